@@ -15,6 +15,8 @@ add_library(vcl-extension INTERFACE)
 target_include_directories(vcl-extension INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/vcl-icd/include>)
 
+add_subdirectory(vcl-wire/config)
+
 if(VCL_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,7 @@
+find_package(fmt REQUIRED)
+find_package(tomlplusplus REQUIRED)
+
+add_library(vcl-config STATIC
+  codecs.cpp endpoint.cpp files.cpp key.cpp log.cpp settings.cpp settings_file.cpp
+  settings_list.cpp text.cpp)
+target_link_libraries(vcl-config PUBLIC fmt::fmt PRIVATE tomlplusplus::tomlplusplus)

@@ -1,0 +1,74 @@
+#include "vcl-wire/config/files.hpp"
+
+#include <fmt/core.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <string_view>
+#include <system_error>
+
+#include "vcl-wire/config/error.hpp"
+
+namespace vcl {
+namespace {
+
+std::string without_mark_or_returns(std::string_view bytes) {
+  constexpr std::string_view mark = "\uFEFF";
+  if (bytes.starts_with(mark)) bytes.remove_prefix(mark.size());
+  std::string text;
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    if (bytes.substr(i, 2) != "\r\n") text += bytes[i] == '\r' ? '\n' : bytes[i];
+  }
+  return text;
+}
+
+}  // namespace
+
+std::optional<SmallFile> read_small_file(const std::string& path, std::size_t limit) {
+  const auto unreadable = [&](std::string_view cause) {
+    return ConfigError(fmt::format("cannot read {}: {}", path, cause));
+  };
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "re"),
+                                                             &std::fclose);
+  if (!file && (errno == ENOENT || errno == ENOTDIR)) return std::nullopt;
+  struct stat status{};
+  if (!file || ::fstat(::fileno(file.get()), &status) != 0) throw unreadable(error_text(errno));
+
+  std::string bytes;
+  std::array<char, 4096> block{};
+  while (std::feof(file.get()) == 0) {
+    bytes.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
+    if (std::ferror(file.get()) != 0) throw unreadable(error_text(errno));
+    if (bytes.size() > limit) throw unreadable(fmt::format("it is over {} bytes long", limit));
+  }
+  if (bytes.find('\0') != std::string::npos) throw unreadable("it is not text; save it as UTF-8");
+  return SmallFile{without_mark_or_returns(bytes), status.st_mode};
+}
+
+std::string home_folder() {
+  if (const char* home = ::secure_getenv("HOME"); home != nullptr && *home != '\0') return home;
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> strings{};
+  ::getpwuid_r(::geteuid(), &entry, strings.data(), strings.size(), &found);
+  return found != nullptr ? found->pw_dir : "";
+}
+
+std::string user_config_folder() {
+  // The XDG specification says to ignore a relative path.
+  if (const char* base = ::secure_getenv("XDG_CONFIG_HOME"); base != nullptr && *base == '/') {
+    return std::string(base) + "/vcl";
+  }
+  const std::string home = home_folder();
+  return home.empty() ? "" : home + "/.config/vcl";
+}
+
+std::string error_text(int error) { return std::generic_category().message(error); }
+
+}  // namespace vcl

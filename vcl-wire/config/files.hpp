@@ -1,0 +1,30 @@
+// Small files that people edit, and where they live.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+namespace vcl {
+
+struct SmallFile {
+  std::string text;  ///< UTF-8 with "\n" line ends and no byte-order mark, however it was saved
+  mode_t mode;
+};
+
+/// Nothing if there is no such file. Throws ConfigError, naming it, if it cannot be read or has
+/// more than `limit` bytes.
+std::optional<SmallFile> read_small_file(const std::string& path, std::size_t limit);
+
+/// Empty if the user has none.
+std::string home_folder();
+
+/// $XDG_CONFIG_HOME/vcl, or else ~/.config/vcl. Empty if the user has no home.
+std::string user_config_folder();
+
+/// The system's words for an errno value.
+std::string error_text(int error);
+
+}  // namespace vcl

@@ -1,0 +1,125 @@
+#include "vcl-wire/config/settings.hpp"
+
+#include <fmt/core.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#include "vcl-wire/config/files.hpp"
+#include "vcl-wire/config/key.hpp"
+#include "vcl-wire/config/settings_file.hpp"
+#include "vcl-wire/config/settings_list.hpp"
+#include "vcl-wire/config/text.hpp"
+
+namespace vcl {
+namespace {
+
+constexpr std::string_view variable_prefix = "VCL_";
+
+std::string absolute_folder_of(const std::string& file) {
+  std::error_code ignored;  // the working folder may be gone; then opening the path will fail
+  return std::filesystem::absolute(file, ignored).parent_path();
+}
+
+class SettingsLoader {
+ public:
+  SettingsLoader() {
+    for (const Setting& entry : setting_list()) names_.push_back(entry.name);
+    result_.origins.assign(names_.size(), "default");
+    result_.values.key_file = default_key_file();
+  }
+
+  void apply_file(const std::string& path, bool must_exist) {
+    SettingsFile file = read_settings_file(path, must_exist);
+    for (std::string& problem : file.problems) result_.problems.push_back(std::move(problem));
+    for (const auto& [name, items, place] : file.entries) {
+      if (assign(name, {items, absolute_folder_of(path)}, place, place + ": " + name)) continue;
+      const bool as_variable = text::upper(name).starts_with(variable_prefix);
+      const auto meant =
+          text::nearest(as_variable ? name.substr(variable_prefix.size()) : name, names_);
+      result_.problems.push_back(fmt::format("{}: there is no setting {}{}", place,
+                                             text::quote(name),
+                                             meant ? "; did you mean " + *meant + "?" : ""));
+    }
+  }
+
+  /// Other software has VCL_* variables too, so only near misses are reported.
+  void apply_variable(std::string_view assignment) {
+    const std::size_t equals = assignment.find('=');
+    const std::string variable(assignment.substr(0, equals));
+    const std::string capitals = text::upper(variable);
+    if (equals == std::string_view::npos || !capitals.starts_with(variable_prefix)) return;
+
+    const std::string name = text::lower(variable.substr(variable_prefix.size()));
+    const SettingInput input{{std::string(assignment.substr(equals + 1))}, absolute_folder_of(".")};
+    if (variable == capitals && assign(name, input, variable, variable)) return;
+    if (const auto meant = text::nearest(name, names_)) {
+      result_.problems.push_back(fmt::format("{} is not a setting; did you mean {}{}?", variable,
+                                             variable_prefix, text::upper(*meant)));
+    }
+  }
+
+  LoadedSettings finish() && { return std::move(result_); }
+
+ private:
+  /// Returns whether there is such a setting.
+  bool assign(const std::string& name, const SettingInput& input, const std::string& origin,
+              const std::string& label) {
+    const auto index = static_cast<std::size_t>(std::ranges::find(names_, name) - names_.begin());
+    if (index == names_.size()) return false;
+    const auto report = [&](const std::string& cause) {
+      result_.problems.push_back(fmt::format("{}: {}; it is ignored", label, cause));
+    };
+    if (setting_list()[index].assign(result_.values, input, report)) {
+      result_.origins[index] = origin;
+    }
+    return true;
+  }
+
+  std::vector<std::string> names_;
+  LoadedSettings result_;
+};
+
+}  // namespace
+
+SettingSources SettingSources::of_this_process() {
+  SettingSources sources;
+  if (const char* only = ::secure_getenv("VCL_SETTINGS_FILE"); only != nullptr && *only != '\0') {
+    sources.files = {only};
+    sources.files_must_exist = true;
+  } else {
+    sources.files = {"/etc/vcl/settings.toml"};
+    if (const std::string folder = user_config_folder(); !folder.empty()) {
+      sources.files.push_back(folder + "/settings.toml");
+    }
+  }
+  // Whoever starts a set-uid program must not choose its nodes or its key.
+  if (::getauxval(AT_SECURE) == 0) {
+    for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+      sources.environment.emplace_back(*entry);
+    }
+  }
+  return sources;
+}
+
+LoadedSettings load_settings(const SettingSources& sources) {
+  SettingsLoader loader;
+  for (const std::string& path : sources.files) loader.apply_file(path, sources.files_must_exist);
+  for (const std::string& assignment : sources.environment) loader.apply_variable(assignment);
+  return std::move(loader).finish();
+}
+
+const Settings& settings() {
+  static const Settings* const values = [] {
+    LoadedSettings loaded = load_settings(SettingSources::of_this_process());
+    log::set_level(loaded.values.log);
+    for (const std::string& problem : loaded.problems) log::warn("{}", problem);
+    return new Settings(std::move(loaded.values));
+  }();
+  return *values;
+}
+
+}  // namespace vcl

@@ -1,0 +1,67 @@
+// To add a setting, add its member here and its line in settings_list.cpp. docs/settings.md says
+// what each one means.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "vcl-wire/config/endpoint.hpp"
+#include "vcl-wire/config/log.hpp"
+
+namespace vcl {
+
+enum class TransportChoice : std::uint8_t { automatic, shm, tcp, tls };
+enum class ContextScope : std::uint8_t { node, cluster };
+enum class DeviceOrder : std::uint8_t { spread, configured };
+
+/// The values are those of OpenCL's CL_DEVICE_TYPE_* bits.
+enum class DeviceType : std::uint8_t { cpu = 2, gpu = 4, accelerator = 8, custom = 16 };
+
+struct Settings {
+  std::vector<Endpoint> nodes;  ///< no node twice
+  std::string key_file;         ///< once loaded, an absolute path
+  TransportChoice transport = TransportChoice::automatic;
+  log::Level log = log::Level::warn;
+  bool stats = false;
+  std::chrono::milliseconds connect_timeout{3000};
+  std::chrono::milliseconds node_timeout{10000};
+
+  ContextScope context_scope = ContextScope::node;
+  DeviceOrder device_order = DeviceOrder::spread;
+
+  // A device is shown if it matches some item of every filter that is not empty.
+  std::vector<std::string> device_nodes;
+  std::vector<DeviceType> device_type;
+  std::vector<std::string> device_vendor;
+  std::vector<std::string> device_name;
+  std::vector<std::uint32_t> device_index;
+  std::uint32_t max_devices = 0;  ///< 0: no limit
+
+  bool const_is_read_only = false;
+  std::uint64_t device_memory_limit = 0;  ///< bytes; 0: the device's own
+};
+
+/// This process's settings. The first call loads them, sets the log's level and logs each problem.
+/// They are never destroyed, so static destructors may use them.
+const Settings& settings();
+
+struct SettingSources {
+  std::vector<std::string> files;        ///< later ones win
+  std::vector<std::string> environment;  ///< "NAME=value"; wins over the files
+  bool files_must_exist = false;
+
+  /// The system's file and the user's, or only $VCL_SETTINGS_FILE, and the real environment.
+  static SettingSources of_this_process();
+};
+
+struct LoadedSettings {
+  Settings values;
+  std::vector<std::string> origins;   ///< for each of `setting_list()`, where its value came from
+  std::vector<std::string> problems;  ///< a line for each thing that was ignored, and why
+};
+
+LoadedSettings load_settings(const SettingSources& sources);
+
+}  // namespace vcl

@@ -1,0 +1,142 @@
+#include "vcl-wire/config/settings_list.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "vcl-wire/config/codecs.hpp"
+
+namespace vcl {
+namespace {
+
+template <class Codec>
+auto read_value(const Codec& codec, std::string_view text, const SettingInput& input) {
+  if constexpr (requires { codec.read(text, input.folder); }) {
+    return codec.read(text, input.folder);
+  } else {
+    return codec.read(text);
+  }
+}
+
+/// A setting with one value. Empty text leaves it as it was, as `VCL_LOG= program` intends.
+template <class T, class Codec>
+Setting setting(const char* name, T Settings::* member, const Codec& codec, const char* help) {
+  const auto assign = [=](Settings& to, const SettingInput& input, const Setting::Report& report) {
+    try {
+      if (input.items.size() != 1) throw ConfigError("it takes one value, not a list");
+      const std::string_view value = text::trim(input.items.front());
+      if (!value.empty()) to.*member = read_value(codec, value, input);
+      return !value.empty();
+    } catch (const ConfigError& error) {
+      report(error.what());
+      return false;
+    }
+  };
+  const auto show = [=](const Settings& from) { return codec.show(from.*member); };
+  return {name, codec.syntax(), help, assign, show};
+}
+
+/// A list. Its good items stand even if others are bad, so one misspelt node costs only itself.
+template <class T, class Codec>
+Setting setting(const char* name, std::vector<T> Settings::* member, const Codec& codec,
+                const char* help) {
+  const auto assign = [=](Settings& to, const SettingInput& input, const Setting::Report& report) {
+    const std::string joined = text::join(input.items, ",");
+    std::vector<T> values;
+    for (const auto item : text::split(joined, std::is_same_v<T, std::string> ? "," : ",; \t\n")) {
+      try {
+        T value = read_value(codec, item, input);
+        if (std::ranges::count(values, value) != 0)
+          throw ConfigError(text::quote(item) + " is listed twice");
+        values.push_back(std::move(value));
+      } catch (const ConfigError& error) {
+        report(error.what());
+      }
+    }
+    to.*member = std::move(values);
+    return true;
+  };
+  const auto show = [=](const Settings& from) {
+    std::vector<std::string> items;
+    for (const T& value : from.*member) items.push_back(codec.show(value));
+    return text::join(items, ",");
+  };
+  return {name, "list of " + codec.syntax(), help, assign, show};
+}
+
+std::vector<Setting> make_setting_list() {
+  using namespace codec;
+  using S = Settings;
+  const Choice<TransportChoice> transports{{"auto", TransportChoice::automatic},
+                                           {"shm", TransportChoice::shm},
+                                           {"tcp", TransportChoice::tcp},
+                                           {"tls", TransportChoice::tls}};
+  const Choice<log::Level> levels{{"off", log::Level::off},
+                                  {"error", log::Level::error},
+                                  {"warn", log::Level::warn},
+                                  {"info", log::Level::info},
+                                  {"debug", log::Level::debug}};
+  const Choice<ContextScope> scopes{{"node", ContextScope::node},
+                                    {"cluster", ContextScope::cluster}};
+  const Choice<DeviceOrder> orders{{"spread", DeviceOrder::spread},
+                                   {"configured", DeviceOrder::configured}};
+  const Choice<DeviceType> types{{"cpu", DeviceType::cpu},
+                                 {"gpu", DeviceType::gpu},
+                                 {"accelerator", DeviceType::accelerator},
+                                 {"custom", DeviceType::custom}};
+  return {
+      setting("nodes", &S::nodes, Node{}, "The daemons to use. The port is 7433 unless given."),
+      setting("key_file", &S::key_file, Path{},
+              "The cluster's shared key; `~/.config/vcl/key` unless set."),
+      setting("transport", &S::transport, transports,
+              "How bytes travel. `auto` is `shm` within a host and `tls` between hosts."),
+      setting("log", &S::log, levels, "How much is written to stderr."),
+      setting("stats", &S::stats, Flag{}, "Print each node's round trips and bytes at exit."),
+      setting("connect_timeout", &S::connect_timeout, Duration{},
+              "How long a node may take to answer at first, before it is left out."),
+      setting("node_timeout", &S::node_timeout, Duration{},
+              "How long a node in use may stay silent, before it counts as lost."),
+      setting("context_scope", &S::context_scope, scopes,
+              "What `clCreateContextFromType` takes: the least busy node's devices, or all."),
+      setting("device_order", &S::device_order, orders,
+              "`spread` lists devices so that programs that take the first one land on different "
+              "nodes; `configured` keeps the order of `nodes`."),
+      setting("device_nodes", &S::device_nodes, Text{},
+              "Show only the devices of these nodes, each given as host or host:port."),
+      setting("device_type", &S::device_type, types, "Show only devices of these types."),
+      setting("device_vendor", &S::device_vendor, Text{},
+              "Show only devices whose vendor contains one of these, in any case."),
+      setting("device_name", &S::device_name, Text{},
+              "Show only devices whose name contains one of these, in any case."),
+      setting("device_index", &S::device_index, Count{},
+              "Show only these devices, counted from 0 over all nodes in the configured order."),
+      setting("max_devices", &S::max_devices, Count{},
+              "Show at most this many devices; 0 is no limit."),
+      setting("const_is_read_only", &S::const_is_read_only, Flag{},
+              "Trust that kernels never write through a pointer to `const`, so that nodes keep "
+              "their copies of such a buffer."),
+      setting("device_memory_limit", &S::device_memory_limit, Bytes{},
+              "The most that a program keeps on one device; 0 is the device's own size."),
+  };
+}
+
+}  // namespace
+
+std::string Setting::variable() const { return "VCL_" + text::upper(name); }
+
+std::span<const Setting> setting_list() {
+  static const auto* const list = new std::vector<Setting>(make_setting_list());  // never destroyed
+  return *list;
+}
+
+std::string settings_as_markdown() {
+  std::string table = "| setting | variable | value | default | meaning |\n|---|---|---|---|---|\n";
+  for (const Setting& entry : setting_list()) {
+    const std::string initial = entry.show(Settings{});
+    table += fmt::format("| `{}` | `{}` | {} | {} | {} |\n", entry.name, entry.variable(),
+                         entry.syntax, initial.empty() ? "" : "`" + initial + "`", entry.help);
+  }
+  return table;
+}
+
+}  // namespace vcl

@@ -1,0 +1,37 @@
+// Text as people type it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace vcl::text {
+
+/// Without white space at either end, no-break spaces and byte-order marks included.
+std::string_view trim(std::string_view text);
+
+/// The trimmed pieces between any of `separators`, less the empty ones.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators);
+
+std::string join(std::span<const std::string> pieces, std::string_view separator);
+
+/// ASCII only, whatever the process's locale.
+std::string lower(std::string_view text);
+std::string upper(std::string_view text);
+
+/// In single quotes for a message, cut short if it is long.
+std::string quote(std::string_view text);
+
+/// As one word that a POSIX shell takes literally.
+std::string shell_word(std::string_view text);
+
+/// Nothing unless all of `text` is a decimal number that fits.
+std::optional<std::uint64_t> to_unsigned(std::string_view text);
+
+/// The one of `names` that `typed` most likely means, if any is close.
+std::optional<std::string> nearest(std::string_view typed, std::span<const std::string> names);
+
+}  // namespace vcl::text

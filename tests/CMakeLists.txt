@@ -12,3 +12,6 @@ function(vcl_add_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 TEST_PREFIX ${name}.
                        PROPERTIES TIMEOUT 300)
 endfunction()
+
+add_subdirectory(support)
+add_subdirectory(config)

@@ -1,0 +1,11 @@
+#include "tests/support/paths.hpp"
+
+namespace vcl::test {
+
+std::string source_path(const std::string& relative) { return SOURCE_FOLDER "/" + relative; }
+std::string build_path(const std::string& relative) { return BUILD_FOLDER "/" + relative; }
+
+std::string pocl() { return "libpocl.so.2"; }
+std::string oclgrind() { return OCLGRIND_ICD; }
+
+}  // namespace vcl::test

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+namespace vcl::test {
+
+/// Absolute paths in the checkout and in the build tree, as in `build_path("bin/vcld")`.
+std::string source_path(const std::string& relative);
+std::string build_path(const std::string& relative);
+
+/// The drivers' libraries, as an .icd file names them.
+std::string pocl();
+std::string oclgrind();
+
+}  // namespace vcl::test

@@ -1,0 +1,182 @@
+#pragma once
+
+#include <mgl/array.hpp>
+#include <mgl/buffer.hpp>
+#include <mgl/export.hpp>
+#include <mgl/scatter_handler.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <variant>
+#include <vector>
+
+namespace MGL {
+
+namespace detail {
+
+struct Partition;
+
+/// As much of a type as is needed to check it against a kernel's parameter.
+struct Type {
+  enum class Kind : unsigned char { kOther, kSigned, kUnsigned, kFloating };
+
+  template <class T>
+  static constexpr Type Of() {
+    if constexpr (std::is_floating_point_v<T>) {
+      return {Kind::kFloating, sizeof(T)};
+    } else if constexpr (std::is_integral_v<T>) {
+      return {std::is_signed_v<T> ? Kind::kSigned : Kind::kUnsigned, sizeof(T)};
+    } else {
+      return {Kind::kOther, sizeof(T)};
+    }
+  }
+
+  bool operator==(const Type&) const = default;
+
+  Kind kind = Kind::kOther;
+  std::size_t size = 1;
+};
+
+struct MemoryArgument {
+  std::shared_ptr<Storage> storage;
+  std::size_t offset = 0;
+  std::size_t size = 0;
+  std::shared_ptr<const std::string> fault;
+  std::optional<Access> access;  // the buffer's own, if empty
+  Type element;
+  std::shared_ptr<const Partition> partition;
+};
+
+struct ValueArgument {
+  Type type;
+  std::string bytes;  // one value, or one for each part
+  bool per_part = false;
+};
+
+struct LocalArgument {
+  std::size_t bytes = 0;
+};
+
+/// Plain data that holds its value itself, unlike a pointer or a span.
+template <class T>
+concept PlainValue =
+    std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> && !std::is_null_pointer_v<T> &&
+    !std::is_array_v<T> && !std::ranges::borrowed_range<T>;
+
+template <class T>
+std::string BytesOf(std::span<const T> values) {
+  return {static_cast<const char*>(static_cast<const void*>(values.data())), values.size_bytes()};
+}
+
+template <class T>
+T& ElementIn(const Array<T>&);
+std::byte& ElementIn(const Buffer&);
+
+/// T for an Array of T, and std::byte for a plain Buffer.
+template <class B>
+using ElementOfBuffer = std::remove_reference_t<decltype(ElementIn(std::declval<const B&>()))>;
+
+}  // namespace detail
+
+/// One argument of a task. It comes from in(), out(), inout(), overwrite(), LocalMemory(),
+/// PerPart(), a bare Buffer or a value.
+class MGL_API Argument {
+ public:
+  using Content =
+      std::variant<detail::MemoryArgument, detail::ValueArgument, detail::LocalArgument>;
+
+  /// A number, or a plain struct, by value. A number is converted to the built-in type of the
+  /// kernel's parameter; an integer that does not fit it, or a fraction for an integer, is refused.
+  template <detail::PlainValue T>
+  Argument(const T& value)  // NOLINT(*-explicit-*): a value is an argument
+      : content_(detail::ValueArgument{detail::Type::Of<T>(), detail::BytesOf<T>({&value, 1})}) {}
+
+  /// A buffer, with the access that it has when the task is enqueued.
+  Argument(const Buffer& buffer)  // NOLINT(*-explicit-*): a buffer is an argument
+      : Argument(buffer, std::nullopt, nullptr) {}
+
+  /// A buffer with the given access, or its own, divided by `handler` unless that is null.
+  Argument(const Buffer& buffer, std::optional<Access> access, const ScatterHandler* handler,
+           detail::Type element = {});
+
+  /// For the functions below.
+  explicit Argument(Content content) : content_(std::move(content)) {}
+
+ private:
+  friend struct detail::Internals;
+
+  Content content_;
+};
+
+/// An argument that a host task's function receives as a `Parameter`.
+template <class Parameter>
+struct TypedArgument : Argument {
+  using Argument::Argument;
+};
+
+namespace detail {
+
+template <Access kAccess, std::derived_from<Buffer> B>
+auto Use(const B& buffer, const ScatterHandler* handler) {
+  using Element = ElementOfBuffer<B>;
+  static_assert(kAccess == INPUT || !std::is_const_v<Element>, "a const array cannot be written");
+  using Seen = std::conditional_t<kAccess == INPUT, const Element, Element>;
+  return TypedArgument<std::span<Seen>>(buffer, kAccess, handler, Type::Of<Element>());
+}
+
+}  // namespace detail
+
+/// The task reads `buffer`. In a scattered task every part gets all of it.
+auto in(const std::derived_from<Buffer> auto& buffer) {
+  return detail::Use<INPUT>(buffer, nullptr);
+}
+/// Each part reads its share of `buffer`, halo included.
+auto in(const std::derived_from<Buffer> auto& buffer, const ScatterHandler& handler) {
+  return detail::Use<INPUT>(buffer, &handler);
+}
+
+/// The task writes `buffer` and does not read it. What it leaves alone keeps its value.
+auto out(const std::derived_from<Buffer> auto& buffer) {
+  return detail::Use<OUTPUT>(buffer, nullptr);
+}
+/// Each part writes its share of `buffer`.
+auto out(const std::derived_from<Buffer> auto& buffer, const ScatterHandler& handler) {
+  return detail::Use<OUTPUT>(buffer, &handler);
+}
+
+/// The task reads and writes `buffer`.
+auto inout(const std::derived_from<Buffer> auto& buffer) {
+  return detail::Use<INOUT>(buffer, nullptr);
+}
+/// Each part reads and writes its share of `buffer`. It sees its halo as it was before the task.
+auto inout(const std::derived_from<Buffer> auto& buffer, const ScatterHandler& handler) {
+  return detail::Use<INOUT>(buffer, &handler);
+}
+
+/// The task writes all of `buffer`, so the old contents are not sent to the device.
+auto overwrite(const std::derived_from<Buffer> auto& buffer) {
+  return detail::Use<OVERWRITE>(buffer, nullptr);
+}
+/// Each part writes all of its write segment.
+auto overwrite(const std::derived_from<Buffer> auto& buffer, const ScatterHandler& handler) {
+  return detail::Use<OVERWRITE>(buffer, &handler);
+}
+
+/// Room for `count` elements in each work-group, for a `local` pointer.
+template <class T = std::byte>
+Argument LocalMemory(std::size_t count) {
+  return Argument(Argument::Content(detail::LocalArgument{count * sizeof(T)}));
+}
+
+/// A value that differs from part to part of a scattered task: part `i` gets `values[i]`.
+template <detail::PlainValue T>
+TypedArgument<T> PerPart(const std::vector<T>& values) {
+  return TypedArgument<T>(Argument::Content(
+      detail::ValueArgument{detail::Type::Of<T>(), detail::BytesOf<T>(values), true}));
+}
+
+}  // namespace MGL

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 #include <poll.h>
 
-#include <future>
+#include <thread>
 
 #include "tests/support/opencl.hpp"
 #include "tests/support/socket.hpp"
@@ -59,7 +59,7 @@ TEST_F(ALink, CarriesMuchUnchangedAndNoFasterThanItsBandwidth) {
   const auto random = random_bytes(20'000'000);
   const std::string sent(reinterpret_cast<const char*>(random.data()), random.size());
   const auto start = std::chrono::steady_clock::now();
-  const auto sender = std::async(std::launch::async, [&] {
+  const std::jthread sender([&] {
     send_all(caller, sent);
     caller = {};
   });

@@ -22,12 +22,6 @@ constexpr std::string_view key_tag = "vcl-key";
 constexpr std::string_view key_version = "1";
 constexpr std::size_t key_file_limit = 4096;
 
-std::string encode_key(const Key& key) {
-  std::string line = fmt::format("{} {} ", key_tag, key_version);
-  for (const std::uint8_t byte : key.bytes) line += fmt::format("{:02x}", byte);
-  return line + '\n';
-}
-
 /// Messages never quote the file, which may hold most of a secret.
 Key decode_key(std::string_view content, const std::string& path) {
   const auto bad = [&](std::string_view cause) {
@@ -72,7 +66,7 @@ int publish_key(const Key& key, const std::string& path) {
   const int fd = ::mkostemp(draft.data(), O_CLOEXEC);
   if (fd < 0) return errno;
 
-  const std::string line = encode_key(key);
+  const std::string line = key_file_text(key);
   errno = ENOSPC;  // a short write sets none
   // Some file systems have no hard links, and others no exclusive rename.
   const bool published =
@@ -103,6 +97,12 @@ Key random_key() {
     throw ConfigError("the system gave no random bytes for a key: " + error_text(errno));
   }
   return key;
+}
+
+std::string key_file_text(const Key& key) {
+  std::string line = fmt::format("{} {} ", key_tag, key_version);
+  for (const std::uint8_t byte : key.bytes) line += fmt::format("{:02x}", byte);
+  return line + '\n';
 }
 
 Key create_key_file(const std::string& path) {

@@ -17,6 +17,8 @@ struct Key {
 
 Key random_key();
 
+std::string key_file_text(const Key& key);
+
 /// Writes a new key with mode 0600, making missing folders. The file appears whole or not at all,
 /// and nothing is ever overwritten.
 Key create_key_file(const std::string& path);

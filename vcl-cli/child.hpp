@@ -1,0 +1,32 @@
+// Starting and minding child processes. `vcl` has one thread, which all of this relies on.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "vcl-cli/environment.hpp"
+
+namespace vcl::cli {
+
+/// Returns the result of a system call, or throws "cannot `what`" if that says it failed.
+int require(int result, const char* what);
+
+/// Becomes `command`. If it cannot, it says why and exits as a shell would.
+[[noreturn]] void become(std::vector<std::string> command, const Variables& environment);
+
+/// Forks, and in the child calls `prepare` and becomes `command`. The kernel kills the child when
+/// this process ends, however it ends.
+pid_t spawn(const std::vector<std::string>& command, const Variables& environment,
+            const std::function<void()>& prepare);
+
+/// Runs `command` in our process group and on our terminal, passing on the signals that are sent
+/// to us. Returns its wait status, with those signals still blocked.
+int run_in_foreground(const std::vector<std::string>& command, const Variables& environment);
+
+/// Ends this process the way that a child with this wait status ended.
+[[noreturn]] void end_like(int wait_status);
+
+}  // namespace vcl::cli

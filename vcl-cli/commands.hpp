@@ -1,0 +1,19 @@
+// What the subcommands do. Each returns the exit status, or throws an error that is fit to show.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace vcl::cli {
+
+/// As with env and timeout, 125 is the tool's own failure, and 126 and 127 are the shell's.
+inline constexpr int status_run_failed = 125;
+inline constexpr int status_not_executable = 126;
+inline constexpr int status_not_found = 127;
+
+/// With `local_nodes` 0 it uses the configured nodes.
+int run_command(unsigned local_nodes, const std::vector<std::string>& command);
+
+int show_config(bool describe);
+
+}  // namespace vcl::cli

@@ -1,0 +1,63 @@
+#include "vcl-cli/environment.hpp"
+
+#include <unistd.h>
+
+#include <array>
+
+#include "vcl-wire/config/settings_list.hpp"
+#include "vcl-wire/config/text.hpp"
+
+namespace vcl::cli {
+namespace {
+
+constexpr std::array loader_variables{"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES",
+                                      "OCL_ICD_DEFAULT_PLATFORM"};
+
+/// Where a loader variable's first value is kept for a nested `vcl run`. Empty: it had none.
+std::string saved_name(const std::string& variable) { return "VCL_SAVED_" + variable; }
+
+Variables our_environment() {
+  Variables variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string text = *entry;
+    const std::size_t equals = text.find('=');
+    if (equals != std::string::npos)
+      variables.emplace(text.substr(0, equals), text.substr(equals + 1));
+  }
+  return variables;
+}
+
+}  // namespace
+
+Variables command_environment(const std::string& library) {
+  Variables variables = our_environment();
+  for (const char* name : loader_variables) {
+    variables.try_emplace(saved_name(name), variables[name]);
+    variables.erase(name);
+  }
+  // ocl-icd takes a library in the first variable. The Khronos loader finds no folder of vendors
+  // there, and takes the library from the second. So neither needs an .icd file, which would
+  // have to be written somewhere for an install that has been moved.
+  variables["OCL_ICD_VENDORS"] = library;
+  variables["OCL_ICD_FILENAMES"] = library;
+  return variables;
+}
+
+Variables daemon_environment(const LoadedSettings& settings) {
+  Variables variables = our_environment();
+  for (const char* name : loader_variables) {
+    const auto saved = variables.find(saved_name(name));
+    if (saved == variables.end()) continue;
+    variables.erase(name);
+    if (!saved->second.empty()) variables[name] = saved->second;
+  }
+  std::erase_if(variables,
+                [](const auto& entry) { return text::upper(entry.first).starts_with("VCL_"); });
+  for (const Setting& setting : setting_list()) {
+    variables[setting.variable()] = setting.show(settings.values);
+  }
+  variables["VCL_SETTINGS_FILE"] = "/dev/null";
+  return variables;
+}
+
+}  // namespace vcl::cli

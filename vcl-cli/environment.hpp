@@ -1,0 +1,20 @@
+// The environments that `vcl run` gives its children.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "vcl-wire/config/settings.hpp"
+
+namespace vcl::cli {
+
+using Variables = std::map<std::string, std::string>;
+
+/// Ours, changed so that the ICD loader finds `library` and nothing else.
+Variables command_environment(const std::string& library);
+
+/// Ours, with the loader's variables as they were before any `vcl run`, so that the native drivers
+/// are found, and with the settings spelt out, so that no daemon repeats a warning about them.
+Variables daemon_environment(const LoadedSettings& settings);
+
+}  // namespace vcl::cli

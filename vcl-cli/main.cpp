@@ -1,0 +1,113 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "vcl-cli/commands.hpp"
+#include "vcl-wire/config/key.hpp"
+#include "vcl-wire/config/log.hpp"
+#include "vcl-wire/config/settings.hpp"
+#include "vcl-wire/config/text.hpp"
+
+namespace vcl::cli {
+namespace {
+
+constexpr int status_usage = 2;
+constexpr unsigned most_local_nodes = 256;
+
+constexpr const char* examples = R"(Examples:
+  vcl run --local 2 -- clinfo -l            try VCL on two private nodes
+  vcl keygen ~/.config/vcl/key              make a key, to be copied to each node
+  VCL_NODES=gpu1,gpu2 vcl run -- ./solver   run a program on two machines' devices
+  vcl config                                show the settings in force)";
+
+constexpr const char* run_help = R"(In full: vcl run [--local N] -- COMMAND [ARGUMENTS...]
+
+The exit status is the command's. It is 125 if vcl itself fails, 126 if the command cannot be
+run, and 127 if it is not found.
+
+Examples:
+  vcl run --local 2 -- python3 arrays.py
+  VCL_NODES=gpu1,gpu2:7500 vcl run -- clpeak)";
+
+int make_key(const std::string& file) {
+  const std::string path = file.empty() ? settings().key_file : file;
+  create_key_file(path);
+  fmt::print("Wrote a new key to {}. Copy it to every node and client, and keep it secret.\n",
+             path);
+  return 0;
+}
+
+/// CLI11 only says that a subcommand is required, which does not help one who mistyped it.
+std::string explain(const CLI::App& app, const CLI::ParseError& error, const char* first_word) {
+  if (!app.get_subcommands().empty()) {
+    return fmt::format("{}; see 'vcl {} --help'", error.what(),
+                       app.get_subcommands()[0]->get_name());
+  }
+  std::vector<std::string> names;
+  for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+  const auto meant = text::nearest(first_word, names);
+  return fmt::format("{} is not a command; {}", text::quote(first_word),
+                     meant ? "did you mean " + *meant + "?" : "see 'vcl --help'");
+}
+
+int dispatch(int argc, char** argv) {
+  CLI::App app("Runs OpenCL programs on the devices of a cluster.", "vcl");
+  app.set_version_flag("--version", "vcl " VCL_CLI_VERSION);
+  app.require_subcommand(1);
+  app.footer(examples);
+
+  unsigned local_nodes = 0;
+  CLI::App* run = app.add_subcommand("run", "Run a command with VCL as its only OpenCL platform");
+  run->add_option("--local", local_nodes, "Use N private nodes on this machine, for this run only")
+      ->type_name("N")
+      ->check(CLI::Range(1U, most_local_nodes).description(""));
+  run->prefix_command()->footer(run_help);
+
+  std::string key_file;
+  CLI::App* keygen = app.add_subcommand("keygen", "Make a cluster's key; never overwrites a file");
+  keygen->add_option("FILE", key_file, "Where to write it (default: the key_file setting)");
+  keygen->footer("Example:\n  vcl keygen cluster.key");
+
+  bool describe = false;
+  CLI::App* config = app.add_subcommand("config", "Show the settings, and where each comes from");
+  config->add_flag("--describe", describe, "Also say what each setting means");
+  config->footer("The exit status is 1 if something in the settings had to be ignored.");
+
+  if (argc < 2) {
+    fmt::print(stderr, "{}", app.help());
+    return status_usage;
+  }
+
+  // What follows "run ... --" is the user's command, and CLI11 must not see its flags.
+  char** const end = argv + argc;
+  char** const dashes =
+      argv[1] == run->get_name() ? std::find(argv, end, std::string_view("--")) : end;
+  std::vector<std::string> command;
+  try {
+    app.parse(static_cast<int>(dashes - argv), argv);
+    if (run->parsed()) {
+      command = run->remaining();
+      if (!command.empty() && command[0].starts_with('-')) throw CLI::ExtrasError({command[0]});
+      command.insert(command.end(), command.empty() && dashes != end ? dashes + 1 : dashes, end);
+      if (command.empty()) throw CLI::RequiredError("A command to run");
+    }
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    log::line(explain(app, error, argv[1]));
+    return run->parsed() ? status_run_failed : status_usage;
+  }
+
+  try {
+    if (run->parsed()) return run_command(local_nodes, command);
+    return keygen->parsed() ? make_key(key_file) : show_config(describe);
+  } catch (const std::exception& error) {
+    log::line(error.what());
+    return run->parsed() ? status_run_failed : 1;
+  }
+}
+
+}  // namespace
+}  // namespace vcl::cli
+
+int main(int argc, char** argv) { return vcl::cli::dispatch(argc, argv); }

@@ -16,6 +16,7 @@ target_include_directories(vcl-extension INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/vcl-icd/include>)
 
 add_subdirectory(vcl-wire/config)
+add_subdirectory(vcl-icd/source)
 add_subdirectory(vcl-cli)
 add_subdirectory(share/examples/primes)
 

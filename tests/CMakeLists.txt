@@ -15,3 +15,4 @@ endfunction()
 
 add_subdirectory(support)
 add_subdirectory(config)
+add_subdirectory(source)

@@ -1,0 +1,1 @@
+add_library(vcl-source STATIC bundle.cpp directives.cpp macros.cpp mirror.cpp options.cpp)

@@ -1,0 +1,173 @@
+// A paced launch is two commands: the kernel, and a marker that waits for it and for a gate. When
+// the kernel starts it books a slot on its device, and the gate opens at the slot's end. The caller
+// gets the marker's event, so queues, waits and callbacks all keep the pace without knowing of it.
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <numeric>
+#include <unordered_map>
+
+#include "tests/support/paced/alarm.hpp"
+#include "tests/support/paced/driver.hpp"
+
+namespace vcl::paced {
+namespace {
+
+const cl_icd_dispatch& pocl() { return Driver::get().pocl; }
+
+template <class T, class Handle>
+T query(cl_int (*get)(Handle, cl_uint, std::size_t, void*, std::size_t*), Handle of, cl_uint name) {
+  T value{};
+  get(of, name, sizeof(T), &value, nullptr);
+  return value;
+}
+
+struct Launch {
+  std::size_t device;
+  Clock::duration length;
+  cl_event gate;
+  Clock::time_point queued = Clock::now();
+  std::atomic<Clock::time_point> start = Clock::time_point::max();
+};
+
+// The launches whose events callers were given. Each event is retained here, so its address cannot
+// come to mean another, until a sweep finds that nobody else has it.
+class Launches {
+ public:
+  static Launches& get() {
+    static auto* const launches = new Launches;
+    return *launches;
+  }
+
+  void add(cl_event event, std::shared_ptr<const Launch> launch) {
+    const std::lock_guard lock(mutex_);
+    if (by_event_.size() >= sweep_at_) sweep();
+    pocl().clRetainEvent(event);
+    by_event_.emplace(event, std::move(launch));
+  }
+
+  std::shared_ptr<const Launch> find(cl_event event) {
+    const std::lock_guard lock(mutex_);
+    const auto found = by_event_.find(event);
+    return found == by_event_.end() ? nullptr : found->second;
+  }
+
+ private:
+  void sweep() {
+    std::erase_if(by_event_, [](const auto& entry) {
+      return query<cl_uint>(pocl().clGetEventInfo, entry.first, CL_EVENT_REFERENCE_COUNT) == 1 &&
+             pocl().clReleaseEvent(entry.first) == CL_SUCCESS;
+    });
+    sweep_at_ = 2 * by_event_.size() + 16;
+  }
+
+  std::mutex mutex_;
+  std::unordered_map<cl_event, std::shared_ptr<const Launch>> by_event_;
+  std::size_t sweep_at_ = 0;
+};
+
+// PoCL holds the event's lock while it calls this, so the gate is opened from another thread.
+void book_slot(cl_event /*kernel*/, cl_int /*status*/, void* argument) {
+  const std::unique_ptr<std::shared_ptr<Launch>> owner(
+      static_cast<std::shared_ptr<Launch>*>(argument));
+  Launch& launch = **owner;
+  const Slot slot = Driver::get().timetable.book(launch.device, launch.length);
+  launch.start = slot.start;
+  Alarm::get().at(slot.end, [gate = launch.gate] {
+    pocl().clSetUserEventStatus(gate, CL_COMPLETE);
+    pocl().clReleaseEvent(gate);
+  });
+}
+
+std::shared_ptr<Launch> plan_launch(cl_command_queue queue, double items) {
+  const Driver& driver = Driver::get();
+  const std::size_t device =
+      driver.index_of(query<cl_device_id>(pocl().clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE));
+  const std::chrono::duration<double, std::nano> length(
+      items * driver.settings.devices[device].ns_per_item);
+  auto* context = query<cl_context>(pocl().clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT);
+  return std::make_shared<Launch>(device, std::chrono::round<Clock::duration>(length),
+                                  pocl().clCreateUserEvent(context, nullptr));
+}
+
+cl_int enqueue_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                      const std::size_t* offset, const std::size_t* global,
+                      const std::size_t* local, cl_uint waits, const cl_event* wait_list,
+                      cl_event* event) {
+  cl_event work = nullptr;
+  const cl_int error = Driver::get().settings.skip_kernels
+                           ? pocl().clEnqueueMarkerWithWaitList(queue, waits, wait_list, &work)
+                           : pocl().clEnqueueNDRangeKernel(queue, kernel, dimensions, offset,
+                                                           global, local, waits, wait_list, &work);
+  if (error != CL_SUCCESS) return error;
+
+  const double items =
+      global == nullptr ? 0 : std::accumulate(global, global + dimensions, 1., std::multiplies());
+  const std::shared_ptr<Launch> launch = plan_launch(queue, items);
+  const std::array both{work, launch->gate};
+  const cl_int held = pocl().clEnqueueMarkerWithWaitList(queue, both.size(), both.data(), event);
+  if (held == CL_SUCCESS && event != nullptr) Launches::get().add(*event, launch);
+  pocl().clSetEventCallback(work, CL_RUNNING, book_slot, new std::shared_ptr(launch));
+  pocl().clReleaseEvent(work);
+  return held;
+}
+
+cl_int enqueue_task(cl_command_queue queue, cl_kernel kernel, cl_uint waits,
+                    const cl_event* wait_list, cl_event* event) {
+  const std::size_t one = 1;
+  return enqueue_kernel(queue, kernel, 1, nullptr, &one, &one, waits, wait_list, event);
+}
+
+cl_int get_event_info(cl_event event, cl_event_info name, std::size_t room, void* out,
+                      std::size_t* size) {
+  const cl_int error = pocl().clGetEventInfo(event, name, room, out, size);
+  const std::shared_ptr<const Launch> launch = Launches::get().find(event);
+  if (error != CL_SUCCESS || out == nullptr || !launch) return error;
+  if (name == CL_EVENT_COMMAND_TYPE) {
+    *static_cast<cl_command_type*>(out) = CL_COMMAND_NDRANGE_KERNEL;
+  } else if (name == CL_EVENT_COMMAND_EXECUTION_STATUS && launch->start.load() <= Clock::now()) {
+    cl_int& status = *static_cast<cl_int*>(out);
+    status = std::min(status, CL_RUNNING);
+  }
+  return error;
+}
+
+// PoCL stamps its own commands with CLOCK_MONOTONIC_RAW. One offset, taken once, keeps lengths
+// exact.
+cl_ulong device_time(Clock::time_point time) {
+  static const Clock::duration offset = [] {
+    timespec raw{};
+    clock_gettime(CLOCK_MONOTONIC_RAW, &raw);
+    return std::chrono::seconds(raw.tv_sec) + std::chrono::nanoseconds(raw.tv_nsec) -
+           Clock::now().time_since_epoch();
+  }();
+  return std::chrono::nanoseconds(time.time_since_epoch() + offset).count();
+}
+
+cl_int get_profiling_info(cl_event event, cl_profiling_info name, std::size_t room, void* out,
+                          std::size_t* size) {
+  const cl_int error = pocl().clGetEventProfilingInfo(event, name, room, out, size);
+  const std::shared_ptr<const Launch> launch = Launches::get().find(event);
+  if (error != CL_SUCCESS || out == nullptr || !launch) return error;
+  Clock::time_point time = launch->start.load() + launch->length;
+  if (name == CL_PROFILING_COMMAND_START) time = launch->start;
+  if (name == CL_PROFILING_COMMAND_QUEUED || name == CL_PROFILING_COMMAND_SUBMIT) {
+    time = launch->queued;
+  }
+  *static_cast<cl_ulong*>(out) = device_time(time);
+  return error;
+}
+
+}  // namespace
+
+void pace_launches(cl_icd_dispatch& table) {
+  table.clEnqueueNDRangeKernel = enqueue_kernel;
+  table.clEnqueueTask = enqueue_task;
+  table.clGetEventInfo = get_event_info;
+  table.clGetEventProfilingInfo = get_profiling_info;
+}
+
+}  // namespace vcl::paced

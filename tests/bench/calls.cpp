@@ -1,0 +1,224 @@
+// Times the OpenCL calls whose cost a remote platform changes, on the first platform that the
+// loader offers. Each benchmark ends by checking that its work was done.
+#define CL_HPP_ENABLE_EXCEPTIONS
+#define CL_HPP_MINIMUM_OPENCL_VERSION 120
+#define CL_HPP_TARGET_OPENCL_VERSION 120
+#undef CL_TARGET_OPENCL_VERSION
+#include <benchmark/benchmark.h>
+
+#include <CL/opencl.hpp>
+#include <algorithm>
+#include <cstdint>
+#include <cstdio>
+#include <optional>
+#include <random>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace {
+
+using Words = std::vector<cl_uint>;
+
+constexpr std::int64_t small = 4 << 10;
+constexpr std::int64_t large = 64 << 20;
+constexpr int stream_length = 1000;
+
+// Bytes that no link can compress. The first word counts launches.
+Words incompressible(std::size_t bytes) {
+  Words words(bytes / sizeof(cl_uint));
+  std::generate(words.begin() + 1, words.end(), std::mt19937(std::random_device()()));
+  return words;
+}
+
+void expect(bool holds) {
+  if (!holds) throw std::runtime_error("a buffer holds the wrong values");
+}
+
+// The platform's first few devices, with a kernel that adds one to a buffer's first word.
+class Rig {
+ public:
+  explicit Rig(std::size_t device_count = 1) {
+    std::vector<cl::Device> devices;
+    cl::Platform::get().getDevices(CL_DEVICE_TYPE_ALL, &devices);
+    if (devices.size() < device_count) {
+      throw std::runtime_error("the platform has no " + std::to_string(device_count) + " devices");
+    }
+    devices.resize(device_count);
+    context_ = cl::Context(devices);
+    for (const cl::Device& device : devices) queues.emplace_back(context_, device);
+    const cl::Program program(context_, "kernel void tick(global uint* count) { ++*count; }", true);
+    tick_ = cl::Kernel(program, "tick");
+  }
+
+  cl::Buffer upload(const Words& words, std::size_t device = 0) {
+    cl::Buffer buffer(context_, CL_MEM_READ_WRITE, words.size() * sizeof(cl_uint));
+    write(buffer, words, device);
+    return buffer;
+  }
+
+  void write(const cl::Buffer& buffer, const Words& words, std::size_t device = 0) {
+    queues[device].enqueueWriteBuffer(buffer, CL_TRUE, 0, words.size() * sizeof(cl_uint),
+                                      words.data());
+  }
+
+  Words& read(const cl::Buffer& buffer, Words& words, std::size_t device = 0) {
+    queues[device].enqueueReadBuffer(buffer, CL_TRUE, 0, words.size() * sizeof(cl_uint),
+                                     words.data());
+    return words;
+  }
+
+  void tick(const cl::Buffer& buffer, std::size_t device = 0,
+            const std::vector<cl::Event>* after = nullptr, cl::Event* done = nullptr) {
+    tick_.setArg(0, buffer);
+    queues[device].enqueueNDRangeKernel(tick_, cl::NullRange, {1}, {1}, after, done);
+  }
+
+  /// A buffer on which the kernel has run once, so that nothing is left to build or to move.
+  cl::Buffer warm(const Words& words, std::size_t device = 0) {
+    cl::Buffer buffer = upload(words, device);
+    tick(buffer, device);
+    queues[device].finish();
+    return buffer;
+  }
+
+  /// Checks that `buffer` is `words` after that many ticks.
+  void verify(const cl::Buffer& buffer, Words words, std::int64_t ticks, std::size_t device = 0) {
+    Words found(words.size());
+    words[0] += ticks;
+    expect(read(buffer, found, device) == words);
+  }
+
+  std::vector<cl::CommandQueue> queues;
+
+ private:
+  cl::Context context_;
+  cl::Kernel tick_;
+};
+
+// Meaningful only as the first thing that a process does.
+void first_result(benchmark::State& state) {
+  const Words words = incompressible(small);
+  std::optional<Rig> rig;  // closing it is not timed
+  while (state.KeepRunning()) {
+    const cl::Buffer buffer = rig.emplace().upload(words);
+    rig->tick(buffer);
+    rig->verify(buffer, words, 1);
+  }
+}
+BENCHMARK(first_result)->Iterations(1)->UseRealTime();
+
+// The paper's Table I. Arguments: bytes in each buffer, and devices, which share the launches.
+void launch_stream(benchmark::State& state) {
+  const Words words = incompressible(state.range(0));
+  const std::size_t devices = state.range(1);
+  const int each = stream_length / static_cast<int>(devices);
+  Rig rig(devices);
+  std::vector<cl::Buffer> buffers(devices);
+  for (std::size_t d = 0; d < devices; ++d) buffers[d] = rig.warm(words, d);
+  while (state.KeepRunningBatch(each * state.range(1))) {
+    for (int i = 0; i < each; ++i) {
+      for (std::size_t d = 0; d < devices; ++d) rig.tick(buffers[d], d);
+    }
+    for (const cl::CommandQueue& queue : rig.queues) queue.flush();
+    for (const cl::CommandQueue& queue : rig.queues) queue.finish();
+  }
+  for (std::size_t d = 0; d < devices; ++d) {
+    rig.verify(buffers[d], words, 1 + state.iterations() / state.range(1), d);
+  }
+}
+BENCHMARK(launch_stream)
+    ->ArgsProduct({benchmark::CreateRange(small, 512 << 20, 4), {1}})
+    ->ArgsProduct({{small}, {2, 3, 4}})
+    ->Iterations(10L * stream_length)
+    ->UseRealTime();
+
+void launch_wait(benchmark::State& state) {
+  const Words words = incompressible(small);
+  Rig rig;
+  const cl::Buffer buffer = rig.warm(words);
+  while (state.KeepRunning()) {
+    rig.tick(buffer);
+    rig.queues[0].finish();
+  }
+  rig.verify(buffer, words, 1 + state.iterations());
+}
+BENCHMARK(launch_wait)->Iterations(3000)->UseRealTime();
+
+// The count of iterations is left open, since platforms differ a thousandfold here.
+void small_job(benchmark::State& state) {
+  Words words = incompressible(small);
+  Rig rig;
+  rig.warm(words);
+  while (state.KeepRunning()) {
+    const cl::Buffer buffer = rig.upload(words);
+    rig.tick(buffer);
+    rig.read(buffer, words);
+  }
+  expect(words[0] == state.iterations());
+}
+BENCHMARK(small_job)->MinTime(0.1)->UseRealTime();
+
+void write_64m(benchmark::State& state) {
+  Words words = incompressible(large);
+  Rig rig;
+  const cl::Buffer buffer = rig.warm(words);
+  while (state.KeepRunning()) {
+    ++words.back();
+    rig.write(buffer, words);
+    rig.tick(buffer);
+    rig.queues[0].finish();
+  }
+  rig.verify(buffer, words, 1);
+}
+BENCHMARK(write_64m)->Iterations(5)->UseRealTime();
+
+void read_64m(benchmark::State& state) {
+  Words words = incompressible(large);
+  Words found(words.size());
+  Rig rig;
+  const cl::Buffer buffer = rig.warm(words);
+  while (state.KeepRunning()) {
+    rig.tick(buffer);
+    rig.read(buffer, found);
+  }
+  words[0] += 1 + state.iterations();
+  expect(found == words);
+}
+BENCHMARK(read_64m)->Iterations(5)->UseRealTime();
+
+// One step of a chain of launches that changes device at every step. Argument: the buffer's bytes.
+void hop(benchmark::State& state) {
+  const Words words = incompressible(state.range(0));
+  Rig rig(2);
+  const cl::Buffer buffer = rig.warm(words);
+  const auto chain = [&](std::int64_t steps) {
+    std::vector<cl::Event> previous;
+    for (std::int64_t step = 1; step <= steps; ++step) {
+      cl::Event done;
+      rig.tick(buffer, step % 2, &previous, &done);
+      previous = {done};
+    }
+    for (const cl::CommandQueue& queue : rig.queues) queue.flush();
+    cl::Event::waitForEvents(previous);
+  };
+  chain(2);
+  while (state.KeepRunningBatch(state.max_iterations)) chain(state.max_iterations);
+  rig.verify(buffer, words, 3 + state.iterations());
+}
+BENCHMARK(hop)->Name("hop_4k")->Arg(small)->Iterations(1000)->UseRealTime();
+BENCHMARK(hop)->Name("hop_64m")->Arg(large)->Iterations(6)->UseRealTime();
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+  return benchmark::RunSpecifiedBenchmarks() > 0 ? 0 : 2;
+} catch (const cl::Error& error) {
+  std::fprintf(stderr, "bench-calls: %s failed with error %d\n", error.what(), error.err());
+  return 1;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "bench-calls: %s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,136 @@
+"""What single calls and bulk transfers cost, and the paper's Table I."""
+
+import collections
+import contextlib
+import functools
+import statistics
+from collections.abc import Callable, Mapping
+
+import platforms
+from machines import HERE, BenchError
+from platforms import Platform
+from report import Figures, table
+from settings import Settings, note
+
+MS, US = 1e-3, 1e-6
+Opener = Callable[[int], contextlib.AbstractContextManager[Platform]]  # takes a count of nodes
+Times = Mapping[str, float]
+
+# The benchmarks of calls.cpp, by name and arguments.
+ROWS = {"first_result": MS, "launch_stream/4096/1": US, "launch_wait": US, "small_job": US,
+        "write_64m": MS, "read_64m": MS, "hop_4k/4096": US, "hop_64m/67108864": MS}
+# Each is a process of its own, on that many nodes.
+BATCHES = {"first_result": 1, "launch_stream/4096/1/|launch_wait|small_job|write_64m|read_64m": 1,
+           "hop_4k": 2, "hop_64m": 2}
+
+# Table I of the paper, in ms for 1,000 launches: bytes -> (local - native, remote - native).
+PAPER = {4 << 10: (30, 81), 16 << 10: (30, 81), 64 << 10: (30, 81), 256 << 10: (30, 81),
+         1 << 20: (30, 81), 4 << 20: (31, 81), 16 << 20: (33, 86), 64 << 20: (37, 91),
+         256 << 20: (38, 92), 512 << 20: (37, 92)}
+
+
+class Samples(collections.defaultdict[str, list[float]]):
+    def __init__(self) -> None:
+        super().__init__(list)
+
+    def add(self, times: Times) -> None:
+        for name, seconds in times.items():
+            self[name].append(seconds)
+
+    def medians(self) -> dict[str, float]:
+        return {name: statistics.median(values) for name, values in self.items()}
+
+
+def _on_loopback(transport: str, nodes: int) -> contextlib.AbstractContextManager[Platform]:
+    return platforms.vcl(transport, [HERE] * nodes, platforms.pocl())
+
+
+def _columns(settings: Settings) -> dict[str, Opener]:
+    columns: dict[str, Opener] = {"native": platforms.native}
+    if settings.pocl_remote:
+        columns["PoCL-Remote"] = functools.partial(platforms.pocl_remote, settings.pocl_remote)
+    for transport in platforms.transports():
+        columns[f"VCL {transport}"] = functools.partial(_on_loopback, transport)
+    return columns
+
+
+def _targets(native: Times, round_trip: float, bulk: float) -> list[float]:
+    """The most that each row should take over tcp."""
+    wait = 1.3 * (native["launch_wait"] + round_trip)
+    return [native["first_result"] + 20 * MS, native["launch_stream/4096/1"] + 3 * US, wait,
+            1.3 * (native["small_job"] + round_trip), 1.2 * bulk, 1.2 * bulk, wait, 1.3 * bulk]
+
+
+def calls(settings: Settings) -> Figures:
+    """latency and bandwidth: native, bare TCP, PoCL-Remote and VCL"""
+    columns = _columns(settings)
+    samples = {name: Samples() for name in columns}
+    floors = []
+    platforms.Platform(platforms.pocl()).calls("first_result")  # fills the driver's kernel cache
+    for round_ in range(settings.rounds):
+        note(f"round {round_ + 1} of {settings.rounds}")
+        floors.append(platforms.bare_tcp(64 << 20))
+        for pattern, nodes in BATCHES.items():
+            for name, open_platform in columns.items():
+                try:
+                    with open_platform(nodes) as platform:
+                        samples[name].add(platform.calls(pattern))
+                except BenchError as error:
+                    if name != "PoCL-Remote":
+                        raise
+                    note(f"{name}: {error}")
+
+    round_trip = statistics.median(floor[0] for floor in floors)
+    bulk = statistics.median(floor[1] for floor in floors)
+    times = {name: column.medians() for name, column in samples.items()}
+    rows = []
+    for (row, unit), target in zip(ROWS.items(), _targets(times["native"], round_trip, bulk)):
+        cells = [f"{column[row] / unit:,.1f}" if row in column else "failed"
+                 for column in times.values()]
+        verdict = "met" if times["VCL tcp"][row] <= target else "missed"
+        rows.append([f"`{row.partition('/')[0]}`", "ms" if unit == MS else "us", *cells,
+                     f"{target / unit:.1f}", verdict])
+    return [table(["row", "unit", *times, "target for tcp", ""], rows),
+            f"Bare TCP in the same run: {round_trip / US:.1f} us for a round trip, and "
+            f"{bulk / MS:.1f} ms for 64 MiB. Medians of {settings.rounds} rounds."]
+
+
+def _streams(platform: Platform, pattern: str, rounds: int) -> Callable[[int, int], float]:
+    """Milliseconds for 1,000 launches, by the buffer's bytes and the count of devices."""
+    samples = Samples()
+    for _ in range(rounds):
+        samples.add(platform.calls(pattern))
+    medians = samples.medians()
+    return lambda size, devices: medians[f"launch_stream/{size}/{devices}"] * 1000 / MS
+
+
+def launches(settings: Settings) -> Figures:
+    """the paper's Table I, also with 2 to 4 devices"""
+    def measure(name: str, opened: contextlib.AbstractContextManager[Platform],
+                pattern: str) -> Callable[[int, int], float]:
+        note(name)
+        with opened as platform:
+            return _streams(platform, pattern, settings.rounds)
+
+    sizes, several = "launch_stream/[0-9]+/1/", "launch_stream/4096/"
+    native = measure("native", platforms.native(), sizes)
+    local = measure("local", _on_loopback("auto", 1), sizes)
+    remote = measure("remote", platforms.vcl_remote(1, platforms.pocl()), sizes)
+    by_size = []
+    for size, (paper_local, paper_remote) in PAPER.items():
+        alone, near, far = native(size, 1), local(size, 1), remote(size, 1)
+        by_size.append([f"{size >> 20} MiB" if size >> 20 else f"{size >> 10} KiB", f"{alone:.1f}",
+                        f"{near:.1f}", f"{near - alone:+.1f}", f"+{paper_local}",
+                        f"{far:.1f}", f"{far - alone:+.1f}", f"+{paper_remote}"])
+
+    layouts = {"native": platforms.native(4),
+               "on one remote node": platforms.vcl_remote(1, platforms.pocl(4)),
+               "one on each node": platforms.vcl_remote(4, platforms.pocl())}
+    columns = [measure(f"several devices, {name}", opened, several)
+               for name, opened in layouts.items()]
+    by_count = [[count, *(f"{column(4096, count):.1f}" for column in columns)]
+                for count in range(1, 5)]
+    return [table(["buffer", "native", "local", "difference", "paper's", "remote", "difference",
+                   "paper's"], by_size),
+            table(["devices", *layouts], by_count),
+            f"Milliseconds for 1,000 launches. Medians of {settings.rounds} rounds."]

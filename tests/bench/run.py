@@ -1,0 +1,79 @@
+#!/usr/bin/env python3
+"""Runs the project's benchmarks and the paper's experiments. docs/performance.md has the method.
+
+Tables are printed, and are written with their plots to build/bench.
+"""
+
+import argparse
+import shutil
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import latency
+import machines
+import overhead
+import report
+import scaling
+from machines import BenchError
+from platforms import BUILD, ROOT
+from settings import Settings
+
+EXPERIMENTS: dict[str, Callable[[Settings], report.Figures]] = {
+    "calls": latency.calls,
+    "table1": latency.launches,
+    "figure1": overhead.by_length,
+    "overhead": overhead.paired,
+    "kernels": overhead.kernels,
+    "table4": scaling.fft_table,
+    "figure5": scaling.stencil_figure,
+    "fft-curve": scaling.fft_curve,
+    "stencil-curve": scaling.stencil_curve,
+}
+
+
+def _parse() -> argparse.Namespace:
+    listing = "\n".join(f"  {name:15}{run.__doc__}" for name, run in EXPERIMENTS.items())
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__,
+                                     epilog=f"experiments:\n{listing}",
+                                     formatter_class=argparse.RawDescriptionHelpFormatter)
+    pocld = shutil.which("pocld")
+    parser.add_argument("experiments", nargs="*", metavar="EXPERIMENT", help="all by default")
+    parser.add_argument("--rounds", type=int, default=5, help="repeats of real measurements (5)")
+    parser.add_argument("--pocl-remote", type=Path, metavar="PREFIX",
+                        default=pocld and Path(pocld).resolve().parents[1],
+                        help="where PoCL-Remote is installed, if pocld is not on the PATH")
+    parser.add_argument("--shoc", type=Path, metavar="FOLDER", help="a checkout of SHOC")
+    parser.add_argument("--publish", action="store_true",
+                        help="also put the figures into docs/performance.md")
+    args = parser.parse_args()
+    if unknown := [name for name in args.experiments if name not in EXPERIMENTS]:
+        parser.error(f"no experiment {unknown[0]!r}; choose from {', '.join(EXPERIMENTS)}")
+    if args.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    if args.pocl_remote and not (args.pocl_remote / "bin/pocld").exists():
+        parser.error(f"there is no bin/pocld under {args.pocl_remote}")
+    return args
+
+
+def main() -> int:
+    args = _parse()
+    machines.isolate()
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # stops the daemons
+    settings = Settings(args.rounds, args.pocl_remote and args.pocl_remote.resolve(), args.shoc)
+    status = 0
+    for name in args.experiments or [n for n in EXPERIMENTS if n != "kernels" or args.shoc]:
+        print(f"\n## {name}: {EXPERIMENTS[name].__doc__}\n", flush=True)
+        try:
+            print(report.save(name, EXPERIMENTS[name](settings), BUILD / "bench"))
+            if args.publish:
+                report.publish(name, BUILD / "bench", ROOT / "docs/performance.md")
+        except BenchError as error:
+            print(f"{name} failed: {error}", file=sys.stderr)
+            status = 1
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

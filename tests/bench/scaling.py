@@ -1,0 +1,88 @@
+"""Simulated speed-up: the paper's Table IV and Figure 5, and both curves up to 32 nodes."""
+
+import model
+from model import FAST, LINK_NAMES, SLOW, Run
+from report import Figures, Plot, table
+from settings import Settings
+
+LENGTHS = (1000, 2000, 4000, 8000)
+WIDE_HALO = 16
+
+# The paper's speed-ups, by nodes and iterations.
+PAPER_FFT = {4: {1000: 2.19, 2000: 2.73, 4000: 3.08, 8000: 3.29},
+             8: {1000: 2.60, 2000: 3.73, 4000: 4.86, 8000: 5.74}}
+PAPER_STENCIL = {2: {1000: 1.43, 8000: 1.66}, 4: {1000: 2.09, 8000: 2.67},
+                 8: {1000: 2.37, 8000: 3.34}}
+
+
+def _fft(nodes: int, link: float, lengths: tuple[int, ...]) -> dict[int, Run]:
+    # Fewer nodes leave the processors room to run faster than the model.
+    work = model.fft(4 if link == FAST else 32)
+    return model.simulate(work, nodes, link, lengths, time_scale=max(nodes, 4) / 32)
+
+
+def _beside_paper(runs: dict[tuple[float, int], dict[int, Run]],
+                  paper: dict[int, dict[int, float]]) -> str:
+    """`runs` is by link and nodes, then by iterations."""
+    def cells(run: Run | None) -> list[str]:
+        return [f"{run.seconds:.2f}", f"{run.speedup:.2f}"] if run else ["", ""]
+
+    header = [cell for name in LINK_NAMES.values() for cell in (f"s at {name}", "speed-up")]
+    return table(["nodes", "iterations", *header, "paper's"],
+                 ([nodes, length, *cells(runs[FAST, nodes].get(length)),
+                   *cells(runs[SLOW, nodes].get(length)),
+                   f"{paper[nodes][length]:.2f}" if length in paper[nodes] else ""]
+                  for nodes in paper for length in LENGTHS))
+
+
+def fft_table(_: Settings) -> Figures:
+    """simulated: the paper's Table IV"""
+    runs = {(link, nodes): _fft(nodes, link, LENGTHS) for link in LINK_NAMES for nodes in PAPER_FFT}
+    return [_beside_paper(runs, PAPER_FFT), model.describe_link(100e6)]
+
+
+def stencil_figure(_: Settings) -> Figures:
+    """simulated: the paper's Figure 5"""
+    work = model.stencil(WIDE_HALO)
+    lengths = {FAST: LENGTHS, SLOW: (LENGTHS[0], LENGTHS[-1])}
+    runs = {(link, nodes): model.simulate(work, nodes, link, lengths[link])
+            for link in LINK_NAMES for nodes in PAPER_STENCIL}
+    curves = {f"{nodes} nodes": [(length, run.seconds) for length, run in runs[FAST, nodes].items()]
+              for nodes in PAPER_STENCIL}
+    alone = {"one device": [(length, length * work.iteration) for length in LENGTHS]}
+    return [Plot("stencil-times", "Stencil2D, 8K by 8K, at 4 GB/s (simulated)", "iterations",
+                 "seconds", curves, alone),
+            _beside_paper(runs, PAPER_STENCIL)]
+
+
+def _curves(name: str, title: str, runs: dict[str, dict[int, Run]]) -> Figures:
+    """`runs` is by the curve's name, then by nodes."""
+    curves = {label: [(nodes, run.speedup) for nodes, run in curve.items()]
+              for label, curve in runs.items()}
+    rows = [[label, nodes, f"{run.speedup:.2f}", f"{run.transfers / run.seconds:.0%}",
+             f"{run.load:.0%}"] for label, curve in runs.items() for nodes, run in curve.items()]
+    return [Plot(name, f"{title} (simulated)", "nodes", "speed-up", curves,
+                 {"ideal": [(2, 2), (32, 32)]}, logarithmic=True),
+            table(["run", "nodes", "speed-up", "time in transfers", "simulator's load"], rows)]
+
+
+def fft_curve(_: Settings) -> Figures:
+    """simulated: the FFT on up to 32 nodes"""
+    runs: dict[str, dict[int, Run]] = {}
+    for link, name in LINK_NAMES.items():
+        for nodes in (2, 4, 8, 16, 32):
+            for length, run in _fft(nodes, link, (1000, 8000) if nodes >= 8 else (1000,)).items():
+                runs.setdefault(f"{length} at {name}", {})[nodes] = run
+    return _curves("fft-scaling", "FFT, by iterations and link", runs)
+
+
+def stencil_curve(_: Settings) -> Figures:
+    """simulated: Stencil2D on up to 32 nodes, with narrow and wide halos"""
+    def curve(halo: int, counts: tuple[int, ...], time_scale: float = 1) -> dict[int, Run]:
+        return {nodes: model.simulate(model.stencil(halo), nodes, FAST, [1000], time_scale)[1000]
+                for nodes in counts}
+
+    counts = (2, 4, 8, 16, 32)
+    runs = {"halo 1": curve(1, counts), f"halo {WIDE_HALO}": curve(WIDE_HALO, counts),
+            "halo 1, slowed 16 times": curve(1, counts[2:], time_scale=16)}
+    return _curves("stencil-scaling", "Stencil2D, 1,000 steps at 4 GB/s", runs)

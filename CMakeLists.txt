@@ -18,6 +18,7 @@ target_include_directories(vcl-extension INTERFACE
 add_subdirectory(vcl-wire/config)
 add_subdirectory(vcl-icd/source)
 add_subdirectory(vcl-cli)
+add_subdirectory(mgl)
 add_subdirectory(share/examples/primes)
 
 if(VCL_BUILD_TESTS)

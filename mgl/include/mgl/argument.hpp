@@ -22,22 +22,22 @@ struct Partition;
 
 /// As much of a type as is needed to check it against a kernel's parameter.
 struct Type {
-  enum class Kind : unsigned char { kOther, kSigned, kUnsigned, kFloating };
+  enum class Kind : unsigned char { other, signed_integer, unsigned_integer, floating };
 
   template <class T>
   static constexpr Type Of() {
     if constexpr (std::is_floating_point_v<T>) {
-      return {Kind::kFloating, sizeof(T)};
+      return {Kind::floating, sizeof(T)};
     } else if constexpr (std::is_integral_v<T>) {
-      return {std::is_signed_v<T> ? Kind::kSigned : Kind::kUnsigned, sizeof(T)};
+      return {std::is_signed_v<T> ? Kind::signed_integer : Kind::unsigned_integer, sizeof(T)};
     } else {
-      return {Kind::kOther, sizeof(T)};
+      return {Kind::other, sizeof(T)};
     }
   }
 
   bool operator==(const Type&) const = default;
 
-  Kind kind = Kind::kOther;
+  Kind kind = Kind::other;
   std::size_t size = 1;
 };
 
@@ -92,12 +92,11 @@ class MGL_API Argument {
   /// A number, or a plain struct, by value. A number is converted to the built-in type of the
   /// kernel's parameter; an integer that does not fit it, or a fraction for an integer, is refused.
   template <detail::PlainValue T>
-  Argument(const T& value)  // NOLINT(*-explicit-*): a value is an argument
+  Argument(const T& value)
       : content_(detail::ValueArgument{detail::Type::Of<T>(), detail::BytesOf<T>({&value, 1})}) {}
 
   /// A buffer, with the access that it has when the task is enqueued.
-  Argument(const Buffer& buffer)  // NOLINT(*-explicit-*): a buffer is an argument
-      : Argument(buffer, std::nullopt, nullptr) {}
+  Argument(const Buffer& buffer) : Argument(buffer, std::nullopt, nullptr) {}
 
   /// A buffer with the given access, or its own, divided by `handler` unless that is null.
   Argument(const Buffer& buffer, std::optional<Access> access, const ScatterHandler* handler,
@@ -120,50 +119,50 @@ struct TypedArgument : Argument {
 
 namespace detail {
 
-template <Access kAccess, std::derived_from<Buffer> B>
-auto Use(const B& buffer, const ScatterHandler* handler) {
+template <Access access, std::derived_from<Buffer> B>
+auto Accessed(const B& buffer, const ScatterHandler* handler) {
   using Element = ElementOfBuffer<B>;
-  static_assert(kAccess == INPUT || !std::is_const_v<Element>, "a const array cannot be written");
-  using Seen = std::conditional_t<kAccess == INPUT, const Element, Element>;
-  return TypedArgument<std::span<Seen>>(buffer, kAccess, handler, Type::Of<Element>());
+  static_assert(access == INPUT || !std::is_const_v<Element>, "a const array cannot be written");
+  using Seen = std::conditional_t<access == INPUT, const Element, Element>;
+  return TypedArgument<std::span<Seen>>(buffer, access, handler, Type::Of<Element>());
 }
 
 }  // namespace detail
 
 /// The task reads `buffer`. In a scattered task every part gets all of it.
 auto in(const std::derived_from<Buffer> auto& buffer) {
-  return detail::Use<INPUT>(buffer, nullptr);
+  return detail::Accessed<INPUT>(buffer, nullptr);
 }
 /// Each part reads its share of `buffer`, halo included.
 auto in(const std::derived_from<Buffer> auto& buffer, const ScatterHandler& handler) {
-  return detail::Use<INPUT>(buffer, &handler);
+  return detail::Accessed<INPUT>(buffer, &handler);
 }
 
 /// The task writes `buffer` and does not read it. What it leaves alone keeps its value.
 auto out(const std::derived_from<Buffer> auto& buffer) {
-  return detail::Use<OUTPUT>(buffer, nullptr);
+  return detail::Accessed<OUTPUT>(buffer, nullptr);
 }
 /// Each part writes its share of `buffer`.
 auto out(const std::derived_from<Buffer> auto& buffer, const ScatterHandler& handler) {
-  return detail::Use<OUTPUT>(buffer, &handler);
+  return detail::Accessed<OUTPUT>(buffer, &handler);
 }
 
 /// The task reads and writes `buffer`.
 auto inout(const std::derived_from<Buffer> auto& buffer) {
-  return detail::Use<INOUT>(buffer, nullptr);
+  return detail::Accessed<INOUT>(buffer, nullptr);
 }
 /// Each part reads and writes its share of `buffer`. It sees its halo as it was before the task.
 auto inout(const std::derived_from<Buffer> auto& buffer, const ScatterHandler& handler) {
-  return detail::Use<INOUT>(buffer, &handler);
+  return detail::Accessed<INOUT>(buffer, &handler);
 }
 
 /// The task writes all of `buffer`, so the old contents are not sent to the device.
 auto overwrite(const std::derived_from<Buffer> auto& buffer) {
-  return detail::Use<OVERWRITE>(buffer, nullptr);
+  return detail::Accessed<OVERWRITE>(buffer, nullptr);
 }
 /// Each part writes all of its write segment.
 auto overwrite(const std::derived_from<Buffer> auto& buffer, const ScatterHandler& handler) {
-  return detail::Use<OVERWRITE>(buffer, &handler);
+  return detail::Accessed<OVERWRITE>(buffer, &handler);
 }
 
 /// Room for `count` elements in each work-group, for a `local` pointer.

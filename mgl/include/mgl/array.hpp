@@ -46,8 +46,7 @@ class Array : public Buffer {
   /// Copies elements that cannot be wrapped: a temporary's, or const ones when T is not const.
   template <class Range>
     requires(!detail::Wrappable<Range, T> && std::constructible_from<std::span<const T>, Range&>)
-  explicit Array(Range&& elements)  // NOLINT(*-missing-std-forward): they are only read
-      : Array(std::span<const T>(elements).size()) {
+  explicit Array(Range&& elements) : Array(std::span<const T>(elements).size()) {
     WriteBytes(std::span<const T>(elements).data(), 0, GetSize());
   }
 
@@ -89,8 +88,8 @@ class Array : public Buffer {
 
   // Saturates, so that an absurd count is out of bounds and does not wrap around.
   static constexpr std::size_t Bytes(std::size_t count) {
-    constexpr std::size_t kMost = std::numeric_limits<std::size_t>::max();
-    return count > kMost / sizeof(T) ? kMost : count * sizeof(T);
+    constexpr std::size_t most = std::numeric_limits<std::size_t>::max();
+    return count > most / sizeof(T) ? most : count * sizeof(T);
   }
 };
 

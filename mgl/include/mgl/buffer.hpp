@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <memory>
 #include <string>
+#include <type_traits>
 
 namespace MGL {
 
@@ -49,8 +50,9 @@ class MGL_API Buffer {
 
   /// Wraps memory that MGL must not write. A task that would write it fails.
   template <class T>
-  Buffer(const T* data, std::size_t bytes, Access access = INPUT, BufferType type = MEMORY)
-      : Buffer(static_cast<void*>(const_cast<T*>(data)), bytes, access, type) {
+    requires std::is_const_v<T>
+  Buffer(T* data, std::size_t bytes, Access access = INPUT, BufferType type = MEMORY)
+      : Buffer(const_cast<void*>(static_cast<const void*>(data)), bytes, access, type) {
     Protect();
   }
 

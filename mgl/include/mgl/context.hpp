@@ -88,7 +88,7 @@ class MGL_API Context {
   /// Queues a container of tasks, or of pointers to tasks, in order.
   template <class Tasks>
     requires requires(Tasks& tasks) { std::begin(tasks); }
-  static void Enqueue(Tasks&& tasks) {  // NOLINT(*-missing-std-forward): it is only walked
+  static void Enqueue(Tasks&& tasks) {
     for (auto&& task : tasks) {
       if constexpr (requires { *task; }) {
         Enqueue(std::to_address(task));

@@ -9,10 +9,16 @@
 #include <array>
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 namespace MGL {
+
+namespace detail {
+class TileGrid;
+}  // namespace detail
 
 /// A row-major matrix, or a vector, and how to cut it. All lengths are in elements.
 ///
@@ -87,14 +93,12 @@ class MGL_API TiledScatter : public ScatterHandler {
   [[nodiscard]] std::optional<Overlap> GetOverlap(int sub_task) const override;
 
  protected:
-  enum class Cut : unsigned char { kRuns, kStripes, kBlocks };
+  enum class Cut : unsigned char { runs, stripes, blocks };
 
   TiledScatter(Tiling tiling, Cut cut);
 
  private:
-  struct Geometry;
-
-  std::shared_ptr<const Geometry> geometry_;
+  std::shared_ptr<const detail::TileGrid> tiles_;
   std::size_t step_ = 0;
 };
 
@@ -102,7 +106,7 @@ class MGL_API TiledScatter : public ScatterHandler {
 class LinearScatter : public TiledScatter {
  public:
   /// Cuts `tiling.width` elements; the height must be 1.
-  explicit LinearScatter(Tiling tiling) : TiledScatter(std::move(tiling), Cut::kRuns) {}
+  explicit LinearScatter(Tiling tiling) : TiledScatter(std::move(tiling), Cut::runs) {}
 
   /// Cuts `count` elements. The parameters are those of Tiling.
   LinearScatter(std::size_t count, std::size_t element_size, int parts = 0, std::size_t halo = 0,
@@ -114,7 +118,7 @@ class LinearScatter : public TiledScatter {
 class StripeScatter : public TiledScatter {
  public:
   /// Cuts as `tiling` says.
-  explicit StripeScatter(Tiling tiling) : TiledScatter(std::move(tiling), Cut::kStripes) {}
+  explicit StripeScatter(Tiling tiling) : TiledScatter(std::move(tiling), Cut::stripes) {}
 
   /// The parameters are those of Tiling.
   StripeScatter(std::size_t width, std::size_t height, std::size_t element_size, int parts = 0,
@@ -128,7 +132,7 @@ class StripeScatter : public TiledScatter {
 class ImageScatter : public TiledScatter {
  public:
   /// Cuts as `tiling` says.
-  explicit ImageScatter(Tiling tiling) : TiledScatter(std::move(tiling), Cut::kBlocks) {}
+  explicit ImageScatter(Tiling tiling) : TiledScatter(std::move(tiling), Cut::blocks) {}
 
   /// The parameters are those of Tiling.
   ImageScatter(std::size_t width, std::size_t height, std::size_t element_size, int parts = 0,

@@ -44,7 +44,7 @@ struct Grid {
   /// One to three global sizes.
   template <std::integral... Sizes>
     requires(sizeof...(Sizes) >= 1 && sizeof...(Sizes) <= 3)
-  constexpr Grid(Sizes... sizes)  // NOLINT(*-explicit-*): a number is a grid
+  constexpr Grid(Sizes... sizes)
       : dimensions(sizeof...(Sizes)), global{static_cast<std::int64_t>(sizes)...} {}
 
   /// This grid in work-groups of the given sizes, one for each dimension. Without them the driver

@@ -8,9 +8,9 @@ namespace MGL {
 
 /// Where and when one kernel, one part of a scattered kernel, or one host function ran.
 struct Execution {
-  static constexpr int kHost = -1;
+  static constexpr int host = -1;
 
-  int device = kHost;  ///< An index into Context::GetDevices(), or kHost.
+  int device = host;  ///< An index into Context::GetDevices(), or host.
   int part = 0;
   /// Seconds since the context was made. `end - start` is exact. Each device has a clock of its
   /// own, so times on two devices compare only to within the delay of the link.

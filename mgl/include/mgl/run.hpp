@@ -48,8 +48,8 @@ template <class... Parameters, class Function>
 HostFunction Adapt(Function function) {
   if constexpr (std::copy_constructible<Function>) {
     return [call = std::move(function)](std::span<const std::span<std::byte>> arguments) mutable {
-      [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
-        call(Receive<Parameters>(arguments[kIndex])...);
+      [&]<std::size_t... index>(std::index_sequence<index...>) {
+        call(Receive<Parameters>(arguments[index])...);
       }(std::index_sequence_for<Parameters...>{});
     };
   } else {

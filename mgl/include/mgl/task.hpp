@@ -26,11 +26,9 @@ struct TaskRecord;
 
 /// Text that may be given as a null pointer, which means none.
 struct Text : std::string_view {
-  // NOLINTBEGIN(*-explicit-*): it stands for a string parameter
   Text(const char* text) : std::string_view(text != nullptr ? text : "") {}
   Text(const std::string& text) : std::string_view(text) {}
   Text(std::string_view text) : std::string_view(text) {}
-  // NOLINTEND(*-explicit-*)
 };
 }  // namespace detail
 
@@ -108,7 +106,7 @@ class MGL_API Task {
 
   /// Blocks until it has reached `state` or failed, and returns the state that it is in. Throws
   /// only if the task was never enqueued.
-  TaskState Wait(TaskState state = STATE_FINISHED) const;  // NOLINT(*-nodiscard)
+  TaskState Wait(TaskState state = STATE_FINISHED) const;
 
   /// Waits, and throws the task's Error if it failed. What a host task threw is nested in it.
   void Finish() const;

@@ -1,0 +1,45 @@
+find_package(Boost 1.74 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(OpenCL REQUIRED)
+
+# The part that decides and touches no device. Tests link it on its own.
+add_library(mgl-plan STATIC
+  core/failure.cpp core/kernel_source.cpp core/partition.cpp core/region.cpp core/storage.cpp
+  core/tile_grid.cpp core/work.cpp
+  plan/directory.cpp plan/placement.cpp plan/planner.cpp plan/residency.cpp plan/timeline.cpp)
+target_include_directories(mgl-plan PUBLIC include)
+target_link_libraries(mgl-plan PUBLIC Boost::headers fmt::fmt)
+
+add_library(mgl SHARED
+  api/buffer.cpp api/context.cpp api/handlers.cpp api/task.cpp
+  runtime/enqueue.cpp runtime/errands.cpp runtime/options.cpp runtime/reports.cpp
+  runtime/resolve.cpp runtime/runtime.cpp runtime/scheduler.cpp
+  backend/host_backend.cpp backend/host_call.cpp backend/input_check.cpp
+  backend/opencl/admission.cpp backend/opencl/cl.cpp backend/opencl/commands.cpp
+  backend/opencl/opencl_backend.cpp backend/opencl/platform.cpp backend/opencl/programs.cpp
+  backend/opencl/signature.cpp)
+add_library(MGL::mgl ALIAS mgl)
+target_compile_features(mgl PUBLIC cxx_std_20)
+target_include_directories(mgl PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(mgl PRIVATE mgl-plan vcl-extension OpenCL::OpenCL Threads::Threads)
+# Its threads and its drivers' callbacks may outlive a dlclose.
+target_link_options(mgl PRIVATE LINKER:-z,nodelete)
+set_target_properties(mgl PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+set_target_properties(mgl mgl-plan PROPERTIES UNITY_BUILD_BATCH_SIZE 12)
+
+# The package lies in the build tree where it lies in an install, so either can be a prefix.
+include(CMakePackageConfigHelpers)
+set(MGL_PACKAGE_DIR ${CMAKE_INSTALL_LIBDIR}/cmake/MGL)
+set(MGL_BUILD_PACKAGE_DIR ${PROJECT_BINARY_DIR}/lib/cmake/MGL)
+configure_file(MGLConfig.cmake ${MGL_BUILD_PACKAGE_DIR}/MGLConfig.cmake COPYONLY)
+write_basic_package_version_file(${MGL_BUILD_PACKAGE_DIR}/MGLConfigVersion.cmake
+                                 COMPATIBILITY SameMajorVersion)
+export(TARGETS mgl NAMESPACE MGL:: FILE ${MGL_BUILD_PACKAGE_DIR}/MGLTargets.cmake)
+
+install(TARGETS mgl EXPORT MGLTargets)
+install(DIRECTORY include/mgl TYPE INCLUDE)
+install(EXPORT MGLTargets NAMESPACE MGL:: DESTINATION ${MGL_PACKAGE_DIR})
+install(FILES MGLConfig.cmake ${MGL_BUILD_PACKAGE_DIR}/MGLConfigVersion.cmake
+        DESTINATION ${MGL_PACKAGE_DIR})

@@ -1,0 +1,83 @@
+#include <mgl/context.hpp>
+
+#include "mgl/runtime/enqueue.hpp"
+#include "mgl/runtime/options.hpp"
+#include "mgl/runtime/reports.hpp"
+#include "mgl/runtime/runtime.hpp"
+
+namespace MGL {
+
+using namespace detail;
+
+Context& Context::CreateContext(std::string_view backend) {
+  return CreateContext(Options{.backend = std::string(backend)});
+}
+
+Context& Context::CreateContext(const Options& options) {
+  Runtime::get().create(options);
+  return GetContext();
+}
+
+Context& Context::GetContext() {
+  static Context context;
+  return context;
+}
+
+bool Context::HasBackend(std::string_view backend) {
+  const auto name = find_backend(backend);
+  if (name != opencl_backend_name) return name.has_value();
+  try {
+    Platform::choose(complete({}));
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+void Context::Destroy() { Runtime::get().destroy(); }
+
+void Context::Enqueue(Task& task) { enqueue(Internals::record(task), OnMistake::fail_task); }
+
+void Context::Enqueue(Task* task) {
+  if (task == nullptr) throw Error(ERROR_ARGUMENT, "a null task was enqueued");
+  Enqueue(*task);
+}
+
+void Context::Finish() {
+  if (HostBackend::on_worker()) {
+    throw Error(ERROR_CONTEXT, "a host task cannot wait for all tasks, since it is one of them");
+  }
+  Scheduler& scheduler = Runtime::get().scheduler();
+  Lock lock = Runtime::get().lock();
+  scheduler.wait_for_all(lock);
+  if (const auto failure = scheduler.take_unreported()) failure->raise();
+}
+
+std::vector<DeviceInfo> Context::GetDevices() {
+  Lock lock = Runtime::get().lock();
+  const auto& opencl = Runtime::get().session(lock)->opencl;
+  return opencl ? opencl->devices() : std::vector<DeviceInfo>();
+}
+
+Statistics Context::GetStatistics() {
+  Lock lock = Runtime::get().lock();
+  const auto& opencl = Runtime::get().session(lock)->opencl;
+  return opencl ? opencl->statistics() : Statistics();
+}
+
+std::vector<TaskProfile> Context::GetProfile() {
+  Lock lock = Runtime::get().lock();
+  const Session& session = *Runtime::get().session(lock);
+  if (!session.options.profile) {
+    throw Error(ERROR_CONTEXT, "the context keeps no profile; make it with Options::profile");
+  }
+  return sorted_profile(session);
+}
+
+void Context::WriteProfile(std::ostream& stream) { write_csv(stream, GetProfile(), GetDevices()); }
+
+void Context::WriteGraph(std::ostream& stream) {
+  write_graphviz(stream, GetProfile(), GetDevices());
+}
+
+}  // namespace MGL

@@ -1,0 +1,231 @@
+#include <fmt/core.h>
+#include <mgl/run.hpp>
+#include <mgl/scatter_task.hpp>
+#include <mgl/task.hpp>
+
+#include <algorithm>
+#include <utility>
+
+#include "mgl/runtime/enqueue.hpp"
+#include "mgl/runtime/errands.hpp"
+#include "mgl/runtime/runtime.hpp"
+#include "mgl/runtime/task_record.hpp"
+
+namespace MGL {
+
+using namespace detail;
+
+namespace {
+
+void note_fault(TaskRecord& record, std::string fault) {
+  if (record.fault.empty()) record.fault = std::move(fault);
+}
+
+std::vector<Argument> arguments_from(TaskRecord& record, Buffer* const* buffers,
+                                     const ScatterHandler* const* handlers, int count) {
+  std::vector<Argument> arguments;
+  if (count < 0 || (count > 0 && buffers == nullptr)) {
+    note_fault(record, fmt::format("it was given no list of {} buffers", count));
+    return arguments;
+  }
+  for (int index = 0; index < count; ++index) {
+    if (buffers[index] == nullptr) {
+      note_fault(record, fmt::format("argument {}: it is a null pointer", index));
+    } else {
+      arguments.emplace_back(*buffers[index], std::nullopt,
+                             handlers != nullptr ? handlers[index] : nullptr);
+    }
+  }
+  return arguments;
+}
+
+Grid grid_from(TaskRecord& record, int dimensions, const int* global, const int* local) {
+  Grid grid;
+  if (dimensions < 0 || dimensions > 3) {
+    note_fault(record, fmt::format("it has {} dimensions, and needs from 1 to 3", dimensions));
+    return grid;
+  }
+  if (global != nullptr) grid.dimensions = dimensions;
+  if (local != nullptr) grid.local_dimensions = dimensions;
+  std::copy_n(global, grid.dimensions, grid.global.begin());
+  std::copy_n(local, grid.local_dimensions, grid.local.begin());
+  return grid;
+}
+
+/// The task's latest run, after a look at the devices. Null if there is none.
+const Job* current_job(const TaskRecord& record, const Lock& /*held*/) {
+  if (record.job && !record.job->is_over()) Runtime::get().scheduler().poll();
+  return record.job.get();
+}
+
+/// The failure of that run, which the user is about to learn of.
+std::shared_ptr<const Failure> look_at_failure(const TaskRecord& record) {
+  const Lock lock = Runtime::get().lock();
+  const Job* job = current_job(record, lock);
+  if (job == nullptr || !job->failure) return nullptr;
+  job->failure->acknowledge();
+  return job->failure;
+}
+
+std::shared_ptr<Job> enqueued_job(const TaskRecord& record, const Lock& /*held*/) {
+  if (record.job) return record.job;
+  throw Error(ERROR_ARGUMENT, fmt::format("task '{}': it has not been enqueued", record.name()));
+}
+
+}  // namespace
+
+const std::string& detail::TaskRecord::name() const {
+  static const std::string host = "host";
+  if (!options.name.empty()) return options.name;
+  return !calls.empty() && calls.front().kernel != nullptr ? calls.front().kernel->name : host;
+}
+
+Kernel::Kernel(std::string_view source, std::string_view name, std::string_view options)
+    : source_(&intern_kernel(source, options, name)) {}
+
+const std::string& Kernel::GetName() const { return source_->name; }
+
+void Kernel::Build() const {
+  try {
+    std::shared_ptr<Session> session;
+    {
+      Lock lock = Runtime::get().lock();
+      session = Runtime::get().session(lock);
+    }
+    session->devices().programs().get(*source_);
+  } catch (const Error& error) {
+    throw Error(error.GetCode(), fmt::format("kernel '{}': {}", GetName(), error.what()),
+                error.GetBuildLog());
+  }
+}
+
+Task::Task(Text source, Text options, Text name, Buffer* const* buffers, int count, int dimensions,
+           const int* global, const int* local)
+    : record_(std::make_shared<TaskRecord>()) {
+  AddKernel(source, options, name, buffers, count, dimensions, global, local);
+}
+
+Task::Task(const Kernel& kernel, const Grid& grid, std::vector<Argument> arguments)
+    : record_(std::make_shared<TaskRecord>()) {
+  AddKernel(kernel, grid, std::move(arguments));
+}
+
+Task::Task(HostFunction function, std::vector<Argument> arguments)
+    : record_(std::make_shared<TaskRecord>()) {
+  if (!function) note_fault(*record_, "its function is empty");
+  record_->function = std::make_shared<HostFunction>(std::move(function));
+  record_->calls.push_back({nullptr, {}, std::move(arguments)});
+}
+
+Task::Task(HostFunction function, Buffer* const* buffers, int count) : Task(std::move(function)) {
+  record_->calls.back().arguments = arguments_from(*record_, buffers, nullptr, count);
+}
+
+Task& Task::AddKernel(const Kernel& kernel, const Grid& grid, std::vector<Argument> arguments) {
+  if (record_->function) note_fault(*record_, "a host task cannot hold a kernel");
+  record_->calls.push_back({Internals::source(kernel), grid, std::move(arguments)});
+  return *this;
+}
+
+Task& Task::AddKernel(Text source, Text options, Text name, Buffer* const* buffers, int count,
+                      int dimensions, const int* global, const int* local) {
+  return AddKernel(Kernel(source, name, options), grid_from(*record_, dimensions, global, local),
+                   arguments_from(*record_, buffers, nullptr, count));
+}
+
+Task& Task::AddArgument(Argument argument) {
+  if (record_->calls.empty())
+    throw Error(ERROR_ARGUMENT, fmt::format("task '{}': it takes no arguments", GetName()));
+  record_->calls.back().arguments.push_back(std::move(argument));
+  return *this;
+}
+
+Task& Task::SetOptions(TaskOptions options) {
+  record_->options = std::move(options);
+  return *this;
+}
+
+std::string Task::GetName() const { return record_->name(); }
+
+TaskState Task::GetState() const {
+  const Lock lock = Runtime::get().lock();
+  const Job* job = current_job(*record_, lock);
+  return job != nullptr ? job->state : STATE_CREATED;
+}
+
+ErrorCode Task::GetError() const {
+  const auto failure = look_at_failure(*record_);
+  return failure ? failure->error.GetCode() : ERROR_NONE;
+}
+
+std::string Task::GetErrorMessage() const {
+  const auto failure = look_at_failure(*record_);
+  return failure ? failure->error.what() : "";
+}
+
+double Task::GetRuntime() const {
+  double seconds = 0;
+  for (const Execution& execution : GetProfile().executions)
+    seconds += execution.end - execution.start;
+  return seconds;
+}
+
+TaskProfile Task::GetProfile() const {
+  const Lock lock = Runtime::get().lock();
+  const Job* job = current_job(*record_, lock);
+  return job != nullptr ? profile_of(*job) : TaskProfile{.name = GetName()};
+}
+
+TaskState Task::Wait(TaskState state) const {
+  Lock lock = Runtime::get().lock();
+  const auto job = enqueued_job(*record_, lock);
+  Runtime::get().scheduler().wait_for(lock, *job, state);
+  return job->state;
+}
+
+void Task::Finish() const {
+  Lock lock = Runtime::get().lock();
+  const auto job = enqueued_job(*record_, lock);
+  finish_or_throw(Runtime::get().scheduler(), lock, *job);
+}
+
+Task Run(Task task) {
+  enqueue(Internals::record(task), OnMistake::raise);
+  return task;
+}
+
+ScatterTask::ScatterTask(Text source, Text options, Text name, Buffer* const* buffers,
+                         const ScatterHandler* const* handlers, int count, int dimensions,
+                         const int* global, const int* local)
+    : Task(source, options, name, nullptr, 0, dimensions, global, local) {
+  TaskRecord& record = Internals::record(*this);
+  record.calls.back().arguments = arguments_from(record, buffers, handlers, count);
+}
+
+void ScatterTask::Exchange() const {
+  const TaskRecord& record = Internals::record(*this);
+  Lock lock = Runtime::get().lock();
+  const auto origin = enqueued_job(record, lock);
+  if (origin->failure) return;
+  Runtime::get().scheduler().wait_for_room(lock);
+  const auto job = make_errand(Job::Kind::exchange, record.name(), record.scattered_outputs);
+  job->origin = origin;
+  Runtime::get().scheduler().submit(job);
+}
+
+void ScatterTask::Gather() const {
+  const TaskRecord& record = Internals::record(*this);
+  Scheduler& scheduler = Runtime::get().scheduler();
+  Lock lock = Runtime::get().lock();
+  const auto origin = enqueued_job(record, lock);
+  // A buffer that has been deleted has already been written back, if it had anywhere to go.
+  std::vector<Operand> outputs = record.scattered_outputs;
+  std::erase_if(outputs, [](const auto& use) { return std::get<Use>(use).storage->closed.load(); });
+  const auto job = make_errand(Job::Kind::fetch, record.name(), std::move(outputs));
+  scheduler.submit(job);
+  scheduler.wait_for(lock, *job);
+  finish_or_throw(scheduler, lock, *origin);
+  finish_or_throw(scheduler, lock, *job);
+}
+
+}  // namespace MGL

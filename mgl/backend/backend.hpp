@@ -1,0 +1,53 @@
+#pragma once
+
+#include "mgl/core/job.hpp"
+#include "mgl/core/sync.hpp"
+
+namespace MGL::detail {
+
+/// What backends share with the scheduler. It outlives them and their drivers' callbacks.
+class BackendHub {
+ public:
+  BackendHub() = default;
+  BackendHub(const BackendHub&) = delete;
+  BackendHub& operator=(const BackendHub&) = delete;
+
+  /// The backend has brought `job.outstanding` to zero. Call it with `mutex` held, and not from
+  /// within Backend::start, which it may call. The job may be gone afterwards.
+  virtual void done(Job& job) = 0;
+
+  Mutex mutex;      ///< Guards all jobs, and is held for every call of a Backend.
+  Bell callers;     ///< Threads of the program sleep on it, and poll the backends when it rings.
+  Bell background;  ///< A backend's own thread may sleep on it.
+
+ protected:
+  ~BackendHub() = default;
+};
+
+/// Runs jobs. No call may block on anything that needs the hub's mutex, which the destructor alone
+/// is called without, once no job is left.
+class Backend {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  /// Starts its share of `job`, and counts what remains of that in `job.outstanding`. What goes
+  /// wrong is put in `job.failure`, never thrown.
+  virtual void start(Job& job) = 0;
+
+  /// Reports what has been done by now. Returns whether that was anything.
+  virtual bool poll() { return false; }
+
+  /// Somebody waits for a started job: a bell must ring as soon as poll() would find it done.
+  virtual void hurry(Job& /*job*/) {}
+
+  /// The calling thread is about to sleep until other jobs are done, or has woken from that.
+  virtual void set_blocked(bool /*blocked*/) {}
+
+  /// No job will use this buffer again.
+  virtual void forget(const Storage& /*storage*/) {}
+};
+
+}  // namespace MGL::detail

@@ -1,0 +1,146 @@
+#include "mgl/backend/host_call.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/container/small_vector.hpp>
+#include <cstring>
+#include <exception>
+
+#include "mgl/backend/input_check.hpp"
+
+namespace MGL::detail {
+namespace {
+
+using Views = boost::container::small_vector<std::span<std::byte>, 8>;
+
+/// Calls `copy(global, local, size)` for each row of a normal segment.
+template <class Copy>
+void for_each_row(const Segment& segment, const Copy& copy) {
+  for (std::size_t row = 0; row < segment.rows && segment.size != 0; ++row) {
+    copy(segment.global_offset + (row * segment.global_pitch),
+         segment.local_offset + (row * segment.local_pitch), segment.size);
+  }
+}
+
+const Use* scattered_use(const Operand& operand) {
+  const auto* use = std::get_if<Use>(&operand);
+  return use != nullptr && use->partition ? use : nullptr;
+}
+
+std::unique_ptr<Storage> copy_share(const Use& use, std::size_t part) {
+  const Layout& layout = use.partition->share(part).layout;
+  auto copy = std::make_unique<Storage>(nullptr, layout.size);
+  std::byte* const to = copy->host();
+  const std::byte* const from = use.storage->host();
+  layout.for_each_segment([&](const Segment& segment) {
+    for_each_row(segment, [&](std::size_t global, std::size_t local, std::size_t size) {
+      std::memcpy(to + local, from + global, size);
+    });
+  });
+  return copy;
+}
+
+Views views_of(const Work& work, std::size_t part, Shares* shares) {
+  Views views;
+  for (const Operand& operand : work.steps.front().operands) {
+    if (scattered_use(operand) != nullptr) {
+      views.push_back(shares->get(work, part, views.size()));
+    } else if (const auto* use = std::get_if<Use>(&operand)) {
+      views.emplace_back(use->storage->host() + use->bytes.begin, use->bytes.size());
+    } else {
+      const auto value =
+          std::as_bytes(std::span(value_for(std::get<ValueArgument>(operand), part)));
+      views.emplace_back(const_cast<std::byte*>(value.data()), value.size());  // the job's own copy
+    }
+  }
+  return views;
+}
+
+void call_checked(const Job& job, const Views& views) {
+  const Step& step = job.work.steps.front();
+  std::vector<std::pair<std::size_t, std::vector<std::byte>>> inputs;
+  for (std::size_t index = 0; index < views.size(); ++index) {
+    if (is_pure_input(step, index)) {
+      inputs.emplace_back(index, std::vector(views[index].begin(), views[index].end()));
+    }
+  }
+  (*job.function)({views.data(), views.size()});
+  std::optional<Error> first;
+  for (const auto& [index, before] : inputs) {
+    const auto error = compare_input(step, index, before, views[index]);
+    if (!error) continue;
+    std::ranges::copy(before, views[index].begin());
+    if (!first) first = error;
+  }
+  if (first) throw InputWritten(*first);
+}
+
+std::shared_ptr<Failure> failure_from_exception(const Job& job) {
+  std::string cause = "its function threw something that is no std::exception";
+  try {
+    throw;
+  } catch (const InputWritten& error) {
+    return Failure::of(job.name, error);
+  } catch (const std::exception& error) {
+    cause = fmt::format("its function threw: {}", error.what());
+  } catch (...) {
+  }
+  auto failure = Failure::of(job.name, Error(ERROR_HOST, cause));
+  failure->nested = std::current_exception();
+  return failure;
+}
+
+}  // namespace
+
+std::span<std::byte> Shares::get(const Work& work, std::size_t part, std::size_t operand) {
+  const std::scoped_lock lock(mutex_);
+  while (copies_.size() < work.parts) {
+    std::vector<std::unique_ptr<Storage>> copies;
+    for (const Operand& each : work.steps.front().operands) {
+      const Use* use = scattered_use(each);
+      copies.push_back(use != nullptr ? copy_share(*use, copies_.size()) : nullptr);
+    }
+    copies_.push_back(std::move(copies));
+  }
+  Storage& copy = *copies_[part][operand];
+  return {copy.host(), copy.size()};
+}
+
+void Shares::put_back(const Work& work) {
+  const std::scoped_lock lock(mutex_);
+  if (++parts_run_ < work.parts) return;
+  const std::vector<Operand>& operands = work.steps.front().operands;
+  for (std::size_t part = 0; part < work.parts; ++part) {
+    for (std::size_t index = 0; index < operands.size(); ++index) {
+      const Use* use = scattered_use(operands[index]);
+      if (use == nullptr || !use->writes()) continue;
+      std::byte* const to = use->storage->host();
+      const std::byte* const from = copies_[part][index]->host();
+      for_each_row(use->partition->share(part).layout.write,
+                   [&](std::size_t global, std::size_t local, std::size_t size) {
+                     std::memcpy(to + global, from + local, size);
+                   });
+    }
+  }
+}
+
+Outcome call_on_host(const Job& job, std::size_t part, Shares* shares, bool check,
+                     Clock::time_point epoch) {
+  Outcome outcome{{.part = static_cast<int>(part), .start = seconds_since(epoch)}};
+  try {
+    const Views views = views_of(job.work, part, shares);
+    if (check) {
+      call_checked(job, views);
+    } else {
+      (*job.function)({views.data(), views.size()});
+    }
+    if (shares != nullptr) shares->put_back(job.work);
+  } catch (...) {
+    outcome.failure = failure_from_exception(job);
+  }
+  outcome.execution.end = seconds_since(epoch);
+  return outcome;
+}
+
+}  // namespace MGL::detail

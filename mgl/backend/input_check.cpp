@@ -1,0 +1,30 @@
+#include "mgl/backend/input_check.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace MGL::detail {
+
+bool is_pure_input(const Step& step, std::size_t index) {
+  const auto* input = std::get_if<Use>(&step.operands[index]);
+  if (input == nullptr) return false;
+  bool written = false;
+  step.for_each_use([&](const Use& use) {
+    written |= use.writes() && use.storage == input->storage && use.bytes.overlaps(input->bytes);
+  });
+  return !written;
+}
+
+std::optional<Error> compare_input(const Step& step, std::size_t index,
+                                   std::span<const std::byte> before,
+                                   std::span<const std::byte> after) {
+  const auto changed = std::ranges::mismatch(before, after).in1;
+  if (changed == before.end()) return std::nullopt;
+  return Error(ERROR_INPUT_WRITTEN,
+               fmt::format("it wrote byte {} of argument {} ({}), which is declared as input",
+                           changed - before.begin(), index,
+                           std::get<Use>(step.operands[index]).storage->describe()));
+}
+
+}  // namespace MGL::detail

@@ -1,0 +1,170 @@
+#include "mgl/backend/opencl/commands.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <optional>
+#include <vector>
+
+#include "mgl/backend/input_check.hpp"
+#include "mgl/backend/opencl/programs.hpp"
+
+namespace MGL::detail {
+namespace {
+
+using Triple = std::array<std::size_t, 3>;
+
+/// Calls `enqueue(queue, arguments..., wait count, wait list, &event)`.
+cl::Event submit(const Target& target, std::string_view name, auto enqueue, auto... arguments) {
+  cl_event event = nullptr;
+  cl::check(enqueue(target.queue, arguments..., static_cast<cl_uint>(target.after.size()),
+                    target.after.empty() ? nullptr : target.after.data(), &event),
+            name);
+  return cl::Event(event);
+}
+
+Triple origin_of(const Transfer::End& end) {
+  return {end.offset % end.pitch, end.offset / end.pitch, 0};
+}
+
+Triple to_sizes(const std::array<std::int64_t, 3>& numbers) {
+  return {static_cast<std::size_t>(numbers[0]), static_cast<std::size_t>(numbers[1]),
+          static_cast<std::size_t>(numbers[2])};
+}
+
+// Reads or writes the host's copy, by whichever pair of calls is given.
+cl::Event transfer_with_host(const Transfer& transfer, const Target& target, cl_mem memory,
+                             auto enqueue_run, auto enqueue_rectangle) {
+  const bool to_host = transfer.to.allocation == AllocationId::host;
+  const Transfer::End& host = to_host ? transfer.to : transfer.from;
+  const Transfer::End& device = to_host ? transfer.from : transfer.to;
+  const std::string_view name = to_host ? "reading a buffer" : "writing a buffer";
+  std::byte* const data = transfer.storage->host() + host.offset;
+  if (transfer.rows == 1) {
+    return submit(target, name, enqueue_run, memory, CL_FALSE, device.offset, transfer.size, data);
+  }
+  const Triple region{transfer.size, transfer.rows, 1};
+  return submit(target, name, enqueue_rectangle, memory, CL_FALSE, origin_of(device).data(),
+                Triple{}.data(), region.data(), device.pitch, 0U, host.pitch, 0U, data);
+}
+
+std::vector<std::byte> read_now(cl_mem memory, const Target& target) {
+  std::vector<std::byte> bytes(cl::query<std::size_t>(clGetMemObjectInfo, memory, CL_MEM_SIZE));
+  submit(target, "reading a buffer", clEnqueueReadBuffer, memory, CL_TRUE, 0U, bytes.size(),
+         bytes.data());
+  return bytes;
+}
+
+}  // namespace
+
+void Commands::allocate(const Allocate& allocate) {
+  cl_int status = CL_SUCCESS;
+  cl::Memory memory(clCreateBuffer(context_, CL_MEM_READ_WRITE, allocate.size, nullptr, &status));
+  if (status != CL_SUCCESS) cl::check(status, fmt::format("allocating {} bytes", allocate.size));
+  memory_.emplace(allocate.allocation, std::move(memory));
+}
+
+cl_mem Commands::memory(AllocationId allocation) const {
+  if (allocation == AllocationId::host) return nullptr;
+  const auto found = memory_.find(allocation);
+  if (found == memory_.end()) throw Error(ERROR_DEVICE, "memory for a buffer could not be had");
+  return found->second.get();
+}
+
+cl::Event Commands::zero(const Zero& zero, const Target& target) {
+  // Drivers fill faster with a wide pattern, whose size must divide the buffer's.
+  static constexpr std::array<std::byte, 16> zeros{};
+  const std::size_t width = std::gcd(zero.size, zeros.size());
+  return submit(target, "clearing a buffer", clEnqueueFillBuffer, memory(zero.allocation),
+                zeros.data(), width, 0U, zero.size);
+}
+
+cl::Event Commands::transfer(const Transfer& transfer, const Target& target) {
+  cl_mem from = memory(transfer.from.allocation);
+  cl_mem to = memory(transfer.to.allocation);
+  if (from == nullptr) {
+    return transfer_with_host(transfer, target, to, clEnqueueWriteBuffer, clEnqueueWriteBufferRect);
+  }
+  if (to == nullptr) {
+    return transfer_with_host(transfer, target, from, clEnqueueReadBuffer, clEnqueueReadBufferRect);
+  }
+  if (transfer.rows == 1) {
+    return submit(target, "copying a buffer", clEnqueueCopyBuffer, from, to, transfer.from.offset,
+                  transfer.to.offset, transfer.size);
+  }
+  const Triple region{transfer.size, transfer.rows, 1};
+  return submit(target, "copying a buffer", clEnqueueCopyBufferRect, from, to,
+                origin_of(transfer.from).data(), origin_of(transfer.to).data(), region.data(),
+                transfer.from.pitch, 0U, transfer.to.pitch, 0U);
+}
+
+cl::Event Commands::launch(const Launch& launch, const Step& step, const Target& target) {
+  const Grid grid = step.grid_of(launch.part);
+  const auto dimensions = static_cast<cl_uint>(grid.dimensions);
+  if (std::ranges::count(std::span(grid.global).first(dimensions), 0) != 0) return marker(target);
+
+  cl_kernel kernel = step.built->devices[target.device].kernel;
+  auto allocation = launch.allocations.begin();
+  for (cl_uint index = 0; index < step.operands.size(); ++index) {
+    const Operand& operand = step.operands[index];
+    cl_int status = CL_SUCCESS;
+    if (const auto* value = std::get_if<ValueArgument>(&operand)) {
+      const std::string_view bytes = value_for(*value, launch.part);
+      status = clSetKernelArg(kernel, index, bytes.size(), bytes.data());
+    } else if (const auto* local = std::get_if<LocalArgument>(&operand)) {
+      status = clSetKernelArg(kernel, index, std::max<std::size_t>(local->bytes, 1), nullptr);
+    } else {
+      cl_mem buffer = memory(*allocation++);
+      status = clSetKernelArg(kernel, index, sizeof(cl_mem), static_cast<void*>(&buffer));
+    }
+    if (status != CL_SUCCESS) cl::check(status, fmt::format("setting argument {}", index));
+  }
+  const Triple offset = to_sizes(grid.offset);
+  const Triple local = to_sizes(grid.local);
+  return submit(target, "launching the kernel", clEnqueueNDRangeKernel, kernel, dimensions,
+                offset != Triple{} ? offset.data() : nullptr, to_sizes(grid.global).data(),
+                grid.local_dimensions != 0 ? local.data() : nullptr);
+}
+
+cl::Event Commands::launch_checked(const Launch& launch, const Step& step, const Target& target) {
+  struct Input {
+    std::size_t index;
+    cl_mem memory;
+    std::vector<std::byte> before;
+  };
+  std::vector<Input> inputs;
+  auto allocation = launch.allocations.begin();
+  for (std::size_t index = 0; index < step.operands.size(); ++index) {
+    if (!std::holds_alternative<Use>(step.operands[index])) continue;
+    cl_mem buffer = memory(*allocation++);
+    if (buffer != nullptr && is_pure_input(step, index)) {
+      inputs.push_back({index, buffer, read_now(buffer, target)});
+    }
+  }
+
+  cl::Event event = this->launch(launch, step, target);
+  cl::check(clFinish(target.queue), "running the kernel");
+
+  std::optional<Error> first;
+  for (const auto& [index, buffer, before] : inputs) {
+    const auto error = compare_input(step, index, before, read_now(buffer, target));
+    if (!error) continue;
+    submit(target, "writing a buffer", clEnqueueWriteBuffer, buffer, CL_TRUE, 0U, before.size(),
+           before.data());
+    if (!first) first = error;
+  }
+  if (first) throw Error(*first);
+  return event;
+}
+
+cl::Event Commands::marker(const Target& target) {
+  try {
+    return submit(target, "enqueueing a marker", clEnqueueMarkerWithWaitList);
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
+}  // namespace MGL::detail

@@ -1,0 +1,287 @@
+#include "mgl/backend/opencl/opencl_backend.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace MGL::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The poller's pause doubles while nothing happens. It never stops looking while commands are
+// pending, since some drivers do not call back for one that fails.
+constexpr Clock::duration shortest_pause = 1ms;
+constexpr Clock::duration longest_pause = 16ms;
+
+cl::Context make_context(const Platform& platform) {
+  const std::array<cl_context_properties, 3> properties{
+      CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform.id), 0};
+  cl_int status = CL_SUCCESS;
+  cl::Context context(clCreateContext(properties.data(),
+                                      static_cast<cl_uint>(platform.devices.size()),
+                                      platform.devices.data(), nullptr, nullptr, &status));
+  cl::check(status, fmt::format("making a context on platform '{}'", platform.name));
+  return context;
+}
+
+Error on_device(const Error& error, const DeviceInfo& device) {
+  if (error.GetCode() != ERROR_DEVICE) return error;
+  return {ERROR_DEVICE, fmt::format("{} on {}", error.what(), describe(device))};
+}
+
+// The device's clock gives only differences, so its times are counted from the enqueueing.
+Execution execution_of(cl_event event, DeviceIndex device, std::size_t part, double enqueued_at) {
+  const auto time = [&](cl_profiling_info name) {
+    return cl::query<cl_ulong>(clGetEventProfilingInfo, event, name);
+  };
+  const auto seconds = [](cl_ulong from, cl_ulong to) {
+    return to > from ? std::chrono::duration<double>(std::chrono::nanoseconds(to - from)).count()
+                     : 0;
+  };
+  const cl_ulong started = time(CL_PROFILING_COMMAND_START);
+  const double start = enqueued_at + seconds(time(CL_PROFILING_COMMAND_QUEUED), started);
+  return {static_cast<int>(device), static_cast<int>(part), start,
+          start + seconds(started, time(CL_PROFILING_COMMAND_END))};
+}
+
+void CL_CALLBACK ring_on_completion(cl_event /*event*/, cl_int /*status*/, void* data) {
+  auto& hub = *static_cast<BackendHub*>(data);
+  if (!hub.callers.ring()) hub.background.ring();
+}
+
+}  // namespace
+
+OpenClBackend::OpenClBackend(BackendHub& hub, const Options& options, Clock::time_point epoch)
+    : hub_(hub),
+      check_(options.check),
+      epoch_(epoch),
+      platform_(Platform::choose(options)),
+      context_(make_context(platform_)),
+      programs_(context_.get(), platform_),
+      commands_(context_.get()),
+      planner_(platform_.infos),
+      lanes_(platform_.devices.size() * lanes_per_device) {
+  for (Lane lane = 0; lane < lanes_.size(); ++lane) {
+    const DeviceIndex device = device_of(lane);
+    const bool timed = lane == lane_of(device, LaneKind::compute);
+    cl_int status = CL_SUCCESS;
+    lanes_[lane].queue.reset(clCreateCommandQueue(context_.get(), platform_.devices[device],
+                                                  timed ? CL_QUEUE_PROFILING_ENABLE : 0, &status));
+    cl::check(status, fmt::format("making a queue on {}", describe(devices()[device])));
+  }
+  poller_ = std::thread([this] { keep_polling(); });
+}
+
+OpenClBackend::~OpenClBackend() {
+  {
+    const std::scoped_lock lock(hub_.mutex);
+    stopping_ = true;
+  }
+  hub_.background.ring();
+  poller_.join();
+}
+
+void OpenClBackend::start(Job& job) {
+  const Plan& plan = plan_for(job);
+  if (!plan.fault.empty()) job.fail(Error(ERROR_DEVICE, plan.fault));
+  for (const Operation& operation : plan.operations) execute(operation, job);
+  for (const OperationId operation : plan.awaited) await(operation, job);
+  // Undoing makes a plan of its own, so it has to wait until this one has been read.
+  for (const Operation& operation : std::exchange(refused_, {})) undo(operation);
+
+  if (job.outstanding == 0) return;
+  started_lately_ = true;
+  if (std::exchange(dozing_, false)) hub_.background.ring();
+}
+
+const Plan& OpenClBackend::plan_for(Job& job) {
+  switch (job.kind) {
+    case Job::Kind::kernels:
+      job.devices = planner_.place(job.work);
+      return planner_.run(job.work, job.devices);
+    case Job::Kind::exchange:
+      return planner_.exchange(job.work, job.origin->devices);
+    default:
+      return planner_.lend_to_host(job.work);
+  }
+}
+
+void OpenClBackend::execute(const Operation& operation, Job& job) {
+  if (const auto* allocate = std::get_if<Allocate>(&operation.action)) {
+    try {
+      commands_.allocate(*allocate);
+    } catch (const Error& error) {
+      job.fail(on_device(error, devices()[allocate->device]));
+      refused_.push_back(operation);
+    }
+  } else if (std::holds_alternative<Free>(operation.action)) {
+    free(operation);
+  } else {
+    enqueue(operation, job);
+  }
+}
+
+void OpenClBackend::enqueue(const Operation& operation, Job& job) {
+  LaneState& lane = lanes_[operation.id.lane];
+  const auto after = events_of(operation.after);
+  const Target target{lane.queue.get(), device_of(operation.id.lane), {after.data(), after.size()}};
+  Pending& pending = lane.pending.emplace_back();
+  pending.operation = operation;
+  pending.enqueued_at = seconds_since(epoch_);
+  try {
+    pending.event = issue(operation, job, target);
+  } catch (const Error& error) {
+    pending.error = on_device(error, devices()[target.device]);
+    job.fail(*pending.error);
+    refused_.push_back(operation);
+  }
+  // Later operations of the lane count on this one to have waited.
+  if (!pending.event) pending.event = Commands::marker(target);
+  ++pending_;
+  await(operation.id, job);
+
+  // An idle device starts at once. A busy one can wait for the next batch.
+  lane.flushed = false;
+  if (lane.pending.size() == 1) flush();
+}
+
+cl::Event OpenClBackend::issue(const Operation& operation, const Job& job, const Target& target) {
+  if (const auto* zero = std::get_if<Zero>(&operation.action)) return commands_.zero(*zero, target);
+  if (const auto* transfer = std::get_if<Transfer>(&operation.action)) {
+    return commands_.transfer(*transfer, target);
+  }
+  if (job.failure) return nullptr;
+  const auto& launch = std::get<Launch>(operation.action);
+  const Step& step = job.work.steps[launch.step];
+  if (!check_) return commands_.launch(launch, step, target);
+  flush();
+  return commands_.launch_checked(launch, step, target);
+}
+
+// No operation waits for the host, so this wait ends although it holds the mutex.
+void OpenClBackend::free(const Operation& operation) {
+  if (const auto after = events_of(operation.after); !after.empty()) {
+    flush();
+    for (cl_event event : after) clWaitForEvents(1, &event);  // a failure is found when it retires
+  }
+  commands_.free(std::get<Free>(operation.action));
+}
+
+void OpenClBackend::await(OperationId operation, Job& job) {
+  find(operation)->waiters.push_back(&job);
+  job.operations.push_back(operation);
+  ++job.outstanding;
+}
+
+void OpenClBackend::undo(const Operation& operation) {
+  for (const Operation& release : planner_.undo(operation).operations) free(release);
+}
+
+void OpenClBackend::forget(const Storage& storage) {
+  for (const Operation& release : planner_.forget(storage).operations) free(release);
+}
+
+OpenClBackend::Pending* OpenClBackend::find(OperationId operation) {
+  std::deque<Pending>& pending = lanes_[operation.lane].pending;
+  if (pending.empty() || operation.number < pending.front().operation.id.number) return nullptr;
+  return &pending[operation.number - pending.front().operation.id.number];
+}
+
+boost::container::small_vector<cl_event, 4> OpenClBackend::events_of(
+    const OperationList& operations) {
+  boost::container::small_vector<cl_event, 4> events;
+  for (const OperationId operation : operations) {
+    const Pending* pending = find(operation);
+    if (pending != nullptr && pending->event) events.push_back(pending->event.get());
+  }
+  return events;
+}
+
+void OpenClBackend::hurry(Job& job) {
+  // The last operation in a lane stands for those before it.
+  boost::container::small_vector<Lane, 4> seen;
+  for (auto operation = job.operations.rbegin(); operation != job.operations.rend(); ++operation) {
+    if (std::ranges::find(seen, operation->lane) != seen.end()) continue;
+    seen.push_back(operation->lane);
+    Pending* pending = find(*operation);
+    if (pending == nullptr || !pending->event || std::exchange(pending->watched, true)) continue;
+    clSetEventCallback(pending->event.get(), CL_COMPLETE, ring_on_completion, &hub_);
+  }
+  if (job.outstanding != 0) flush();
+}
+
+bool OpenClBackend::poll() {
+  if (pending_ == 0) return false;
+  flush();
+  bool retired = false;
+  for (LaneState& lane : lanes_) {
+    while (!lane.pending.empty() && retire_front(lane)) retired = true;
+  }
+  return retired;
+}
+
+bool OpenClBackend::retire_front(LaneState& lane) {
+  cl_int status = CL_COMPLETE;
+  if (cl_event event = lane.pending.front().event.get()) {
+    status = cl::query<cl_int>(clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS);
+  }
+  if (status > CL_COMPLETE) return false;
+
+  Pending done = std::move(lane.pending.front());
+  lane.pending.pop_front();
+  --pending_;
+  planner_.complete(done.operation.id);
+
+  const DeviceIndex device = device_of(done.operation.id.lane);
+  const auto* launch = std::get_if<Launch>(&done.operation.action);
+  if (status != CL_COMPLETE && !done.error) {
+    done.error =
+        on_device(Error(ERROR_DEVICE, fmt::format("{} failed with {}",
+                                                  launch != nullptr ? "the kernel" : "a transfer",
+                                                  cl::error_name(status))),
+                  devices()[device]);
+    undo(done.operation);
+  }
+  if (Job& owner = *done.waiters.front(); launch != nullptr && !done.error && !owner.failure) {
+    owner.executions.push_back(
+        execution_of(done.event.get(), device, launch->part, done.enqueued_at));
+  }
+  for (Job* job : done.waiters) {
+    if (done.error) job->fail(*done.error);
+    if (--job->outstanding == 0) hub_.done(*job);
+  }
+  return true;
+}
+
+void OpenClBackend::flush() {
+  for (LaneState& lane : lanes_) {
+    if (!std::exchange(lane.flushed, true)) clFlush(lane.queue.get());
+  }
+}
+
+void OpenClBackend::keep_polling() {
+  Clock::duration pause = shortest_pause;
+  Lock lock(hub_.mutex);
+  while (!stopping_) {
+    const Bell::Ticket ticket = hub_.background.ticket();
+    const bool retired = poll();
+    const bool started = std::exchange(started_lately_, false);
+    pause = retired || started ? shortest_pause : std::min(2 * pause, longest_pause);
+    dozing_ = pause == longest_pause;
+    const bool idle = dozing_ && pending_ == 0;
+
+    const Unlocked unlocked(lock);
+    hub_.background.sleep(ticket, idle ? Bell::forever : pause);
+  }
+}
+
+Statistics OpenClBackend::statistics() const {
+  Statistics statistics = planner_.statistics();
+  statistics.builds = programs_.builds();
+  return statistics;
+}
+
+}  // namespace MGL::detail

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <mgl/context.hpp>
+
+#include <boost/container/small_vector.hpp>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "mgl/backend/backend.hpp"
+#include "mgl/backend/opencl/commands.hpp"
+#include "mgl/backend/opencl/platform.hpp"
+#include "mgl/backend/opencl/programs.hpp"
+#include "mgl/plan/planner.hpp"
+
+namespace MGL::detail {
+
+/// Runs kernels, and brings to the host what other jobs need. A job's operations go to the drivers
+/// the moment it starts, ordered by events, so devices and nodes never wait for the host.
+///
+/// Completions are collected in batches: by whoever waits, and by a thread that looks every
+/// millisecond or so while anything is pending. Drivers call back only for what hurry() names.
+class OpenClBackend final : public Backend {
+ public:
+  /// Throws Error if there is no device, or the platform fails.
+  OpenClBackend(BackendHub& hub, const Options& options, Clock::time_point epoch);
+  ~OpenClBackend() override;
+
+  void start(Job& job) override;
+  bool poll() override;
+  void hurry(Job& job) override;
+  void forget(const Storage& storage) override;
+
+  [[nodiscard]] Statistics statistics() const;
+  [[nodiscard]] std::vector<std::shared_ptr<Storage>> buffers() const { return planner_.buffers(); }
+
+  // These need no lock.
+  [[nodiscard]] const std::vector<DeviceInfo>& devices() const { return platform_.infos; }
+  [[nodiscard]] Programs& programs() { return programs_; }
+
+ private:
+  struct Pending {
+    Operation operation;
+    cl::Event event;                                  // null if the driver took nothing
+    boost::container::small_vector<Job*, 1> waiters;  // the first is the job that it belongs to
+    double enqueued_at = 0;
+    std::optional<Error> error;
+    bool watched = false;
+  };
+  struct LaneState {
+    cl::Queue queue;
+    std::deque<Pending> pending;
+    bool flushed = true;
+  };
+
+  const Plan& plan_for(Job& job);
+  void execute(const Operation& operation, Job& job);
+  void enqueue(const Operation& operation, Job& job);
+  cl::Event issue(const Operation& operation, const Job& job, const Target& target);
+  void free(const Operation& operation);
+  void await(OperationId operation, Job& job);
+  void undo(const Operation& operation);
+  [[nodiscard]] Pending* find(OperationId operation);
+  [[nodiscard]] boost::container::small_vector<cl_event, 4> events_of(
+      const OperationList& operations);
+  bool retire_front(LaneState& lane);
+  void flush();
+  void keep_polling();
+
+  BackendHub& hub_;
+  const bool check_;
+  const Clock::time_point epoch_;
+  const Platform platform_;
+  cl::Context context_;
+  Programs programs_;
+  Commands commands_;
+  Planner planner_;
+  std::vector<LaneState> lanes_;
+  std::vector<Operation> refused_;  // by the driver, from the plan in hand
+  std::size_t pending_ = 0;
+  bool started_lately_ = false;
+  bool dozing_ = false;  // the thread looks seldom or never, and must be woken for new work
+  bool stopping_ = false;
+  std::thread poller_;
+};
+
+}  // namespace MGL::detail

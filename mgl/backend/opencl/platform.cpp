@@ -1,0 +1,113 @@
+#include "mgl/backend/opencl/platform.hpp"
+
+#include <CL/cl_vcl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+namespace MGL::detail {
+namespace {
+
+// Drivers keep some of a device's memory for themselves.
+constexpr std::uint64_t reserved_share = 16;
+
+bool is_vcl(cl_platform_id platform) {
+  return cl::query<std::string>(clGetPlatformInfo, platform, CL_PLATFORM_EXTENSIONS)
+             .find("cl_vcl_node_info") != std::string::npos;
+}
+
+DeviceType type_of(cl_device_type type) {
+  if ((type & CL_DEVICE_TYPE_CPU) != 0) return DEVICE_CPU;
+  return (type & CL_DEVICE_TYPE_GPU) != 0 ? DEVICE_GPU : DEVICE_ACCELERATOR;
+}
+
+DeviceInfo info_of(cl_device_id device, bool has_nodes, const Options& options) {
+  const auto get = [&]<class T>(cl_device_info name, T /*type*/) {
+    return cl::query<T>(clGetDeviceInfo, device, name);
+  };
+  std::uint64_t memory = get(CL_DEVICE_GLOBAL_MEM_SIZE, cl_ulong{});
+  memory -= memory / reserved_share;
+  if (options.device_memory != 0) memory = std::min(memory, options.device_memory);
+  return {
+      .name = get(CL_DEVICE_NAME, std::string{}),
+      .vendor = get(CL_DEVICE_VENDOR, std::string{}),
+      .node = has_nodes ? get(CL_DEVICE_NODE_NAME_VCL, std::string{}) : "",
+      .type = type_of(get(CL_DEVICE_TYPE, cl_device_type{})),
+      .double_precision = get(CL_DEVICE_DOUBLE_FP_CONFIG, cl_device_fp_config{}) != 0,
+      .compute_units = get(CL_DEVICE_MAX_COMPUTE_UNITS, cl_uint{}),
+      .memory = memory,
+      .max_allocation =
+          std::min<std::uint64_t>(get(CL_DEVICE_MAX_MEM_ALLOC_SIZE, cl_ulong{}), memory),
+      .local_memory = get(CL_DEVICE_LOCAL_MEM_SIZE, cl_ulong{}),
+      .max_work_group_size = get(CL_DEVICE_MAX_WORK_GROUP_SIZE, std::size_t{}),
+  };
+}
+
+// The list that `get_ids(subject..., count, ids, count_ret)` gives, which may be empty.
+template <class Id>
+std::vector<Id> list_of(auto get_ids, auto... subject) {
+  cl_uint count = 0;
+  if (get_ids(subject..., 0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
+  std::vector<Id> ids(count);
+  if (get_ids(subject..., count, ids.data(), &count) != CL_SUCCESS) return {};
+  ids.resize(std::min<std::size_t>(count, ids.size()));
+  return ids;
+}
+
+void add_devices(Platform& platform, const Options& options) {
+  const bool has_nodes = is_vcl(platform.id);
+  for (cl_device_id device :
+       list_of<cl_device_id>(clGetDeviceIDs, platform.id, CL_DEVICE_TYPE_ALL)) {
+    if (cl::query<cl_bool>(clGetDeviceInfo, device, CL_DEVICE_AVAILABLE) == CL_FALSE ||
+        cl::query<cl_bool>(clGetDeviceInfo, device, CL_DEVICE_COMPILER_AVAILABLE) == CL_FALSE) {
+      continue;
+    }
+    platform.devices.push_back(device);
+    platform.infos.push_back(info_of(device, has_nodes, options));
+    if (platform.devices.size() == options.max_devices) break;
+  }
+}
+
+int preference(const Platform& platform) {
+  if (is_vcl(platform.id)) return 2;
+  return std::ranges::count(platform.infos, DEVICE_GPU, &DeviceInfo::type) != 0 ? 1 : 0;
+}
+
+bool mentions(std::string_view text, std::string_view part) {
+  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+  return part.empty() || !std::ranges::search(text, part, {}, lower, lower).empty();
+}
+
+}  // namespace
+
+Platform Platform::choose(const Options& options) {
+  std::vector<Platform> usable;
+  std::string passed_over;
+  for (cl_platform_id id : list_of<cl_platform_id>(clGetPlatformIDs)) {
+    Platform platform{id, cl::query<std::string>(clGetPlatformInfo, id, CL_PLATFORM_NAME)};
+    if (!mentions(platform.name, options.platform)) {
+      passed_over +=
+          fmt::format("; platform '{}' does not match '{}'", platform.name, options.platform);
+      continue;
+    }
+    add_devices(platform, options);
+    if (platform.devices.empty()) {
+      passed_over += fmt::format("; platform '{}' has none", platform.name);
+    } else {
+      usable.push_back(std::move(platform));
+    }
+  }
+  if (usable.empty()) {
+    throw Error(ERROR_NO_DEVICE,
+                "there is no OpenCL device" +
+                    (passed_over.empty() ? "; no OpenCL platform was found" : passed_over));
+  }
+  return std::move(*std::ranges::max_element(usable, {}, preference));
+}
+
+std::string describe(const DeviceInfo& device) {
+  return device.node.empty() ? device.name : fmt::format("{} at {}", device.name, device.node);
+}
+
+}  // namespace MGL::detail

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <mgl/profile.hpp>
+#include <mgl/task.hpp>
+
+#include <boost/container/small_vector.hpp>
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "mgl/core/failure.hpp"
+#include "mgl/core/work.hpp"
+#include "mgl/plan/operation.hpp"
+
+namespace MGL::detail {
+
+/// One run of a task, or an errand of the runtime's own: a node of the dependency graph. Once it is
+/// submitted it is guarded by the scheduler's mutex, but for what its backend says otherwise.
+struct Job {
+  enum class Kind : std::uint8_t {
+    kernels,
+    function,
+    // The errands:
+    exchange,  ///< Refreshes the halos of the parts of `origin`.
+    fetch,     ///< Brings its buffers to the host, and is done.
+    visit,     ///< Then lends them to the thread that submitted it.
+  };
+
+  struct Edge {
+    Job* job;             ///< Cannot finish, and so cannot go, before this one.
+    bool needs_result;    ///< It fails if this one does.
+    bool holds;           ///< It is not released yet because of this one.
+    bool until_finished;  ///< Being in the devices' queues is not enough to release it.
+  };
+
+  explicit Job(Kind job_kind) : kind(job_kind) {}
+
+  [[nodiscard]] bool is_task() const { return kind == Kind::kernels || kind == Kind::function; }
+  [[nodiscard]] bool on_devices() const { return kind == Kind::kernels || kind == Kind::exchange; }
+  [[nodiscard]] bool is_over() const { return state >= STATE_FINISHED; }
+  [[nodiscard]] bool is_forgettable_reader() const { return is_over() && !recorded; }
+  [[nodiscard]] bool is_forgettable_writer() const { return is_forgettable_reader() && !failure; }
+
+  /// Keeps the first cause.
+  void fail(const Error& cause) {
+    if (!failure) failure = Failure::of(name, cause);
+  }
+
+  Kind kind;
+  TaskState state = STATE_QUEUED;
+  bool released = false;   ///< See Scheduler.
+  bool issued = false;     ///< In the devices' queues, which will keep later kernels behind it.
+  bool awaited = false;    ///< A thread waits for its state to change.
+  bool urgent = false;     ///< Something waits for it to finish, so news of that must not.
+  bool announce = false;   ///< Its failure goes to stderr.
+  bool recorded = false;   ///< It is part of a profile.
+  bool forgiving = false;  ///< It runs even if its data's writers failed.
+  std::uint64_t id = 0;
+  std::string name;
+
+  Work work;  ///< Its steps are dropped when it is over.
+  std::shared_ptr<HostFunction> function;
+  std::shared_ptr<const Job> origin;
+
+  std::size_t holders = 0;       ///< Predecessors that keep it from being released.
+  std::size_t predecessors = 0;  ///< Those that are not over.
+  std::size_t outstanding = 0;   ///< What a backend has yet to do for it.
+  boost::container::small_vector<Edge, 1> successors;
+  std::list<std::shared_ptr<Job>>::iterator place;
+
+  DeviceList devices;  ///< Of its parts.
+  OperationList operations;
+  boost::container::small_vector<Execution, 1> executions;
+  std::vector<std::uint64_t> dependencies;  ///< Only if `recorded`.
+  std::shared_ptr<Failure> failure;
+};
+
+}  // namespace MGL::detail

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <mgl/kernel.hpp>
+#include <mgl/scatter_handler.hpp>
+
+#include <compare>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mgl/core/region.hpp"
+
+namespace MGL::detail {
+
+inline constexpr int most_parts = 1 << 16;
+/// No buffer is as large, and sums of a few such numbers cannot overflow.
+inline constexpr std::size_t most_bytes = std::size_t{1} << 60;
+
+/// The bytes of a buffer that one kernel argument holds, and where. Segments are in normal form.
+/// Arguments with equal layouts share their memory on a device.
+struct Layout {
+  /// The layout of a plain buffer or slice.
+  static Layout of(Interval bytes) { return {bytes.size(), run_of(bytes, 0), run_of(bytes, 0)}; }
+
+  template <class Visit>
+  void for_each_read(const Visit& visit) const {
+    visit(read);
+    for (const Segment& boundary : boundaries) visit(boundary);
+  }
+
+  template <class Visit>
+  void for_each_segment(const Visit& visit) const {
+    for_each_read(visit);
+    if (write != read) visit(write);
+  }
+
+  /// Whether it reads anything but what it writes.
+  [[nodiscard]] bool has_halo() const { return read != write || !boundaries.empty(); }
+
+  auto operator<=>(const Layout&) const = default;
+
+  std::size_t size = 0;
+  Segment read;
+  Segment write;
+  std::vector<Segment> boundaries;  ///< Only those that `read` leaves out.
+};
+
+/// What one part gets of a buffer.
+struct Share {
+  Layout layout;
+  std::optional<Overlap> overlap;
+  Grid grid;
+};
+
+/// A ScatterHandler's answers, checked.
+struct Partition {
+  /// Asks `handler` about the slice of a buffer that starts at `offset`.
+  Partition(const ScatterHandler& handler, std::size_t offset);
+
+  [[nodiscard]] const Share& share(std::size_t part) const { return shares[uniform ? 0 : part]; }
+
+  /// Why `parts` parts cannot write through it, such as that two would write the same byte.
+  [[nodiscard]] std::optional<std::string> find_write_fault(std::size_t parts) const;
+
+  std::vector<Share> shares;
+  bool uniform = false;     ///< There is one share, for any number of parts.
+  Interval span;            ///< From the first byte that any part uses to the last.
+  std::size_t pitch = 0;    ///< Of its rectangles in the whole buffer, if it has any.
+  std::size_t largest = 0;  ///< The size of the largest layout.
+  std::string fault;        ///< What is wrong with the answers. If set, the rest means nothing.
+};
+
+}  // namespace MGL::detail

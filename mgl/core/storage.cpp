@@ -1,0 +1,65 @@
+#include "mgl/core/storage.hpp"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <mgl/error.hpp>
+
+#include <cstring>
+#include <new>
+#include <utility>
+
+namespace MGL::detail {
+namespace {
+
+// From this size on, memory is mapped, so that only the pages that are touched cost anything.
+constexpr std::size_t least_mapped = std::size_t{256} << 10;
+constexpr std::align_val_t widest_alignment{128};  // of OpenCL's double16
+
+std::byte* reserve_zeros(std::size_t size) {
+  if (size < least_mapped) {
+    return static_cast<std::byte*>(std::memset(::operator new(size, widest_alignment), 0, size));
+  }
+  void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED) {
+    throw Error(ERROR_HOST, fmt::format("the host has no room for a buffer of {} bytes", size));
+  }
+  return static_cast<std::byte*>(memory);
+}
+
+}  // namespace
+
+void Storage::Release::operator()(std::byte* memory) const {
+  if (size < least_mapped) {
+    ::operator delete(memory, widest_alignment);
+  } else {
+    munmap(memory, size);
+  }
+}
+
+Storage::Storage(void* data, std::size_t size, BufferType type)
+    : blank(data == nullptr),
+      wrapped_(static_cast<std::byte*>(data)),
+      size_(size),
+      type_(type),
+      owned_(nullptr, Release{size}) {}
+
+std::byte* Storage::host() {
+  if (wraps()) return wrapped_;
+  const std::scoped_lock lock(mutex_);
+  if (!owned_) owned_.reset(reserve_zeros(size_));
+  return owned_.get();
+}
+
+void Storage::set_name(std::string name) {
+  const std::scoped_lock lock(mutex_);
+  name_ = std::move(name);
+}
+
+std::string Storage::describe() const {
+  const std::scoped_lock lock(mutex_);
+  return name_.empty() ? fmt::format("a buffer of {} bytes", size_)
+                       : fmt::format("buffer '{}'", name_);
+}
+
+}  // namespace MGL::detail

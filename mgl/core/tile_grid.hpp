@@ -1,0 +1,74 @@
+#pragma once
+
+#include <mgl/handlers.hpp>
+
+#include <array>
+#include <cstddef>
+#include <vector>
+
+#include "mgl/core/interval_map.hpp"
+
+namespace MGL::detail {
+
+constexpr std::size_t divide_up(std::size_t a, std::size_t b) {
+  return (a / b) + (a % b != 0 ? 1 : 0);
+}
+
+/// The geometry of the ready handlers: a matrix cut into blocks. Stripes are one column of blocks,
+/// and the runs of a vector are one row.
+class TileGrid {
+ public:
+  using Area = std::array<Interval, 2>;  ///< In elements, along x and y.
+
+  struct Part {
+    Tile tile;
+    Area share;
+    Area held;
+    Grid grid;
+    std::vector<Boundary> boundaries;
+  };
+
+  /// Throws ERROR_SCATTER if `tiling` makes no sense.
+  static void check(const Tiling& tiling);
+
+  /// `tiling` must have passed check(), and name its number of parts.
+  TileGrid(Tiling tiling, bool linear);
+
+  [[nodiscard]] const Tiling& tiling() const { return tiling_; }
+  [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
+  /// Throws ERROR_RANGE.
+  [[nodiscard]] const Part& part(int index) const;
+
+  [[nodiscard]] Segment segment(const Part& part, const Area& area) const;
+  /// For a step that comes `steps` after an exchange.
+  [[nodiscard]] Overlap overlap(const Part& part, std::size_t steps) const;
+
+ private:
+  using Pair = std::array<std::size_t, 2>;
+
+  struct Axis {
+    /// What is not border.
+    [[nodiscard]] Interval inner() const;
+    [[nodiscard]] std::size_t most_parts() const;
+    [[nodiscard]] Interval share(std::size_t index, std::size_t parts) const;
+
+    std::size_t length;
+    std::size_t border;
+    std::size_t multiple;
+  };
+
+  [[nodiscard]] Pair choose_blocks() const;
+  [[nodiscard]] Part make_part(const Pair& place) const;
+  [[nodiscard]] std::vector<Boundary> boundaries_of(const Part& part, const Pair& place) const;
+  /// The part's share, and the halo that it needs `steps` after an exchange, within `limits`.
+  [[nodiscard]] Area with_halo(const Part& part, std::size_t steps, const Area& limits) const;
+  [[nodiscard]] Area inner() const { return {axes_[0].inner(), axes_[1].inner()}; }
+
+  Tiling tiling_;
+  bool linear_;
+  std::array<Axis, 2> axes_;
+  Pair blocks_;
+  std::vector<Part> parts_;
+};
+
+}  // namespace MGL::detail

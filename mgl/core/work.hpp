@@ -1,0 +1,91 @@
+// What a task asks for, with everything settled that the user could still change.
+#pragma once
+
+#include <mgl/argument.hpp>
+#include <mgl/device.hpp>
+#include <mgl/kernel.hpp>
+
+#include <boost/container/small_vector.hpp>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "mgl/core/kernel_source.hpp"
+#include "mgl/core/partition.hpp"
+#include "mgl/core/storage.hpp"
+
+namespace MGL::detail {
+
+struct BuiltKernel;
+
+/// A place in the context's list of devices.
+using DeviceIndex = std::uint32_t;
+using DeviceList = boost::container::small_vector<DeviceIndex, 8>;
+
+/// A buffer as one argument of a task.
+struct Use {
+  [[nodiscard]] bool reads() const { return (access & INPUT) != 0; }
+  [[nodiscard]] bool writes() const { return (access & OUTPUT) != 0; }
+
+  /// What `part` gets. `whole` is room for the answer when there is no partition to hold it.
+  [[nodiscard]] const Share& share(std::size_t part, Share& whole) const {
+    if (partition) return partition->share(part);
+    whole.layout = Layout::of(bytes);
+    return whole;
+  }
+
+  /// The most bytes that a part gets.
+  [[nodiscard]] std::size_t largest() const {
+    return partition ? partition->largest : bytes.size();
+  }
+
+  std::shared_ptr<Storage> storage;
+  Interval bytes;  ///< Takes in all that it touches.
+  Access access = INOUT;
+  std::shared_ptr<const Partition> partition;
+  Type element;
+};
+
+using Operand = std::variant<Use, ValueArgument, LocalArgument>;
+
+/// One call of a kernel or a host function, which each part makes.
+struct Step {
+  /// Calls `visit(use)` for each buffer among the operands.
+  template <class Visit>
+  void for_each_use(const Visit& visit) const {
+    for (const Operand& operand : operands) {
+      if (const auto* use = std::get_if<Use>(&operand)) visit(*use);
+    }
+  }
+
+  /// The launch of `part`: the first handler's that gives one, in the task's own work-groups.
+  [[nodiscard]] Grid grid_of(std::size_t part) const;
+
+  const KernelSource* kernel = nullptr;  ///< Null for the host.
+  const BuiltKernel* built = nullptr;    ///< Set by the backend that admits it.
+  Grid grid;
+  std::vector<Operand> operands;
+};
+
+struct Work {
+  template <class Visit>
+  void for_each_use(const Visit& visit) const {
+    for (const Step& step : steps) step.for_each_use(visit);
+  }
+
+  std::vector<Step> steps;
+  std::size_t parts = 1;
+  DeviceList eligible;  ///< The devices that can run it, in rising order.
+  std::optional<std::size_t> set;
+};
+
+/// The bytes of a value that `part` gets.
+inline std::string_view value_for(const ValueArgument& value, std::size_t part) {
+  const std::string_view bytes = value.bytes;
+  return value.per_part ? bytes.substr(part * value.type.size, value.type.size) : bytes;
+}
+
+}  // namespace MGL::detail

@@ -1,0 +1,295 @@
+#include "mgl/plan/planner.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace MGL::detail {
+namespace {
+
+// Nominal costs. A kernel is taken to need as long as its data would take to travel. That errs
+// towards spreading work, which wastes at most that transfer.
+constexpr double seconds_per_launch = 20e-6;
+constexpr double seconds_per_item = 1e-9;
+constexpr double seconds_per_message = 50e-6;
+constexpr double seconds_per_byte = 1e-9;
+constexpr double share_within_node = 0.25;  // of the cost of the same bytes over the network
+
+double nominal_seconds(const Grid& grid, std::size_t bytes) {
+  double items = 1;
+  for (const auto size : std::span(grid.global).first(static_cast<std::size_t>(grid.dimensions))) {
+    items *= static_cast<double>(size);
+  }
+  return seconds_per_launch +
+         std::max(items * seconds_per_item, static_cast<double>(bytes) * seconds_per_byte);
+}
+
+/// Calls `visit(segment)` for what must be current before a part runs.
+template <class Visit>
+void for_each_need(const Use& use, const Share& share, const Visit& visit) {
+  if (use.reads() && share.overlap) {
+    visit(share.overlap->needs);
+  } else if (use.reads()) {
+    share.layout.for_each_read(visit);
+  }
+  const bool keeps_old_bytes = use.writes() && use.access != OVERWRITE;
+  if (keeps_old_bytes && !(use.reads() && share.layout.write == share.layout.read)) {
+    visit(share.layout.write);
+  }
+}
+
+// Whether some part reads what another writes, so that all must have their data before any runs.
+bool works_in_place(const Step& step) {
+  bool found = false;
+  step.for_each_use([&](const Use& written) {
+    if (!written.writes()) return;
+    step.for_each_use([&](const Use& read) {
+      if (!read.reads() || read.storage != written.storage) return;
+      if (&read != &written) {
+        found |= read.bytes.overlaps(written.bytes);
+      } else if (read.partition) {
+        found |= std::ranges::any_of(read.partition->shares, &Layout::has_halo, &Share::layout);
+      }
+    });
+  });
+  return found;
+}
+
+// The parts in an order that gives every device its first before any gets its second.
+std::vector<std::size_t> interleave(const DeviceList& devices, std::size_t device_count) {
+  std::vector<std::size_t> given(device_count);
+  std::vector<std::size_t> turn;
+  for (const DeviceIndex device : devices) turn.push_back(given[device]++);
+  std::vector<std::size_t> order(devices.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t part) { return turn[part]; });
+  return order;
+}
+
+}  // namespace
+
+Planner::Planner(const std::vector<DeviceInfo>& devices, std::unique_ptr<Placement> placement)
+    : devices_(devices),
+      placement_(std::move(placement)),
+      backlogs_(devices.size()),
+      timeline_(devices.size()),
+      residency_(devices, timeline_, plan_, statistics_) {}
+
+DeviceList Planner::place(const Work& work) {
+  DeviceList devices;
+  for (std::size_t part = 0; part < work.parts; ++part) {
+    const auto foresee = [&](DeviceIndex device) { return forecast(work, part, device); };
+    devices.push_back(placement_->choose(work, part, std::cref(foresee)));
+  }
+  return devices;
+}
+
+Forecast Planner::forecast(const Work& work, std::size_t part, DeviceIndex device) const {
+  Forecast result{.queue = backlogs_[device].until_idle()};
+  double bytes = 0;
+  const auto weigh = [&](const Box& box, const Holding& holding) {
+    double share = holding.blank ? 0 : 1;
+    for (const Holder& holder : holding.holders) {
+      const Allocation* copy = holder.allocation;
+      if (copy == nullptr) continue;
+      result.inputs = std::max(result.inputs, backlogs_[copy->device].until(copy->written_at));
+      if (devices_[copy->device].node != devices_[device].node) continue;
+      share = std::min(share, copy->device == device ? 0 : share_within_node);
+    }
+    bytes += share * static_cast<double>(box.bytes());
+  };
+  work.for_each_use([&](const Use& use) {
+    const Resident* buffer = residency_.find(*use.storage);
+    if (buffer == nullptr) return;  // it is equally far from every device
+    Share whole;
+    for_each_need(use, use.share(part, whole), [&](const Segment& need) {
+      buffer->directory.for_each(buffer->directory.cover(need), weigh);
+    });
+  });
+  if (bytes > 0) result.transfer = seconds_per_message + (bytes * seconds_per_byte);
+  return result;
+}
+
+const Plan& Planner::run(const Work& work, const DeviceList& devices) {
+  plan_.clear();
+  for (std::size_t step = 0; step < work.steps.size() && plan_.fault.empty(); ++step) {
+    if (fits(work.steps[step], devices)) {
+      run_together(work, step, devices);
+    } else if (works_in_place(work.steps[step])) {
+      plan_.fault =
+          "its parts read what others write, so the devices must hold them all at once, and they "
+          "lack the memory; write to a second buffer";
+    } else {
+      run_in_turn(work, step, devices);
+    }
+  }
+  return plan_;
+}
+
+bool Planner::fits(const Step& step, const DeviceList& devices) const {
+  if (devices.size() == 1) return true;  // or the device would not be eligible
+  std::uint64_t shared = 0;
+  std::vector<std::uint64_t> own(devices_.size());
+  step.for_each_use([&](const Use& use) {
+    if (!use.partition || use.partition->uniform) {
+      shared += use.largest();
+      return;
+    }
+    for (std::size_t part = 0; part < devices.size(); ++part) {
+      own[devices[part]] += use.partition->share(part).layout.size;
+    }
+  });
+  return std::ranges::all_of(
+      devices, [&](DeviceIndex device) { return shared + own[device] <= devices_[device].memory; });
+}
+
+// All parts get their data before any writes, so that each sees the buffers as they were.
+void Planner::run_together(const Work& work, std::size_t step, const DeviceList& devices) {
+  residency_.begin_round();
+  boost::container::small_vector<BoundPart, 1> parts;
+  for (std::size_t part = 0; part < devices.size(); ++part) {
+    parts.push_back(bind(work.steps[step], part, devices[part]));
+  }
+  for (const BoundPart& bound : parts) launch(work, step, bound);
+
+  // What a part computes of its halo is a copy of what its neighbour has just claimed.
+  for (const BoundPart& bound : parts) {
+    for (const auto& [use, allocation] : bound.bindings) {
+      if (allocation == nullptr || !use->writes() || !use->partition) continue;
+      const auto& overlap = use->partition->share(bound.part).overlap;
+      if (overlap) hold(*allocation->buffer, overlap->computes, allocation);
+    }
+  }
+}
+
+// The parts take turns in the devices' memory, and the host holds the rest.
+void Planner::run_in_turn(const Work& work, std::size_t step, const DeviceList& devices) {
+  work.steps[step].for_each_use([&](const Use& use) {
+    if (use.writes()) residency_.fetch(residency_.enter(use), run_of(use.bytes, 0), nullptr);
+  });
+  for (const std::size_t part : interleave(devices, devices_.size())) {
+    residency_.begin_round();
+    const BoundPart bound = bind(work.steps[step], part, devices[part]);
+    // The kernel may spoil its halo, which no later part must then take for a source.
+    for (const auto& [use, allocation] : bound.bindings) {
+      if (allocation == nullptr || !use->writes()) continue;
+      Allocation& target = *allocation;
+      target.layout->for_each_read(
+          [&](const Segment& read) { drop(*target.buffer, read, &target); });
+    }
+    launch(work, step, bound);
+  }
+}
+
+Planner::BoundPart Planner::bind(const Step& step, std::size_t part, DeviceIndex device) {
+  // A change of pitch evicts, so it must come before anything is bound.
+  if (part == 0)
+    step.for_each_use([&](const Use& use) {
+      if (use.partition) residency_.enter(use);
+    });
+  BoundPart bound{part, device};
+  step.for_each_use(
+      [&](const Use& use) { bound.bindings.push_back({&use, bind(use, part, device)}); });
+  return bound;
+}
+
+Allocation* Planner::bind(const Use& use, std::size_t part, DeviceIndex device) {
+  Share whole;
+  const Share& share = use.share(part, whole);
+  if (share.layout.size == 0) return nullptr;
+
+  Resident& buffer = residency_.enter(use);
+  Allocation* allocation = Residency::find(buffer, device, share.layout);
+  const auto fetch = [&](const Segment& segment) { residency_.fetch(buffer, segment, allocation); };
+  if (allocation == nullptr) {
+    const bool overwrites = use.access == OVERWRITE;
+    allocation =
+        &residency_.allocate(buffer, device, share.layout, overwrites && !share.layout.has_halo());
+    // One step's target is the next one's source. Filling all of it now, but for what is about to
+    // be overwritten, spares a later trip to the host for what nobody writes, such as a border.
+    if (overwrites) hold(buffer, share.layout.write, allocation);
+    share.layout.for_each_read(fetch);
+    if (overwrites) drop(buffer, share.layout.write, allocation);
+  }
+  residency_.touch(*allocation);
+  for_each_need(use, share, fetch);
+  return allocation;
+}
+
+void Planner::launch(const Work& work, std::size_t step, const BoundPart& bound) {
+  Launch launch{step, bound.part};
+  std::size_t bytes = 0;
+  for (const auto& [use, allocation] : bound.bindings) {
+    launch.allocations.push_back(allocation != nullptr ? allocation->id : AllocationId::host);
+    if (allocation != nullptr) bytes += allocation->layout->size;
+  }
+  const double mark =
+      backlogs_[bound.device].push(nominal_seconds(work.steps[step].grid_of(bound.part), bytes));
+
+  Operation operation{std::move(launch), timeline_.next(lane_of(bound.device, LaneKind::compute))};
+  for (const auto& [use, allocation] : bound.bindings) {
+    if (allocation == nullptr) continue;
+    allocation->hazards.add(Box::all(), use->writes(), timeline_, operation);
+    if (!use->writes()) continue;
+    allocation->written_at = mark;
+    claim(*allocation->buffer, allocation->layout->write, allocation);
+  }
+  timeline_.prune(operation);
+  plan_.operations.push_back(std::move(operation));
+  ++statistics_.launches;
+}
+
+const Plan& Planner::exchange(const Work& work, const DeviceList& devices) {
+  plan_.clear();
+  work.for_each_use([&](const Use& use) {
+    Resident& buffer = residency_.enter(use);
+    for (std::size_t part = 0; part < devices.size(); ++part) {
+      const auto& [layout, overlap, grid] = use.partition->share(part);
+      Allocation* allocation = Residency::find(buffer, devices[part], layout);
+      if (allocation == nullptr || (overlap && overlap->computes != layout.write)) continue;
+      layout.for_each_read(
+          [&](const Segment& segment) { residency_.fetch(buffer, segment, allocation); });
+    }
+  });
+  return plan_;
+}
+
+const Plan& Planner::lend_to_host(const Work& work) {
+  plan_.clear();
+  // All are fetched before any is claimed, since one argument may read what another overwrites.
+  work.for_each_use([&](const Use& use) {
+    if (use.access == OVERWRITE && !use.partition) return;
+    residency_.fetch(residency_.enter(use), run_of(use.bytes, 0), nullptr);
+  });
+  work.for_each_use([&](const Use& use) {
+    Resident& buffer = residency_.enter(use);
+    for_each_place(buffer, run_of(use.bytes, 0), nullptr, [&](const Box& box, const Holder&) {
+      buffer.host_hazards.find(box, use.writes(), timeline_, plan_.awaited);
+    });
+    if (use.writes()) claim(buffer, run_of(use.bytes, 0), nullptr);
+  });
+  return plan_;
+}
+
+const Plan& Planner::forget(const Storage& storage) {
+  plan_.clear();
+  residency_.forget(storage);
+  return plan_;
+}
+
+void Planner::complete(OperationId operation) {
+  timeline_.mark_done(operation);
+  const DeviceIndex device = device_of(operation.lane);
+  if (operation.lane == lane_of(device, LaneKind::compute)) backlogs_[device].pop();
+}
+
+const Plan& Planner::undo(const Operation& operation) {
+  plan_.clear();
+  if (const auto* transfer = std::get_if<Transfer>(&operation.action)) residency_.undo(*transfer);
+  if (const auto* zero = std::get_if<Zero>(&operation.action)) residency_.undo(zero->allocation);
+  if (const auto* allocate = std::get_if<Allocate>(&operation.action)) {
+    residency_.undo(allocate->allocation);
+  }
+  return plan_;
+}
+
+}  // namespace MGL::detail

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <mgl/device.hpp>
+#include <mgl/profile.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "mgl/core/work.hpp"
+#include "mgl/plan/backlog.hpp"
+#include "mgl/plan/operation.hpp"
+#include "mgl/plan/placement.hpp"
+#include "mgl/plan/residency.hpp"
+#include "mgl/plan/timeline.hpp"
+
+namespace MGL::detail {
+
+/// Turns work into operations, and touches no device. Scatter is a split, a halo is a widened read,
+/// and an exchange is what a part needs less what it holds.
+///
+/// Requests must come in an order that respects the tasks' dependencies, and none may touch bytes
+/// that the host is still using. A returned plan lasts until the next request, and must be run.
+/// Not thread-safe.
+class Planner {
+ public:
+  explicit Planner(const std::vector<DeviceInfo>& devices,
+                   std::unique_ptr<Placement> placement = std::make_unique<EarliestStart>());
+
+  /// A device for each part.
+  [[nodiscard]] DeviceList place(const Work& work);
+
+  /// Runs the kernels of `work`, with part `i` on `devices[i]`.
+  const Plan& run(const Work& work, const DeviceList& devices);
+
+  /// Refreshes the halos that those parts hold of the buffers of `work`.
+  const Plan& exchange(const Work& work, const DeviceList& devices);
+
+  /// Readies the host to use the buffers of `work`.
+  const Plan& lend_to_host(const Work& work);
+
+  /// Frees a buffer that no task will use again.
+  const Plan& forget(const Storage& storage);
+
+  /// Must be told of the end of every operation in a lane, in that lane's order.
+  void complete(OperationId operation);
+
+  /// Takes back what an operation that failed was to bring about.
+  const Plan& undo(const Operation& operation);
+
+  /// The buffers that devices may hold some of.
+  [[nodiscard]] std::vector<std::shared_ptr<Storage>> buffers() const {
+    return residency_.buffers();
+  }
+  [[nodiscard]] const Statistics& statistics() const { return statistics_; }
+
+ private:
+  /// One buffer of one part, on its device.
+  struct Binding {
+    const Use* use;
+    Allocation* allocation;  // null if the part gets no bytes
+  };
+  struct BoundPart {
+    std::size_t part;
+    DeviceIndex device;
+    boost::container::small_vector<Binding, 6> bindings;
+  };
+
+  [[nodiscard]] Forecast forecast(const Work& work, std::size_t part, DeviceIndex device) const;
+  [[nodiscard]] bool fits(const Step& step, const DeviceList& devices) const;
+  void run_together(const Work& work, std::size_t step, const DeviceList& devices);
+  void run_in_turn(const Work& work, std::size_t step, const DeviceList& devices);
+  BoundPart bind(const Step& step, std::size_t part, DeviceIndex device);
+  Allocation* bind(const Use& use, std::size_t part, DeviceIndex device);
+  void launch(const Work& work, std::size_t step, const BoundPart& bound);
+
+  std::vector<DeviceInfo> devices_;
+  std::unique_ptr<Placement> placement_;
+  std::vector<Backlog> backlogs_;
+  Statistics statistics_;
+  Plan plan_;
+  Timeline timeline_;
+  Residency residency_;
+};
+
+}  // namespace MGL::detail

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <mgl/device.hpp>
+#include <mgl/profile.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <span>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "mgl/core/work.hpp"
+#include "mgl/plan/operation.hpp"
+#include "mgl/plan/resident.hpp"
+#include "mgl/plan/timeline.hpp"
+
+namespace MGL::detail {
+
+/// Keeps the copies of all buffers coherent, within the memory of the devices. What it takes to do
+/// so is appended to the plan.
+class Residency {
+ public:
+  Residency(std::vector<DeviceInfo> devices, Timeline& timeline, Plan& plan,
+            Statistics& statistics);
+
+  /// Allocations that are acquired from now on are not evicted until the next round begins.
+  void begin_round() { ++round_; }
+
+  /// The record of the buffer of `use`, made ready for its partition.
+  Resident& enter(const Use& use);
+  [[nodiscard]] const Resident* find(const Storage& storage) const;
+  [[nodiscard]] static Allocation* find(Resident& buffer, DeviceIndex device, const Layout& layout);
+
+  /// Makes room on `device`, if need be by sending what was used longest ago to the host. Unless
+  /// `overwritten`, bytes that were never written are zeroed.
+  Allocation& allocate(Resident& buffer, DeviceIndex device, const Layout& layout,
+                       bool overwritten);
+  /// Counts as a use in this round.
+  void touch(Allocation& allocation);
+
+  /// Makes `segment` current in `target`, or on the host if that is null.
+  void fetch(Resident& buffer, const Segment& segment, Allocation* target);
+
+  /// Frees all that the devices hold of a buffer, without saving it.
+  void forget(const Storage& storage);
+  /// Takes back what a transfer was to deliver.
+  void undo(const Transfer& transfer);
+  /// Takes back an allocation that could not be made or filled.
+  void undo(AllocationId allocation);
+
+  [[nodiscard]] std::vector<std::shared_ptr<Storage>> buffers() const;
+
+ private:
+  struct Device {
+    DeviceInfo info;
+    std::uint64_t used = 0;
+    std::list<Allocation*> by_age;  // the longest unused comes first
+  };
+
+  [[nodiscard]] Holder choose_source(std::span<const Holder> holders, std::size_t bytes,
+                                     const Allocation* target) const;
+  void transfer(Resident& buffer, const Box& box, const Holder& from, const Holder& to);
+  void count(std::size_t bytes, const Allocation* from, const Allocation* to);
+  void make_room(Resident& buffer, DeviceIndex device, std::size_t size);
+  void evict(Allocation& allocation);
+  void release(Allocation& allocation);
+
+  std::vector<Device> devices_;
+  bool several_nodes_ = false;
+  Timeline& timeline_;
+  Plan& plan_;
+  Statistics& statistics_;
+  std::unordered_map<const Storage*, Resident> buffers_;
+  std::unordered_map<AllocationId, Allocation*> allocations_;
+  std::uint64_t last_id_ = 0;
+  std::uint64_t round_ = 1;
+};
+
+}  // namespace MGL::detail

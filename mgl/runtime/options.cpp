@@ -1,0 +1,87 @@
+#include "mgl/runtime/options.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <concepts>
+#include <cstdlib>
+#include <string>
+
+namespace MGL::detail {
+namespace {
+
+bool same_word(std::string_view a, std::string_view b) {
+  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+  return std::ranges::equal(a, b, {}, lower, lower);
+}
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+// Each returns what was expected, if `text` is not that.
+const char* parse_setting(std::string_view text, std::string& value) {
+  value = text;
+  return nullptr;
+}
+
+const char* parse_setting(std::string_view text, bool& value) {
+  const auto is = [&](std::string_view word) { return same_word(text, word); };
+  value = is("1") || is("true") || is("on") || is("yes");
+  return value || is("0") || is("false") || is("off") || is("no") ? nullptr : "1 or 0";
+}
+
+const char* parse_setting(std::string_view text, std::uint64_t& value) {
+  const char* const last = std::to_address(text.end());
+  const auto [end, error] = std::from_chars(std::to_address(text.begin()), last, value);
+  return error == std::errc() && end == last ? nullptr : "a whole number";
+}
+
+void override_from(const char* variable, auto& value) {
+  const char* const given = std::getenv(variable);
+  const std::string_view text = trimmed(given != nullptr ? given : "");
+  if (text.empty()) return;
+  if (const char* expected = parse_setting(text, value)) {
+    throw Error(ERROR_CONTEXT, fmt::format("{} must be {}, not '{}'", variable, expected, text));
+  }
+}
+
+}  // namespace
+
+std::optional<std::string_view> find_backend(std::string_view name) {
+  for (const std::string_view known : {opencl_backend_name, host_backend_name}) {
+    if (same_word(name, known)) return known;
+  }
+  return std::nullopt;
+}
+
+Options complete(Options options) {
+  override_from("MGL_PLATFORM", options.platform);
+  override_from("MGL_MAX_DEVICES", options.max_devices);
+  override_from("MGL_DEVICE_MEMORY", options.device_memory);
+  override_from("MGL_HOST_THREADS", options.host_threads);
+  override_from("MGL_WINDOW", options.window);
+  override_from("MGL_CHECK", options.check);
+  override_from("MGL_PROFILE", options.profile_file);
+  override_from("MGL_GRAPH", options.graph_file);
+
+  if (!options.backend.empty()) {
+    const auto backend = find_backend(options.backend);
+    if (!backend) {
+      throw Error(ERROR_CONTEXT,
+                  fmt::format("there is no backend '{}'; there are {} and {}", options.backend,
+                              opencl_backend_name, host_backend_name));
+    }
+    options.backend = *backend;
+  }
+  if (options.window == 0) throw Error(ERROR_CONTEXT, "the window must hold at least one task");
+  if (options.check) options.host_threads = 1;
+  options.profile |= !options.profile_file.empty() || !options.graph_file.empty();
+  return options;
+}
+
+}  // namespace MGL::detail

@@ -1,0 +1,171 @@
+#include "mgl/runtime/resolve.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+namespace MGL::detail {
+namespace {
+
+[[noreturn]] void refuse_argument(ErrorCode code, std::size_t index, std::string_view why) {
+  throw Error(code, fmt::format("argument {}: {}", index, why));
+}
+
+Operand operand_of(const MemoryArgument& memory) {
+  Storage& storage = *memory.storage;
+  if (storage.type() == LOCAL) return LocalArgument{memory.size};
+  if (storage.type() == VALUE) {
+    if (storage.closed && storage.wraps()) return ValueArgument{};
+    return ValueArgument{{.size = memory.size},
+                         BytesOf<std::byte>({storage.host() + memory.offset, memory.size})};
+  }
+
+  Use use{memory.storage,
+          {memory.offset, memory.offset + memory.size},
+          memory.access.value_or(storage.access),
+          memory.partition,
+          memory.element};
+  if (use.partition && use.partition->fault.empty() && use.bytes.contains(use.partition->span)) {
+    use.bytes = use.partition->span;
+  }
+  return use;
+}
+
+Step step_of(const TaskRecord::Call& call) {
+  Step step{.kernel = call.kernel, .grid = call.grid};
+  step.operands.reserve(call.arguments.size());
+  for (const Argument& argument : call.arguments) {
+    step.operands.push_back(std::visit(
+        []<class Content>(const Content& content) -> Operand {
+          if constexpr (std::is_same_v<Content, MemoryArgument>) {
+            return operand_of(content);
+          } else {
+            return content;
+          }
+        },
+        Internals::content(argument)));
+  }
+  return step;
+}
+
+void check_memory(const MemoryArgument& memory, std::size_t index) {
+  if (memory.fault) refuse_argument(ERROR_RANGE, index, *memory.fault);
+  if (memory.storage->closed && memory.storage->wraps()) {
+    refuse_argument(ERROR_ARGUMENT, index, memory.storage->describe() + " has been deleted");
+  }
+  const Partition* partition = memory.partition.get();
+  if (partition == nullptr) return;
+  if (!partition->fault.empty()) refuse_argument(ERROR_SCATTER, index, partition->fault);
+  if (partition->span.end > memory.offset + memory.size) {
+    refuse_argument(ERROR_RANGE, index,
+                    fmt::format("its handler reaches byte {}, out of bounds of its {} bytes",
+                                partition->span.end - memory.offset, memory.size));
+  }
+}
+
+/// The number of parts that an operand is made for, if it is made for any in particular.
+std::optional<std::size_t> parts_of(const Operand& operand) {
+  if (const auto* use = std::get_if<Use>(&operand);
+      use != nullptr && use->partition && !use->partition->uniform) {
+    return use->partition->shares.size();
+  }
+  if (const auto* value = std::get_if<ValueArgument>(&operand);
+      value != nullptr && value->per_part) {
+    return value->bytes.size() / value->type.size;
+  }
+  return std::nullopt;
+}
+
+std::size_t count_parts(const Work& work) {
+  std::optional<std::size_t> agreed;
+  for (const Step& step : work.steps) {
+    for (std::size_t index = 0; index < step.operands.size(); ++index) {
+      const auto parts = parts_of(step.operands[index]);
+      if (!parts) continue;
+      if (*parts == 0 || *parts != agreed.value_or(*parts)) {
+        refuse_argument(ERROR_SCATTER, index,
+                        fmt::format("it is divided into {} sub-tasks, but the task has {}", *parts,
+                                    agreed.value_or(1)));
+      }
+      agreed = parts;
+    }
+  }
+  return agreed.value_or(1);
+}
+
+void check_write(const Use& use, std::size_t index, std::size_t parts) {
+  if (use.storage->read_only) {
+    refuse_argument(ERROR_ARGUMENT, index, "it is to be written, but wraps const memory");
+  }
+  if (!use.partition && parts > 1 && !use.bytes.empty()) {
+    refuse_argument(ERROR_SCATTER, index,
+                    "it is to be written but has no handler, so the write segments of all "
+                    "sub-tasks overlap; give it one, or declare it as input");
+  }
+  if (!use.partition) return;
+  if (const auto fault = use.partition->find_write_fault(parts))
+    refuse_argument(ERROR_SCATTER, index, *fault);
+}
+
+bool same_layouts(const Use& a, const Use& b, std::size_t parts) {
+  Share whole_a;
+  Share whole_b;
+  for (std::size_t part = 0; part < parts; ++part) {
+    if (a.share(part, whole_a).layout != b.share(part, whole_b).layout) return false;
+  }
+  return true;
+}
+
+// Arguments with different layouts are different copies on a device.
+void check_pair(const Step& step, std::size_t first, std::size_t second, std::size_t parts) {
+  const auto* a = std::get_if<Use>(&step.operands[first]);
+  const auto* b = std::get_if<Use>(&step.operands[second]);
+  if (a == nullptr || b == nullptr || a->storage != b->storage) return;
+  if (a->partition && b->partition && a->partition->pitch != 0 && b->partition->pitch != 0 &&
+      a->partition->pitch != b->partition->pitch) {
+    refuse_argument(ERROR_SCATTER, second,
+                    fmt::format("it is the buffer of argument {}, but with another pitch", first));
+  }
+  const bool copied = step.kernel != nullptr || a->partition || b->partition;
+  if (copied && a->writes() && b->writes() && a->bytes.overlaps(b->bytes) &&
+      !same_layouts(*a, *b, parts)) {
+    refuse_argument(ERROR_ARGUMENT, second,
+                    fmt::format("it overlaps argument {} in part, and both are written", first));
+  }
+}
+
+void check_step(const Step& step, std::size_t parts) {
+  for (std::size_t index = 0; index < step.operands.size(); ++index) {
+    const Operand& operand = step.operands[index];
+    if (step.kernel == nullptr && std::holds_alternative<LocalArgument>(operand)) {
+      refuse_argument(ERROR_ARGUMENT, index, "a host task has no local memory");
+    }
+    const auto* use = std::get_if<Use>(&operand);
+    if (use == nullptr) continue;
+    if (use->writes()) check_write(*use, index, parts);
+    for (std::size_t earlier = 0; earlier < index; ++earlier)
+      check_pair(step, earlier, index, parts);
+  }
+}
+
+}  // namespace
+
+void resolve(const TaskRecord& record, Work& work) {
+  work.steps.reserve(record.calls.size());
+  for (const auto& call : record.calls) work.steps.push_back(step_of(call));
+  work.set = record.options.set;
+
+  if (!record.fault.empty()) throw Error(ERROR_ARGUMENT, record.fault);
+  for (const auto& call : record.calls) {
+    for (std::size_t index = 0; index < call.arguments.size(); ++index) {
+      const auto* memory = std::get_if<MemoryArgument>(&Internals::content(call.arguments[index]));
+      if (memory != nullptr) check_memory(*memory, index);
+    }
+  }
+  const std::size_t parts = count_parts(work);
+  for (const Step& step : work.steps) check_step(step, parts);
+  work.parts = parts;
+}
+
+}  // namespace MGL::detail

@@ -1,0 +1,262 @@
+#include "mgl/runtime/scheduler.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "mgl/backend/host_backend.hpp"
+
+namespace MGL::detail {
+namespace {
+
+// Later ones say little more, and would make memory grow.
+constexpr std::size_t most_unreported = 32;
+
+void inherit_failure(Job& job, const Job& predecessor) {
+  if (job.forgiving || !predecessor.failure) return;
+  // If a device has already failed it, that is only the consequence.
+  if (job.failure && job.failure->error.GetCode() != ERROR_DEVICE) return;
+  job.failure =
+      job.is_task() ? Failure::following(job.name, predecessor.failure) : predecessor.failure;
+}
+
+}  // namespace
+
+void Scheduler::configure(const Setup& setup) {
+  setup_ = setup;
+  last_task_.reset();
+}
+
+void Scheduler::submit(const std::shared_ptr<Job>& job,
+                       std::span<const std::shared_ptr<Job>> after) {
+  job->id = ++last_id_;
+  job->recorded = setup_.profile != nullptr && job->is_task();
+  job->place = unfinished_.insert(unfinished_.end(), job);
+  load_ += job->work.parts;
+
+  link(job);
+  for (const auto& predecessor : after) follow(*job, *predecessor, true, true);
+  // One that a running task enqueues cannot wait its turn, since that task may wait for it.
+  if (setup_.one_at_a_time && job->is_task() && !HostBackend::on_worker()) {
+    const bool recorded = std::exchange(job->recorded, false);  // this is no edge of the graph
+    if (last_task_) follow(*job, *last_task_, false, true);
+    job->recorded = recorded;
+    last_task_ = job;
+  }
+  if (job->holders == 0) to_release_.push_back(job.get());
+  settle();
+}
+
+void Scheduler::link(const std::shared_ptr<Job>& job) {
+  for (const Step& step : job->work.steps) {
+    step.for_each_use([&](const Use& use) {
+      const History<Job>& history = use.storage->history;
+      if (use.reads())
+        history.for_each_writer(use.bytes, [&](Job& other) { follow(*job, other, true); });
+      if (use.writes())
+        history.for_each_user(use.bytes, [&](Job& other) { follow(*job, other, false); });
+    });
+    step.for_each_use([&](const Use& use) {
+      ++use.storage->uses;
+      if (use.writes()) {
+        use.storage->history.add_writer(use.bytes, job);
+      } else {
+        use.storage->history.add_reader(use.bytes, job);
+      }
+    });
+  }
+}
+
+void Scheduler::follow(Job& job, Job& predecessor, bool needs_result, bool until_finished) {
+  if (&predecessor == &job) return;
+  if (job.recorded && predecessor.recorded) job.dependencies.push_back(predecessor.id);
+  if (predecessor.is_over()) {
+    if (needs_result) inherit_failure(job, predecessor);
+    return;
+  }
+
+  auto& edges = predecessor.successors;
+  if (edges.empty() || edges.back().job != &job) {
+    edges.push_back({.job = &job});
+    ++job.predecessors;
+  }
+  Job::Edge& edge = edges.back();
+  edge.needs_result |= needs_result;
+  edge.until_finished |= until_finished;
+  if (!edge.holds && (until_finished || !predecessor.issued)) {
+    edge.holds = true;
+    ++job.holders;
+  }
+  if (until_finished || !job.on_devices()) hurry(predecessor);
+}
+
+void Scheduler::hurry(Job& job) const {
+  if (!std::exchange(job.urgent, true) && setup_.devices != nullptr) setup_.devices->hurry(job);
+}
+
+void Scheduler::settle() {
+  // In the order of readiness, which placement depends on. Both lists grow on the way.
+  while (!to_release_.empty() || !to_advance_.empty()) {
+    auto& list = to_release_.empty() ? to_advance_ : to_release_;
+    Job& job = *list.front();
+    list.pop_front();
+    &list == &to_release_ ? release(job) : advance(job);
+  }
+}
+
+void Scheduler::release(Job& job) {
+  bool has_buffers = false;
+  job.work.for_each_use([&](const Use&) { has_buffers = true; });
+  if (!job.failure && setup_.devices != nullptr && (has_buffers || job.on_devices())) {
+    setup_.devices->start(job);
+    job.urgent |= !job.on_devices();
+    if (job.urgent) setup_.devices->hurry(job);
+  }
+  job.work.for_each_use([&](const Use& use) { use.storage->blank &= !use.writes(); });
+
+  if (job.on_devices() && !job.failure) {
+    job.issued = true;
+    job.state = STATE_RUNNING;
+    if (job.awaited) callers.ring();
+    for (Job::Edge& edge : job.successors) {
+      if (!edge.until_finished) let_go(edge);
+    }
+  }
+  job.released = true;
+  if (job.predecessors == 0 && job.outstanding == 0) to_advance_.push_back(&job);
+}
+
+void Scheduler::let_go(Job::Edge& edge) {
+  if (std::exchange(edge.holds, false) && --edge.job->holders == 0) to_release_.push_back(edge.job);
+}
+
+void Scheduler::done(Job& job) {
+  if (job.predecessors == 0) to_advance_.push_back(&job);
+  settle();
+}
+
+// Nothing is left that the job waits for.
+void Scheduler::advance(Job& job) {
+  if (job.function) {
+    setup_.host->start(job);
+  } else if (job.kind == Job::Kind::visit && !job.failure) {
+    job.state = STATE_RUNNING;
+    callers.ring();
+  } else {
+    finish(job);
+  }
+}
+
+void Scheduler::end_visit(Job& job) {
+  finish(job);
+  settle();
+}
+
+void Scheduler::finish(Job& job) {
+  const std::shared_ptr<Job> keep = std::move(*job.place);
+  unfinished_.erase(job.place);
+  load_ -= job.work.parts;
+  job.state = job.failure ? STATE_FAILED : STATE_FINISHED;
+  if (job.failure) note_failure(job);
+  if (job.recorded) setup_.profile->push_back(profile_of(job));
+
+  for (Job::Edge& edge : job.successors) {
+    Job& successor = *edge.job;
+    if (edge.needs_result) inherit_failure(successor, job);
+    if (--successor.predecessors == 0 && successor.released && successor.outstanding == 0) {
+      to_advance_.push_back(&successor);
+    }
+    let_go(edge);
+  }
+  job.work.for_each_use([&](const Use& use) {
+    if (--use.storage->uses == 0 && use.storage->closed) close(*use.storage);
+  });
+  job.successors = {};
+  job.operations = {};
+  job.work.steps.clear();
+  job.origin.reset();
+
+  if (job.awaited || (waiting_for_room_ != 0 && load_ <= setup_.window / 2)) callers.ring();
+}
+
+void Scheduler::note_failure(const Job& job) {
+  Failure& failure = *job.failure;
+  if (!job.is_task() || failure.root) return;
+  if (job.announce) {
+    report(failure.error.what());
+    failure.reported = true;
+    return;
+  }
+  std::erase_if(unreported_, [](const auto& earlier) { return earlier->reported; });
+  if (unreported_.size() < most_unreported) unreported_.push_back(job.failure);
+}
+
+std::shared_ptr<Failure> Scheduler::take_unreported() {
+  const auto found = std::ranges::find(unreported_, false, &Failure::reported);
+  if (found == unreported_.end()) return nullptr;
+  (*found)->reported = true;
+  return *found;
+}
+
+void Scheduler::close(Storage& storage) const {
+  storage.closed = true;
+  if (storage.uses == 0 && setup_.devices != nullptr) setup_.devices->forget(storage);
+}
+
+void Scheduler::poll() {
+  if (setup_.devices != nullptr) setup_.devices->poll();
+}
+
+template <class Condition>
+void Scheduler::wait_until(Lock& lock, const Condition& condition) {
+  while (!condition()) {
+    const Bell::Ticket ticket = callers.ticket();
+    poll();
+    if (condition()) return;
+
+    Backend* const pool = HostBackend::on_worker() ? setup_.host : nullptr;
+    if (pool != nullptr) pool->set_blocked(true);
+    {
+      const Unlocked unlocked(lock);
+      callers.sleep(ticket);
+    }
+    if (pool != nullptr) pool->set_blocked(false);
+  }
+}
+
+void Scheduler::wait_for(Lock& lock, Job& job, TaskState state) {
+  job.awaited = true;
+  if (state >= STATE_FINISHED) hurry(job);
+  wait_until(lock, [&] { return job.state >= std::min(state, STATE_FINISHED); });
+}
+
+void Scheduler::wait_for_room(Lock& lock) {
+  // The window may be full of tasks that wait for the one that this worker runs.
+  if (load_ < setup_.window || HostBackend::on_worker()) return;
+  ++waiting_for_room_;
+  wait_until(lock, [&] { return load_ <= setup_.window / 2; });
+  --waiting_for_room_;
+}
+
+void Scheduler::wait_for_all(Lock& lock) {
+  // The youngest first: when it is over, most others are too.
+  const std::uint64_t last = last_id_;
+  while (!unfinished_.empty() && unfinished_.front()->id <= last) {
+    const std::shared_ptr<Job> job =
+        *std::find_if(unfinished_.rbegin(), unfinished_.rend(),
+                      [&](const auto& each) { return each->id <= last; });
+    wait_for(lock, *job);
+  }
+}
+
+TaskProfile profile_of(const Job& job) {
+  TaskProfile profile{.id = job.id, .name = job.name, .dependencies = job.dependencies};
+  if (job.is_over()) profile.executions.assign(job.executions.begin(), job.executions.end());
+  std::ranges::stable_sort(profile.executions, {}, &Execution::part);
+  if (job.failure) profile.error = job.failure->error.what();
+  std::ranges::sort(profile.dependencies);
+  const auto repeated = std::ranges::unique(profile.dependencies);
+  profile.dependencies.erase(repeated.begin(), repeated.end());
+  return profile;
+}
+
+}  // namespace MGL::detail

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <mgl/profile.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <list>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "mgl/backend/backend.hpp"
+#include "mgl/core/job.hpp"
+
+namespace MGL::detail {
+
+/// Orders jobs by the bytes that they read and write, and hands them to the backends.
+///
+/// A job is *released* when each predecessor is over or already in the devices' queues. Its
+/// operations are then planned and queued behind theirs. A job that needs the host runs there once
+/// those operations and all its predecessors are over. So nothing in a device's queue ever waits
+/// for the host, and a job that is held lets independent ones pass.
+///
+/// Every call needs `mutex` held. Those that take the lock let go of it while they wait.
+class Scheduler final : public BackendHub {
+ public:
+  /// What a context brings. Without one, errands still run: all data is then on the host.
+  struct Setup {
+    Backend* host = nullptr;
+    Backend* devices = nullptr;
+    std::size_t window = 1;
+    bool one_at_a_time = false;
+    std::vector<TaskProfile>* profile = nullptr;  ///< Gets each task's record as it ends.
+  };
+
+  /// No job may be unfinished.
+  void configure(const Setup& setup);
+
+  /// Adds a job, behind those that its buffers imply and those in `after`.
+  void submit(const std::shared_ptr<Job>& job, std::span<const std::shared_ptr<Job>> after = {});
+
+  /// Ends a visit that has reached STATE_RUNNING.
+  void end_visit(Job& job);
+
+  /// Takes in what the devices have finished.
+  void poll();
+
+  void wait_for(Lock& lock, Job& job, TaskState state = STATE_FINISHED);
+  /// Waits while the window is full, and then until it is half empty, so that it blocks seldom.
+  void wait_for_room(Lock& lock);
+  /// Waits for the jobs submitted so far.
+  void wait_for_all(Lock& lock);
+  [[nodiscard]] bool is_idle() const { return unfinished_.empty(); }
+
+  /// The last handle of a buffer has gone.
+  void close(Storage& storage) const;
+
+  /// The earliest failure that the user has not been told of, which then counts as told.
+  std::shared_ptr<Failure> take_unreported();
+
+  void done(Job& job) override;
+
+ private:
+  void link(const std::shared_ptr<Job>& job);
+  void follow(Job& job, Job& predecessor, bool needs_result, bool until_finished = false);
+  void hurry(Job& job) const;
+  void release(Job& job);
+  void advance(Job& job);
+  void finish(Job& job);
+  void note_failure(const Job& job);
+  void let_go(Job::Edge& edge);
+  void settle();
+  template <class Condition>
+  void wait_until(Lock& lock, const Condition& condition);
+
+  Setup setup_;
+  std::uint64_t last_id_ = 0;
+  std::list<std::shared_ptr<Job>> unfinished_;  // in the order of submission
+  std::size_t load_ = 0;                        // their parts
+  std::size_t waiting_for_room_ = 0;
+  // Work lists, since a chain of jobs can be longer than the stack is deep.
+  std::deque<Job*> to_release_;
+  std::deque<Job*> to_advance_;
+  std::shared_ptr<Job> last_task_;
+  std::vector<std::shared_ptr<Failure>> unreported_;
+};
+
+/// The record of a job, as far as it has come.
+TaskProfile profile_of(const Job& job);
+
+}  // namespace MGL::detail

@@ -19,6 +19,7 @@ add_subdirectory(vcl-wire/config)
 add_subdirectory(vcl-icd/source)
 add_subdirectory(vcl-cli)
 add_subdirectory(mgl)
+add_subdirectory(shoc-ports)
 add_subdirectory(share/examples/primes)
 
 if(VCL_BUILD_TESTS)

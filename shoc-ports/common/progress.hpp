@@ -1,0 +1,50 @@
+// A progress bar on stderr, if that is a terminal.
+#pragma once
+
+#include <mgl/task.hpp>
+
+#include <chrono>
+#include <cstdint>
+#include <deque>
+#include <mutex>
+#include <string>
+
+namespace shoc {
+
+class Progress {
+ public:
+  /// A bar that is never drawn.
+  Progress() = default;
+  Progress(std::string label, std::int64_t steps, bool wanted);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  /// Wipes the bar.
+  ~Progress();
+
+  /// Counts steps that are done. Any thread may call it.
+  void advance(std::int64_t steps = 1);
+
+  /// Counts a step that will be done when `task` is, for one thread that enqueues far ahead of the
+  /// devices. Does not block.
+  void follow(const MGL::Task& task);
+
+  /// Keeps the bar moving until the tasks that it follows are over.
+  void catch_up();
+
+ private:
+  void pass_milestone();
+
+  std::string label_;
+  std::int64_t steps_ = 1;
+  bool visible_ = false;
+
+  std::mutex mutex_;
+  std::int64_t done_ = 0;
+  std::chrono::steady_clock::time_point next_draw_;
+
+  std::int64_t followed_ = 0;
+  std::int64_t stride_ = 1;  // steps from one milestone to the next
+  std::deque<MGL::Task> milestones_;
+};
+
+}  // namespace shoc

@@ -21,6 +21,7 @@ add_subdirectory(vcl-cli)
 add_subdirectory(mgl)
 add_subdirectory(shoc-ports)
 add_subdirectory(share/examples/primes)
+add_subdirectory(share/examples/tasks)
 
 if(VCL_BUILD_TESTS)
   enable_testing()

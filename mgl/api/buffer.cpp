@@ -56,6 +56,15 @@ bool is_locked(const Use& use) {
   return locked;
 }
 
+/// Makes `use` the host's turn, without waiting for it.
+std::shared_ptr<Job> send_to_host(const Use& use, std::string_view name) {
+  auto job = make_errand(Job::Kind::fetch, name, {use});
+  Lock lock = Runtime::get().lock();
+  Runtime::get().scheduler().wait_for_room(lock);
+  Runtime::get().scheduler().submit(job);
+  return job;
+}
+
 enum class IfLocked : std::uint8_t { give_up, wait };
 
 /// Takes a turn among the tasks, in which it calls `visit` on this thread with the host's bytes.
@@ -157,20 +166,20 @@ void Buffer::Sync() const { SyncAsync().Finish(); }
 Task Buffer::SyncAsync() const {
   auto record = std::make_shared<TaskRecord>();
   record->options.name = "sync";
-  record->job = make_errand(Job::Kind::fetch, record->name(), {use_of(*this, 0, size_, INPUT)});
-  Runtime& runtime = Runtime::get();
-  Lock lock = runtime.lock();
-  runtime.scheduler().wait_for_room(lock);
-  runtime.scheduler().submit(record->job);
+  record->job = send_to_host(use_of(*this, 0, size_, INPUT), record->name());
   return Internals::task(std::move(record));
 }
 
-void Buffer::HostChanged() const {
-  visit_on_host(use_of(*this, 0, size_, OVERWRITE), IfLocked::wait, [] {});
-}
+void Buffer::HostChanged() const { send_to_host(use_of(*this, 0, size_, OVERWRITE), "change"); }
 
 // Whatever the host has becomes the contents.
-void Buffer::Discard() const { HostChanged(); }
+void Buffer::Discard() const {
+  const Use use = use_of(*this, 0, size_, OVERWRITE);
+  visit_on_host(use, IfLocked::wait, [&] {
+    const Lock lock = Runtime::get().lock();
+    Runtime::get().scheduler().discard(*use.storage, use.bytes);
+  });
+}
 
 Argument::Argument(const Buffer& buffer, std::optional<Access> access,
                    const ScatterHandler* handler, Type element)

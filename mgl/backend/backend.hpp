@@ -46,8 +46,8 @@ class Backend {
   /// The calling thread is about to sleep until other jobs are done, or has woken from that.
   virtual void set_blocked(bool /*blocked*/) {}
 
-  /// No job will use this buffer again.
-  virtual void forget(const Storage& /*storage*/) {}
+  /// No job is using these bytes of a buffer, and copies of them are of no more use.
+  virtual void forget(const Storage& /*storage*/, Interval /*bytes*/) {}
 };
 
 }  // namespace MGL::detail

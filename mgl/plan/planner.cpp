@@ -270,9 +270,9 @@ const Plan& Planner::lend_to_host(const Work& work) {
   return plan_;
 }
 
-const Plan& Planner::forget(const Storage& storage) {
+const Plan& Planner::forget(const Storage& storage, Interval bytes) {
   plan_.clear();
-  residency_.forget(storage);
+  residency_.forget(storage, bytes);
   return plan_;
 }
 

@@ -40,8 +40,8 @@ class Planner {
   /// Readies the host to use the buffers of `work`.
   const Plan& lend_to_host(const Work& work);
 
-  /// Frees a buffer that no task will use again.
-  const Plan& forget(const Storage& storage);
+  /// Frees the copies that lie within `bytes`, without saving them.
+  const Plan& forget(const Storage& storage, Interval bytes);
 
   /// Must be told of the end of every operation in a lane, in that lane's order.
   void complete(OperationId operation);

@@ -262,13 +262,18 @@ void Residency::release(Allocation& allocation) {
   layouts.erase(layouts.find(*allocation.layout));
 }
 
-void Residency::forget(const Storage& storage) {
+void Residency::forget(const Storage& storage, Interval bytes) {
   const auto found = buffers_.find(&storage);
   if (found == buffers_.end()) return;
-  for (Allocation* allocation : allocations_of(found->second, [](const Layout&) { return true; })) {
-    release(*allocation);
-  }
-  buffers_.erase(found);
+  const auto lies_within = [&](const Layout& layout) {
+    bool within = true;
+    layout.for_each_segment([&](const Segment& segment) {
+      within &= segment.size == 0 || bytes.contains(global_span(segment));
+    });
+    return within;
+  };
+  for (Allocation* allocation : allocations_of(found->second, lies_within)) release(*allocation);
+  if (storage.closed) buffers_.erase(found);
 }
 
 void Residency::undo(const Transfer& transfer) {

@@ -44,8 +44,8 @@ class Residency {
   /// Makes `segment` current in `target`, or on the host if that is null.
   void fetch(Resident& buffer, const Segment& segment, Allocation* target);
 
-  /// Frees all that the devices hold of a buffer, without saving it.
-  void forget(const Storage& storage);
+  /// Frees the copies that lie within `bytes`, without saving them, and a closed buffer's record.
+  void forget(const Storage& storage, Interval bytes);
   /// Takes back what a transfer was to deliver.
   void undo(const Transfer& transfer);
   /// Takes back an allocation that could not be made or filled.

@@ -199,7 +199,11 @@ std::shared_ptr<Failure> Scheduler::take_unreported() {
 
 void Scheduler::close(Storage& storage) const {
   storage.closed = true;
-  if (storage.uses == 0 && setup_.devices != nullptr) setup_.devices->forget(storage);
+  if (storage.uses == 0) discard(storage, {0, storage.size()});
+}
+
+void Scheduler::discard(const Storage& storage, Interval bytes) const {
+  if (setup_.devices != nullptr) setup_.devices->forget(storage, bytes);
 }
 
 void Scheduler::poll() {

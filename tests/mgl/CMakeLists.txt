@@ -1,4 +1,16 @@
+find_package(OpenCL REQUIRED)
+
 vcl_add_test(mgl-tests
-  SOURCES support.cpp random_graph.cpp scatter_test.cpp
+  SOURCES support.cpp random_graph.cpp debugging_test.cpp examples_test.cpp host_task_test.cpp
+          kernel_task_test.cpp paper_test.cpp planner_test.cpp scatter_test.cpp
   LIBRARIES MGL::mgl mgl-plan vcl-test-support)
 set_target_properties(mgl-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+target_compile_definitions(mgl-tests PRIVATE
+  CMAKE_COMMAND="${CMAKE_COMMAND}" CXX_COMPILER="${CMAKE_CXX_COMPILER}"
+  CXX_FLAGS="$<$<BOOL:${VCL_SANITIZER}>:-fsanitize=${VCL_SANITIZER}>")
+add_dependencies(mgl-tests example-saxpy example-histogram example-heat example-classic)
+
+# tests/bench/tasks.py runs it.
+add_executable(bench-tasks bench_tasks.cpp)
+target_link_libraries(bench-tasks PRIVATE MGL::mgl OpenCL::OpenCL)
+set_target_properties(bench-tasks PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)

@@ -180,8 +180,8 @@ void OpenClBackend::undo(const Operation& operation) {
   for (const Operation& release : planner_.undo(operation).operations) free(release);
 }
 
-void OpenClBackend::forget(const Storage& storage) {
-  for (const Operation& release : planner_.forget(storage).operations) free(release);
+void OpenClBackend::forget(const Storage& storage, Interval bytes) {
+  for (const Operation& release : planner_.forget(storage, bytes).operations) free(release);
 }
 
 OpenClBackend::Pending* OpenClBackend::find(OperationId operation) {

@@ -32,7 +32,7 @@ class OpenClBackend final : public Backend {
   void start(Job& job) override;
   bool poll() override;
   void hurry(Job& job) override;
-  void forget(const Storage& storage) override;
+  void forget(const Storage& storage, Interval bytes) override;
 
   [[nodiscard]] Statistics statistics() const;
   [[nodiscard]] std::vector<std::shared_ptr<Storage>> buffers() const { return planner_.buffers(); }

@@ -97,11 +97,13 @@ class MGL_API Buffer {
   [[nodiscard]] Task SyncAsync() const;
 
   /// Says that the program has changed the wrapped memory: devices drop their copies, and a failed
-  /// task's error is forgotten. Change the memory only while no unfinished task uses it.
+  /// task's error is forgotten. It does not block, so change the memory only while no unfinished
+  /// task uses it.
   void HostChanged() const;
 
-  /// Says that the contents are no longer wanted, so they are not written back. They are undefined
-  /// until they are written again. Waits for the tasks that use the buffer.
+  /// Says that the contents are no longer wanted, so they are not written back, and frees their
+  /// memory on the devices. They are undefined until they are written again. Waits for the tasks
+  /// that use the buffer.
   void Discard() const;
 
  private:

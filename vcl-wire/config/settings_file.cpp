@@ -17,10 +17,22 @@ constexpr std::int64_t settings_version = 1;
 constexpr std::size_t settings_file_limit = 256 << 10;
 constexpr std::size_t most_broken_lines = 8;
 
+constexpr std::string_view no_break_space = "\u00A0";
+
+std::string with_plain_spaces(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    const bool odd = text.starts_with(no_break_space);
+    plain += odd ? ' ' : text[0];
+    text.remove_prefix(odd ? no_break_space.size() : 1);
+  }
+  return plain;
+}
+
 /// Parses `content`, emptying each line that TOML refuses until the rest parses.
 toml::table parse_good_lines(std::string content, const std::string& path,
                              std::vector<std::string>& problems) {
-  for (std::size_t broken = 0; broken <= most_broken_lines; ++broken) {
+  for (std::size_t broken = 0; broken <= most_broken_lines;) {
     try {
       return toml::parse(content);
     } catch (const toml::parse_error& error) {
@@ -33,6 +45,11 @@ toml::table parse_good_lines(std::string content, const std::string& path,
         throw ConfigError(
             fmt::format("{}:{}: {}; the file is ignored", path, line, error.description()));
       }
+      if (typed.find(no_break_space) != std::string::npos) {  // pasted from a web page
+        content = with_plain_spaces(content);
+        continue;
+      }
+      ++broken;
       const bool quoted = typed.find_first_of("\"'") != std::string::npos;
       problems.push_back(fmt::format("{}:{}: ignoring {}: {}{}", path, line, text::quote(typed),
                                      error.description(),

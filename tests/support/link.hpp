@@ -8,7 +8,8 @@
 
 namespace vcl::test {
 
-/// What a link adds to loopback. All its connections share the bandwidth, as on one cable.
+/// What a link adds to loopback, besides the time that its thread takes to wake: some tens of
+/// microseconds for a round trip. All its connections share the bandwidth, as on one cable.
 struct LinkShape {
   std::chrono::nanoseconds delay{0};  ///< each way: half the round trip
   double bytes_per_second = 0;        ///< each way; 0: no limit

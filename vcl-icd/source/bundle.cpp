@@ -39,8 +39,7 @@ class Bundler {
     // A new header may define a macro that an earlier #include line uses.
     for (std::size_t known = SIZE_MAX; known != headers_.size();) {
       known = headers_.size();
-      for (std::size_t i = 0; i < includes_.size(); ++i)
-        follow(includes_[i]);  // NOLINT(*-loop-convert): it grows
+      for (std::size_t next = 0; next < includes_.size();) follow(includes_[next++]);  // it grows
     }
   }
 

@@ -1,6 +1,7 @@
 #include "vcl-icd/source/directives.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <optional>
 
 namespace vcl::source {
@@ -23,12 +24,12 @@ class Lexer {
 
   /// Nothing at the end of the line. `angled` says that <...> is one token here.
   std::optional<Token> next(bool angled = false) {
-    Token token{.after_space = skip_space(), .origin = rest_.data()};
+    Token token{.after_space = skip_space(), .origin = std::to_address(rest_.begin())};
     const char first = peek();
     if (first == '\n') return std::nullopt;
     token.text = take();
     if (first == '"' || first == '\'' || (first == '<' && angled)) {
-      token.origin = rest_.data();
+      token.origin = std::to_address(rest_.begin());
       take_quoted(first == '<' ? '>' : first, token.text);
     } else if (is_word_character(first)) {
       while (is_word_character(peek()) || (is_digit(first) && peek() == '.')) token.text += take();

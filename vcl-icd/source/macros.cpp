@@ -40,8 +40,7 @@ struct Pending {
 
 using Run = std::deque<Pending>;
 
-template <class Iterator>
-std::string spell(Iterator first, Iterator last) {
+std::string spell(const Run::const_iterator& first, const Run::const_iterator& last) {
   std::string text;
   for (auto at = first; at != last; ++at) {
     text += (at != first && at->token.after_space ? " " : "") + at->token.text;

@@ -1,0 +1,57 @@
+// These tests know only the OpenCL API. Each runs through a VCL node, once on PoCL and once on
+// Oclgrind. With VCL_TEST_NATIVE=1 they run on those drivers directly, which checks the tests.
+// VCL_TEST_NATIVE=all also runs what a driver is known to fail.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <optional>
+
+#include "tests/support/cluster.hpp"
+#include "tests/support/opencl.hpp"
+
+#define ON_EACH_DRIVER(Suite)                                            \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("pocl", "oclgrind"), \
+                           [](const auto& test) { return test.param; })
+
+/// For what a driver gets wrong or lacks, so that VCL cannot offer it either.
+#define SKIP_ON(driver, reason) \
+  if (GetParam() == (driver)) GTEST_SKIP() << (driver) << ": " << (reason)
+
+/// For what a driver gets wrong or lacks, and VCL does by itself.
+#define SKIP_NATIVE(driver, reason) \
+  if (avoids_faults_of(driver)) GTEST_SKIP() << (driver) << ": " << (reason)
+
+namespace vcl::test {
+
+using testing::Each;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using Bytes = std::vector<std::uint8_t>;
+using Ints = std::vector<cl_int>;
+
+/// The platform under test, as the environment of this process and its children.
+class Platform : public testing::TestWithParam<std::string> {
+ protected:
+  Platform();
+  static bool native();
+  bool avoids_faults_of(std::string_view driver) const;
+
+  Scratch files;  ///< the node cannot see them
+  std::optional<Cluster> cluster;
+};
+
+/// Also a context and an in-order queue on its first device. PoCL has a second device.
+class Conformance : public Platform {
+ protected:
+  Kernel kernel_from(const std::string& source, const std::string& options = "") const;
+
+  /// What the program's kernel `report(global int*)` stores.
+  cl_int report_of(cl_program program) const;
+
+  cl_device_id device = devices().at(0);
+  Context context = make_context({device});
+  Queue queue = make_queue(context, device);
+};
+
+}  // namespace vcl::test

@@ -112,14 +112,23 @@ LoadedSettings load_settings(const SettingSources& sources) {
   return std::move(loader).finish();
 }
 
-const Settings& settings() {
-  static const Settings* const values = [] {
+namespace {
+
+const Settings& process_settings(bool log_problems) {
+  static const Settings* const values = [log_problems] {
     LoadedSettings loaded = load_settings(SettingSources::of_this_process());
     log::set_level(loaded.values.log);
+    if (!log_problems) loaded.problems.clear();
     for (const std::string& problem : loaded.problems) log::warn("{}", problem);
     return new Settings(std::move(loaded.values));
   }();
   return *values;
 }
+
+}  // namespace
+
+const Settings& settings() { return process_settings(true); }
+
+void adopt_settings_quietly() { process_settings(false); }
 
 }  // namespace vcl

@@ -41,11 +41,15 @@ struct Settings {
 
   bool const_is_read_only = false;
   std::uint64_t device_memory_limit = 0;  ///< bytes; 0: the device's own
+  bool direct_memory = true;
 };
 
 /// This process's settings. The first call loads them, sets the log's level and logs each problem.
 /// They are never destroyed, so static destructors may use them.
 const Settings& settings();
+
+/// Loads them with no word of their problems, for a process whose parent has told of those.
+void adopt_settings_quietly();
 
 struct SettingSources {
   std::vector<std::string> files;        ///< later ones win

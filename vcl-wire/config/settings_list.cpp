@@ -117,6 +117,9 @@ std::vector<Setting> make_setting_list() {
               "their copies of such a buffer."),
       setting("device_memory_limit", &S::device_memory_limit, Bytes{},
               "The most that a program keeps on one device; 0 is the device's own size."),
+      setting("direct_memory", &S::direct_memory, Flag{},
+              "For `vcld`: let the network use a CPU device's buffers in place. When off, bytes "
+              "pass through the driver, as they do for GPUs."),
   };
 }
 

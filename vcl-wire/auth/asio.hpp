@@ -1,0 +1,61 @@
+// Boost.Asio, which is slow to compile: only dial.cpp and gate.cpp include this.
+#pragma once
+
+#include <sys/socket.h>
+
+#include <utility>  // Boost 1.81's awaitable.hpp uses std::exchange without it
+
+// clang-format off
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/generic/stream_protocol.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
+#include <boost/asio/read.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/write.hpp>
+// clang-format on
+
+#include "vcl-wire/config/endpoint.hpp"
+
+namespace vcl {
+
+namespace asio = boost::asio;
+using AnyProtocol = asio::generic::stream_protocol;
+using AnyAddress = AnyProtocol::endpoint;
+using AnySocket = AnyProtocol::socket;
+
+inline AnyAddress abstract_address(const std::string& name) {
+  return asio::local::stream_protocol::endpoint('\0' + name);
+}
+
+/// Asio's own `open` would let the descriptor pass to programs that this process executes.
+template <class Socket>
+void open_socket(Socket& socket, const AnyAddress& address) {
+  const int descriptor = ::socket(address.protocol().family(), SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (descriptor < 0) throw boost::system::system_error(errno, boost::system::system_category());
+  socket.assign(address.protocol(), descriptor);
+}
+
+/// May block for as long as the name service likes.
+inline std::vector<AnyAddress> resolve(const Endpoint& endpoint) {
+  asio::io_context io;
+  std::vector<AnyAddress> addresses;
+  for (const auto& entry :
+       asio::ip::tcp::resolver(io).resolve(endpoint.host, std::to_string(endpoint.port),
+                                           asio::ip::resolver_base::numeric_service)) {
+    addresses.emplace_back(entry.endpoint());
+  }
+  return addresses;
+}
+
+/// Reads the bytes of `value` from byte `skip` on.
+template <class T>
+auto read_into(AnySocket& socket, T& value, std::size_t skip = 0) {
+  return asio::async_read(socket, asio::buffer(&value, sizeof value) + skip, asio::use_awaitable);
+}
+
+}  // namespace vcl

@@ -1,0 +1,180 @@
+#include "vcl-wire/auth/dial.hpp"
+
+#include <fmt/core.h>
+
+#include <deque>
+#include <future>
+
+#include "vcl-wire/auth/asio.hpp"
+#include "vcl-wire/auth/handshake.hpp"
+#include "vcl-wire/io/thread.hpp"
+#include "vcl-wire/protocol/codec.hpp"
+
+namespace vcl {
+namespace {
+
+using std::chrono::milliseconds;
+using std::chrono::steady_clock;
+
+constexpr std::string_view closed_port = "nothing listens there: is vcld running?";
+
+/// One call, from the host's name to a proven connection.
+class Caller {
+ public:
+  Caller(asio::io_context& io, const Call& call, Dialed& result)
+      : call_(call), result_(result), socket_(io) {}
+
+  asio::awaitable<void> run() {
+    try {
+      co_await connect();
+      co_await prove();
+      result_.socket = Descriptor(socket_.release());
+    } catch (const boost::system::system_error& error) {
+      result_.error = explain(error.code());
+    } catch (const std::exception& error) {
+      result_.error = error.what();
+    }
+    stage_ = nullptr;
+  }
+
+  /// Says how far an unfinished call had come.
+  void give_up(milliseconds deadline) {
+    if (stage_ == nullptr) return;
+    result_.error =
+        fmt::format("{} within {} s", stage_, static_cast<double>(deadline.count()) / 1e3);
+  }
+
+ private:
+  [[nodiscard]] std::string explain(const boost::system::error_code& error) const {
+    if (error == asio::error::connection_refused) return std::string(closed_port);
+    if (error == asio::error::eof) return "it closed the connection during the greeting";
+    if (resolving_) return "its name is not known: " + error.message();
+    return error.message();
+  }
+
+  asio::awaitable<void> connect() {
+    const Ticket& ticket = call_.ticket;
+    if (ticket.transport == TransportChoice::shm ||
+        ticket.transport == TransportChoice::automatic) {
+      const AnyAddress local = abstract_address(ticket.local_socket);
+      const boost::system::error_code error = co_await try_address(local);
+      result_.transport = error ? TransportChoice::tls : TransportChoice::shm;
+      if (!error) co_return;
+      if (ticket.transport == TransportChoice::shm) {
+        result_.refused = true;
+        throw HandshakeError(call_.role == Role::resume
+                                 ? std::string(closed_port)
+                                 : "transport shm needs a daemon on this host");
+      }
+    } else {
+      result_.transport = ticket.transport;
+    }
+
+    boost::system::error_code error;
+    const std::vector<AnyAddress> addresses = co_await look_up();
+    for (const AnyAddress& address : addresses) {
+      error = co_await try_address(address);
+      if (!error) co_return;
+    }
+    throw boost::system::system_error(error);
+  }
+
+  asio::awaitable<boost::system::error_code> try_address(AnyAddress address) {
+    stage_ = "it did not answer";
+    boost::system::error_code error;
+    socket_.close();
+    open_socket(socket_, address);
+    co_await socket_.async_connect(address, asio::redirect_error(asio::use_awaitable, error));
+    co_return error;
+  }
+
+  /// Asio's resolver takes names one at a time and cannot be abandoned, so each name gets a thread.
+  asio::awaitable<std::vector<AnyAddress>> look_up() {
+    const Endpoint& endpoint = call_.ticket.address;
+    boost::system::error_code not_numeric;
+    const auto address = asio::ip::make_address(endpoint.host, not_numeric);
+    if (!not_numeric) {
+      co_return std::vector<AnyAddress>(1, asio::ip::tcp::endpoint(address, endpoint.port));
+    }
+
+    stage_ = "its name was not resolved";
+    resolving_ = true;
+    std::packaged_task<std::vector<AnyAddress>()> task([endpoint] { return resolve(endpoint); });
+    auto found = task.get_future();
+    start_thread("vcl-resolve", std::move(task));
+    asio::steady_timer pause(socket_.get_executor());
+    while (found.wait_for(milliseconds(0)) != std::future_status::ready) {
+      pause.expires_after(milliseconds(1));
+      co_await pause.async_wait(asio::use_awaitable);
+    }
+    std::vector<AnyAddress> addresses = found.get();
+    resolving_ = false;
+    co_return addresses;
+  }
+
+  asio::awaitable<void> prove() {
+    stage_ = "it took the connection, but sent no vcld greeting";
+    Challenge challenge{};
+    co_await read_into(socket_, challenge.preamble);
+    challenge.preamble.check();
+    co_await read_into(socket_, challenge, sizeof(Preamble));
+
+    stage_ = "it did not finish the greeting";
+    const Claim claim{call_.role, result_.transport, call_.ticket.session, call_.from, call_.to};
+    const Transcript transcript(call_.ticket.key, challenge, claim);
+    co_await asio::async_write(socket_, asio::buffer(bytes_of(transcript.proof())),
+                               asio::use_awaitable);
+    Verdict verdict{};
+    co_await read_into(socket_, verdict);
+    result_.refused = verdict.kind != Verdict::Kind::proven;
+    transcript.check(verdict);
+
+    std::string welcome(verdict.size, '\0');
+    co_await asio::async_read(socket_, asio::buffer(welcome), asio::use_awaitable);
+    transcript.check(verdict, welcome);
+    result_.welcome = decode<Welcome>(welcome);
+    result_.refused = !result_.welcome.refusal.empty();
+    if (result_.refused) throw HandshakeError(result_.welcome.refusal);
+
+    result_.link_key = transcript.link_key();
+    result_.session_key = transcript.session_key();
+    result_.bytes_sent = sizeof(Proof);
+    result_.bytes_received = sizeof challenge + sizeof verdict + welcome.size();
+  }
+
+  const Call& call_;
+  Dialed& result_;
+  AnySocket socket_;
+  const char* stage_ = "it was not called";  // null once it has ended
+  bool resolving_ = false;
+};
+
+}  // namespace
+
+std::vector<Dialed> dial(std::span<const Call> calls, milliseconds deadline) {
+  std::vector<Dialed> results(calls.size());
+  asio::io_context io(1);
+  std::deque<Caller> callers;
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    asio::co_spawn(io, callers.emplace_back(io, calls[i], results[i]).run(), asio::detached);
+  }
+  io.run_for(deadline);
+  for (Caller& caller : callers) caller.give_up(deadline);
+  return results;
+}
+
+Dialed redial(const Call& call, milliseconds patience) {
+  constexpr milliseconds longest_pause{250};
+  const auto start = steady_clock::now();
+  const auto spent = [&] { return duration_cast<milliseconds>(steady_clock::now() - start); };
+  for (milliseconds pause{1};; pause = std::min(2 * pause, longest_pause)) {
+    // A call that went into a partition is made afresh, rather than left to TCP's growing pauses.
+    const auto attempt = std::clamp(patience - spent(), longest_pause, hang_up_grace);
+    Dialed dialed = std::move(dial({&call, 1}, attempt).front());
+    const auto limit = dialed.error == closed_port ? std::min(patience, hang_up_grace) : patience;
+    if (dialed.error.empty() || dialed.refused || spent() + pause >= limit) return dialed;
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+}  // namespace vcl

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <chrono>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "vcl-wire/io/descriptor.hpp"
+#include "vcl-wire/protocol/greeting.hpp"
+
+namespace vcl {
+
+struct Call {
+  Ticket ticket;
+  Role role{};
+  SiteId from{};
+  SiteId to{};
+};
+
+/// How a call went. All but the first two members are set only if `error` is empty.
+struct Dialed {
+  std::string error;     ///< completes the sentence "node NAME: ..."
+  bool refused = false;  ///< the node itself said no, so calling again is useless
+
+  Descriptor socket;
+  TransportChoice transport{};  ///< never `automatic`
+  Key link_key;
+  Key session_key;
+  Welcome welcome;
+  std::uint64_t bytes_sent = 0;
+  std::uint64_t bytes_received = 0;
+};
+
+/// Makes all the calls at once, on this thread, and returns within `deadline`.
+std::vector<Dialed> dial(std::span<const Call> calls, std::chrono::milliseconds deadline);
+
+/// Calls again and again to mend a dropped link, until the node answers or `patience` runs out.
+/// A closed port means that the daemon is gone, so it is borne for `hang_up_grace` at most.
+Dialed redial(const Call& call, std::chrono::milliseconds patience);
+
+/// How long a worker waits for a client whose end of the connection was closed.
+inline constexpr std::chrono::milliseconds hang_up_grace{3000};
+
+}  // namespace vcl

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "vcl-wire/io/descriptor.hpp"
+#include "vcl-wire/protocol/greeting.hpp"
+
+namespace vcl {
+
+/// A daemon's door and its event loop: it accepts connections and lets only proven ones through.
+/// Everything happens on the thread that calls `run`.
+class Gate {
+ public:
+  static constexpr std::size_t max_pending = 256;  ///< beyond this, the oldest handshake is dropped
+  static constexpr std::chrono::seconds handshake_time{10};
+
+  class Keeper {
+   public:
+    virtual ~Keeper() = default;
+
+    /// The key that `claim` must prove; none if it names no known session. The claim is unproven.
+    virtual std::optional<Key> key_for(const Claim& claim) = 0;
+
+    /// What a proven caller is told.
+    virtual Welcome welcome(const Admission& admission) = 0;
+
+    /// Follows a Welcome that was no refusal. `socket` is empty if the caller has already gone.
+    virtual void admit(const Admission& admission, Descriptor socket) = 0;
+  };
+
+  explicit Gate(Keeper& keeper);
+  ~Gate();
+
+  /// Returns the address with the port that was really taken. Throws ConfigError.
+  Endpoint listen(const Endpoint& address);
+
+  /// The name of the abstract socket on which it listens too.
+  [[nodiscard]] const std::string& local_socket() const;
+
+  /// Calls `ready` whenever `descriptor` can be read, until it returns false.
+  void watch(int descriptor, std::function<bool()> ready);
+
+  void after(std::chrono::milliseconds delay, std::function<void()> action);
+
+  void run();
+  void stop();
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace vcl

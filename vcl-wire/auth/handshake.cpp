@@ -1,0 +1,117 @@
+#include "vcl-wire/auth/handshake.hpp"
+
+#include <fmt/core.h>
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+
+#include <bit>
+#include <cstddef>
+
+#include "vcl-wire/io/descriptor.hpp"
+
+namespace vcl {
+namespace {
+
+constexpr std::array<char, 4> handshake_magic{'V', 'C', 'L', '\x1a'};
+
+static_assert(std::has_unique_object_representations_v<Challenge> &&
+              std::has_unique_object_representations_v<Proof> &&
+              std::has_unique_object_representations_v<Verdict>);
+
+Digest hmac(const Key& key, std::string_view text) {
+  // A program may call OpenCL from a static destructor, after OpenSSL's own clean-up would have
+  // run.
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+  Digest digest{};
+  if (HMAC(EVP_sha256(), key.bytes.data(), static_cast<int>(key.bytes.size()),
+           reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data(),
+           nullptr) == nullptr) {
+    throw HandshakeError("OpenSSL could not compute HMAC-SHA-256");
+  }
+  return digest;
+}
+
+bool same_digest(const Digest& a, const Digest& b) {
+  return CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;
+}
+
+}  // namespace
+
+Key derive_key(const Key& key, std::string_view purpose) { return {hmac(key, purpose)}; }
+
+Key masked(const Key& key, const Key& session_key, SiteId site) {
+  Key result = derive_key(session_key, fmt::format("mask {}", raw(site)));
+  for (std::size_t i = 0; i < result.bytes.size(); ++i) result.bytes[i] ^= key.bytes[i];
+  return result;
+}
+
+Preamble Preamble::ours() {
+  return {handshake_magic,
+          {protocol_version >> 8, protocol_version & 0xff},
+          std::endian::native == std::endian::little,
+          sizeof(std::size_t)};
+}
+
+void Preamble::check() const {
+  const Preamble own = ours();
+  if (magic != own.magic) throw HandshakeError("it is not a vcld: it speaks another protocol");
+  if (version != own.version) {
+    throw HandshakeError(fmt::format("it speaks protocol version {}, and this end version {}",
+                                     version[0] << 8 | version[1], protocol_version));
+  }
+  if (little_endian != own.little_endian || word_size != own.word_size) {
+    throw HandshakeError("its byte order or word size differs from this machine's");
+  }
+}
+
+Challenge Challenge::fresh() { return {Preamble::ours(), random_key().bytes}; }
+
+Transcript::Transcript(const Key& key, const Challenge& challenge, const Claim& claim)
+    : Transcript(key, challenge,
+                 Proof{Preamble::ours(), claim.role, claim.transport, 0, claim.from, claim.to,
+                       claim.session, random_key().bytes, Digest{}}) {
+  proof_.mac = sign("caller");
+}
+
+Transcript::Transcript(const Key& key, const Challenge& challenge, const Proof& proof)
+    : key_(key), challenge_(challenge), proof_(proof) {}
+
+bool Transcript::caller_is_proven() const { return same_digest(proof_.mac, sign("caller")); }
+
+Verdict Transcript::verdict(std::string_view welcome) const {
+  const auto size = static_cast<std::uint32_t>(welcome.size());
+  return {Verdict::Kind::proven, size, sign("listener", bytes_of(size)), sign("welcome", welcome)};
+}
+
+void Transcript::check(const Verdict& verdict) const {
+  if (verdict.kind == Verdict::Kind::wrong_key) {
+    throw HandshakeError("wrong key: it does not accept ours (see the key_file setting)");
+  }
+  if (verdict.kind == Verdict::Kind::no_session) throw HandshakeError("the session has ended");
+  if (!same_digest(verdict.mac, sign("listener", bytes_of(verdict.size)))) {
+    throw HandshakeError("wrong key: it could not prove that it has ours");
+  }
+  if (verdict.size > Verdict::max_size) throw HandshakeError("its greeting is too long");
+}
+
+void Transcript::check(const Verdict& verdict, std::string_view welcome) const {
+  if (!same_digest(verdict.welcome_mac, sign("welcome", welcome))) {
+    throw HandshakeError("its greeting was changed on the way");
+  }
+}
+
+Key Transcript::link_key() const { return {sign("link")}; }
+
+Key Transcript::session_key() const { return {sign("session")}; }
+
+Digest Transcript::sign(std::string_view purpose, std::string_view more) const {
+  std::string text(purpose);
+  text += '\0';
+  text += bytes_of(challenge_);
+  text += bytes_of(proof_).substr(0, offsetof(Proof, mac));
+  text += more;
+  return hmac(key_, text);
+}
+
+}  // namespace vcl

@@ -1,0 +1,102 @@
+// The opening of every connection: Challenge, Proof, Verdict. Each is a fixed run of bytes, so
+// nothing is parsed or allocated for a caller that has not proved its key. There is no I/O here.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "vcl-wire/auth/ticket.hpp"
+
+namespace vcl {
+
+inline constexpr std::uint16_t protocol_version = 1;
+
+/// `what()` completes the sentence "node NAME: ...".
+class HandshakeError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+using Digest = std::array<std::uint8_t, 32>;
+
+/// The first 8 bytes each way. Their meaning is the same in every version of the protocol.
+struct Preamble {
+  std::array<char, 4> magic;
+  std::array<std::uint8_t, 2> version;  ///< high byte first
+  std::uint8_t little_endian;
+  std::uint8_t word_size;
+
+  static Preamble ours();
+
+  /// Throws HandshakeError unless the other end can talk to this one.
+  void check() const;
+};
+
+struct Challenge {
+  Preamble preamble;
+  Digest nonce;
+
+  static Challenge fresh();
+};
+
+struct Proof {
+  Preamble preamble;
+  Role role;
+  TransportChoice transport;
+  std::uint16_t unused;
+  SiteId from;
+  SiteId to;
+  SessionId session;
+  Digest nonce;
+  Digest mac;
+
+  [[nodiscard]] Claim claim() const { return {role, transport, session, from, to}; }
+};
+
+/// `size` bytes of Welcome follow it.
+struct Verdict {
+  enum class Kind : std::uint32_t { proven, wrong_key, no_session };  // NOLINT(*-enum-size)
+  static constexpr std::uint32_t max_size = 16 << 20;
+
+  Kind kind;
+  std::uint32_t size;
+  Digest mac;          ///< of the transcript and `size`, checked before the Welcome is read
+  Digest welcome_mac;  ///< of the transcript and the Welcome
+};
+
+/// One handshake as one end sees it, under one key.
+class Transcript {
+ public:
+  /// The caller's: it answers `challenge`.
+  Transcript(const Key& key, const Challenge& challenge, const Claim& claim);
+
+  /// The listener's. Nothing else may be called unless `caller_is_proven()`.
+  Transcript(const Key& key, const Challenge& challenge, const Proof& proof);
+
+  [[nodiscard]] const Proof& proof() const { return proof_; }
+  [[nodiscard]] bool caller_is_proven() const;
+
+  [[nodiscard]] Verdict verdict(std::string_view welcome) const;
+
+  /// These throw HandshakeError.
+  void check(const Verdict& verdict) const;
+  void check(const Verdict& verdict, std::string_view welcome) const;
+
+  /// Keys this connection's TLS.
+  [[nodiscard]] Key link_key() const;
+
+  /// Of the session that this handshake opens.
+  [[nodiscard]] Key session_key() const;
+
+ private:
+  [[nodiscard]] Digest sign(std::string_view purpose, std::string_view more = {}) const;
+
+  Key key_;
+  Challenge challenge_;
+  Proof proof_;
+};
+
+}  // namespace vcl

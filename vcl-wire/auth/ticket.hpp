@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "vcl-wire/config/endpoint.hpp"
+#include "vcl-wire/config/key.hpp"
+#include "vcl-wire/config/settings.hpp"
+#include "vcl-wire/protocol/ids.hpp"
+
+namespace vcl {
+
+/// Why a caller connects, and so which key it must prove.
+enum class Role : std::uint8_t {
+  facts,   ///< the daemon's key: to hear of the devices and the load, and hang up
+  load,    ///< the same, without the devices
+  open,    ///< the daemon's key: to start a session
+  resume,  ///< the session's key: to mend the client's link
+  peer,    ///< the session's peer key: to make or mend a link from another worker
+};
+
+using SessionId = std::array<std::uint8_t, 16>;
+
+/// What a caller asks for. Both proofs cover all of it.
+struct Claim {
+  Role role{};
+  TransportChoice transport = TransportChoice::tcp;  ///< never `automatic` on the wire
+  SessionId session{};
+  SiteId from{};  ///< the caller
+  SiteId to{};    ///< the worker
+  void serialize(auto& archive) { archive(role, transport, session, from, to); }
+};
+
+/// All that it takes to call a node.
+struct Ticket {
+  Endpoint address;
+  std::string local_socket;  ///< from the node's Welcome; needed for shm
+  TransportChoice transport{};
+  SessionId session{};
+  Key key;
+  void serialize(auto& archive) { archive(address, local_socket, transport, session, key); }
+};
+
+/// A key for one purpose, from which `key` cannot be recovered.
+Key derive_key(const Key& key, std::string_view purpose);
+
+inline Key peer_key(const Key& session_key) { return derive_key(session_key, "peer"); }
+
+/// Hides the peer key of `site` from whoever lacks `session_key`, since transport tcp does not.
+/// Doing it again brings the key back.
+Key masked(const Key& key, const Key& session_key, SiteId site);
+
+}  // namespace vcl

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "vcl-wire/flow/frame.hpp"
+#include "vcl-wire/io/poller.hpp"
+#include "vcl-wire/io/transport.hpp"
+#include "vcl-wire/protocol/codec.hpp"
+
+namespace vcl {
+
+/// Messages and parcels between two sites, each delivered exactly once, over one connection after
+/// another: frames are numbered, and kept until the other end has acknowledged them. Every method
+/// is thread-safe, and none waits for the network.
+class Channel : public std::enable_shared_from_this<Channel> {
+ public:
+  /// Called on threads that poll, one call at a time and in order. A call may use the channel.
+  class Handler {
+   public:
+    virtual ~Handler() = default;
+
+    /// May throw ProtocolError, as the next two may.
+    virtual void on_message(Message&& message) = 0;
+
+    /// Where the payload of this parcel is to be read to.
+    virtual Payload landing(const FrameHeader& header) = 0;
+    virtual void on_parcel(Frame&& parcel) = 0;
+
+    enum class Drop : std::uint8_t { broken, hung_up, violation };
+
+    /// The connection has ended. Unless it was for a violation, another may be attached.
+    virtual void on_drop(Drop kind, const std::string& cause) = 0;
+  };
+
+  /// `handler` must outlive the threads that poll.
+  Channel(Poller& poller, Handler& handler);
+  ~Channel();
+
+  /// Replaces the connection, and sends again whatever the other end lacks.
+  void attach(std::unique_ptr<Transport> transport);
+
+  /// Ends the connection with no `on_drop`. Frames are kept for the next one.
+  void detach();
+
+  /// Ends it for good. After this it touches no payload or landing. Returns the parcels that were
+  /// not acknowledged, in order.
+  std::vector<Frame> close();
+
+  /// For a forked child: gives up the child's share of the socket, and takes no lock.
+  void disown();
+
+  /// Queues a message, and returns how many bytes now wait in the open batch.
+  std::size_t post(const Message& message);
+
+  /// Queues a parcel. Only chunks can be overtaken by what is posted later.
+  void post(Frame parcel);
+
+  /// Writes what the socket takes, and the rest follows by itself. A thread that polls calls this
+  /// after each handler.
+  void flush();
+
+  /// Queues a heartbeat, and returns how many in a row have been met with silence.
+  unsigned ping();
+
+  [[nodiscard]] std::uint64_t bytes_sent() const { return bytes_sent_; }
+  [[nodiscard]] std::uint64_t bytes_received() const { return bytes_received_; }
+
+ private:
+  struct Connection;
+
+  void on_readable(const std::shared_ptr<Connection>& connection);
+  bool read_some(Connection& connection);
+  bool deliver_next(Connection& connection);
+  bool accept_frame(Connection& connection, const FrameHeader& header);
+  void drop(const std::shared_ptr<Connection>& connection, Handler::Drop kind,
+            const std::string& cause);
+
+  void write_all(Connection& connection, std::unique_lock<std::mutex>& lock);
+  void load(Connection& connection);
+  void seal_batch();
+  void forget_acknowledged();
+  std::shared_ptr<Connection> retire_connection(std::unique_lock<std::mutex>& lock);
+
+  Poller& poller_;
+  Handler& handler_;
+
+  std::mutex delivery_;  // held while reading and calling the handler; taken before any other
+  Decoder decoder_;
+
+  std::mutex mutex_;  // guards the rest; never held while bytes move
+  std::shared_ptr<Connection> connection_;
+  bool closed_ = false;
+  bool was_attached_ = false;
+  Encoder encoder_;
+  std::string batch_;
+  std::deque<Frame> urgent_;
+  std::deque<Frame> chunks_;
+  std::deque<Frame> numbered_;  // not yet acknowledged; the first has number `forgotten_`
+  std::uint64_t forgotten_ = 0;
+  std::uint64_t acknowledged_ = 0;  // frames that the other end has had
+  std::uint64_t received_ = 0;      // frames that this end has had
+  std::size_t unanswered_ = 0;      // a measure of those that it has not yet acknowledged
+  std::uint64_t read_turns_ = 0;
+  bool ping_due_ = false;
+  bool acknowledgement_due_ = false;
+
+  std::atomic<bool> dirty_ = false;
+  std::atomic<unsigned> silent_pings_ = 0;
+  std::atomic<std::uint64_t> bytes_sent_ = 0;
+  std::atomic<std::uint64_t> bytes_received_ = 0;
+};
+
+}  // namespace vcl

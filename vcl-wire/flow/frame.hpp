@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "vcl-wire/protocol/ids.hpp"
+
+namespace vcl {
+
+/// Streams up to this size need no credit, and keep their place among the messages.
+inline constexpr std::size_t inline_limit = std::size_t{64} << 10;
+
+/// Longer streams are cut into chunks, between which messages can pass. It is a multiple of every
+/// pixel size.
+inline constexpr std::size_t chunk_size = std::size_t{384} << 10;
+
+/// The most that one batch may hold: a program's source, headers and binary each fit in one.
+inline constexpr std::size_t max_batch_size = std::size_t{1} << 30;
+
+enum class FrameKind : std::uint8_t {
+  // These two are not numbered, and so never sent twice.
+  acknowledgement,
+  ping,  ///< asks for an acknowledgement
+
+  batch,  ///< messages
+
+  // The rest are *parcels*: they belong to a stream, and the client may relay them.
+  whole,   ///< all of a short stream
+  chunk,   ///< bytes of a long stream, from `position`
+  credit,  ///< the receiver is ready, and has stored the bytes before `position`
+  abort,   ///< the sender has failed
+};
+
+/// Starts every frame, as it is in memory: both ends have one byte order.
+struct FrameHeader {
+  FrameKind kind{};
+  std::uint8_t unused = 0;
+  std::uint16_t unused_too = 0;
+  std::uint32_t size = 0;      ///< of the payload that follows
+  std::uint64_t received = 0;  ///< how many numbered frames the sender has had
+
+  // Parcels only. Other frames end before these.
+  SiteId from{};
+  SiteId to{};
+  OpId stream{};
+  std::uint64_t position = 0;
+
+  static constexpr std::size_t short_length = 16;
+
+  [[nodiscard]] bool is_parcel() const { return kind > FrameKind::batch; }
+  [[nodiscard]] std::size_t length() const { return is_parcel() ? sizeof *this : short_length; }
+};
+static_assert(offsetof(FrameHeader, from) == FrameHeader::short_length);
+
+/// Bytes, and whatever keeps them alive.
+struct Payload {
+  std::span<std::byte> bytes;
+  std::shared_ptr<const void> owner;
+
+  /// Fresh memory, not cleared.
+  static Payload allocate(std::size_t size) {
+    if (size == 0) return {};
+    auto memory = std::make_shared_for_overwrite<std::byte[]>(size);  // NOLINT(*-c-arrays)
+    return {{memory.get(), size}, std::move(memory)};
+  }
+};
+
+struct Frame {
+  FrameHeader header;
+  Payload payload;
+};
+
+/// Where streams hand in their parcels. `send` never blocks and never calls back.
+class Post {
+ public:
+  virtual ~Post() = default;
+  virtual void send(Frame parcel) = 0;
+};
+
+}  // namespace vcl

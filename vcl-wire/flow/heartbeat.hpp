@@ -1,0 +1,21 @@
+// The end that dialled pings, and the other answers. Silence is counted in pings and not in time,
+// so a process that was stopped for a while does not blame the other end.
+#pragma once
+
+#include <chrono>
+
+#include "vcl-wire/config/settings.hpp"
+
+namespace vcl {
+
+/// With the pause before the first of them, they take just under `node_timeout`.
+inline constexpr unsigned silent_pings_of_the_dead = 8;
+
+/// After this many, the connection is given up and made afresh, in case the fault is its alone.
+inline constexpr unsigned silent_pings_before_redial = 4;
+
+inline std::chrono::milliseconds ping_interval() {
+  return std::max(settings().node_timeout / 10, std::chrono::milliseconds(1));
+}
+
+}  // namespace vcl

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <unordered_map>
+
+#include "vcl-wire/flow/frame.hpp"
+#include "vcl-wire/flow/region.hpp"
+
+namespace vcl {
+
+/// The streams that come to one site. Parcels may come before their stream is expected, and twice
+/// after a change of route. Thread-safe.
+class Inbox {
+ public:
+  Inbox(SiteId self, Post& post) : self_(self), post_(post) {}
+
+  /// Ids must ascend: a parcel with an earlier one that is not known is taken for a repeat.
+  void expect(OpId stream, SiteId from, std::uint64_t size);
+
+  /// The stream may now be stored in `target`. With no target its bytes are thrown away.
+  void open(OpId stream, std::shared_ptr<Region> target, Ended ended);
+
+  /// Where the payload of a `whole` or a `chunk` is to be read to.
+  Payload landing(const FrameHeader& header);
+
+  /// Takes a `whole`, a `chunk` or an `abort`.
+  void accept(Frame parcel);
+
+  /// Fails the streams from `site`, now and later. No landing of theirs may still be in use.
+  void lose(SiteId site);
+
+ private:
+  struct Stream {
+    SiteId from{};
+    std::uint64_t size = 0;
+    bool opened = false;
+    bool begun = false;    // a parcel has come
+    bool storing = false;  // a thread is writing to the target
+    bool cut = false;      // nothing more will come
+    std::uint64_t arrived = 0;
+    std::uint64_t stored = 0;
+    std::optional<std::uint64_t> credited;
+    std::deque<Payload> waiting;  // the bytes between `stored` and `arrived`
+    std::shared_ptr<Region> target;
+    Outcome outcome;
+    Ended ended;
+  };
+
+  void advance(OpId id, std::unique_lock<std::mutex>& lock);
+  void store_next(Stream& stream, std::unique_lock<std::mutex>& lock);
+  void give_credit(OpId id, Stream& stream);
+  static void cut(Stream& stream, cl_int status);
+
+  const SiteId self_;
+  Post& post_;
+  std::mutex mutex_;
+  std::unordered_map<OpId, Stream> streams_;
+  OpId last_expected_{};
+  std::set<SiteId> lost_;
+};
+
+}  // namespace vcl

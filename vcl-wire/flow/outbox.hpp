@@ -1,0 +1,83 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <unordered_map>
+
+#include "vcl-wire/flow/frame.hpp"
+#include "vcl-wire/flow/region.hpp"
+
+namespace vcl {
+
+/// The streams that leave one site. It bounds what each receiver may have to hold, and sends the
+/// shortest streams first. Thread-safe.
+class Outbox {
+ public:
+  /// Bytes on their way to one site, for streams that it has not yet opened.
+  static constexpr std::uint64_t standing_window = std::uint64_t{4} << 20;
+
+  /// The same, for streams that it has opened.
+  static constexpr std::uint64_t window = std::uint64_t{16} << 20;
+
+  /// A stream up to this size is copied, and ends as soon as it is queued. A longer one is sent
+  /// from its source, which must stay as it is until the receiver has stored all of it.
+  static constexpr std::uint64_t copy_limit = std::uint64_t{1} << 20;
+
+  Outbox(SiteId self, Post& post) : self_(self), post_(post) {}
+
+  /// With no source it is a signal.
+  void send(SiteId to, OpId stream, std::shared_ptr<Region> source, Ended ended);
+
+  /// In place of `send`: fails the stream at its receiver.
+  void abort(SiteId to, OpId stream);
+
+  void accept_credit(const FrameHeader& credit);
+
+  /// Fails the streams to `site`, now and later.
+  void lose(SiteId site);
+
+ private:
+  struct Stream {
+    std::shared_ptr<Region> source;
+    Ended ended;  // empty once it has been called
+    std::uint64_t size = 0;
+    std::uint64_t sent = 0;
+    std::uint64_t stored = 0;
+    bool opened = false;
+  };
+
+  /// Streams that share a window.
+  struct Class {
+    std::set<std::pair<std::uint64_t, OpId>> unsent;  // by size
+    std::uint64_t in_flight = 0;
+  };
+
+  struct Route {
+    std::unordered_map<OpId, Stream> streams;
+    Class early;
+    Class opened;
+    bool pumping = false;  // a thread is reading a chunk
+    bool lost = false;
+  };
+
+  struct Chunk {
+    OpId stream{};
+    std::uint64_t position = 0;
+    std::size_t size = 0;
+    std::shared_ptr<Region> source;
+  };
+
+  void send_whole(SiteId to, OpId stream, Region* source, const Ended& ended);
+  void pump(SiteId to);
+  std::optional<Chunk> take_chunk(SiteId to);
+  void send_chunk(SiteId to, Chunk chunk);
+
+  const SiteId self_;
+  Post& post_;
+  std::mutex mutex_;
+  std::map<SiteId, Route> routes_;
+};
+
+}  // namespace vcl

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <chrono>
+#include <csignal>
+#include <cstdint>
+#include <thread>
+#include <utility>
+
+namespace vcl {
+
+/// Blocks every signal on this thread while it lives.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+
+ private:
+  sigset_t before_{};
+};
+
+/// Starts a detached thread that never takes one of the program's signals.
+template <class Work>
+void start_thread(const char* name, Work work) {
+  const SignalsBlocked inherited;
+  std::thread([name, work = std::move(work)]() mutable {
+    pthread_setname_np(pthread_self(), name);
+    work();
+  }).detach();
+}
+
+/// Nanoseconds of the steady clock.
+inline std::uint64_t clock_now() {
+  const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
+  return static_cast<std::uint64_t>(now.count());
+}
+
+}  // namespace vcl

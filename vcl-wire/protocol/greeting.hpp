@@ -1,0 +1,31 @@
+// What a listener says to a proven caller, and what it exchanges with its own workers.
+#pragma once
+
+#include "vcl-wire/auth/ticket.hpp"
+#include "vcl-wire/protocol/facts.hpp"
+
+namespace vcl {
+
+struct Welcome {
+  std::string refusal;               ///< why not; empty if the caller is let in
+  std::vector<DeviceFacts> devices;  ///< only for Role::facts
+  std::uint32_t clients = 0;
+  float cpu_load = 0;
+  std::uint32_t turn = 0;                ///< how many callers have asked for the facts before
+  std::string local_socket;              ///< an abstract socket, for callers on the same host
+  std::optional<Endpoint> peer_address;  ///< where other nodes are to dial this one
+
+  void serialize(auto& archive) {
+    archive(refusal, devices, clients, cpu_load, turn, local_socket, peer_address);
+  }
+};
+
+/// Goes to a worker with the descriptor of a proven connection.
+struct Admission {
+  Claim claim;
+  Key link_key;
+  Key session_key;
+  void serialize(auto& archive) { archive(claim, link_key, session_key); }
+};
+
+}  // namespace vcl

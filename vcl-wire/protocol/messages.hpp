@@ -1,0 +1,183 @@
+// Every message between a client and its workers. docs/protocol.md tells how they fit together.
+#pragma once
+
+#include <variant>
+
+#include "vcl-wire/auth/ticket.hpp"
+#include "vcl-wire/protocol/operations.hpp"
+
+namespace vcl {
+
+// ---- To a worker, with no answer ----
+
+struct CreateQueue {
+  QueueId id{};
+  DeviceId device{};
+  bool profiling = false;
+  void serialize(auto& archive) { archive(id, device, profiling); }
+};
+
+/// The device's memory is taken only when an operation first runs on it.
+struct CreateStorage {
+  StorageId id{};
+  DeviceId device{};
+  std::uint64_t size = 0;
+  std::optional<ImageLayout> image;
+  void serialize(auto& archive) { archive(id, device, size, image); }
+};
+
+/// The id will not be named again. Operations already sent keep what they use. An OpId is that of
+/// a failed operation, which the worker remembers until then.
+struct Release {
+  std::variant<QueueId, StorageId, ProgramId, DeviceId, OpId> id;
+  void serialize(auto& archive) { archive(id); }
+};
+
+/// Comes before the first operation that names `site`.
+struct MeetPeer {
+  SiteId site{};
+  Ticket ticket;  ///< its key is masked: see `masked`
+  void serialize(auto& archive) { archive(site, ticket); }
+};
+
+/// The client has given up on `site`: streams to and from it fail, now and later.
+struct LosePeer {
+  SiteId site{};
+  void serialize(auto& archive) { archive(site); }
+};
+
+/// The client is exiting: when its connection ends, it will not be back.
+struct Farewell {};
+
+// ---- Questions, each of which gets one Answer ----
+
+struct NamedText {
+  std::string name;
+  std::string text;
+  void serialize(auto& archive) { archive(name, text); }
+};
+
+struct SpecializationConstant {
+  std::uint32_t id = 0;
+  std::string bytes;
+  void serialize(auto& archive) { archive(id, bytes); }
+};
+
+/// Makes `program` on one device. Answered by Built.
+struct Build {
+  enum class Input : std::uint8_t { source, il, binary, built_in, objects };
+  enum class Stage : std::uint8_t { load, compile, link, build };
+
+  ProgramId program{};
+  DeviceId device{};
+  Input input{};
+  Stage stage{};
+  std::string content;  ///< source, IL, the driver's binary, or the names of built-in kernels
+  std::vector<ProgramId> objects;
+  std::string options;
+  std::vector<NamedText> headers;  ///< embedded ones
+  std::vector<NamedText> files;    ///< to be laid out in the build's working folder
+  std::vector<SpecializationConstant> constants;
+
+  void serialize(auto& archive) {
+    archive(program, device, input, stage, content, objects, options, headers, files, constants);
+  }
+};
+
+struct Built {
+  cl_int status = CL_SUCCESS;
+  std::string log;
+  cl_program_binary_type binary_type = CL_PROGRAM_BINARY_TYPE_NONE;
+  std::uint64_t global_variables = 0;
+  std::vector<KernelFacts> kernels;
+  void serialize(auto& archive) { archive(status, log, binary_type, global_variables, kernels); }
+};
+
+/// Answered by the driver's binary.
+struct GetBinary {
+  ProgramId program{};
+  void serialize(auto& archive) { archive(program); }
+};
+
+/// Answered by the driver's bytes.
+struct GetSubGroupInfo {
+  ProgramId program{};
+  std::uint32_t kernel = 0;
+  cl_kernel_sub_group_info name = 0;
+  std::string input;
+  std::uint64_t output_size = 0;
+  void serialize(auto& archive) { archive(program, kernel, name, input, output_size); }
+};
+
+/// Answered by the parts' facts. They are numbered from `first`; with none, only counted.
+struct Partition {
+  DeviceId parent{};
+  std::vector<std::int64_t> properties;
+  std::optional<DeviceId> first;
+  void serialize(auto& archive) { archive(parent, properties, first); }
+};
+
+struct Question {
+  RequestId id{};
+  std::variant<Build, GetBinary, GetSubGroupInfo, Partition> subject;
+  void serialize(auto& archive) { archive(id, subject); }
+};
+
+// ---- From a worker ----
+
+struct Answer {
+  RequestId id{};
+  cl_int status = CL_SUCCESS;
+  std::string cause;  ///< of an error
+  std::variant<std::monostate, Built, std::string, std::vector<DeviceFacts>> content;
+  void serialize(auto& archive) { archive(id, status, cause, content); }
+};
+
+struct OpRun {
+  OpId first{};
+  std::uint32_t count = 0;
+  void serialize(auto& archive) { archive(first, count); }
+};
+
+/// In nanoseconds of the worker's steady clock.
+struct Times {
+  OpId op{};
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+  void serialize(auto& archive) { archive(op, start, end); }
+};
+
+struct Failure {
+  OpId op{};
+  cl_int status = 0;
+  std::string cause;  ///< empty if the failure was passed on from elsewhere
+  void serialize(auto& archive) { archive(op, status, cause); }
+};
+
+/// The operations that have ended since the last Progress.
+struct Progress {
+  std::vector<OpRun> ended;  ///< failed ones too
+  std::vector<Failure> failures;
+  std::vector<Times> times;
+  std::uint64_t clock = 0;  ///< when it was sent
+  void serialize(auto& archive) { archive(ended, failures, times, clock); }
+};
+
+/// Kernels' printf text. It comes before the Progress that ends its kernel.
+struct Output {
+  std::string text;
+  void serialize(auto& archive) { archive(text); }
+};
+
+/// The worker cannot reach `site`, and now sends that site's parcels through the client.
+struct Relaying {
+  SiteId site{};
+  std::string cause;
+  void serialize(auto& archive) { archive(site, cause); }
+};
+
+/// A message's place in this list is its number on the wire.
+using Message = std::variant<Operation, CreateQueue, CreateStorage, Release, MeetPeer, LosePeer,
+                             Farewell, Question, Answer, Progress, Output, Relaying>;
+
+}  // namespace vcl

@@ -1,0 +1,22 @@
+find_package(OpenCL REQUIRED)
+find_package(CLI11 REQUIRED)
+
+set(driver_sources
+  driver/build.cpp driver/device.cpp driver/executable.cpp driver/kernel_facts.cpp
+  driver/storage.cpp)
+set(worker_sources
+  worker/actions.cpp worker/crew.cpp worker/graph.cpp worker/peers.cpp worker/questions.cpp
+  worker/reporter.cpp worker/session.cpp)
+set(listener_sources listener/listener.cpp listener/worker_process.cpp)
+
+add_executable(vcld main.cpp ${driver_sources} ${worker_sources} ${listener_sources})
+target_link_libraries(vcld PRIVATE vcl-wire OpenCL::OpenCL CLI11::CLI11)
+target_compile_definitions(vcld PRIVATE CL_USE_DEPRECATED_OPENCL_1_2_APIS)
+set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS VCL_VERSION="${PROJECT_VERSION}"
+                                                COMPILE_OPTIONS -O0)
+
+set_target_properties(vcld PROPERTIES UNITY_BUILD_MODE GROUP)
+set_source_files_properties(${driver_sources} ${listener_sources} PROPERTIES UNITY_GROUP driver)
+set_source_files_properties(${worker_sources} PROPERTIES UNITY_GROUP worker)
+
+install(TARGETS vcld)

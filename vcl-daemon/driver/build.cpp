@@ -1,0 +1,178 @@
+#include "vcl-daemon/driver/build.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "vcl-daemon/driver/kernel_facts.hpp"
+#include "vcl-wire/io/descriptor.hpp"
+
+namespace vcl::daemon {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* describe_arguments = " -cl-kernel-arg-info";
+
+/// The client's files, laid out in the working folder for as long as it lives.
+class Mirror {
+ public:
+  Mirror(fs::path folder, const std::vector<NamedText>& files) : folder_(std::move(folder)) {
+    if (files.empty()) return;
+    for (const NamedText& file : files) {
+      const fs::path path(file.name);
+      if (path.empty() || path.is_absolute() || std::ranges::count(path, "..") > 0) {
+        throw ClError(CL_INVALID_VALUE, "a header's path leads out of the build's folder");
+      }
+    }
+    fs::remove_all(folder_);
+    checked(::mkdir(folder_.c_str(), S_IRWXU), "cannot make a folder for headers");
+    const fs::path inner = folder_ / "build";  // so that the folder above it is private too
+    for (const NamedText& file : files) {
+      const fs::path path = inner / file.name;
+      fs::create_directories(path.parent_path());
+      if (!(std::ofstream(path, std::ios::binary) << file.text).flush()) {
+        throw ClError(CL_OUT_OF_RESOURCES, "cannot write " + path.string());
+      }
+    }
+    before_ = fs::current_path();
+    fs::current_path(inner);
+  }
+
+  ~Mirror() {
+    if (before_.empty()) return;
+    std::error_code ignored;
+    fs::current_path(before_, ignored);
+    fs::remove_all(folder_, ignored);
+  }
+
+  Mirror(const Mirror&) = delete;
+  Mirror& operator=(const Mirror&) = delete;
+
+ private:
+  fs::path folder_;
+  fs::path before_;
+};
+
+Native<cl_program> from_source(Device& device, const std::string& source) {
+  const char* text = source.c_str();
+  const std::size_t size = source.size();
+  return device.driver().create("clCreateProgramWithSource", clCreateProgramWithSource,
+                                device.context(), 1, &text, &size);
+}
+
+Native<cl_program> create_program(Device& device, const Build& request) {
+  Driver& driver = device.driver();
+  cl_device_id id = device.id();
+  const std::size_t size = request.content.size();
+  const auto* bytes = reinterpret_cast<const unsigned char*>(request.content.data());
+  switch (request.input) {
+    case Build::Input::source:
+      return from_source(device, request.content);
+    case Build::Input::binary:
+      return driver.create("clCreateProgramWithBinary", clCreateProgramWithBinary, device.context(),
+                           1, &id, &size, &bytes, nullptr);
+    case Build::Input::built_in:
+      return driver.create("clCreateProgramWithBuiltInKernels", clCreateProgramWithBuiltInKernels,
+                           device.context(), 1, &id, request.content.c_str());
+    case Build::Input::il: {
+      auto program = driver.create("clCreateProgramWithIL", clCreateProgramWithIL, device.context(),
+                                   bytes, size);
+      for (const auto& [constant, value] : request.constants) {
+        check(
+            clSetProgramSpecializationConstant(program.get(), constant, value.size(), value.data()),
+            "clSetProgramSpecializationConstant");
+      }
+      return program;
+    }
+    default:
+      throw ClError(CL_INVALID_OPERATION);
+  }
+}
+
+cl_int compile(Device& device, cl_program program, const Build& request) {
+  std::vector<Native<cl_program>> owned;
+  std::vector<cl_program> headers;
+  std::vector<const char*> names;
+  for (const NamedText& header : request.headers) {
+    headers.push_back(owned.emplace_back(from_source(device, header.text)).get());
+    names.push_back(header.name.c_str());
+  }
+  cl_device_id id = device.id();
+  return clCompileProgram(program, 1, &id, (request.options + describe_arguments).c_str(),
+                          static_cast<cl_uint>(headers.size()), headers.data(), names.data(),
+                          nullptr, nullptr);
+}
+
+cl_int build(Device& device, cl_program program, const Build& request) {
+  cl_device_id id = device.id();
+  const std::string options =
+      request.options + (request.input == Build::Input::built_in ? "" : describe_arguments);
+  return clBuildProgram(program, 1, &id, options.c_str(), nullptr, nullptr);
+}
+
+Native<cl_program> link(Device& device, std::span<const std::shared_ptr<Executable>> objects,
+                        const std::string& options, cl_int& status) {
+  std::vector<cl_program> inputs;
+  for (const auto& object : objects) inputs.push_back(object->program());
+  cl_device_id id = device.id();
+  return device.driver().own(
+      clLinkProgram(device.context(), 1, &id, options.empty() ? nullptr : options.c_str(),
+                    static_cast<cl_uint>(inputs.size()), inputs.data(), nullptr, nullptr, &status));
+}
+
+std::vector<Native<cl_kernel>> create_kernels(Device& device, cl_program program) {
+  cl_uint count = 0;
+  check(clCreateKernelsInProgram(program, 0, nullptr, &count), "clCreateKernelsInProgram");
+  if (count == 0) return {};
+  std::vector<cl_kernel> handles(count);
+  check(clCreateKernelsInProgram(program, count, handles.data(), nullptr),
+        "clCreateKernelsInProgram");
+  std::vector<Native<cl_kernel>> kernels;
+  kernels.reserve(count);
+  for (cl_kernel handle : handles) kernels.push_back(device.driver().own(handle));
+  return kernels;
+}
+
+}  // namespace
+
+BuildResult build_program(const Build& request, const std::shared_ptr<Device>& device,
+                          std::span<const std::shared_ptr<Executable>> objects,
+                          const fs::path& folder) {
+  const auto guard = device->driver().guard();
+  const Mirror mirror(folder, request.files);
+  Built built;
+  const Native<cl_program> program = request.stage == Build::Stage::link
+                                         ? link(*device, objects, request.options, built.status)
+                                         : create_program(*device, request);
+  if (!program) return {built, nullptr};
+  if (request.stage == Build::Stage::compile)
+    built.status = compile(*device, program.get(), request);
+  if (request.stage == Build::Stage::build) built.status = build(*device, program.get(), request);
+
+  built.log = query_text(clGetProgramBuildInfo, program.get(), device->id(), CL_PROGRAM_BUILD_LOG);
+  if (built.status != CL_SUCCESS) return {built, nullptr};
+  built.binary_type =
+      query<cl_uint>(clGetProgramBuildInfo, program.get(), device->id(), CL_PROGRAM_BINARY_TYPE);
+  if (request.stage == Build::Stage::build) built.binary_type = CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
+
+  std::vector<Native<cl_kernel>> kernels;
+  if (request.stage != Build::Stage::load &&
+      built.binary_type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE) {
+    kernels = create_kernels(*device, program.get());
+    built.global_variables = query<std::size_t>(clGetProgramBuildInfo, program.get(), device->id(),
+                                                CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE);
+  }
+  for (const auto& kernel : kernels)
+    built.kernels.push_back(describe_kernel(*device, kernel.get()));
+  if (request.input == Build::Input::source) {
+    probe_parameters(*device, built.kernels, [&](const std::string& probes) {
+      const Native<cl_program> probed = from_source(*device, request.content + probes);
+      return build(*device, probed.get(), request) == CL_SUCCESS ? probed : nullptr;
+    });
+  }
+  return {std::move(built), std::make_shared<Executable>(device, program, std::move(kernels))};
+}
+
+}  // namespace vcl::daemon

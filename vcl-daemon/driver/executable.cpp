@@ -1,0 +1,74 @@
+#include "vcl-daemon/driver/executable.hpp"
+
+#include "vcl-wire/protocol/overloaded.hpp"
+
+namespace vcl::daemon {
+
+Executable::Executable(std::shared_ptr<Device> device, Native<cl_program> program,
+                       std::vector<Native<cl_kernel>> kernels)
+    : device_(std::move(device)), program_(std::move(program)) {
+  for (Native<cl_kernel>& native : kernels) kernels_.emplace_back().native = std::move(native);
+}
+
+Executable::Kernel& Executable::kernel(std::uint32_t index) {
+  require(index < kernels_.size(), CL_INVALID_KERNEL);
+  return kernels_[index];
+}
+
+Native<cl_event> Executable::launch(cl_command_queue queue, const Launch& launch,
+                                    std::span<const BoundArgument> arguments,
+                                    std::vector<Native<cl_mem>>& held) {
+  Kernel& chosen = kernel(launch.kernel);
+  const auto guard = device_->driver().guard();
+  const std::lock_guard lock(chosen.mutex);
+  for (cl_uint index = 0; index < arguments.size(); ++index) {
+    const auto set = [&](std::size_t size, const void* value) {
+      check(clSetKernelArg(chosen.native.get(), index, size, value), "clSetKernelArg");
+    };
+    std::visit(Overloaded{
+                   [](std::monostate) { throw ClError(CL_INVALID_KERNEL_ARGS); },
+                   [&](const std::string& bytes) { set(bytes.size(), bytes.data()); },
+                   [&](const LocalBytes& local) { set(local.size, nullptr); },
+                   [&](const SamplerState& state) {
+                     cl_sampler sampler = device_->sampler(state);
+                     set(sizeof(cl_sampler), static_cast<const void*>(&sampler));
+                   },
+                   [&](const View& view) {
+                     cl_mem object = held.emplace_back(arguments[index].storage->open(view)).get();
+                     set(sizeof(cl_mem), static_cast<const void*>(&object));
+                   },
+               },
+               arguments[index].value);
+  }
+  require(launch.dimensions <= launch.global.size(), CL_INVALID_WORK_DIMENSION);
+  return device_->driver().enqueue("clEnqueueNDRangeKernel", clEnqueueNDRangeKernel, queue,
+                                   chosen.native.get(), launch.dimensions, launch.offset.data(),
+                                   launch.global.data(),
+                                   launch.local[0] != 0 ? launch.local.data() : nullptr);
+}
+
+std::string Executable::binary() {
+  const auto guard = device_->driver().guard();
+  std::string bytes(query<std::size_t>(clGetProgramInfo, program(), CL_PROGRAM_BINARY_SIZES), '\0');
+  if (bytes.empty()) return bytes;
+  char* address = bytes.data();
+  check(clGetProgramInfo(program(), CL_PROGRAM_BINARIES, sizeof address,
+                         static_cast<void*>(&address), nullptr),
+        "clGetProgramInfo");
+  return bytes;
+}
+
+std::string Executable::sub_group_info(const GetSubGroupInfo& question) {
+  const auto guard = device_->driver().guard();
+  std::string bytes(std::min(question.output_size, 3 * sizeof(std::size_t)), '\0');
+  std::size_t size = 0;
+  check(clGetKernelSubGroupInfo(kernel(question.kernel).native.get(), device_->id(), question.name,
+                                question.input.size(),
+                                question.input.empty() ? nullptr : question.input.data(),
+                                bytes.size(), bytes.data(), &size),
+        "clGetKernelSubGroupInfo");
+  bytes.resize(std::min(size, bytes.size()));
+  return bytes;
+}
+
+}  // namespace vcl::daemon

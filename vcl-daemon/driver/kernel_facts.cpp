@@ -1,0 +1,111 @@
+#include "vcl-daemon/driver/kernel_facts.hpp"
+
+#include <fmt/core.h>
+
+namespace vcl::daemon {
+namespace {
+
+/// 0 for a type that OpenCL C does not define.
+std::uint64_t built_in_size(std::string_view type) {
+  static const std::map<std::string_view, std::uint64_t> scalars{
+      {"char", 1}, {"uchar", 1}, {"short", 2}, {"ushort", 2}, {"half", 2},  {"int", 4},
+      {"uint", 4}, {"float", 4}, {"long", 8},  {"ulong", 8},  {"double", 8}};
+  static const std::map<std::string_view, std::uint64_t> lanes{{"", 1},  {"2", 2}, {"3", 4},
+                                                               {"4", 4}, {"8", 8}, {"16", 16}};
+  if (type.starts_with("unsigned ")) type.remove_prefix(type.find(' ') + 1);
+  const std::size_t digits = std::min(type.find_first_of("0123456789"), type.size());
+  const auto scalar = scalars.find(type.substr(0, digits));
+  const auto count = lanes.find(type.substr(digits));
+  return scalar != scalars.end() && count != lanes.end() ? scalar->second * count->second : 0;
+}
+
+ParameterKind kind_of(const ParameterFacts& parameter) {
+  if (parameter.address == 0) return ParameterKind::unknown;
+  if (parameter.address == CL_KERNEL_ARG_ADDRESS_LOCAL) return ParameterKind::local;
+  if (parameter.type == "sampler_t") return ParameterKind::sampler;
+  if (parameter.type.ends_with('*')) return ParameterKind::buffer;
+  if (parameter.access != CL_KERNEL_ARG_ACCESS_NONE) return ParameterKind::image;
+  return parameter.address == CL_KERNEL_ARG_ADDRESS_PRIVATE ? ParameterKind::value
+                                                            : ParameterKind::buffer;
+}
+
+ParameterFacts describe_parameter(cl_kernel kernel, cl_uint index) {
+  ParameterFacts facts;
+  facts.address =
+      query<cl_uint>(clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
+  facts.access = query<cl_uint>(clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_ACCESS_QUALIFIER);
+  facts.qualifiers =
+      query<cl_ulong>(clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER);
+  facts.type = query_text(clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_TYPE_NAME);
+  facts.name = query_text(clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_NAME);
+  facts.kind = kind_of(facts);
+  if (facts.kind == ParameterKind::value) facts.size = built_in_size(facts.type);
+  return facts;
+}
+
+template <class T>
+T work_group_fact(const Device& device, cl_kernel kernel, cl_kernel_work_group_info name) {
+  return query<T>(clGetKernelWorkGroupInfo, kernel, device.id(), name);
+}
+
+using Sizes = std::array<std::uint64_t, 3>;
+
+}  // namespace
+
+KernelFacts describe_kernel(const Device& device, cl_kernel kernel) {
+  const auto fact = [&](cl_kernel_work_group_info name) {
+    return work_group_fact<std::uint64_t>(device, kernel, name);
+  };
+  KernelFacts facts{
+      .name = query_text(clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME),
+      .attributes = query_text(clGetKernelInfo, kernel, CL_KERNEL_ATTRIBUTES),
+      .work_group_size = fact(CL_KERNEL_WORK_GROUP_SIZE),
+      .preferred_multiple = fact(CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE),
+      .local_memory = fact(CL_KERNEL_LOCAL_MEM_SIZE),
+      .private_memory = fact(CL_KERNEL_PRIVATE_MEM_SIZE),
+      .required_size = work_group_fact<Sizes>(device, kernel, CL_KERNEL_COMPILE_WORK_GROUP_SIZE),
+      .global_size = work_group_fact<Sizes>(device, kernel, CL_KERNEL_GLOBAL_WORK_SIZE)};
+  const auto count = query<cl_uint>(clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS);
+  for (cl_uint index = 0; index < count; ++index) {
+    facts.parameters.push_back(describe_parameter(kernel, index));
+  }
+  return facts;
+}
+
+void probe_parameters(const Device& device, std::vector<KernelFacts>& kernels,
+                      const std::function<Native<cl_program>(const std::string&)>& build) {
+  std::map<std::string, std::vector<ParameterFacts*>> by_type;
+  for (KernelFacts& kernel : kernels) {
+    for (ParameterFacts& parameter : kernel.parameters) {
+      if (parameter.kind == ParameterKind::value && parameter.size == 0) {
+        by_type[parameter.type].push_back(&parameter);
+      }
+    }
+  }
+  if (by_type.empty()) return;
+
+  // The one constant that a program can be asked for is a kernel's required work-group size.
+  std::string probes = "\n\n";
+  for (std::size_t number = 0; const auto& [type, parameters] : by_type) {
+    probes += fmt::format(
+        "__kernel __attribute__((reqd_work_group_size(sizeof({0}), "
+        "1 + __builtin_types_compatible_p({0}, sampler_t), 1))) void vcl_probe_{1}(void) {{}}\n",
+        type, number++);
+  }
+  const Native<cl_program> program = build(probes);
+  if (!program) return;
+
+  for (std::size_t number = 0; const auto& [type, parameters] : by_type) {
+    const std::string name = fmt::format("vcl_probe_{}", number++);
+    const auto probe = device.driver().own(clCreateKernel(program.get(), name.c_str(), nullptr));
+    if (!probe) continue;
+    const auto sizes =
+        work_group_fact<Sizes>(device, probe.get(), CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
+    for (ParameterFacts* parameter : parameters) {
+      parameter->size = sizes[0];
+      if (sizes[1] == 2) parameter->kind = ParameterKind::sampler;
+    }
+  }
+}
+
+}  // namespace vcl::daemon

@@ -1,0 +1,176 @@
+#include "vcl-daemon/listener/listener.hpp"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <deque>
+#include <map>
+#include <thread>
+
+#include "vcl-daemon/listener/worker_process.hpp"
+#include "vcl-wire/auth/gate.hpp"
+
+namespace vcl::daemon {
+namespace {
+
+/// A new spare would otherwise load its drivers just while the last one's client is starting.
+constexpr std::chrono::milliseconds spare_delay{200};
+constexpr std::size_t remembered_endings = 256;
+
+Descriptor take_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGTERM, SIGINT, SIGCHLD}) sigaddset(&signals, number);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::ignore = std::signal(SIGCHLD, SIG_DFL);  // if inherited as ignored, no status would be kept
+  return Descriptor(checked(::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd"));
+}
+
+float cpu_load() {
+  double average = 0;
+  ::getloadavg(&average, 1);
+  return static_cast<float>(average / std::max(1U, std::thread::hardware_concurrency()));
+}
+
+class Listener final : Gate::Keeper {
+ public:
+  explicit Listener(const ListenerOptions& options)
+      : options_(options), spare_(std::make_unique<WorkerProcess>()), devices_(spare_->devices()) {}
+
+  void run() {
+    const std::string address = to_string(gate_.listen(options_.address));
+    if (devices_.empty()) log::warn("this node has no OpenCL device: is a driver installed?");
+    if (const Descriptor ready{options_.ready_descriptor}) {
+      const std::string line = address + '\n';
+      checked(::write(ready.get(), line.data(), line.size()), "--ready-fd");
+    } else {
+      log::line(fmt::format("listening on {}, with {} device{}", address, devices_.size(),
+                            devices_.size() == 1 ? "" : "s"));
+    }
+    gate_.watch(signals_.get(), [this] {
+      on_signals();
+      return true;
+    });
+    gate_.run();
+  }
+
+ private:
+  struct Session {
+    Key key;
+    std::unique_ptr<WorkerProcess> worker;  // null once it has ended
+    std::string ending;
+  };
+
+  std::optional<Key> key_for(const Claim& claim) override {
+    if (claim.role <= Role::open) return options_.key;
+    const auto found = sessions_.find(claim.session);
+    if (found == sessions_.end() || claim.role > Role::peer) return std::nullopt;
+    return claim.role == Role::resume ? found->second.key : peer_key(found->second.key);
+  }
+
+  Welcome welcome(const Admission& admission) override {
+    const Claim& claim = admission.claim;
+    Welcome welcome;
+    if (claim.role == Role::facts) {
+      welcome.devices = devices_;
+      welcome.turn = turn_++;
+    } else if (claim.role == Role::open) {
+      welcome.refusal = open_session(admission);
+    } else if (claim.role != Role::load) {
+      welcome.refusal = sessions_.at(claim.session).ending;
+    }
+    welcome.clients = static_cast<std::uint32_t>(clients());
+    welcome.cpu_load = cpu_load();
+    welcome.local_socket = gate_.local_socket();
+    welcome.peer_address = options_.peer_address;
+    return welcome;
+  }
+
+  void admit(const Admission& admission, Descriptor socket) override {
+    const auto found = sessions_.find(admission.claim.session);
+    if (admission.claim.role < Role::open || found == sessions_.end()) return;
+    if (found->second.worker) found->second.worker->pass(admission, socket);
+  }
+
+  /// Returns why not, or nothing.
+  std::string open_session(const Admission& admission) {
+    if (stopping_) return "it is shutting down";
+    if (sessions_.contains(admission.claim.session)) return "that session exists already";
+    if (clients() >= options_.max_clients) {
+      return fmt::format("it serves its limit of {} programs (vcld --max-clients)", clients());
+    }
+    try {
+      auto worker = spare_ ? std::move(spare_) : std::make_unique<WorkerProcess>();
+      sessions_.emplace(admission.claim.session, Session{admission.session_key, std::move(worker)});
+    } catch (const std::exception& error) {
+      return fmt::format("it cannot start a worker: {}", error.what());
+    }
+    gate_.after(spare_delay, [this] { start_spare(); });
+    return {};
+  }
+
+  void start_spare() {
+    try {
+      if (!spare_ && !stopping_) spare_ = std::make_unique<WorkerProcess>();
+    } catch (const std::exception& error) {
+      log::warn("cannot start a spare worker: {}", error.what());
+    }
+  }
+
+  void on_signals() {
+    signalfd_siginfo signal{};
+    while (::read(signals_.get(), &signal, sizeof signal) > 0) {
+      if (signal.ssi_signo == SIGCHLD) {
+        reap();
+      } else {
+        gate_.after(stopping_ ? std::chrono::milliseconds{} : options_.grace,
+                    [this] { gate_.stop(); });
+        stopping_ = true;
+      }
+    }
+    if (stopping_ && clients() == 0) gate_.stop();
+  }
+
+  /// An ended session is kept for a while, so that its client can ask what became of it.
+  void reap() {
+    if (spare_ && spare_->ending()) spare_ = nullptr;
+    for (auto& [id, session] : sessions_) {
+      const auto ending = session.worker ? session.worker->ending() : std::nullopt;
+      if (!ending) continue;
+      if (!ending->clean && !stopping_) log::warn("a worker {}", ending->text);
+      session.worker = nullptr;
+      session.ending = "its worker " + ending->text;
+      ended_.push_back(id);
+    }
+    for (; ended_.size() > remembered_endings; ended_.pop_front()) sessions_.erase(ended_.front());
+  }
+
+  [[nodiscard]] std::size_t clients() const { return sessions_.size() - ended_.size(); }
+
+  const ListenerOptions& options_;
+  std::unique_ptr<WorkerProcess> spare_;
+  const std::vector<DeviceFacts> devices_;
+  const Descriptor signals_ = take_signals();
+  std::map<SessionId, Session> sessions_;
+  std::deque<SessionId> ended_;
+  std::uint32_t turn_ = 0;
+  bool stopping_ = false;
+  Gate gate_{*this};
+};
+
+}  // namespace
+
+void run_listener(const ListenerOptions& options) {
+  rlimit descriptors{};
+  if (::getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
+    descriptors.rlim_cur = descriptors.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &descriptors);
+  }
+  Listener(options).run();
+}
+
+}  // namespace vcl::daemon

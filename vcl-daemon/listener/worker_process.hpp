@@ -1,0 +1,50 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "vcl-wire/io/descriptor.hpp"
+#include "vcl-wire/protocol/greeting.hpp"
+
+namespace vcl::daemon {
+
+/// A worker, as its listener sees it: this program again, with `flag` and a folder as arguments
+/// and a socket as descriptor `control`. It sends a Welcome with its devices, then takes
+/// Admissions.
+class WorkerProcess {
+ public:
+  static constexpr std::string_view flag = "--worker";
+  static constexpr int control = 3;
+
+  WorkerProcess();
+
+  /// Kills it, and removes its folder.
+  ~WorkerProcess();
+
+  WorkerProcess(const WorkerProcess&) = delete;
+  WorkerProcess& operator=(const WorkerProcess&) = delete;
+
+  /// Waits until it has loaded its drivers.
+  std::vector<DeviceFacts> devices();
+
+  /// Never waits: a worker that is too stuck to take it just loses the connection.
+  void pass(const Admission& admission, const Descriptor& socket);
+
+  struct Ending {
+    bool clean;
+    std::string text;  ///< completes the sentence "a worker ..."
+  };
+
+  /// Nothing while it runs.
+  std::optional<Ending> ending();
+
+ private:
+  std::filesystem::path folder_;
+  Descriptor socket_;
+  pid_t pid_ = 0;  // 0 once it has been waited for
+};
+
+}  // namespace vcl::daemon

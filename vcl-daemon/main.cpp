@@ -1,0 +1,67 @@
+#include <CLI/CLI.hpp>
+
+#include "vcl-daemon/listener/listener.hpp"
+#include "vcl-daemon/listener/worker_process.hpp"
+#include "vcl-daemon/worker/main.hpp"
+#include "vcl-wire/config/settings.hpp"
+
+namespace {
+
+constexpr const char* examples = R"(Examples:
+  vcld                                        serve this user on this machine
+  vcld --listen 0.0.0.0 --key-file ~/vcl.key  serve everybody who has that key
+
+Whoever has the key can run any code under this account.)";
+
+int serve(int argc, char** argv) {
+  vcl::daemon::ListenerOptions options;
+  std::string listen = "127.0.0.1";
+  std::string key_file;
+  std::string peer_address;
+  double grace = 2;
+
+  CLI::App app("Serves this machine's OpenCL devices to VCL programs.", "vcld");
+  app.footer(examples);
+  app.set_version_flag("--version", "vcld " VCL_VERSION);
+  app.add_option("--listen", listen, "Where to listen; port 7433 by default, 0 for any free one")
+      ->type_name("HOST[:PORT]")
+      ->capture_default_str();
+  app.add_option("--key-file", key_file,
+                 "The shared key; by default the key_file setting, made if it is missing")
+      ->type_name("FILE");
+  app.add_option("--peer-address", peer_address,
+                 "Where other nodes are to dial this one, if not where the client does")
+      ->type_name("HOST[:PORT]");
+  app.add_option("--max-clients", options.max_clients, "Programs to serve at once")
+      ->check(CLI::PositiveNumber)
+      ->capture_default_str();
+  app.add_option("--grace", grace, "Seconds that running programs get after SIGTERM")
+      ->check(CLI::Range(0, 1'000'000))
+      ->capture_default_str();
+  app.add_option("--ready-fd", options.ready_descriptor,
+                 "Write HOST:PORT to this descriptor and close it, once serving")
+      ->check(CLI::NonNegativeNumber);
+  CLI11_PARSE(app, argc, argv);
+
+  const vcl::Settings& settings = vcl::settings();
+  options.address = vcl::parse_endpoint(listen);
+  options.key = key_file.empty() ? vcl::load_or_create_key_file(settings.key_file)
+                                 : vcl::load_key_file(key_file);
+  if (!peer_address.empty()) options.peer_address = vcl::parse_endpoint(peer_address);
+  options.grace = duration_cast<std::chrono::milliseconds>(std::chrono::duration<double>(grace));
+  vcl::daemon::run_listener(options);
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  vcl::log::set_program("vcld");
+  try {
+    if (argc == 3 && argv[1] == vcl::daemon::WorkerProcess::flag) vcl::daemon::run_worker(argv[2]);
+    return serve(argc, argv);
+  } catch (const std::exception& error) {
+    vcl::log::error("{}", error.what());
+    return 1;
+  }
+}

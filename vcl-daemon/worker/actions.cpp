@@ -1,0 +1,152 @@
+#include "vcl-daemon/worker/actions.hpp"
+
+namespace vcl::daemon {
+namespace {
+
+constexpr std::uint32_t max_arguments = 1 << 16;
+
+/// A box that only the driver can reach.
+class DeviceRegion final : public Region {
+ public:
+  DeviceRegion(std::shared_ptr<Storage> storage, const Box& box, Strand* strand)
+      : storage_(std::move(storage)), box_(box), strand_(strand) {}
+
+  [[nodiscard]] std::uint64_t size() const override { return box_.size(); }
+  [[nodiscard]] Strand* strand() const override { return strand_; }
+
+  void read(std::uint64_t position, std::span<std::byte> into) override {
+    box_.for_each_piece(position, into.size(), [&](const Box& piece, std::uint64_t at) {
+      storage_->read(piece, into.subspan(at - position, piece.size()));
+    });
+  }
+
+  void write(std::uint64_t position, std::span<const std::byte> from) override {
+    box_.for_each_piece(position, from.size(), [&](const Box& piece, std::uint64_t at) {
+      storage_->write(piece, from.subspan(at - position, piece.size()));
+    });
+  }
+
+ private:
+  std::shared_ptr<Storage> storage_;
+  Box box_;
+  Strand* strand_;
+};
+
+}  // namespace
+
+std::shared_ptr<Region> Actions::Part::open() const {
+  if (!storage->direct()) return std::make_shared<DeviceRegion>(storage, box, strand);
+  return std::make_shared<MemoryRegion>(storage->memory().get(), box, storage->memory());
+}
+
+Actions::Part Actions::find(const Extent& extent, Device::Direction direction) {
+  std::shared_ptr<Storage> storage = objects_.storages.at(extent.storage);
+  if (!extent.box.fits(storage->size())) throw ProtocolError("a box leaves its storage");
+  Strand* strand = &strands_[{&storage->device(), direction}];
+  return {std::move(storage), extent.box, strand};
+}
+
+Work Actions::prepare(Operation& operation) {
+  return std::visit([&](auto& action) { return work_for(operation, action); }, operation.action);
+}
+
+Work Actions::work_for(const Operation& operation, Marker& /*marker*/) {
+  // In a lane it does not keep the next command from the driver.
+  if (operation.queue != QueueId::none) return DriverCommand([](auto) { return nullptr; });
+  return Activity([](bool, const Ended& ended) { ended({}); });
+}
+
+Work Actions::work_for(const Operation& /*operation*/, Report& /*report*/) {
+  return Activity([this](bool, const Ended& ended) {
+    ended({});
+    reporter_.report_soon();
+  });
+}
+
+Work Actions::work_for(const Operation& /*operation*/, Launch& launch) {
+  std::shared_ptr<Executable> executable = objects_.programs.at(launch.program);
+  std::vector<ArgumentValue>& values = arguments_[launch.program][launch.kernel];
+  for (ChangedArgument& changed : std::exchange(launch.changed, {})) {
+    if (changed.index >= max_arguments) throw ProtocolError("a launch has too many arguments");
+    if (changed.index >= values.size()) values.resize(changed.index + 1);
+    values[changed.index] = std::move(changed.value);
+  }
+
+  std::vector<BoundArgument> arguments;
+  arguments.reserve(values.size());
+  for (const ArgumentValue& value : values) {
+    const View* view = std::get_if<View>(&value);
+    arguments.push_back({value, view != nullptr ? objects_.storages.at(view->storage) : nullptr});
+  }
+  return DriverCommand([executable = std::move(executable), launch = std::move(launch),
+                        arguments = std::move(arguments),
+                        held = std::vector<Native<cl_mem>>()](cl_command_queue queue) mutable {
+    return executable->launch(queue, launch, arguments, held);
+  });
+}
+
+Work Actions::work_for(const Operation& /*operation*/, Fill& fill) {
+  return DriverCommand([target = find(fill.target, Device::Direction::in),
+                        pattern = std::move(fill.pattern)](cl_command_queue queue) {
+    return target.storage->fill(queue, target.box, pattern);
+  });
+}
+
+Work Actions::work_for(const Operation& /*operation*/, FillImage& fill) {
+  return DriverCommand([storage = objects_.storages.at(fill.image.storage), fill,
+                        image = Native<cl_mem>()](cl_command_queue queue) mutable {
+    image = storage->open(fill.image);
+    return storage->device().driver().enqueue("clEnqueueFillImage", clEnqueueFillImage, queue,
+                                              image.get(), fill.color.data(), fill.origin.data(),
+                                              fill.region.data());
+  });
+}
+
+Work Actions::work_for(const Operation& operation, Copy& copy) {
+  const Part source = find(copy.source, Device::Direction::out);
+  const Part target = find(copy.target, Device::Direction::in);
+  if (source.box.packed() != target.box.packed()) throw ProtocolError("a copy changes its shape");
+
+  if (operation.queue != QueueId::none &&
+      source.storage->can_copy(source.box, *target.storage, target.box)) {
+    return DriverCommand([source, target](cl_command_queue queue) {
+      return source.storage->copy(queue, source.box, *target.storage, target.box);
+    });
+  }
+  return Activity([source, target](bool doomed, Ended ended) {
+    if (doomed) return ended({});
+    target.strand->post([source, target, ended = std::move(ended)] {
+      ended(attempt([&] { copy_region(*source.open(), *target.open()); }));
+    });
+  });
+}
+
+Work Actions::work_for(const Operation& /*operation*/, Send& send) {
+  std::optional<Part> source;
+  if (send.source) source = find(*send.source, Device::Direction::out);
+  return Activity([this, source, to = send.to, stream = send.stream](bool doomed, Ended ended) {
+    std::shared_ptr<Region> region;
+    Outcome opened = attempt([&] { region = source && !doomed ? source->open() : nullptr; });
+    if (!doomed && !opened.failed()) {
+      return outbox_.send(to, stream, std::move(region), std::move(ended));
+    }
+    outbox_.abort(to, stream);
+    ended(std::move(opened));
+  });
+}
+
+Work Actions::work_for(const Operation& operation, Receive& receive) {
+  std::optional<Part> target;
+  if (receive.target) target = find(*receive.target, Device::Direction::in);
+  inbox_.expect(operation.id, receive.from, target ? target->box.size() : 0);
+  return Activity([this, target, stream = operation.id](bool doomed, Ended ended) {
+    std::shared_ptr<Region> region;
+    Outcome opened = attempt([&] { region = target && !doomed ? target->open() : nullptr; });
+    if (opened.failed()) {
+      ended = [opened, then = std::move(ended)](const Outcome&) { then(opened); };
+    }
+    inbox_.open(stream, std::move(region), std::move(ended));
+  });
+}
+
+}  // namespace vcl::daemon

@@ -1,0 +1,219 @@
+#include "vcl-daemon/worker/graph.hpp"
+
+#include <algorithm>
+
+#include "vcl-daemon/worker/crew.hpp"
+#include "vcl-wire/io/thread.hpp"
+
+namespace vcl::daemon {
+namespace {
+
+// Activities that this thread has made ready. They start with no lock held, and from one loop, so
+// that a long chain of them does not grow the stack.
+thread_local std::deque<Task*> ready_activities;
+thread_local bool starting_activities = false;
+
+void doom_dependents(const Task& task) {
+  for (const Task::Edge& edge : task.dependents) {
+    if (edge.passes_failure && !edge.to->outcome.failed()) edge.to->outcome = {prerequisite_failed};
+  }
+}
+
+/// Reads a completed command's status and times, and lets go of all that it held.
+Outcome collect(Task& task, Driver& driver) {
+  task.work = {};
+  const Native<cl_event> event = std::move(task.event);
+  if (!event) return {};
+  const auto guard = driver.guard();
+  const auto status = query<cl_int>(clGetEventInfo, event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS);
+  if (status < 0) return {status, "the driver failed a command: " + status_name(status)};
+  if (task.timed) {
+    // The device's clock is tied to ours at the moment when the command was queued.
+    const auto time = [&](cl_profiling_info name) {
+      return query<cl_ulong>(clGetEventProfilingInfo, event.get(), name);
+    };
+    const cl_ulong queued = time(CL_PROFILING_COMMAND_QUEUED);
+    const cl_ulong start = std::max(queued, time(CL_PROFILING_COMMAND_START));
+    const cl_ulong end = std::max(start, time(CL_PROFILING_COMMAND_END));
+    task.times = {task.id, task.started + (start - queued), task.started + (end - queued)};
+  }
+  return {};
+}
+
+}  // namespace
+
+void Graph::add(const Operation& operation, Work work, std::shared_ptr<Lane> lane) {
+  {
+    const std::lock_guard lock(mutex_);
+    const auto earlier = [this](OpId id) { return id <= last_; };
+    if (operation.id != following(last_) || !std::ranges::all_of(operation.needs, earlier) ||
+        !std::ranges::all_of(operation.after, earlier)) {
+      throw ProtocolError("an operation is out of order");
+    }
+    Task& task = tasks_[take_next(last_)];
+    task.id = operation.id;
+    task.timed = operation.timed;
+    if (std::holds_alternative<DriverCommand>(work)) task.lane = std::move(lane);
+    task.work = std::move(work);
+    if (operation.doomed) task.outcome = {prerequisite_failed};
+    for (const OpId id : operation.needs) link(task, id, true);
+    for (const OpId id : operation.after) link(task, id, false);
+    if (task.blockers == 0) make_ready(task);
+  }
+  start_activities();
+}
+
+void Graph::forget_failure(OpId id) {
+  const std::lock_guard lock(mutex_);
+  failed_.erase(id);
+}
+
+void Graph::link(Task& task, OpId prerequisite, bool passes_failure) {
+  const auto found = tasks_.find(prerequisite);
+  const bool failed =
+      found != tasks_.end() ? found->second.outcome.failed() : failed_.contains(prerequisite);
+  if (failed && passes_failure) task.outcome = {prerequisite_failed};
+  if (found == tasks_.end()) return;
+
+  Task& before = found->second;
+  const bool same_lane = task.lane && task.lane == before.lane;
+  before.dependents.push_back({&task, passes_failure, same_lane});
+  if (!same_lane || before.number == 0) ++task.blockers;
+  if (!same_lane && before.number != 0) {
+    before.lane->wanted.insert(before.number);
+    tend(before.lane);
+  }
+}
+
+void Graph::make_ready(Task& first) {
+  if (!first.lane) return ready_activities.push_back(&first);
+
+  // Failed tasks pass through the lane too, so that none ends before those ahead of it.
+  Lane& lane = *first.lane;
+  lane.queued.push_back(&first);
+  for (std::size_t next = lane.queued.size() - 1; next < lane.queued.size(); ++next) {
+    Task& task = *lane.queued[next];
+    task.number = ++lane.last_number;
+    for (const Task::Edge& edge : task.dependents) {
+      if (!edge.same_lane) {
+        lane.wanted.insert(task.number);
+      } else if (--edge.to->blockers == 0) {
+        lane.queued.push_back(edge.to);
+      }
+    }
+  }
+  if (!std::exchange(lane.submitting, true))
+    Crew::defer([this, kept = first.lane] { submit(kept); });
+}
+
+void Graph::end(Task& task) {
+  if (task.outcome.failed()) {
+    failed_.insert(task.id);
+    doom_dependents(task);
+  }
+  if (task.timed && !task.times) task.times = {task.id, task.started, clock_now()};
+  reporter_.ended(task.id, std::move(task.outcome), task.times);
+  for (const Task::Edge& edge : task.dependents) {
+    if (!edge.same_lane && --edge.to->blockers == 0) make_ready(*edge.to);
+  }
+  tasks_.erase(OpId{task.id});
+}
+
+void Graph::start_activities() {
+  if (std::exchange(starting_activities, true)) return;
+  for (; !ready_activities.empty(); ready_activities.pop_front()) {
+    // With no blocker left, nobody else writes to the task.
+    Task& task = *ready_activities.front();
+    if (task.timed) task.started = clock_now();
+    const Activity activity = std::move(std::get<Activity>(task.work));
+    activity(task.outcome.failed(), [this, &task](Outcome outcome) {
+      {
+        const std::lock_guard lock(mutex_);
+        if (!task.outcome.failed()) task.outcome = std::move(outcome);
+        end(task);
+      }
+      start_activities();
+    });
+  }
+  starting_activities = false;
+}
+
+// ---- Lanes ----
+
+void Graph::submit(const std::shared_ptr<Lane>& lane) {
+  std::unique_lock lock(mutex_);
+  for (std::size_t round = lane->queued.size(); round > 0; --round) {
+    Task& task = *lane->queued.front();
+    const bool doomed = task.outcome.failed();
+    lock.unlock();
+    Native<cl_event> event;
+    Outcome outcome = attempt([&] {
+      if (!lane->native) lane->native = lane->device->make_queue(lane->profiling);
+      if (task.timed) task.started = clock_now();
+      if (!doomed) event = std::get<DriverCommand>(task.work)(lane->native.get());
+    });
+    lock.lock();
+    task.event = std::move(event);
+    if (outcome.failed()) task.outcome = std::move(outcome);
+    if (task.outcome.failed()) doom_dependents(task);
+    lane->queued.pop_front();
+    lane->submitted.push_back(&task);
+  }
+  lock.unlock();
+  if (lane->native) {
+    const auto guard = lane->device->driver().guard();
+    clFlush(lane->native.get());
+  }
+  lock.lock();
+  lane->submitting = !lane->queued.empty();
+  if (lane->submitting) Crew::defer([this, lane] { submit(lane); });
+  tend(lane);
+}
+
+/// Sees to it that a thread waits for the first task that is wanted, or else for the last one.
+void Graph::tend(const std::shared_ptr<Lane>& lane) {
+  const std::deque<Task*>& submitted = lane->submitted;
+  if (submitted.empty()) return;
+  const std::uint64_t first = submitted.front()->number;
+  lane->wanted.erase(lane->wanted.begin(), lane->wanted.lower_bound(first));
+  std::uint64_t number = submitted.back()->number;
+  if (!lane->wanted.empty()) number = std::min(number, *lane->wanted.begin());
+  if (!lane->awaited.empty() && *lane->awaited.begin() <= number) return;
+
+  std::size_t index = number - first;
+  while (index > 0 && !submitted[index]->event) --index;
+  lane->awaited.insert(number);
+  Crew::defer(
+      [this, lane, number, event = submitted[index]->event] { await(lane, number, event); });
+}
+
+void Graph::await(const std::shared_ptr<Lane>& lane, std::uint64_t number,
+                  const Native<cl_event>& event) {
+  Driver& driver = lane->device->driver();
+  if (cl_event handle = event.get()) {
+    const auto guard = driver.guard();
+    clWaitForEvents(1, &handle);
+  }
+
+  {
+    const std::lock_guard in_order(lane->retiring);
+    std::vector<std::pair<Task*, Outcome>> done;
+    std::unique_lock lock(mutex_);
+    for (auto& tasks = lane->submitted; !tasks.empty() && tasks.front()->number <= number;
+         tasks.pop_front()) {
+      done.emplace_back(tasks.front(), Outcome{});
+    }
+    lock.unlock();
+    for (auto& [task, outcome] : done) outcome = collect(*task, driver);
+    lock.lock();
+    for (auto& [task, outcome] : done) {
+      if (outcome.failed()) task->outcome = std::move(outcome);
+      end(*task);
+    }
+    lane->awaited.erase(lane->awaited.find(number));
+    tend(lane);
+  }
+  start_activities();
+}
+
+}  // namespace vcl::daemon

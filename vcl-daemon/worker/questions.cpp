@@ -1,0 +1,53 @@
+#include "vcl-daemon/worker/questions.hpp"
+
+#include "vcl-daemon/driver/build.hpp"
+
+namespace vcl::daemon {
+
+void Questions::ask(Question question) {
+  Answerer find_content =
+      std::visit([this](auto& subject) { return answerer(subject); }, question.subject);
+  strand_.post([this, id = question.id, find_content = std::move(find_content)] {
+    Outcome outcome = attempt([&] { client_.post(Answer{.id = id, .content = find_content()}); });
+    if (outcome.failed()) client_.post(Answer{id, outcome.status, std::move(outcome.cause), {}});
+  });
+}
+
+Questions::Answerer Questions::answerer(Build& build) {
+  std::vector<std::shared_ptr<Executable>> inputs;
+  inputs.reserve(build.objects.size());
+  for (const ProgramId id : build.objects) inputs.push_back(objects_.programs.at(id));
+  auto device = objects_.devices.at(build.device);
+  return
+      [this, device = std::move(device), inputs = std::move(inputs), request = std::move(build)] {
+        BuildResult result = build_program(request, device, inputs, folder_);
+        if (result.executable) objects_.programs.add(request.program, std::move(result.executable));
+        return Content(std::move(result.built));
+      };
+}
+
+Questions::Answerer Questions::answerer(GetBinary& question) {
+  return [program = objects_.programs.at(question.program)] { return Content(program->binary()); };
+}
+
+Questions::Answerer Questions::answerer(GetSubGroupInfo& question) {
+  return [program = objects_.programs.at(question.program), question] {
+    return Content(program->sub_group_info(question));
+  };
+}
+
+Questions::Answerer Questions::answerer(Partition& partition) {
+  return [this, parent = objects_.devices.at(partition.parent), partition] {
+    std::vector<DeviceFacts> facts;
+    for (auto& part : parent->partition(partition.properties)) {
+      const auto place = static_cast<std::uint32_t>(facts.size());
+      facts.push_back(part->facts());
+      if (partition.first) {
+        objects_.devices.add(DeviceId{raw(*partition.first) + place}, std::move(part));
+      }
+    }
+    return Content(std::move(facts));
+  };
+}
+
+}  // namespace vcl::daemon

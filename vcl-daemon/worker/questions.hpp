@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+
+#include "vcl-daemon/worker/crew.hpp"
+#include "vcl-daemon/worker/objects.hpp"
+
+namespace vcl::daemon {
+
+/// Answers the client's Questions, in order and away from the thread that reads them.
+class Questions {
+ public:
+  Questions(Objects& objects, Channel& client, std::filesystem::path folder)
+      : objects_(objects), client_(client), folder_(std::move(folder)) {}
+
+  /// Finds the objects that it names at once, since a Release may follow. Throws ProtocolError.
+  void ask(Question question);
+
+ private:
+  using Content = decltype(Answer::content);
+  using Answerer = std::function<Content()>;
+
+  Answerer answerer(Build& build);
+  Answerer answerer(GetBinary& question);
+  Answerer answerer(GetSubGroupInfo& question);
+  Answerer answerer(Partition& partition);
+
+  Objects& objects_;
+  Channel& client_;
+  const std::filesystem::path folder_;
+  CrewStrand strand_;
+};
+
+}  // namespace vcl::daemon

@@ -1,0 +1,188 @@
+// A worker's one session: its parts, and the client's messages that drive them.
+#include <fcntl.h>
+#include <malloc.h>
+#include <sys/prctl.h>
+
+#include <csignal>
+
+#include "vcl-daemon/listener/worker_process.hpp"
+#include "vcl-daemon/worker/actions.hpp"
+#include "vcl-daemon/worker/main.hpp"
+#include "vcl-daemon/worker/peers.hpp"
+#include "vcl-daemon/worker/questions.hpp"
+#include "vcl-wire/auth/dial.hpp"
+#include "vcl-wire/protocol/overloaded.hpp"
+
+namespace vcl::daemon {
+namespace {
+
+constexpr std::chrono::milliseconds no_deadline{-1};
+
+/// Ends at once: a kernel may never end, and the system frees all that the drivers hold.
+[[noreturn]] void end_worker(int status) { std::_Exit(status); }
+
+struct Arrival {
+  Admission admission;
+  Descriptor socket;
+};
+
+Arrival next_arrival() {
+  try {
+    Packet packet = receive_packet(WorkerProcess::control, 4096, no_deadline);
+    return {decode<Admission>(packet.bytes), std::move(packet.descriptor)};
+  } catch (const std::system_error&) {
+    end_worker(0);  // the listener has gone
+  }
+}
+
+class Session final : Channel::Handler {
+ public:
+  Session(const Admission& opening, const std::vector<std::shared_ptr<Device>>& devices,
+          Descriptor captured_stdout, const char* folder)
+      : key_(opening.session_key),
+        reporter_(crew_.poller(), *client_, std::move(captured_stdout)),
+        peers_(opening.claim.to, crew_.poller(), *client_),
+        questions_(objects_, *client_, folder) {
+    for (std::uint32_t id = 0; const auto& device : devices) {
+      objects_.devices.add(DeviceId{id++}, device);
+    }
+  }
+
+  [[noreturn]] void run(Arrival first) {
+    absence_.start(hang_up_grace);
+    admit(std::move(first));
+    arrivals_.arm();
+    crew_.run();
+  }
+
+ private:
+  void admit(Arrival arrival) {
+    const Claim& claim = arrival.admission.claim;
+    if (!arrival.socket) return;
+    const Outcome outcome = attempt([&] {
+      auto transport = make_transport(claim.transport, Side::listener, std::move(arrival.socket),
+                                      arrival.admission.link_key);
+      if (claim.role == Role::peer) return peers_.admit(claim.from, std::move(transport));
+      local_ = claim.transport == TransportChoice::shm;
+      client_->detach();
+      absence_.start({});
+      client_->attach(std::move(transport));
+    });
+    if (outcome.failed()) log::info("a connection failed as it began: {}", outcome.cause);
+  }
+
+  void settle() {
+    peers_.flush();
+    reporter_.report_if_due();
+    client_->flush();
+  }
+
+  void on_message(Message&& message) override {
+    std::visit(Overloaded{
+                   [this](Operation& operation) { add(operation); },
+                   [this](CreateQueue& queue) {
+                     objects_.queues.add(queue.id,
+                                         std::make_shared<Lane>(objects_.devices.at(queue.device),
+                                                                queue.profiling));
+                   },
+                   [this](CreateStorage& storage) {
+                     objects_.storages.add(
+                         storage.id, std::make_shared<Storage>(objects_.devices.at(storage.device),
+                                                               storage.size, storage.image));
+                   },
+                   [this](Release& released) { release(released); },
+                   [this](MeetPeer& peer) {
+                     peer.ticket.key = masked(peer.ticket.key, key_, peer.site);
+                     peers_.meet(peer.site, std::move(peer.ticket));
+                   },
+                   [this](LosePeer& peer) { peers_.lose(peer.site); },
+                   [this](Farewell&) { leaving_ = true; },
+                   [this](Question& question) { questions_.ask(std::move(question)); },
+                   [](auto&) { throw ProtocolError("the client sent a worker's message"); },
+               },
+               message);
+  }
+
+  void add(Operation& operation) {
+    auto lane = operation.queue != QueueId::none ? objects_.queues.at(operation.queue) : nullptr;
+    Work work = actions_.prepare(operation);
+    if (!lane && std::holds_alternative<DriverCommand>(work)) {
+      throw ProtocolError("a driver command names no queue");
+    }
+    graph_.add(operation, std::move(work), std::move(lane));
+  }
+
+  void release(const Release& released) {
+    std::visit(Overloaded{
+                   [this](QueueId id) { objects_.queues.remove(id); },
+                   [this](StorageId id) { objects_.storages.remove(id); },
+                   [this](DeviceId id) { objects_.devices.remove(id); },
+                   [this](OpId id) { graph_.forget_failure(id); },
+                   [this](ProgramId id) {
+                     objects_.programs.remove(id);
+                     actions_.forget(id);
+                   },
+               },
+               released.id);
+  }
+
+  Payload landing(const FrameHeader& header) override { return peers_.landing_from_client(header); }
+
+  void on_parcel(Frame&& parcel) override { peers_.accept(std::move(parcel)); }
+
+  void on_drop(Drop kind, const std::string& cause) override {
+    if (kind == Drop::violation) {
+      log::error("a worker gave up on its client: {}", cause);
+      end_worker(1);
+    }
+    // Shared memory has no network to fail, so its end is the client's.
+    if (leaving_ || local_) end_worker(0);
+    const auto timeout = settings().node_timeout;
+    absence_.start(kind == Drop::hung_up ? std::min(timeout, hang_up_grace) : timeout);
+  }
+
+  const Key key_;
+  Crew crew_{[this] { settle(); }};
+  const std::shared_ptr<Channel> client_ =
+      std::make_shared<Channel>(crew_.poller(), static_cast<Channel::Handler&>(*this));
+  Objects objects_;
+  Reporter reporter_;
+  Peers peers_;
+  Graph graph_{reporter_};
+  Actions actions_{objects_, peers_.inbox(), peers_.outbox(), reporter_};
+  Questions questions_;
+
+  Watch arrivals_{crew_.poller(), WorkerProcess::control, [this] {
+                    admit(next_arrival());
+                    arrivals_.arm();
+                  }};
+  Timer absence_{crew_.poller(), [] { end_worker(0); }};
+  std::atomic<bool> leaving_ = false;
+  std::atomic<bool> local_ = false;
+};
+
+}  // namespace
+
+void run_worker(const char* folder) {
+  ::prctl(PR_SET_NAME, "vcld");
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  ::fcntl(WorkerProcess::control, F_SETFD, FD_CLOEXEC);
+  // Chunks come and go at the network's pace, and must not cost page faults each time.
+  ::mallopt(M_MMAP_THRESHOLD, 4 << 20);   // NOLINT(concurrency-mt-unsafe): no thread yet
+  ::mallopt(M_TRIM_THRESHOLD, 32 << 20);  // NOLINT(concurrency-mt-unsafe)
+
+  adopt_settings_quietly();
+
+  const std::vector<std::shared_ptr<Device>> devices = discover_devices();
+  Welcome welcome;
+  for (const auto& device : devices) welcome.devices.push_back(device->facts());
+  Descriptor captured_stdout = capture_stdout();
+  send_packet(WorkerProcess::control, encode(welcome), -1, no_deadline);
+
+  Arrival first = next_arrival();
+  Session session(first.admission, devices, std::move(captured_stdout), folder);
+  session.run(std::move(first));
+}
+
+}  // namespace vcl::daemon

@@ -15,8 +15,9 @@ add_library(vcl-extension INTERFACE)
 target_include_directories(vcl-extension INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/vcl-icd/include>)
 
-add_subdirectory(vcl-wire/config)
-add_subdirectory(vcl-icd/source)
+add_subdirectory(vcl-wire)
+add_subdirectory(vcl-daemon)
+add_subdirectory(vcl-icd)
 add_subdirectory(vcl-cli)
 add_subdirectory(mgl)
 add_subdirectory(shoc-ports)

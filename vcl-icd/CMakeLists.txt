@@ -1,0 +1,35 @@
+add_subdirectory(source)
+
+add_library(vcl-plan STATIC plan/directory.cpp plan/moves.cpp plan/users.cpp)
+target_link_libraries(vcl-plan PUBLIC vcl-wire)
+
+set(link_sources link/link.cpp link/node.cpp link/runtime.cpp link/step.cpp)
+set(command_sources
+  core/command.cpp core/issuer.cpp core/mover.cpp core/planner.cpp core/queue.cpp core/store.cpp)
+set(object_sources
+  core/binary.cpp core/context.cpp core/device.cpp core/kernel.cpp core/memory.cpp core/object.cpp
+  core/platform.cpp core/program.cpp)
+set(setup_api_sources
+  api/context.cpp api/device.cpp api/dispatch.cpp api/kernel.cpp api/platform.cpp api/program.cpp
+  api/sampler.cpp api/unsupported.cpp)
+set(command_api_sources
+  api/buffer.cpp api/enqueue.cpp api/event.cpp api/image.cpp api/launch.cpp api/map.cpp
+  api/queue.cpp api/transfer.cpp)
+
+add_library(vcl-icd SHARED
+  ${link_sources} ${command_sources} ${object_sources} ${setup_api_sources} ${command_api_sources})
+target_link_libraries(vcl-icd PRIVATE vcl-plan vcl-source vcl-extension)
+target_compile_definitions(vcl-icd PRIVATE VCL_VERSION="${PROJECT_VERSION}")
+
+# Without -Bsymbolic the dispatch table would bind to the loader's functions of the same names. The
+# library has threads, so dlclose must leave it in place.
+target_link_options(vcl-icd PRIVATE
+  LINKER:-Bsymbolic LINKER:-z,nodelete LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(vcl-icd PROPERTIES OUTPUT_NAME vcl SOVERSION 1 UNITY_BUILD_MODE GROUP)
+foreach(group link command object setup_api command_api)
+  set_source_files_properties(${${group}_sources} PROPERTIES UNITY_GROUP ${group})
+endforeach()
+
+file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/vendors/vcl.icd CONTENT "$<TARGET_FILE:vcl-icd>\n")
+install(TARGETS vcl-icd)
+install(FILES include/CL/cl_vcl.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/CL)

@@ -1,0 +1,82 @@
+#include "vcl-icd/core/context.hpp"
+
+#include "vcl-icd/api/entry.hpp"
+#include "vcl-icd/core/platform.hpp"
+
+namespace vcl::icd {
+namespace {
+
+using ContextCallback = void(CL_CALLBACK*)(const char*, const void*, std::size_t, void*);
+
+std::vector<cl_context_properties> read_context_properties(const cl_context_properties* list) {
+  return read_properties(list, CL_INVALID_PROPERTY, [](auto name, cl_context_properties value) {
+    if (name == CL_CONTEXT_PLATFORM) {
+      Platform::from(reinterpret_cast<cl_platform_id>(value));  // NOLINT(*-int-to-ptr)
+    } else {
+      require(name == CL_CONTEXT_INTEROP_USER_SYNC && (value == CL_TRUE || value == CL_FALSE),
+              CL_INVALID_PROPERTY);
+    }
+  });
+}
+
+Context::Notify notifier(ContextCallback callback, void* user_data) {
+  require(callback != nullptr || user_data == nullptr, CL_INVALID_VALUE);
+  if (callback == nullptr) return nullptr;
+  return [=](const char* text) { callback(text, nullptr, 0, user_data); };
+}
+
+cl_context create_context(const cl_context_properties* properties, cl_uint count,
+                          const cl_device_id* handles, ContextCallback callback, void* user_data) {
+  auto given = read_context_properties(properties);
+  Context::Notify notify = notifier(callback, user_data);
+  DeviceList devices;
+  for (cl_device_id handle : required_list(count, handles)) {
+    auto device = Device::from(handle).share();
+    if (std::ranges::count(devices, device) == 0) devices.push_back(std::move(device));
+  }
+  return Context::open(std::move(devices), std::move(given), std::move(notify)).handle();
+}
+
+cl_context create_context_from_type(const cl_context_properties* properties, cl_device_type type,
+                                    ContextCallback callback, void* user_data) {
+  auto given = read_context_properties(properties);
+  Context::Notify notify = notifier(callback, user_data);
+  return Context::open(Platform::get().allocate(type), std::move(given), std::move(notify))
+      .handle();
+}
+
+Info get_context_info(cl_context handle, cl_context_info name) {
+  const Context& context = Context::from(handle);
+  switch (name) {
+    case CL_CONTEXT_REFERENCE_COUNT:
+      return context.references();
+    case CL_CONTEXT_NUM_DEVICES:
+      return static_cast<cl_uint>(context.devices().size());
+    case CL_CONTEXT_DEVICES:
+      return handles_of(context.devices());
+    case CL_CONTEXT_PROPERTIES:
+      return context.properties();
+    default:
+      throw ClError(CL_INVALID_VALUE);
+  }
+}
+
+void set_context_destructor(cl_context handle, void(CL_CALLBACK* callback)(cl_context, void*),
+                            void* user_data) {
+  Context& context = Context::from(handle);
+  require(callback != nullptr, CL_INVALID_VALUE);
+  context.on_destruction([=] { callback(handle, user_data); });
+}
+
+}  // namespace
+
+void add_context_calls(cl_icd_dispatch& table) {
+  table.clCreateContext = entry<create_context>;
+  table.clCreateContextFromType = entry<create_context_from_type>;
+  table.clRetainContext = entry<retain<Context>>;
+  table.clReleaseContext = entry<release<Context>>;
+  table.clGetContextInfo = entry<get_context_info>;
+  table.clSetContextDestructorCallback = entry<set_context_destructor>;
+}
+
+}  // namespace vcl::icd

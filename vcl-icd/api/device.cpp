@@ -1,0 +1,91 @@
+#include <CL/cl_vcl.h>
+
+#include "vcl-icd/api/entry.hpp"
+#include "vcl-icd/core/platform.hpp"
+
+namespace vcl::icd {
+namespace {
+
+cl_node_load_vcl node_load(Node* node) {
+  refresh_load({&node, 1});
+  require(node->welcome.clients != Node::unreachable, CL_OUT_OF_RESOURCES);
+  return {node->welcome.clients, node->welcome.cpu_load};
+}
+
+cl_node_traffic_vcl node_traffic(const Node& node) {
+  const Traffic traffic = node.traffic();
+  return {traffic.round_trips, traffic.bytes_sent, traffic.bytes_received};
+}
+
+Info get_device_info(cl_device_id handle, cl_device_info name) {
+  const Device& device = Device::from(handle);
+  Device* parent = device.parent();
+  switch (name) {
+    case CL_DEVICE_PLATFORM:
+      return Platform::get().handle();
+    case CL_DEVICE_PARENT_DEVICE:
+      return parent != nullptr ? parent->handle() : nullptr;
+    case CL_DEVICE_REFERENCE_COUNT:
+      return parent != nullptr ? device.references() : cl_uint{1};
+    case CL_DEVICE_NODE_NAME_VCL:
+      return device.node().name;
+    case CL_DEVICE_NODE_INDEX_VCL:
+      return cl_uint{device.node().index};
+    case CL_DEVICE_NODE_LOAD_VCL:
+      return node_load(&device.node());
+    case CL_DEVICE_NODE_TRAFFIC_VCL:
+      return node_traffic(device.node());
+    default:
+      const std::string* bytes = device.facts().find(name);
+      require(bytes != nullptr, CL_INVALID_VALUE);
+      return Info::bytes(*bytes);
+  }
+}
+
+std::vector<std::int64_t> read_partition(const Device& device,
+                                         const cl_device_partition_property* list) {
+  require(list != nullptr && list[0] != 0, CL_INVALID_VALUE);
+  const auto known =
+      device.facts().list<cl_device_partition_property>(CL_DEVICE_PARTITION_PROPERTIES);
+  require(std::ranges::count(known, list[0]) > 0, CL_INVALID_VALUE);
+  if (list[0] != CL_DEVICE_PARTITION_BY_COUNTS) {
+    require(list[1] > 0, CL_INVALID_VALUE);
+    return {list[0], list[1]};
+  }
+  std::vector<std::int64_t> properties;
+  for (; *list != CL_DEVICE_PARTITION_BY_COUNTS_LIST_END; ++list) {
+    require(*list > 0, CL_INVALID_DEVICE_PARTITION_COUNT);
+    properties.push_back(*list);
+  }
+  return properties;
+}
+
+void create_sub_devices(cl_device_id handle, const cl_device_partition_property* properties,
+                        cl_uint room, cl_device_id* devices, cl_uint* count) {
+  const std::shared_ptr<Device> device = Device::from(handle).share();
+  DeviceList parts;
+  const std::size_t needed =
+      device->partition(read_partition(*device, properties), devices != nullptr ? room : 0, parts);
+  require(devices == nullptr || needed <= room, CL_INVALID_VALUE);
+  for (const auto& part : parts) part->retain();
+  give_list(handles_of(parts), room, devices, nullptr);
+  if (count != nullptr) *count = static_cast<cl_uint>(needed);
+}
+
+/// A root device has no count.
+template <void (*Change)(cl_device_id)>
+void if_sub_device(cl_device_id handle) {
+  const Device* device = Device::find(handle);
+  if (device == nullptr || device->parent() != nullptr) Change(handle);
+}
+
+}  // namespace
+
+void add_device_calls(cl_icd_dispatch& table) {
+  table.clGetDeviceInfo = entry<get_device_info>;
+  table.clCreateSubDevices = entry<create_sub_devices>;
+  table.clRetainDevice = table.clRetainDeviceEXT = entry<if_sub_device<retain<Device>>>;
+  table.clReleaseDevice = table.clReleaseDeviceEXT = entry<if_sub_device<release<Device>>>;
+}
+
+}  // namespace vcl::icd

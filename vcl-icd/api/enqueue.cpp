@@ -1,0 +1,96 @@
+#include "vcl-icd/api/enqueue.hpp"
+
+namespace vcl::icd {
+namespace {
+
+std::vector<CommandRef> read_wait_list(const Queue& queue, const Events& events) {
+  std::vector<CommandRef> commands;
+  for (cl_event handle :
+       optional_list(events.count, events.wait_list, CL_INVALID_EVENT_WAIT_LIST)) {
+    const Event* event = Event::find(handle);
+    require(event != nullptr, CL_INVALID_EVENT_WAIT_LIST);
+    require(event->context.get() == &queue.context(), CL_INVALID_CONTEXT);
+    commands.push_back(event->command);
+  }
+  return commands;
+}
+
+}  // namespace
+
+void enqueue(Queue& queue, cl_command_type type, const Events& events, Command::Plan plan,
+             Blocking blocking, Queue::Ordering ordering) {
+  const std::vector<CommandRef> wait_list = read_wait_list(queue, events);
+  const bool may_return_early =
+      blocking == Blocking::until_taken && events.made == nullptr && queue.looks_idle() &&
+      std::ranges::all_of(wait_list,
+                          [](const auto& before) { return before->status == CL_COMPLETE; });
+
+  const auto held = queue.share();  // another thread may release it during a wait
+  const CommandRef command = queue.enqueue(std::move(plan), wait_list,
+                                           events.made != nullptr && queue.profiling(), ordering);
+  if (may_return_early && !queue.link().lost()) {
+    command->await_uploads();
+    command->returned_early = true;
+  } else if (blocking != Blocking::no) {
+    command->await();
+  }
+  if (blocking != Blocking::no) {
+    const cl_int earlier = queue.take_failure();
+    require(!command->failed(), command->status);
+    require(earlier == CL_SUCCESS, earlier);
+  }
+  if (events.made != nullptr) *events.made = Event::create(queue, command, type).handle();
+  queue.link().throttle();
+}
+
+std::shared_ptr<Memory> memory_for(const Queue& queue, cl_mem handle) {
+  Memory& memory = Memory::from(handle);
+  require(&memory.context() == &queue.context(), CL_INVALID_CONTEXT);
+  return memory.share();
+}
+
+std::shared_ptr<Memory> buffer_for(const Queue& queue, cl_mem handle) {
+  auto buffer = memory_for(queue, handle);
+  require(!buffer->image(), CL_INVALID_MEM_OBJECT);
+  require(buffer->offset() % queue.device().limits().sub_buffer_alignment == 0,
+          CL_MISALIGNED_SUB_BUFFER_OFFSET);
+  return buffer;
+}
+
+std::shared_ptr<Memory> image_for(const Queue& queue, cl_mem handle) {
+  auto image = memory_for(queue, handle);
+  require(image->image().has_value(), CL_INVALID_MEM_OBJECT);
+  require(queue.device().supports_images(), CL_INVALID_OPERATION);
+  check_image_support(queue.device(), *image->image());
+  return image;
+}
+
+void check_host_access(const Memory& memory, bool reads, bool writes) {
+  require(!memory.has((reads ? CL_MEM_HOST_WRITE_ONLY : 0) | (writes ? CL_MEM_HOST_READ_ONLY : 0) |
+                      CL_MEM_HOST_NO_ACCESS),
+          CL_INVALID_OPERATION);
+}
+
+Box buffer_box(const Memory& buffer, std::size_t offset, std::size_t size) {
+  const Box box = Box::linear(offset, size);
+  require(box.fits(buffer.size()), CL_INVALID_VALUE);
+  return box.moved(buffer.offset());
+}
+
+Box image_box(const Memory& image, const std::size_t* origin, const std::size_t* region) {
+  require(origin != nullptr && region != nullptr, CL_INVALID_VALUE);
+  const Box& all = image.image()->pixels;
+  const std::uint64_t pixel = image.image()->pixel_size;
+  for (std::size_t axis = 0;
+       const std::uint64_t limit : {all.width / pixel, all.rows, all.slices}) {
+    require(region[axis] > 0 && origin[axis] < limit && region[axis] <= limit - origin[axis],
+            CL_INVALID_VALUE);
+    ++axis;
+  }
+  const std::uint64_t offset =
+      origin[0] * pixel + origin[1] * all.row_pitch + origin[2] * all.slice_pitch;
+  return {image.offset() + offset, region[0] * pixel, region[1], region[2],
+          all.row_pitch,           all.slice_pitch};
+}
+
+}  // namespace vcl::icd

@@ -1,0 +1,54 @@
+// The one path of every enqueue, and the checks that several share.
+#pragma once
+
+#include "vcl-icd/api/entry.hpp"
+#include "vcl-icd/core/event.hpp"
+#include "vcl-icd/core/memory.hpp"
+
+namespace vcl::icd {
+
+/// The last three parameters of an enqueue call.
+struct Events {
+  cl_uint count;
+  const cl_event* wait_list;
+  cl_event* made;
+};
+
+enum class Blocking : std::uint8_t {
+  no,
+  yes,
+  until_taken,  ///< a write: if nobody could tell, it returns once its bytes are on their way
+};
+
+inline Blocking blocking_if(cl_bool blocking, Blocking how = Blocking::yes) {
+  return blocking != CL_FALSE ? how : Blocking::no;
+}
+
+void enqueue(Queue& queue, cl_command_type type, const Events& events, Command::Plan plan,
+             Blocking blocking = Blocking::no, Queue::Ordering ordering = {});
+
+/// These check that it is of the queue's context, and that the queue's device can use it.
+std::shared_ptr<Memory> buffer_for(const Queue& queue, cl_mem handle);
+std::shared_ptr<Memory> image_for(const Queue& queue, cl_mem handle);
+std::shared_ptr<Memory> memory_for(const Queue& queue, cl_mem handle);
+
+void check_host_access(const Memory& memory, bool reads, bool writes);
+
+// These give boxes of the object's store, and throw CL_INVALID_VALUE for one that does not fit.
+Box buffer_box(const Memory& buffer, std::size_t offset, std::size_t size);
+Box image_box(const Memory& image, const std::size_t* origin, const std::size_t* region);
+
+/// Checks a memory object's flags, and returns them with what they inherit from `parent`.
+cl_mem_flags checked_flags(cl_mem_flags flags, const void* host_pointer, const Memory* parent);
+std::vector<cl_mem_properties> read_memory_properties(const cl_mem_properties* list);
+
+/// The kernels' access alone, with its default filled in.
+cl_mem_flags kernel_access(cl_mem_flags flags);
+
+/// As OpenCL counts it: 0 for an image that has no slices and is no array.
+std::uint64_t slice_pitch_of(const ImageLayout& image);
+
+/// Throws CL_INVALID_IMAGE_SIZE or CL_IMAGE_FORMAT_NOT_SUPPORTED.
+void check_image_support(const Device& device, const ImageLayout& image);
+
+}  // namespace vcl::icd

@@ -1,0 +1,256 @@
+// Creating images, and asking about them.
+#include "vcl-icd/api/enqueue.hpp"
+
+namespace vcl::icd {
+namespace {
+
+bool is_one_of(cl_uint value, std::initializer_list<cl_uint> values) {
+  return std::ranges::count(values, value) > 0;
+}
+
+std::uint64_t channel_count(cl_channel_order order) {
+  if (is_one_of(order, {CL_R, CL_A, CL_INTENSITY, CL_LUMINANCE, CL_DEPTH})) return 1;
+  if (is_one_of(order, {CL_RG, CL_RA, CL_Rx})) return 2;
+  if (is_one_of(order, {CL_RGB, CL_RGx, CL_sRGB})) return 3;
+  if (is_one_of(order,
+                {CL_RGBA, CL_BGRA, CL_ARGB, CL_ABGR, CL_RGBx, CL_sRGBA, CL_sBGRA, CL_sRGBx})) {
+    return 4;
+  }
+  return 0;
+}
+
+/// 0 for a format that OpenCL does not define.
+std::uint64_t pixel_size(const cl_image_format& format) {
+  const auto [order, type] = format;
+  const std::uint64_t channels = channel_count(order);
+  if (is_one_of(type, {CL_UNORM_SHORT_565, CL_UNORM_SHORT_555, CL_UNORM_INT_101010})) {
+    if (!is_one_of(order, {CL_RGB, CL_RGBx})) return 0;
+    return type == CL_UNORM_INT_101010 ? 4 : 2;
+  }
+  if (type == CL_UNORM_INT_101010_2) return order == CL_RGBA ? 4 : 0;
+  if (is_one_of(type, {CL_SNORM_INT8, CL_UNORM_INT8, CL_SIGNED_INT8, CL_UNSIGNED_INT8}))
+    return channels;
+  if (is_one_of(type, {CL_SNORM_INT16, CL_UNORM_INT16, CL_SIGNED_INT16, CL_UNSIGNED_INT16,
+                       CL_HALF_FLOAT})) {
+    return 2 * channels;
+  }
+  return is_one_of(type, {CL_SIGNED_INT32, CL_UNSIGNED_INT32, CL_FLOAT}) ? 4 * channels : 0;
+}
+
+bool is_image_type(cl_mem_object_type type) {
+  return type >= CL_MEM_OBJECT_IMAGE2D && type <= CL_MEM_OBJECT_IMAGE1D_BUFFER;
+}
+
+bool has_slices(cl_mem_object_type type) {
+  return is_one_of(type, {CL_MEM_OBJECT_IMAGE3D, CL_MEM_OBJECT_IMAGE2D_ARRAY});
+}
+
+bool has_height(cl_mem_object_type type) {
+  return type == CL_MEM_OBJECT_IMAGE2D || has_slices(type);
+}
+
+bool within_limits(const Device& device, const ImageLayout& image) {
+  const auto fits = [&](cl_device_info width, cl_device_info rows, cl_device_info slices) {
+    const auto limit = [&](cl_device_info name) {
+      return name != 0 ? device.fact<std::size_t>(name) : 1;
+    };
+    return image.pixels.width / image.pixel_size <= limit(width) &&
+           image.pixels.rows <= limit(rows) && image.pixels.slices <= limit(slices);
+  };
+  switch (image.type) {
+    case CL_MEM_OBJECT_IMAGE1D_BUFFER:
+      return fits(CL_DEVICE_IMAGE_MAX_BUFFER_SIZE, 0, 0);
+    case CL_MEM_OBJECT_IMAGE1D_ARRAY:
+      return fits(CL_DEVICE_IMAGE2D_MAX_WIDTH, CL_DEVICE_IMAGE_MAX_ARRAY_SIZE, 0);
+    case CL_MEM_OBJECT_IMAGE3D:
+      return fits(CL_DEVICE_IMAGE3D_MAX_WIDTH, CL_DEVICE_IMAGE3D_MAX_HEIGHT,
+                  CL_DEVICE_IMAGE3D_MAX_DEPTH);
+    default:
+      return fits(CL_DEVICE_IMAGE2D_MAX_WIDTH, CL_DEVICE_IMAGE2D_MAX_HEIGHT,
+                  CL_DEVICE_IMAGE_MAX_ARRAY_SIZE);
+  }
+}
+
+bool has_format(const Device& device, const ImageLayout& image) {
+  return std::ranges::count(device.image_formats(image.access, image.type), image.format) > 0;
+}
+
+/// An image takes the pitches of the host memory that it is made from.
+Box pixels_of(const cl_image_desc& description, std::uint64_t pixel, bool has_host_memory) {
+  const cl_mem_object_type type = description.image_type;
+  const bool rows_are_images = type == CL_MEM_OBJECT_IMAGE1D_ARRAY;
+  const std::uint64_t rows = rows_are_images    ? description.image_array_size
+                             : has_height(type) ? description.image_height
+                                                : 1;
+  const std::uint64_t slices = type == CL_MEM_OBJECT_IMAGE3D ? description.image_depth
+                               : has_slices(type)            ? description.image_array_size
+                                                             : 1;
+  require(description.image_width > 0 && rows > 0 && slices > 0, CL_INVALID_IMAGE_DESCRIPTOR);
+  require(std::max({description.image_width, rows, slices}) <= CL_UINT_MAX, CL_INVALID_IMAGE_SIZE);
+
+  const auto pitch = [&](std::uint64_t given, std::uint64_t least, std::uint64_t unit) {
+    require(given == 0 || (has_host_memory && given >= least && given % unit == 0),
+            CL_INVALID_IMAGE_DESCRIPTOR);
+    return given != 0 ? given : least;
+  };
+  Box box{0, description.image_width * pixel, rows, slices};
+  box.row_pitch = pitch(description.image_row_pitch, box.width, pixel);
+  if (rows_are_images)
+    box.row_pitch = pitch(description.image_slice_pitch, box.row_pitch, box.row_pitch);
+  box.slice_pitch = pitch(has_slices(type) ? description.image_slice_pitch : 0,
+                          box.row_pitch * rows, box.row_pitch);
+  return box;
+}
+
+cl_mem create_image_with_properties(cl_context handle, const cl_mem_properties* properties,
+                                    cl_mem_flags flags, const cl_image_format* format,
+                                    const cl_image_desc* description, void* host_pointer) {
+  Context& context = Context::from(handle);
+  auto given = read_memory_properties(properties);
+  require(context.any_device(std::mem_fn(&Device::supports_images)), CL_INVALID_OPERATION);
+
+  const bool over_buffer =
+      description != nullptr && description->image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER;
+  Memory* buffer = over_buffer ? Memory::find(description->buffer) : nullptr;
+  // A kernel may read and write it, which only the format queries tell apart from
+  // CL_MEM_READ_WRITE.
+  flags = checked_flags(flags & ~cl_mem_flags{CL_MEM_KERNEL_READ_AND_WRITE}, host_pointer, buffer);
+  require(format != nullptr && pixel_size(*format) > 0, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR);
+  require(description != nullptr && is_image_type(description->image_type) &&
+              description->num_mip_levels == 0 && description->num_samples == 0,
+          CL_INVALID_IMAGE_DESCRIPTOR);
+  if (description->image_type == CL_MEM_OBJECT_IMAGE2D) {
+    require(description->buffer == nullptr, CL_INVALID_OPERATION);
+  }
+  require(over_buffer ? buffer != nullptr && !buffer->image() && &buffer->context() == &context
+                      : description->buffer == nullptr,
+          CL_INVALID_IMAGE_DESCRIPTOR);
+
+  const ImageLayout layout{description->image_type,
+                           kernel_access(flags),
+                           {format->image_channel_order, format->image_channel_data_type},
+                           pixel_size(*format),
+                           pixels_of(*description, pixel_size(*format), host_pointer != nullptr)};
+  require(context.any_device([&](const Device& device) { return within_limits(device, layout); }),
+          CL_INVALID_IMAGE_SIZE);
+  require(context.any_device([&](const Device& device) { return has_format(device, layout); }),
+          CL_IMAGE_FORMAT_NOT_SUPPORTED);
+  require(layout.pixels.fits(buffer != nullptr ? buffer->size() : CL_LONG_MAX),
+          CL_INVALID_IMAGE_DESCRIPTOR);
+
+  Memory::Description made{flags, std::move(given),
+                           layout.pixels.slice_pitch * layout.pixels.slices, layout};
+  return (buffer != nullptr ? Memory::create(*buffer, std::move(made), std::uint64_t{0})
+                            : Memory::create(context, std::move(made), host_pointer))
+      .handle();
+}
+
+cl_mem create_image(cl_context context, cl_mem_flags flags, const cl_image_format* format,
+                    const cl_image_desc* description, void* host_pointer) {
+  return create_image_with_properties(context, nullptr, flags, format, description, host_pointer);
+}
+
+/// OpenCL 1.1 had no descriptor, and so called every fault in one a wrong size.
+cl_mem create_old_image(cl_context context, cl_mem_flags flags, const cl_image_format* format,
+                        const cl_image_desc& description, void* host_pointer) {
+  try {
+    return create_image(context, flags, format, &description, host_pointer);
+  } catch (const ClError& error) {
+    require(error.status() != CL_INVALID_IMAGE_DESCRIPTOR, CL_INVALID_IMAGE_SIZE);
+    throw;
+  }
+}
+
+cl_mem create_image_2d(cl_context context, cl_mem_flags flags, const cl_image_format* format,
+                       std::size_t width, std::size_t height, std::size_t row_pitch,
+                       void* host_pointer) {
+  return create_old_image(context, flags, format,
+                          {CL_MEM_OBJECT_IMAGE2D, width, height, 1, 1, row_pitch}, host_pointer);
+}
+
+cl_mem create_image_3d(cl_context context, cl_mem_flags flags, const cl_image_format* format,
+                       std::size_t width, std::size_t height, std::size_t depth,
+                       std::size_t row_pitch, std::size_t slice_pitch, void* host_pointer) {
+  return create_old_image(
+      context, flags, format,
+      {CL_MEM_OBJECT_IMAGE3D, width, height, depth > 1 ? depth : 0, 1, row_pitch, slice_pitch},
+      host_pointer);
+}
+
+void get_supported_image_formats(cl_context handle, cl_mem_flags flags, cl_mem_object_type type,
+                                 cl_uint room, cl_image_format* formats, cl_uint* count) {
+  const Context& context = Context::from(handle);
+  require(is_image_type(type) && (formats == nullptr || room > 0), CL_INVALID_VALUE);
+  constexpr cl_mem_flags given_memory = CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR;
+  checked_flags(flags & ~(given_memory | CL_MEM_KERNEL_READ_AND_WRITE), nullptr, nullptr);
+  const cl_mem_flags access = (flags & CL_MEM_KERNEL_READ_AND_WRITE) != 0
+                                  ? CL_MEM_KERNEL_READ_AND_WRITE
+                                  : kernel_access(flags);
+
+  std::vector<ImageFormat> seen;
+  std::vector<cl_image_format> all;
+  for (const auto& device : context.devices()) {
+    for (const ImageFormat& format : device->image_formats(access, type)) {
+      if (std::ranges::count(seen, format) > 0) continue;
+      seen.push_back(format);
+      all.push_back({format.order, format.type});
+    }
+  }
+  give_list(all, room, formats, count);
+}
+
+Info get_image_info(cl_mem handle, cl_image_info name) {
+  const Memory& memory = Memory::from(handle);
+  require(memory.image().has_value(), CL_INVALID_MEM_OBJECT);
+  const auto& [type, access, format, pixel, box] = *memory.image();
+  const auto only = [](bool applies, std::size_t value) { return applies ? value : 0; };
+  const bool rows_are_images = type == CL_MEM_OBJECT_IMAGE1D_ARRAY;
+  switch (name) {
+    case CL_IMAGE_FORMAT:
+      return format;
+    case CL_IMAGE_ELEMENT_SIZE:
+      return pixel;
+    case CL_IMAGE_ROW_PITCH:
+      return box.row_pitch;
+    case CL_IMAGE_SLICE_PITCH:
+      return slice_pitch_of(*memory.image());
+    case CL_IMAGE_WIDTH:
+      return box.width / pixel;
+    case CL_IMAGE_HEIGHT:
+      return only(has_height(type), box.rows);
+    case CL_IMAGE_DEPTH:
+      return only(type == CL_MEM_OBJECT_IMAGE3D, box.slices);
+    case CL_IMAGE_ARRAY_SIZE:
+      return rows_are_images ? box.rows : only(type == CL_MEM_OBJECT_IMAGE2D_ARRAY, box.slices);
+    case CL_IMAGE_BUFFER:
+      return memory.parent() != nullptr ? memory.parent()->handle() : nullptr;
+    case CL_IMAGE_NUM_MIP_LEVELS:
+    case CL_IMAGE_NUM_SAMPLES:
+      return cl_uint{0};
+    default:
+      throw ClError(CL_INVALID_VALUE);
+  }
+}
+
+}  // namespace
+
+std::uint64_t slice_pitch_of(const ImageLayout& image) {
+  if (image.type == CL_MEM_OBJECT_IMAGE1D_ARRAY) return image.pixels.row_pitch;
+  return has_slices(image.type) ? image.pixels.slice_pitch : 0;
+}
+
+void check_image_support(const Device& device, const ImageLayout& image) {
+  require(within_limits(device, image), CL_INVALID_IMAGE_SIZE);
+  require(has_format(device, image), CL_IMAGE_FORMAT_NOT_SUPPORTED);
+}
+
+void add_image_calls(cl_icd_dispatch& table) {
+  table.clCreateImage = entry<create_image>;
+  table.clCreateImageWithProperties = entry<create_image_with_properties>;
+  table.clCreateImage2D = entry<create_image_2d>;
+  table.clCreateImage3D = entry<create_image_3d>;
+  table.clGetSupportedImageFormats = entry<get_supported_image_formats>;
+  table.clGetImageInfo = entry<get_image_info>;
+}
+
+}  // namespace vcl::icd

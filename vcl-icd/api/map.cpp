@@ -1,0 +1,88 @@
+// Mapping and migration: both only say where bytes are to be.
+#include "vcl-icd/api/enqueue.hpp"
+#include "vcl-icd/core/planner.hpp"
+
+namespace vcl::icd {
+namespace {
+
+void* map_box(Queue& queue, cl_command_type type, const std::shared_ptr<Memory>& memory,
+              const Box& box, cl_map_flags flags, cl_bool blocking, const Events& events) {
+  constexpr cl_map_flags both = CL_MAP_READ | CL_MAP_WRITE;
+  require(flags == CL_MAP_WRITE_INVALIDATE_REGION || (flags & ~both) == 0, CL_INVALID_VALUE);
+  if (flags == 0) flags = both;
+  check_host_access(*memory, (flags & CL_MAP_READ) != 0, flags != CL_MAP_READ);
+
+  Store& store = memory->store();
+  store.keep_host_memory();
+  void* pointer = store.host_memory() + box.offset;
+  enqueue(
+      queue, type, events, [=](Planner& planner) { planner.map(memory->store(), box, flags); },
+      blocking_if(blocking));
+  memory->mappings.push_back({pointer, box, flags != CL_MAP_READ});
+  return pointer;
+}
+
+void* map_buffer(cl_command_queue handle, cl_mem buffer, cl_bool blocking, cl_map_flags flags,
+                 std::size_t offset, std::size_t size, cl_uint count, const cl_event* wait_list,
+                 cl_event* event) {
+  Queue& queue = Queue::from(handle);
+  const auto memory = buffer_for(queue, buffer);
+  return map_box(queue, CL_COMMAND_MAP_BUFFER, memory, buffer_box(*memory, offset, size), flags,
+                 blocking, {count, wait_list, event});
+}
+
+void* map_image(cl_command_queue handle, cl_mem image, cl_bool blocking, cl_map_flags flags,
+                const std::size_t* origin, const std::size_t* region, std::size_t* row_pitch,
+                std::size_t* slice_pitch, cl_uint count, const cl_event* wait_list,
+                cl_event* event) {
+  Queue& queue = Queue::from(handle);
+  const auto memory = image_for(queue, image);
+  const Box box = image_box(*memory, origin, region);
+  const std::uint64_t layer_pitch = slice_pitch_of(*memory->image());
+  require(row_pitch != nullptr && (slice_pitch != nullptr || layer_pitch == 0), CL_INVALID_VALUE);
+  *row_pitch = box.row_pitch;
+  if (slice_pitch != nullptr) *slice_pitch = layer_pitch;
+  return map_box(queue, CL_COMMAND_MAP_IMAGE, memory, box, flags, blocking,
+                 {count, wait_list, event});
+}
+
+void unmap(cl_command_queue handle, cl_mem object, void* pointer, cl_uint count,
+           const cl_event* wait_list, cl_event* event) {
+  Queue& queue = Queue::from(handle);
+  const auto memory = memory_for(queue, object);
+  std::vector<Memory::Mapping>& mappings = memory->mappings;
+  const auto find = [&] { return std::ranges::find(mappings, pointer, &Memory::Mapping::pointer); };
+  require(find() != mappings.end(), CL_INVALID_VALUE);
+
+  Command::Plan plan;
+  if (find()->for_writing) {
+    plan = [memory, box = find()->box](Planner&) { Planner::unmap_written(memory->store(), box); };
+  }
+  enqueue(queue, CL_COMMAND_UNMAP_MEM_OBJECT, {count, wait_list, event}, std::move(plan));
+  if (const auto mapping = find(); mapping != mappings.end()) mappings.erase(mapping);
+}
+
+void migrate(cl_command_queue handle, cl_uint object_count, const cl_mem* handles,
+             cl_mem_migration_flags flags, cl_uint count, const cl_event* wait_list,
+             cl_event* event) {
+  Queue& queue = Queue::from(handle);
+  std::vector<std::shared_ptr<Memory>> objects;
+  for (cl_mem object : required_list(object_count, handles))
+    objects.push_back(memory_for(queue, object));
+  constexpr cl_mem_migration_flags known =
+      CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
+  require((flags & ~known) == 0, CL_INVALID_VALUE);
+  enqueue(queue, CL_COMMAND_MIGRATE_MEM_OBJECTS, {count, wait_list, event},
+          [=](Planner& planner) { planner.migrate(objects, flags); });
+}
+
+}  // namespace
+
+void add_map_calls(cl_icd_dispatch& table) {
+  table.clEnqueueMapBuffer = entry<map_buffer>;
+  table.clEnqueueMapImage = entry<map_image>;
+  table.clEnqueueUnmapMemObject = entry<unmap>;
+  table.clEnqueueMigrateMemObjects = entry<migrate>;
+}
+
+}  // namespace vcl::icd

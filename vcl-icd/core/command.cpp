@@ -1,0 +1,130 @@
+#include "vcl-icd/core/command.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "vcl-icd/core/planner.hpp"
+#include "vcl-icd/core/queue.hpp"
+
+namespace vcl::icd {
+
+Command::Command(std::shared_ptr<Queue> queue, Plan plan, bool timed)
+    : Step(SiteId::client),
+      queued_time(timed ? clock_now() : 0),
+      queue_(std::move(queue)),
+      plan_(std::move(plan)),
+      timed_(timed) {}
+
+void Command::follow(const CommandRef& before, bool passes_failure) {
+  wait_for(before, passes_failure);
+  ++predecessors_;
+  if (!before->held()) return;
+  before->held_followers_.push_back(std::static_pointer_cast<Command>(shared_from_this()));
+  ++holders_;
+}
+
+void Command::submit() {
+  if (holders_ == 0) plan();
+}
+
+void Command::set_user_status(cl_int outcome) {
+  planned_ = true;
+  cancelled_ = outcome != CL_COMPLETE;
+  end(outcome);
+  release_followers();
+}
+
+void Command::release_followers() {
+  std::vector<CommandRef> freed = std::exchange(held_followers_, {});
+  for (std::size_t next = 0; next < freed.size(); ++next) {  // NOLINT(*-loop-convert): it grows
+    const CommandRef follower = freed[next];
+    if (--follower->holders_ > 0) continue;
+    follower->plan();
+    std::ranges::move(std::exchange(follower->held_followers_, {}), std::back_inserter(freed));
+  }
+  runtime().flush_soon();
+}
+
+void Command::plan() {
+  plan::Edges on_nodes;
+  plan::Edges on_host;
+  for (const auto& [step, passes_failure] : prerequisites()) {
+    const auto& before = static_cast<const Command&>(*step);
+    if (!passes_failure) {
+      on_nodes.follow(before.tail_);
+      on_host.follow(step);
+      continue;
+    }
+    cancelled_ = cancelled_ || before.cancelled_;
+    on_nodes.need(before.failed() ? step : before.tail_);
+    on_host.need(step);
+  }
+
+  if (timed_) submit_time = clock_now();
+  Planner planner(*queue_, std::move(on_nodes), std::move(on_host), timed_);
+  if (plan_ && !cancelled_) planning_failure_ = attempt([&] { plan_(planner); }).status;
+  Planner::Result result = std::move(planner).finish();
+  tail_ = std::move(result.tail);
+  uploads_ = std::move(result.uploads);
+  for (const StepRef& step : result.work) wait_for(step, true);
+  // The program may reuse its memory as soon as the command ends, even by failing.
+  for (const StepRef& step : uploads_) wait_for(step, false);
+  planned_ = true;
+  plan_ = nullptr;
+  seal();
+}
+
+void Command::await_uploads() {
+  for (const StepRef& upload : std::exchange(uploads_, {})) upload->await();
+}
+
+void Command::when_ended(Job callback, cl_int stage) {
+  const auto later =
+      std::ranges::find_if(callbacks_, [&](auto& other) { return other.first < stage; });
+  callbacks_.emplace(later, stage, std::move(callback));
+  want();
+}
+
+void Command::start(cl_int failure) {
+  const bool inherited_failure = std::ranges::any_of(
+      std::span(prerequisites()).first(predecessors_),
+      [](const auto& before) { return before.passes_failure && before.step->failed(); });
+  if (inherited_failure) return end(prerequisite_failed);
+  if (planning_failure_ != CL_SUCCESS) return end(planning_failure_);
+  // Nothing in its wait list has failed, so it was its data that was lost.
+  end(failure == prerequisite_failed ? CL_OUT_OF_RESOURCES : failure);
+}
+
+void Command::on_end() {
+  if (timed_) settle_times();
+  if (queue_ && failed() && !cancelled_) queue_->note_failure(status);
+  for (const auto& [stage, callback] : std::exchange(callbacks_, {})) callback();
+  uploads_ = {};
+  queue_ = nullptr;
+}
+
+/// The nodes' clocks are known only to within a link's delay. A command is moved later, whole, by
+/// as much as it takes to follow those that it did follow.
+void Command::settle_times() {
+  std::uint64_t earliest = submit_time;
+  std::uint64_t first = 0;
+  std::uint64_t last = 0;
+  for (std::size_t index = 0; const auto& [step, passes_failure] : prerequisites()) {
+    if (index++ < predecessors_) {
+      earliest = std::max(earliest, step->end_time);
+      continue;
+    }
+    if (step->start_time != 0)
+      first = first == 0 ? step->start_time : std::min(first, step->start_time);
+    if (passes_failure) last = std::max(last, step->end_time);
+  }
+  if (first == 0) {  // work on the host, or none
+    start_time = earliest;
+    end_time = std::max(earliest + 1, last != 0 ? last : clock_now());
+  } else {
+    start_time = std::max(first, earliest);
+    end_time = start_time + (last - first);
+  }
+}
+
+}  // namespace vcl::icd

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+
+#include "vcl-icd/core/device.hpp"
+
+namespace vcl::icd {
+
+/// Any devices of any nodes. The nodes know nothing of contexts.
+class Context final : public ApiObject<Context, cl_context, CL_INVALID_CONTEXT>,
+                      public FaultObserver {
+ public:
+  using Notify = std::function<void(const char* text)>;
+
+  /// Opens the sessions that it needs, with the lock released.
+  static Context& open(DeviceList devices, std::vector<cl_context_properties> properties,
+                       Notify notify);
+
+  Context(DeviceList devices, std::vector<cl_context_properties> properties, Notify notify);
+  ~Context() override;
+
+  [[nodiscard]] const DeviceList& devices() const { return devices_; }
+  [[nodiscard]] const std::vector<cl_context_properties>& properties() const { return properties_; }
+
+  /// These throw CL_INVALID_DEVICE for a device that is not one of its own.
+  [[nodiscard]] Device& device(cl_device_id handle) const;
+  [[nodiscard]] const std::shared_ptr<DeviceMemory>& memory(const Device& device) const;
+
+  template <class Test>
+  [[nodiscard]] bool any_device(Test test) const {
+    return std::ranges::any_of(devices_, [&](const auto& device) { return test(*device); });
+  }
+
+  void on_destruction(Job callback) { destructors_.push_back(std::move(callback)); }
+  void on_fault(const std::string& text) override;
+
+ private:
+  const DeviceList devices_;
+  std::vector<std::shared_ptr<DeviceMemory>> memories_;
+  const std::vector<cl_context_properties> properties_;
+  const Notify notify_;
+  std::vector<Job> destructors_;
+};
+
+}  // namespace vcl::icd

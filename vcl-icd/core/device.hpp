@@ -1,0 +1,66 @@
+#pragma once
+
+#include "vcl-icd/core/object.hpp"
+#include "vcl-icd/link/link.hpp"
+
+namespace vcl::icd {
+
+class Device;
+class DeviceMemory;
+using DeviceList = std::vector<std::shared_ptr<Device>>;
+
+class Device final : public ApiObject<Device, cl_device_id, CL_INVALID_DEVICE> {
+ public:
+  /// `facts` are the driver's. What is not forwarded is taken out of them.
+  Device(Node& node, DeviceId id, DeviceFacts facts, std::shared_ptr<Device> parent = nullptr);
+  ~Device() override;
+
+  [[nodiscard]] bool inherited() const override { return parent_ && Object::inherited(); }
+
+  [[nodiscard]] Node& node() const { return node_; }
+  [[nodiscard]] DeviceId id() const { return id_; }
+  [[nodiscard]] Device* parent() const { return parent_.get(); }
+  [[nodiscard]] const DeviceFacts& facts() const { return facts_; }
+
+  template <class T>
+  [[nodiscard]] T fact(cl_device_info name) const {
+    return facts_.value<T>(name);
+  }
+
+  [[nodiscard]] bool supports_images() const { return fact<cl_bool>(CL_DEVICE_IMAGE_SUPPORT) != 0; }
+  [[nodiscard]] std::span<const ImageFormat> image_formats(cl_mem_flags access,
+                                                           cl_mem_object_type type) const;
+
+  /// What every launch is checked against.
+  struct Limits {
+    bool allows_empty_launch;
+    std::uint64_t local_memory;
+    std::uint64_t sub_buffer_alignment;  ///< in bytes
+    std::uint64_t largest_size;          ///< of a size_t on the device
+    std::vector<std::size_t> work_item_sizes;
+  };
+  [[nodiscard]] const Limits& limits() const { return limits_; }
+
+  /// Its memory in the node's present session, or for a sub-device in the one that made it. Throws
+  /// CL_DEVICE_NOT_AVAILABLE if there is no such session.
+  std::shared_ptr<DeviceMemory> memory();
+
+  /// Asks the node. Makes sub-devices only if there is `room` for them, and returns their number.
+  std::size_t partition(const std::vector<std::int64_t>& properties, std::size_t room,
+                        DeviceList& parts);
+
+ private:
+  Node& node_;
+  const DeviceId id_;
+  const DeviceFacts facts_;
+  const Limits limits_;
+  const std::shared_ptr<Device> parent_;
+  std::shared_ptr<DeviceMemory> memory_;
+};
+
+/// The platform's extensions, which each device lists too.
+std::span<const cl_name_version> platform_extensions();
+
+std::string names_of(std::span<const cl_name_version> list);
+
+}  // namespace vcl::icd

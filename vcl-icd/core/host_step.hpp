@@ -1,0 +1,56 @@
+#pragma once
+
+#include "vcl-icd/link/runtime.hpp"
+#include "vcl-wire/io/thread.hpp"
+#include "vcl-wire/protocol/status.hpp"
+
+namespace vcl::icd {
+
+/// Work on the client's own memory. It runs with no lock held, in order with other such work on the
+/// same addresses.
+class HostStep final : public Step {
+ public:
+  /// If `doomed`, it only passes the failure on.
+  using Work = std::function<void(bool doomed, Ended)>;
+
+  HostStep() : Step(SiteId::client) {}
+
+  enum class Use : std::uint8_t { read, write };
+
+  void use(Use how, const std::byte* base, const Box& box) {
+    const auto address = reinterpret_cast<std::uintptr_t>(base);
+    const plan::Range range =
+        addresses_.emplace_back(plan::Range{address + box.offset, address + box.end()});
+    plan::Edges edges;
+    plan::HostLedger& ledger = runtime().host_memory;
+    how == Use::read ? ledger.read(range, shared_from_this(), edges)
+                     : ledger.write(range, shared_from_this(), edges);
+    wait_for(edges);
+  }
+
+  /// Seals it.
+  void run(Work work) {
+    work_ = std::move(work);
+    seal();
+  }
+
+ private:
+  void start(cl_int failure) override {
+    runtime().later([self = shared_from_this(), work = std::move(work_), failure] {
+      work(failure != CL_SUCCESS, [self, failure](const Outcome& outcome) {
+        const Runtime::Lock lock;
+        self->end_time = clock_now();
+        self->end(failure != CL_SUCCESS ? prerequisite_failed : outcome.status);
+      });
+    });
+  }
+
+  void on_end() override {
+    for (const plan::Range& range : addresses_) runtime().host_memory.tidy(range);
+  }
+
+  Work work_;
+  std::vector<plan::Range> addresses_;
+};
+
+}  // namespace vcl::icd

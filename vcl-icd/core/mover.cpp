@@ -1,0 +1,171 @@
+#include "vcl-icd/core/mover.hpp"
+
+#include <algorithm>
+
+#include "vcl-icd/plan/moves.hpp"
+
+namespace vcl::icd {
+namespace {
+
+std::uint64_t next_command_serial() {
+  static std::uint64_t last = 0;
+  return ++last;
+}
+
+/// Puts a host end in the step's name, and returns its bytes.
+std::shared_ptr<Region> claim(const End& end, HostStep& step, HostStep::Use use) {
+  std::byte* base = end.store != nullptr ? end.store->host_memory() : end.memory;
+  step.use(use, base, end.box);
+  return std::make_shared<MemoryRegion>(base, end.box,
+                                        end.store != nullptr ? end.store->host_owner() : nullptr);
+}
+
+HostStep& as_host_step(const StepRef& step) { return static_cast<HostStep&>(*step); }
+
+}  // namespace
+
+Mover::Mover(Issuer& issuer) : issuer_(issuer), serial_(next_command_serial()) {}
+
+// ---- Room ----
+
+void Mover::allocate(Store& store, const std::shared_ptr<DeviceMemory>& memory) {
+  pin(store);
+  if (store.find(memory->place()) == nullptr) make_room(*memory, store.size());
+  store.allocate(memory);
+}
+
+/// If the command's own objects do not fit together, the driver has the last word.
+void Mover::make_room(DeviceMemory& memory, std::uint64_t size) {
+  const plan::Place place = memory.place();
+  plan::Edges leaving;
+  for (const bool may_spill : {false, true}) {
+    for (auto next = memory.residents().begin();
+         !memory.has_room(size, leaving) && next != memory.residents().end();) {
+      Store& store = **next++;
+      if (store.pinned_by == serial_) continue;
+      if (may_spill) spill(store, place);
+      if (may_spill || store.directory.only_at(place, runtime().lost()).empty()) store.evict(place);
+    }
+  }
+  if (leaving.empty()) return;
+  leaving.follow(memory.fence);
+  memory.fence = issuer_.make_step(place.site);
+  issuer_.issue(memory.fence, std::move(leaving), {});
+}
+
+void Mover::spill(Store& store, plan::Place place) {
+  std::erase_if(store.spills.after, [](const plan::OpRef& op) { return !op->pending(); });
+  for (const plan::Range& range : store.directory.only_at(place, runtime().lost())) {
+    const Box box = Box::linear(range.begin, range.size());
+    store.spills.follow(move({&store, place, box}, {&store, plan::host, box}, nullptr).target);
+  }
+}
+
+// ---- Transfers ----
+
+std::vector<StepRef> Mover::fetch(Store& store, const Box& box, plan::Place place,
+                                  plan::Place near) {
+  std::vector<plan::Part> parts = store.directory.locate(box, {place, near, runtime().lost()});
+  std::erase_if(parts, [&](const plan::Part& part) { return part.place.value_or(place) == place; });
+  std::vector<StepRef> arrivals;
+  if (parts.empty()) return arrivals;
+  for (const plan::Move& whole : plan::plan_moves(parts, box, box)) {
+    for (const auto& [from, source, target] : plan::pipeline(whole)) {
+      arrivals.push_back(move({&store, *from, source}, {&store, place, target}, nullptr).target);
+    }
+  }
+  return arrivals;
+}
+
+Extent Mover::extent(const End& end, plan::Edges& edges) {
+  const Store::Allocation& allocation = *end.store->find(end.place);
+  edges.follow(allocation.fence);
+  return {allocation.id, end.box};
+}
+
+StepRef Mover::make_step(SiteId site) const {
+  return site == SiteId::client ? std::make_shared<HostStep>() : issuer_.make_step(site);
+}
+
+Moved Mover::move(const End& from, const End& to, const Duty* duty) {
+  // This may fail, and must do so before the directory has heard of the transfer.
+  if (to.store != nullptr && to.place == plan::host) to.store->host_memory();
+
+  Half source{from, make_step(from.place.site)};
+  Half target{to, from.place.site == to.place.site ? source.step : make_step(to.place.site)};
+  if (from.store != nullptr) {
+    from.store->directory.read(from.place, from.box, source.step, source.edges);
+  }
+  if (to.store != nullptr) {
+    const auto record = duty != nullptr ? &plan::Directory::write : &plan::Directory::replicate;
+    (to.store->directory.*record)(to.place, to.box, target.step, target.edges);
+  }
+  const bool timed = duty != nullptr && duty->timed;
+  if (duty != nullptr && (to.place != plan::host || from.place != plan::host)) {
+    (to.place != plan::host ? target : source).edges.add(duty->on_nodes);
+  }
+
+  if (from.place == plan::host) {
+    to.place == plan::host ? copy_on_host(source, target, duty) : upload(source, target, timed);
+  } else if (to.place == plan::host) {
+    download(source, target);
+  } else {
+    const Extent here = extent(from, source.edges);
+    const Extent there = extent(to, target.edges);
+    if (source.step != target.step) {
+      issuer_.connect(source.step, std::move(source.edges), here, target.step,
+                      std::move(target.edges), there, timed);
+    } else {
+      target.edges.add(source.edges);
+      const QueueId queue = duty != nullptr && from.place == to.place ? duty->queue : QueueId::none;
+      issuer_.issue(target.step, std::move(target.edges),
+                    {.queue = queue, .timed = timed, .action = Copy{here, there}});
+    }
+  }
+  return {source.step, target.step};
+}
+
+void Mover::copy_on_host(Half& from, Half& to, const Duty* duty) {
+  HostStep& step = as_host_step(to.step);
+  step.wait_for(from.edges);
+  step.wait_for(to.edges);
+  if (duty != nullptr) step.wait_for(duty->on_host);
+  step.run([source = claim(from.end, step, HostStep::Use::read),
+            target = claim(to.end, step, HostStep::Use::write)](bool doomed, const Ended& ended) {
+    ended(doomed ? Outcome{} : attempt([&] { copy_region(*source, *target); }));
+  });
+  step.want();  // an upload may come to wait for it, and no node would know
+}
+
+void Mover::upload(Half& from, Half& to, bool timed) {
+  // A short stream is copied for the socket, so its bytes count towards the link's window.
+  const std::uint64_t size = to.end.box.size();
+  const std::size_t weight = 1 + (size <= Outbox::copy_limit ? size / 4096 : 0);
+  const Extent target = extent(to.end, to.edges);
+  issuer_.issue(to.step, std::move(to.edges),
+                {.timed = timed, .action = Receive{SiteId::client, target}}, weight);
+
+  HostStep& step = as_host_step(from.step);
+  step.wait_for(from.edges);
+  step.run([source = claim(from.end, step, HostStep::Use::read), site = to.step->site,
+            stream = to.step->id](bool doomed, Ended ended) {
+    if (!doomed) return runtime().outbox().send(site, stream, source, std::move(ended));
+    runtime().outbox().abort(site, stream);
+    ended({});
+  });
+}
+
+void Mover::download(Half& from, Half& to) {
+  const OpId stream = take_next(runtime().last_download);
+  runtime().inbox().expect(stream, from.step->site, to.end.box.size());
+  const Extent source = extent(from.end, from.edges);
+  issuer_.issue(from.step, std::move(from.edges), {.action = Send{SiteId::client, stream, source}});
+
+  HostStep& step = as_host_step(to.step);
+  step.wait_for(to.edges);
+  step.run([target = claim(to.end, step, HostStep::Use::write), stream](bool doomed, Ended ended) {
+    runtime().inbox().open(stream, doomed ? nullptr : target, std::move(ended));
+  });
+}
+
+}  // namespace vcl::icd

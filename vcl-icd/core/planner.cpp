@@ -1,0 +1,231 @@
+#include "vcl-icd/core/planner.hpp"
+
+#include <algorithm>
+
+#include "vcl-icd/core/queue.hpp"
+#include "vcl-icd/plan/moves.hpp"
+
+namespace vcl::icd {
+namespace {
+
+/// What a buffer holds where nothing was ever written.
+class Zeros final : public Region {
+ public:
+  explicit Zeros(std::uint64_t size) : size_(size) {}
+  [[nodiscard]] std::uint64_t size() const override { return size_; }
+  void read(std::uint64_t /*position*/, std::span<std::byte> into) override {
+    std::ranges::fill(into, std::byte{});
+  }
+  void write(std::uint64_t /*position*/, std::span<const std::byte> /*from*/) override {}
+
+ private:
+  std::uint64_t size_;
+};
+
+}  // namespace
+
+Planner::Planner(Queue& queue, plan::Edges on_nodes, plan::Edges on_host, bool timed)
+    : queue_(queue),
+      place_(queue.memory()->place()),
+      on_nodes_(std::move(on_nodes)),
+      on_host_(std::move(on_host)),
+      timed_(timed),
+      issuer_(queue.context().share()) {}
+
+// ---- Transfers ----
+
+void Planner::transfer(const End& from, const End& to) {
+  const Duty duty{on_nodes_, on_host_, queue_.id(), timed_};
+  const auto [source, target] = mover_.move(from, to, &duty);
+  result_.work.push_back(target);
+  if (source->site == SiteId::client && source != target) result_.uploads.push_back(source);
+  const StepRef& on_node = target->site != SiteId::client ? target : source;
+  if (on_node->site == SiteId::client) return;
+  node_work_.need(on_node);
+  ordered_ = on_node;
+}
+
+void Planner::write(Store& store, const Box& box, const void* memory, const Box& host_box) {
+  mover_.allocate(store, queue_.memory());
+  // An upload only reads it.
+  auto* bytes = static_cast<std::byte*>(const_cast<void*>(memory));  // NOLINT(*-const-cast)
+  for (const plan::Move& piece : plan::pipeline({plan::host, host_box, box})) {
+    transfer({.box = piece.source, .memory = bytes}, {&store, place_, piece.target});
+  }
+  store.free_host_memory_if_stale();
+}
+
+void Planner::read(Store& store, const Box& box, void* memory, const Box& host_box) {
+  pull(store, box, plan::host, {.box = host_box, .memory = static_cast<std::byte*>(memory)});
+}
+
+/// Moves each part of `source` to `to`, straight from where it is nearest to `place`.
+void Planner::pull(Store& store, const Box& source, plan::Place place, const End& to) {
+  const auto parts = store.directory.locate(source, {place, place_, runtime().lost()});
+  for (const plan::Move& move : plan::plan_moves(parts, source, to.box)) {
+    const End target{to.store, to.place, move.target, to.memory};
+    if (move.from) {
+      transfer({&store, *move.from, move.source}, target);
+      continue;
+    }
+    const auto step = std::make_shared<HostStep>();
+    step->wait_for(on_host_);
+    step->use(HostStep::Use::write, target.memory, target.box);
+    step->run([target](bool doomed, const Ended& ended) {
+      Zeros zeros(target.box.size());
+      MemoryRegion region(target.memory, target.box, nullptr);
+      ended(doomed ? Outcome{} : attempt([&] { copy_region(zeros, region); }));
+    });
+    step->want();
+    result_.work.push_back(step);
+  }
+}
+
+void Planner::copy(Store& from, const Box& source, Store& to, const Box& target) {
+  mover_.pin(from);
+  mover_.allocate(to, queue_.memory());
+
+  // A source with no storage here gets none: a halo must not cost the memory of its whole matrix.
+  // The pieces of an image are not whole pixels of another, so only buffers are pulled in pieces.
+  const auto parts = from.directory.locate(source, {place_, place_, runtime().lost()});
+  const bool defined = std::ranges::all_of(parts, [](const auto& part) { return !!part.place; });
+  if (from.find(place_) == nullptr && defined && (parts.size() == 1 || !to.is_image())) {
+    pull(from, source, place_, {&to, place_, target});
+  } else {
+    mover_.allocate(from, queue_.memory());
+    mover_.fetch(from, source, place_, place_);
+    transfer({&from, place_, source}, {&to, place_, target});
+  }
+  to.free_host_memory_if_stale();
+}
+
+// ---- Driver commands ----
+
+StepRef Planner::make_main_step() const {
+  StepRef step = issuer_.make_step(place_.site);
+  step->lane = queue_.lane();
+  return step;
+}
+
+void Planner::issue_main(const StepRef& step, plan::Edges edges, Action action) {
+  edges.add(on_nodes_);
+  issuer_.issue(step, std::move(edges),
+                {.queue = queue_.id(), .timed = timed_, .action = std::move(action)});
+  result_.work.push_back(step);
+  result_.tail = step;
+}
+
+View Planner::view_of(Memory& memory, plan::Edges& edges) const {
+  Store& store = memory.store();
+  View view{Mover::extent({&store, place_, {}}, edges).storage, memory.offset(), memory.size()};
+  if (memory.image() && !store.is_image()) {
+    view.size = memory.parent()->size();
+    view.format = memory.image()->format;
+    view.pixels = memory.image()->pixels.width / memory.image()->pixel_size;
+  }
+  return view;
+}
+
+void Planner::fill(Store& store, const Box& box, std::string pattern) {
+  mover_.allocate(store, queue_.memory());
+  const StepRef step = make_main_step();
+  plan::Edges edges;
+  store.directory.write(place_, box, step, edges);
+  const Extent target = Mover::extent({&store, place_, box}, edges);
+  issue_main(step, std::move(edges), Fill{target, std::move(pattern)});
+  store.free_host_memory_if_stale();
+}
+
+void Planner::fill_image(Memory& image, const Box& box, FillImage fill) {
+  mover_.allocate(image.store(), queue_.memory());
+  const StepRef step = make_main_step();
+  plan::Edges edges;
+  image.store().directory.write(place_, box, step, edges);
+  fill.image = view_of(image, edges);
+  issue_main(step, std::move(edges), fill);
+}
+
+void Planner::launch(const LaunchRequest& request) {
+  for (const LaunchArgument& argument : request.arguments) {
+    if (argument.memory) mover_.pin(argument.memory->store());
+  }
+  for (const LaunchArgument& argument : request.arguments) {
+    if (argument.memory) mover_.allocate(argument.memory->store(), queue_.memory());
+  }
+  for (const Access& access : request.accesses) {
+    if (access.reads) mover_.fetch(*access.store, access.box, place_, place_);
+  }
+
+  const StepRef step = make_main_step();
+  plan::Edges edges;
+  for (const Access& access : request.accesses) {
+    if (access.reads) access.store->directory.read(place_, access.box, step, edges);
+  }
+  for (const Access& access : request.accesses) {
+    if (!access.writes) continue;
+    access.store->directory.write(place_, access.box, step, edges);
+    access.store->free_host_memory_if_stale();
+  }
+
+  Launch launch = request.launch;
+  std::vector<ArgumentValue>& sent = request.executable->sent_arguments(launch.kernel);
+  for (std::uint32_t index = 0; index < sent.size(); ++index) {
+    const LaunchArgument& argument = request.arguments[index];
+    const auto send_if_changed = [&](const ArgumentValue& value) {
+      if (sent[index] != value) launch.changed.push_back({index, sent[index] = value});
+    };
+    argument.memory ? send_if_changed(view_of(*argument.memory, edges))
+                    : send_if_changed(argument.value);
+  }
+  issue_main(step, std::move(edges), std::move(launch));
+}
+
+// ---- The host's copy ----
+
+void Planner::map(Store& store, const Box& box, cl_map_flags flags) {
+  const auto step = std::make_shared<Step>(SiteId::client);
+  plan::Edges edges;
+  if ((flags & CL_MAP_WRITE_INVALIDATE_REGION) == 0) {
+    mover_.fetch(store, box, plan::host, place_);
+  }
+  if (flags != CL_MAP_READ) store.directory.reserve(plan::host, box, edges);
+  if ((flags & CL_MAP_WRITE_INVALIDATE_REGION) == 0)
+    store.directory.read(plan::host, box, step, edges);
+  step->wait_for(edges);
+  step->seal();
+  result_.work.push_back(step);
+}
+
+/// The bytes leave when a device next needs them.
+void Planner::unmap_written(Store& store, const Box& box) {
+  plan::Edges unused;
+  store.directory.write(plan::host, box, nullptr, unused);
+}
+
+void Planner::migrate(const std::vector<std::shared_ptr<Memory>>& objects,
+                      cl_mem_migration_flags flags) {
+  const bool to_host = (flags & CL_MIGRATE_MEM_OBJECT_HOST) != 0;
+  for (const auto& object : objects) {
+    if (!to_host) mover_.allocate(object->store(), queue_.memory());
+    if ((flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) != 0) continue;
+    for (const StepRef& arrival :
+         mover_.fetch(object->store(), object->whole(), to_host ? plan::host : place_, place_)) {
+      result_.work.push_back(arrival);
+    }
+  }
+}
+
+Planner::Result Planner::finish() && {
+  if (result_.tail) return std::move(result_);
+  if (node_work_.needs.size() == 1 && ordered_->site == place_.site) {
+    result_.tail = ordered_;
+    result_.tail->lane = queue_.lane();
+  } else if (!node_work_.empty() || !on_nodes_.empty()) {
+    result_.tail = make_main_step();
+    node_work_.add(on_nodes_);
+    issuer_.issue(result_.tail, std::move(node_work_), {.queue = queue_.id()});
+  }
+  return std::move(result_);
+}
+
+}  // namespace vcl::icd

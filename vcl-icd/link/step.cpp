@@ -1,0 +1,86 @@
+#include "vcl-icd/link/step.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "vcl-icd/link/runtime.hpp"
+
+namespace vcl::icd {
+
+void Step::wait_for(const StepRef& prerequisite, bool passes_failure) {
+  prerequisites_.push_back({prerequisite, passes_failure});
+  if (!prerequisite->pending()) return;
+  prerequisite->dependents_.push_back(shared_from_this());
+  ++blockers_;
+}
+
+void Step::wait_for(const plan::Edges& edges) {
+  for (const plan::OpRef& op : edges.needs) wait_for(of(op), true);
+  for (const plan::OpRef& op : edges.after) wait_for(of(op), false);
+}
+
+void Step::seal() {
+  if (wanted_) want_prerequisites();
+  unblock();
+}
+
+void Step::unblock() {
+  if (--blockers_ > 0) return;
+  const auto failed = std::ranges::find_if(prerequisites_, [](const Prerequisite& before) {
+    return before.passes_failure && before.step->failed();
+  });
+  start(failed == prerequisites_.end() ? CL_SUCCESS : failed->step->status);
+}
+
+void Step::end(cl_int outcome) {
+  status = outcome;
+  // A chain may be very long, so the outermost call works through it in a loop.
+  std::vector<StepRef>& ended = runtime().ended_steps;
+  ended.push_back(shared_from_this());
+  if (ended.size() > 1) return;
+  for (std::size_t next = 0; next < ended.size(); ++next) {  // NOLINT(*-loop-convert): it grows
+    Step& step = *ended[next];
+    step.on_end();
+    step.prerequisites_ = {};
+    for (const StepRef& dependent : std::exchange(step.dependents_, {})) dependent->unblock();
+  }
+  ended.clear();
+}
+
+void Step::want() {
+  if (!pending() || std::exchange(wanted_, true)) return;
+  if (site == SiteId::client) return want_prerequisites();
+  runtime().link(site).request_report({id});
+}
+
+void Step::want_prerequisites() {
+  std::map<SiteId, std::vector<OpId>> reports;
+  std::map<std::pair<SiteId, QueueId>, OpId> last_in_lane;
+  for (std::vector<Step*> open{this}; !open.empty();) {
+    const Step& step = *open.back();
+    open.pop_back();
+    for (const Prerequisite& prerequisite : step.prerequisites_) {
+      Step& before = *prerequisite.step;
+      if (!before.pending() || std::exchange(before.wanted_, true)) continue;
+      if (before.site == SiteId::client) {
+        open.push_back(&before);
+      } else if (before.lane == QueueId::none) {
+        reports[before.site].push_back(before.id);
+      } else {
+        OpId& last = last_in_lane[{before.site, before.lane}];
+        last = std::max(last, before.id);
+      }
+    }
+  }
+  for (const auto& [key, last] : last_in_lane) reports[key.first].push_back(last);
+  for (auto& [at, ops] : reports) runtime().link(at).request_report(std::move(ops));
+  runtime().flush_soon();
+}
+
+void Step::await() {
+  const StepRef self = shared_from_this();
+  want();
+  runtime().wait_until([this] { return !pending(); });
+}
+
+}  // namespace vcl::icd

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "vcl-icd/plan/users.hpp"
+
+namespace vcl::icd {
+
+/// Is told of failures that only a node could see.
+class FaultObserver {
+ public:
+  virtual ~FaultObserver() = default;
+  virtual void on_fault(const std::string& text) = 0;
+};
+
+class Step;
+using StepRef = std::shared_ptr<Step>;
+
+/// Something that the client tracks until it ends. An operation on a node is ended by its link. A
+/// step on the client waits for other steps, and then `start` runs. All under the runtime's lock.
+class Step : public plan::Op, public std::enable_shared_from_this<Step> {
+ public:
+  explicit Step(SiteId at) : Op{at} {}
+  virtual ~Step() = default;
+
+  /// Every Op of the directory's is a Step.
+  static StepRef of(const plan::OpRef& op) { return std::static_pointer_cast<Step>(op); }
+
+  void wait_for(const StepRef& prerequisite, bool passes_failure);
+  void wait_for(const plan::Edges& edges);
+
+  /// Says that it has all its prerequisites.
+  void seal();
+
+  void end(cl_int outcome);
+
+  /// Has the nodes tell at once of all that this step waits for, now or later. They are otherwise
+  /// in no hurry.
+  void want();
+
+  /// Blocks until it has ended.
+  void await();
+
+  OpId id{};
+  std::weak_ptr<FaultObserver> observer;
+
+  /// On the client's steady clock; 0 if not known.
+  std::uint64_t start_time = 0;
+  std::uint64_t end_time = 0;
+
+ protected:
+  struct Prerequisite {
+    StepRef step;
+    bool passes_failure;
+  };
+
+  /// `failure` is that of a prerequisite which passes it on, or CL_SUCCESS.
+  virtual void start(cl_int failure) { end(failure); }
+  virtual void on_end() {}
+
+  [[nodiscard]] const std::vector<Prerequisite>& prerequisites() const { return prerequisites_; }
+
+ private:
+  void unblock();
+  void want_prerequisites();
+
+  std::vector<Prerequisite> prerequisites_;
+  std::vector<StepRef> dependents_;
+  std::size_t blockers_ = 1;  // one stands for the seal
+  bool wanted_ = false;
+};
+
+}  // namespace vcl::icd

@@ -83,7 +83,8 @@ def vcl(transport: str, nodes: Sequence[Machine], driver: Environment,
         for node in nodes:
             port = machines.free_port()
             addresses.append(f"{node.address}:{port}")
-            daemon = [BUILD / "bin/vcld", "--listen", addresses[-1], "--key-file", key]
+            daemon = [BUILD / "bin/vcld", "--listen", addresses[-1], "--key-file", key,
+                      "--grace", 0]
             stack.enter_context(node.serve(daemon, port, driver))
         yield Platform({"OCL_ICD_VENDORS": str(BUILD / "vendors"), "VCL_KEY_FILE": str(key),
                         "VCL_NODES": ",".join(addresses), "VCL_TRANSPORT": transport}, client)

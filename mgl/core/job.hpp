@@ -61,7 +61,7 @@ struct Job {
   std::uint64_t id = 0;
   std::string name;
 
-  Work work;  ///< Its steps are dropped when it is over.
+  Work work;  ///< Its operands are dropped when it is over.
   std::shared_ptr<HostFunction> function;
   std::shared_ptr<const Job> origin;
 

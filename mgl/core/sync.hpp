@@ -75,11 +75,13 @@ class Bell {
     return true;
   }
 
-  void sleep(Ticket ticket, Clock::duration longest = forever) {
+  /// Returns whether it has rung.
+  bool sleep(Ticket ticket, Clock::duration longest = forever) {
     std::unique_lock lock(mutex_);
     ++sleepers_;
-    rung_.wait_for(lock, longest, [&] { return rings_ != ticket; });
+    const bool rung = rung_.wait_for(lock, longest, [&] { return rings_ != ticket; });
     --sleepers_;
+    return rung;
   }
 
  private:

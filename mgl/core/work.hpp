@@ -76,7 +76,7 @@ struct Work {
     for (const Step& step : steps) step.for_each_use(visit);
   }
 
-  std::vector<Step> steps;
+  boost::container::small_vector<Step, 1> steps;
   std::size_t parts = 1;
   DeviceList eligible;  ///< The devices that can run it, in rising order.
   std::optional<std::size_t> set;

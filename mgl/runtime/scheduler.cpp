@@ -11,6 +11,10 @@ namespace {
 // Later ones say little more, and would make memory grow.
 constexpr std::size_t most_unreported = 32;
 
+// A thread that submits a stream of jobs also retires them, which spares it another's
+// interruptions.
+constexpr std::uint64_t jobs_between_polls = 32;
+
 void inherit_failure(Job& job, const Job& predecessor) {
   if (job.forgiving || !predecessor.failure) return;
   // If a device has already failed it, that is only the consequence.
@@ -30,7 +34,10 @@ void Scheduler::submit(const std::shared_ptr<Job>& job,
                        std::span<const std::shared_ptr<Job>> after) {
   job->id = ++last_id_;
   job->recorded = setup_.profile != nullptr && job->is_task();
-  job->place = unfinished_.insert(unfinished_.end(), job);
+  if (finished_.empty()) finished_.emplace_back();
+  job->place = finished_.begin();
+  *job->place = job;
+  unfinished_.splice(unfinished_.end(), finished_, job->place);
   load_ += job->work.parts;
 
   link(job);
@@ -44,6 +51,7 @@ void Scheduler::submit(const std::shared_ptr<Job>& job,
   }
   if (job->holders == 0) to_release_.push_back(job.get());
   settle();
+  if (last_id_ % jobs_between_polls == 0) poll();
 }
 
 void Scheduler::link(const std::shared_ptr<Job>& job) {
@@ -152,8 +160,7 @@ void Scheduler::end_visit(Job& job) {
 }
 
 void Scheduler::finish(Job& job) {
-  const std::shared_ptr<Job> keep = std::move(*job.place);
-  unfinished_.erase(job.place);
+  finished_.splice(finished_.begin(), unfinished_, job.place);
   load_ -= job.work.parts;
   job.state = job.failure ? STATE_FAILED : STATE_FINISHED;
   if (job.failure) note_failure(job);
@@ -170,9 +177,9 @@ void Scheduler::finish(Job& job) {
   job.work.for_each_use([&](const Use& use) {
     if (--use.storage->uses == 0 && use.storage->closed) close(*use.storage);
   });
-  job.successors = {};
-  job.operations = {};
-  job.work.steps.clear();
+  for (Step& step : job.work.steps) step.operands.clear();
+  job.successors.clear();
+  job.operations.clear();
   job.origin.reset();
 
   if (job.awaited || (waiting_for_room_ != 0 && load_ <= setup_.window / 2)) callers.ring();

@@ -79,7 +79,9 @@ class Scheduler final : public BackendHub {
   Setup setup_;
   std::uint64_t last_id_ = 0;
   std::list<std::shared_ptr<Job>> unfinished_;  // in the order of submission
-  std::size_t load_ = 0;                        // their parts
+  // Each is let go by a later submission. Memory is freed far faster by the thread that took it.
+  std::list<std::shared_ptr<Job>> finished_;
+  std::size_t load_ = 0;  // the parts of unfinished jobs
   std::size_t waiting_for_room_ = 0;
   // Work lists, since a chain of jobs can be longer than the stack is deep.
   std::deque<Job*> to_release_;

@@ -16,6 +16,7 @@ import machines
 import overhead
 import report
 import scaling
+import tasks
 from machines import BenchError
 from platforms import BUILD, ROOT
 from settings import Settings
@@ -26,6 +27,8 @@ EXPERIMENTS: dict[str, Callable[[Settings], report.Figures]] = {
     "figure1": overhead.by_length,
     "overhead": overhead.paired,
     "kernels": overhead.kernels,
+    "task-cost": tasks.cost,
+    "task-growth": tasks.growth,
     "table4": scaling.fft_table,
     "figure5": scaling.stencil_figure,
     "fft-curve": scaling.fft_curve,

@@ -129,12 +129,17 @@ void OpenClBackend::enqueue(const Operation& operation, Job& job) {
   const auto after = events_of(operation.after);
   const Target target{lane.queue.get(), device_of(operation.id.lane), {after.data(), after.size()}};
   Pending& pending = lane.pending.emplace_back();
-  pending.operation = operation;
-  pending.enqueued_at = seconds_since(epoch_);
+  pending.id = operation.id;
+  if (const auto* launch = std::get_if<Launch>(&operation.action)) {
+    pending.part = launch->part;
+    pending.enqueued_at = seconds_since(epoch_);
+  } else {
+    pending.to_undo = std::make_unique<Operation>(operation);
+  }
   try {
     pending.event = issue(operation, job, target);
   } catch (const Error& error) {
-    pending.error = on_device(error, devices()[target.device]);
+    pending.error = std::make_unique<Error>(on_device(error, devices()[target.device]));
     job.fail(*pending.error);
     refused_.push_back(operation);
   }
@@ -186,8 +191,8 @@ void OpenClBackend::forget(const Storage& storage, Interval bytes) {
 
 OpenClBackend::Pending* OpenClBackend::find(OperationId operation) {
   std::deque<Pending>& pending = lanes_[operation.lane].pending;
-  if (pending.empty() || operation.number < pending.front().operation.id.number) return nullptr;
-  return &pending[operation.number - pending.front().operation.id.number];
+  if (pending.empty() || operation.number < pending.front().id.number) return nullptr;
+  return &pending[operation.number - pending.front().id.number];
 }
 
 boost::container::small_vector<cl_event, 4> OpenClBackend::events_of(
@@ -214,6 +219,7 @@ void OpenClBackend::hurry(Job& job) {
 }
 
 bool OpenClBackend::poll() {
+  polled_lately_.store(true, std::memory_order_relaxed);
   if (pending_ == 0) return false;
   flush();
   bool retired = false;
@@ -233,21 +239,18 @@ bool OpenClBackend::retire_front(LaneState& lane) {
   Pending done = std::move(lane.pending.front());
   lane.pending.pop_front();
   --pending_;
-  planner_.complete(done.operation.id);
+  planner_.complete(done.id);
 
-  const DeviceIndex device = device_of(done.operation.id.lane);
-  const auto* launch = std::get_if<Launch>(&done.operation.action);
+  const DeviceIndex device = device_of(done.id.lane);
   if (status != CL_COMPLETE && !done.error) {
-    done.error =
-        on_device(Error(ERROR_DEVICE, fmt::format("{} failed with {}",
-                                                  launch != nullptr ? "the kernel" : "a transfer",
-                                                  cl::error_name(status))),
-                  devices()[device]);
-    undo(done.operation);
+    const Error error(ERROR_DEVICE,
+                      fmt::format("{} failed with {}", done.to_undo ? "a transfer" : "the kernel",
+                                  cl::error_name(status)));
+    done.error = std::make_unique<Error>(on_device(error, devices()[device]));
+    if (done.to_undo) undo(*done.to_undo);
   }
-  if (Job& owner = *done.waiters.front(); launch != nullptr && !done.error && !owner.failure) {
-    owner.executions.push_back(
-        execution_of(done.event.get(), device, launch->part, done.enqueued_at));
+  if (Job& owner = *done.waiters.front(); !done.to_undo && !done.error && !owner.failure) {
+    owner.executions.push_back(execution_of(done.event.get(), device, done.part, done.enqueued_at));
   }
   for (Job* job : done.waiters) {
     if (done.error) job->fail(*done.error);
@@ -269,12 +272,15 @@ void OpenClBackend::keep_polling() {
     const Bell::Ticket ticket = hub_.background.ticket();
     const bool retired = poll();
     const bool started = std::exchange(started_lately_, false);
+    polled_lately_ = false;
     pause = retired || started ? shortest_pause : std::min(2 * pause, longest_pause);
     dozing_ = pause == longest_pause;
     const bool idle = dozing_ && pending_ == 0;
 
     const Unlocked unlocked(lock);
-    hub_.background.sleep(ticket, idle ? Bell::forever : pause);
+    while (!hub_.background.sleep(ticket, idle ? Bell::forever : pause) &&
+           polled_lately_.exchange(false)) {
+    }
   }
 }
 

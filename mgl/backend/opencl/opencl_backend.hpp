@@ -2,11 +2,11 @@
 
 #include <mgl/context.hpp>
 
+#include <atomic>
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <deque>
 #include <memory>
-#include <optional>
 #include <thread>
 #include <vector>
 
@@ -43,11 +43,13 @@ class OpenClBackend final : public Backend {
 
  private:
   struct Pending {
-    Operation operation;
+    OperationId id;
     cl::Event event;                                  // null if the driver took nothing
     boost::container::small_vector<Job*, 1> waiters;  // the first is the job that it belongs to
+    std::unique_ptr<Operation> to_undo;               // should it fail; null for a launch
+    std::unique_ptr<Error> error;
+    std::size_t part = 0;
     double enqueued_at = 0;
-    std::optional<Error> error;
     bool watched = false;
   };
   struct LaneState {
@@ -82,6 +84,7 @@ class OpenClBackend final : public Backend {
   std::vector<Operation> refused_;  // by the driver, from the plan in hand
   std::size_t pending_ = 0;
   bool started_lately_ = false;
+  std::atomic<bool> polled_lately_ = false;  // by another thread, so that this one need not
   bool dozing_ = false;  // the thread looks seldom or never, and must be woken for new work
   bool stopping_ = false;
   std::thread poller_;

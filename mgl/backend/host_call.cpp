@@ -77,7 +77,7 @@ void call_checked(const Job& job, const Views& views) {
 }
 
 std::shared_ptr<Failure> failure_from_exception(const Job& job) {
-  std::string cause = "its function threw something that is no std::exception";
+  std::string cause;
   try {
     throw;
   } catch (const InputWritten& error) {
@@ -85,6 +85,7 @@ std::shared_ptr<Failure> failure_from_exception(const Job& job) {
   } catch (const std::exception& error) {
     cause = fmt::format("its function threw: {}", error.what());
   } catch (...) {
+    cause = "its function threw something that is no std::exception";
   }
   auto failure = Failure::of(job.name, Error(ERROR_HOST, cause));
   failure->nested = std::current_exception();

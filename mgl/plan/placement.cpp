@@ -4,6 +4,13 @@
 #include <limits>
 
 namespace MGL::detail {
+namespace {
+
+// How many times over a transfer to a busy device must pay for itself. Queues are only estimates,
+// and data should not go back and forth for small differences between them.
+constexpr double reluctance = 4;
+
+}  // namespace
 
 DeviceIndex EarliestStart::choose(const Work& work, std::size_t part, const Forecaster& forecast) {
   const DeviceList& devices = work.eligible;
@@ -19,8 +26,7 @@ DeviceIndex EarliestStart::choose(const Work& work, std::size_t part, const Fore
   for (std::size_t tried = 0; tried < count; ++tried) {
     const std::size_t place = (turn_ + tried) % count;
     const auto [queue, inputs, transfer] = forecast(devices[place]);
-    // A transfer can overlap the queue, but counts in full, since it takes the link from others.
-    const double start = std::max(queue, inputs) + transfer;
+    const double start = std::max(queue, inputs) + (transfer * (queue > 0 ? reluctance : 1));
     if (start < earliest) {
       earliest = start;
       best = place;

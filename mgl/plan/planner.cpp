@@ -6,21 +6,23 @@
 namespace MGL::detail {
 namespace {
 
-// Nominal costs. A kernel is taken to need as long as its data would take to travel. That errs
-// towards spreading work, which wastes at most that transfer.
-constexpr double seconds_per_launch = 20e-6;
-constexpr double seconds_per_item = 1e-9;
+// Nominal costs. Nothing says how long a kernel runs, so it is taken to need longer than its data
+// would to travel. An idle device then wins over a queue, at the risk of one needless transfer.
 constexpr double seconds_per_message = 50e-6;
 constexpr double seconds_per_byte = 1e-9;
+constexpr double seconds_per_item = 1e-9;
+constexpr double transfers_per_run = 2;
 constexpr double share_within_node = 0.25;  // of the cost of the same bytes over the network
 
-double nominal_seconds(const Grid& grid, std::size_t bytes) {
+double transfer_seconds(double bytes) { return seconds_per_message + (bytes * seconds_per_byte); }
+
+double run_seconds(const Grid& grid, std::size_t bytes) {
   double items = 1;
   for (const auto size : std::span(grid.global).first(static_cast<std::size_t>(grid.dimensions))) {
     items *= static_cast<double>(size);
   }
-  return seconds_per_launch +
-         std::max(items * seconds_per_item, static_cast<double>(bytes) * seconds_per_byte);
+  return std::max(items * seconds_per_item,
+                  transfers_per_run * transfer_seconds(static_cast<double>(bytes)));
 }
 
 /// Calls `visit(segment)` for what must be current before a part runs.
@@ -61,7 +63,7 @@ std::vector<std::size_t> interleave(const DeviceList& devices, std::size_t devic
   for (const DeviceIndex device : devices) turn.push_back(given[device]++);
   std::vector<std::size_t> order(devices.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t part) { return turn[part]; });
+  std::ranges::sort(order, {}, [&](std::size_t part) { return std::pair(turn[part], part); });
   return order;
 }
 
@@ -105,7 +107,7 @@ Forecast Planner::forecast(const Work& work, std::size_t part, DeviceIndex devic
       buffer->directory.for_each(buffer->directory.cover(need), weigh);
     });
   });
-  if (bytes > 0) result.transfer = seconds_per_message + (bytes * seconds_per_byte);
+  if (bytes > 0) result.transfer = transfer_seconds(bytes);
   return result;
 }
 
@@ -223,7 +225,7 @@ void Planner::launch(const Work& work, std::size_t step, const BoundPart& bound)
     if (allocation != nullptr) bytes += allocation->layout->size;
   }
   const double mark =
-      backlogs_[bound.device].push(nominal_seconds(work.steps[step].grid_of(bound.part), bytes));
+      backlogs_[bound.device].push(run_seconds(work.steps[step].grid_of(bound.part), bytes));
 
   Operation operation{std::move(launch), timeline_.next(lane_of(bound.device, LaneKind::compute))};
   for (const auto& [use, allocation] : bound.bindings) {
@@ -280,6 +282,12 @@ void Planner::complete(OperationId operation) {
   timeline_.mark_done(operation);
   const DeviceIndex device = device_of(operation.lane);
   if (operation.lane == lane_of(device, LaneKind::compute)) backlogs_[device].pop();
+}
+
+const Plan& Planner::lose(DeviceIndex device) {
+  plan_.clear();
+  residency_.lose(device);
+  return plan_;
 }
 
 const Plan& Planner::undo(const Operation& operation) {

@@ -49,6 +49,9 @@ class Planner {
   /// Takes back what an operation that failed was to bring about.
   const Plan& undo(const Operation& operation);
 
+  /// Gives up all that a device holds. What was only there is lost.
+  const Plan& lose(DeviceIndex device);
+
   /// The buffers that devices may hold some of.
   [[nodiscard]] std::vector<std::shared_ptr<Storage>> buffers() const {
     return residency_.buffers();

@@ -276,6 +276,11 @@ void Residency::forget(const Storage& storage, Interval bytes) {
   if (storage.closed) buffers_.erase(found);
 }
 
+void Residency::lose(DeviceIndex device) {
+  const auto& all = devices_[device].by_age;
+  while (!all.empty()) release(*all.front());
+}
+
 void Residency::undo(const Transfer& transfer) {
   const auto buffer = buffers_.find(transfer.storage.get());
   const auto target = allocations_.find(transfer.to.allocation);

@@ -46,6 +46,8 @@ class Residency {
 
   /// Frees the copies that lie within `bytes`, without saving them, and a closed buffer's record.
   void forget(const Storage& storage, Interval bytes);
+  /// The same for all copies on a device.
+  void lose(DeviceIndex device);
   /// Takes back what a transfer was to deliver.
   void undo(const Transfer& transfer);
   /// Takes back an allocation that could not be made or filled.

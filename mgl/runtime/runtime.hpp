@@ -41,8 +41,8 @@ class Runtime {
   void destroy();
 
   /// The context, which is made now if there has never been one. Throws ERROR_CONTEXT after
-  /// destroy(). It may let go of `lock` on the way. Let go of the lock before the last pointer.
-  const std::shared_ptr<Session>& session(Lock& lock);
+  /// destroy(). It may let go of the lock on the way. A copy of the pointer must not end under it.
+  const std::shared_ptr<Session>& session(Lock& held);
 
   /// Waits for all tasks and reports on them, but leaves the context for static destructors.
   void wind_down();
@@ -52,7 +52,7 @@ class Runtime {
 
   void open(const Options& options);
   void close();
-  void drain(Lock& lock);
+  void drain(Lock& held);
   void report_on(const Session& session);
 
   Scheduler scheduler_;

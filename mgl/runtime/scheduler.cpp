@@ -213,7 +213,7 @@ void Scheduler::discard(const Storage& storage, Interval bytes) const {
   if (setup_.devices != nullptr) setup_.devices->forget(storage, bytes);
 }
 
-void Scheduler::poll() {
+void Scheduler::poll() const {
   if (setup_.devices != nullptr) setup_.devices->poll();
 }
 
@@ -262,7 +262,8 @@ void Scheduler::wait_for_all(Lock& lock) {
 TaskProfile profile_of(const Job& job) {
   TaskProfile profile{.id = job.id, .name = job.name, .dependencies = job.dependencies};
   if (job.is_over()) profile.executions.assign(job.executions.begin(), job.executions.end());
-  std::ranges::stable_sort(profile.executions, {}, &Execution::part);
+  std::ranges::sort(profile.executions, {},
+                    [](const Execution& each) { return std::pair(each.part, each.start); });
   if (job.failure) profile.error = job.failure->error.what();
   std::ranges::sort(profile.dependencies);
   const auto repeated = std::ranges::unique(profile.dependencies);

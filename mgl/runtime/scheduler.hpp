@@ -44,7 +44,7 @@ class Scheduler final : public BackendHub {
   void end_visit(Job& job);
 
   /// Takes in what the devices have finished.
-  void poll();
+  void poll() const;
 
   void wait_for(Lock& lock, Job& job, TaskState state = STATE_FINISHED);
   /// Waits while the window is full, and then until it is half empty, so that it blocks seldom.

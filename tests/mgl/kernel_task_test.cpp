@@ -39,6 +39,11 @@ TEST_F(KernelTasks, NumbersAreConvertedAndStructsPassedAsTheyAre) {
   const Array<float> x(5);
   MGL::Run(kernel("values"), 1, out(x), 0.5, -3, short{7}, Pair{1, 0.25F}, std::array{2.0F, 4.0F});
   EXPECT_THAT(x.Read(), ElementsAre(0.5F, -3, 7, 1.25F, 6));
+  expect_error(
+      [&] { MGL::Run(kernel("values"), 1, out(x), 0, 0, 0, 0.5F, std::array{2.0F, 4.0F}); },
+      ERROR_ARGUMENT, {"argument 4 (Pair pair)", "takes 8 bytes, but got 4"});
+  expect_error([&] { MGL::Run(kernel("values"), 1, out(x), 0, 0, 0, Pair{}, 0.5); }, ERROR_ARGUMENT,
+               {"needs a vector"});
 }
 
 TEST_F(KernelTasks, AGridCanHaveWorkGroupsAnOffsetOrNoItems) {

@@ -235,18 +235,41 @@ TEST_F(Planning, AFailedTransferIsMadeAgainAndLostDataIsNamed) {
   EXPECT_EQ(lines_of(again), (Lines{"out0.2 copy 10 m1+0 -> host+0", "await out0.2"}));
   complete_all();
   planner_->undo(again.operations.at(0));
-  planner_->undo({Allocate{AllocationId{1}, 0, 10}});
+  planner_->lose(0);
   EXPECT_EQ(lend(whole(x, INPUT)), Lines{"data of buffer 'x' was lost on a device"});
 }
 
-TEST_F(Planning, PlacementStaysWithTheDataUntilTheQueueIsLongerThanTheTransfer) {
+TEST_F(Planning, PlacementStaysWithTheDataUnlessTheQueueIsLongerThanTheTransfer) {
   use_nodes(2);
-  const auto table = buffer(100'000);
-  run({whole(table, OVERWRITE)}, {1});
+  const auto table = buffer(10'000'000);
+  const auto small = buffer(8);
+  run({whole(table, OVERWRITE), whole(small, OVERWRITE)}, {1});
   complete_all();
-  std::vector<DeviceIndex> chosen(4);
-  for (DeviceIndex& device : chosen) device = place_and_run({whole(table, INPUT)});
-  EXPECT_THAT(chosen, ElementsAre(1, 1, 0, 0));
+  for (int task = 0; task < 10; ++task) run({whole(small, INOUT)}, {1});
+  const Work reader = work({whole(table, INPUT)});
+  EXPECT_THAT(planner_->place(reader), ElementsAre(1));
+  for (int task = 0; task < 200; ++task) run({whole(small, INOUT)}, {1});
+  EXPECT_THAT(planner_->place(reader), ElementsAre(0));
+}
+
+TEST_F(Planning, TasksThatShareAnInputGetADeviceEach) {
+  use_nodes(4);
+  for (const std::size_t size : {8, 100'000'000}) {
+    const auto input = buffer(size);
+    run({whole(input, OVERWRITE)}, {2});
+    complete_all();
+    std::vector<DeviceIndex> chosen(4);
+    for (DeviceIndex& device : chosen)
+      device = place_and_run({whole(input, INPUT), whole(buffer(8), OUTPUT)});
+    EXPECT_THAT(chosen, testing::UnorderedElementsAre(0, 1, 2, 3));
+  }
+}
+
+TEST_F(Planning, ChainsThatOutnumberTheDevicesDoNotWander) {
+  use_nodes(2);
+  const std::array chains{buffer(1000), buffer(1000), buffer(1000)};
+  for (std::size_t task = 0; task < 300; ++task) place_and_run({whole(chains.at(task % 3), INOUT)});
+  EXPECT_EQ(planner_->statistics().copies_between_devices, 0U);
 }
 
 TEST_F(Planning, AChainStaysHoweverLongItsQueueIs) {

@@ -56,7 +56,8 @@ kernel void sum_groups(global const uint* x, local uint* room, global uint* sums
 }
 
 typedef struct { int a; float b; } Pair;
-kernel void values(global float* x, float f, char c, ulong u, Pair pair, float2 v) {
+typedef float real;
+kernel void values(global float* x, real f, char c, ulong u, Pair pair, float2 v) {
   x[0] = f, x[1] = c, x[2] = u, x[3] = pair.a + pair.b, x[4] = v.x + v.y;
 }
 

@@ -4,6 +4,7 @@
 // Only calls of OpenCL 1.2 are used, so that any platform will do.
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
+#include <CL/cl_vcl.h>
 
 #include <cstddef>
 #include <memory>

@@ -59,6 +59,12 @@ std::vector<std::byte> read_now(cl_mem memory, const Target& target) {
 
 }  // namespace
 
+Commands::Commands(cl_context context, const Platform& platform) : context_(context) {
+  if (!platform.has_extension("cl_vcl_arg_access")) return;
+  set_access_ = reinterpret_cast<clSetKernelArgAccessVCL_fn>(
+      clGetExtensionFunctionAddressForPlatform(platform.id, "clSetKernelArgAccessVCL"));
+}
+
 void Commands::allocate(const Allocate& allocate) {
   cl_int status = CL_SUCCESS;
   cl::Memory memory(clCreateBuffer(context_, CL_MEM_READ_WRITE, allocate.size, nullptr, &status));
@@ -100,6 +106,19 @@ cl::Event Commands::transfer(const Transfer& transfer, const Target& target) {
                 transfer.from.pitch, 0U, transfer.to.pitch, 0U);
 }
 
+cl_int Commands::set_buffer(cl_kernel kernel, cl_uint index, const Use& use, std::size_t part,
+                            AllocationId allocation) const {
+  cl_mem buffer = memory(allocation);
+  const cl_int status = clSetKernelArg(kernel, index, sizeof(cl_mem), &buffer);
+  if (status != CL_SUCCESS || set_access_ == nullptr || buffer == nullptr || use.writes())
+    return status;
+  // VCL would take it to be written, and hold back copies from it until the kernel is done.
+  const cl_access_range_vcl all{
+      CL_ACCESS_READ_VCL, 0,
+      use.partition ? use.partition->share(part).layout.size : use.bytes.size()};
+  return set_access_(kernel, index, 1, &all);
+}
+
 cl::Event Commands::launch(const Launch& launch, const Step& step, const Target& target) {
   const Grid grid = step.grid_of(launch.part);
   const auto dimensions = static_cast<cl_uint>(grid.dimensions);
@@ -116,8 +135,7 @@ cl::Event Commands::launch(const Launch& launch, const Step& step, const Target&
     } else if (const auto* local = std::get_if<LocalArgument>(&operand)) {
       status = clSetKernelArg(kernel, index, std::max<std::size_t>(local->bytes, 1), nullptr);
     } else {
-      cl_mem buffer = memory(*allocation++);
-      status = clSetKernelArg(kernel, index, sizeof(cl_mem), static_cast<void*>(&buffer));
+      status = set_buffer(kernel, index, std::get<Use>(operand), launch.part, *allocation++);
     }
     if (status != CL_SUCCESS) cl::check(status, fmt::format("setting argument {}", index));
   }
@@ -148,7 +166,7 @@ cl::Event Commands::launch_checked(const Launch& launch, const Step& step, const
   cl::check(clFinish(target.queue), "running the kernel");
 
   std::optional<Error> first;
-  for (const auto& [index, buffer, before] : inputs) {
+  for (auto& [index, buffer, before] : inputs) {
     const auto error = compare_input(step, index, before, read_now(buffer, target));
     if (!error) continue;
     submit(target, "writing a buffer", clEnqueueWriteBuffer, buffer, CL_TRUE, 0U, before.size(),

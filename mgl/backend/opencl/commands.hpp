@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "mgl/backend/opencl/cl.hpp"
+#include "mgl/backend/opencl/platform.hpp"
 #include "mgl/core/work.hpp"
 #include "mgl/plan/operation.hpp"
 
@@ -20,7 +21,7 @@ struct Target {
 /// but free() and marker() throws Error if the driver refuses. Not thread-safe.
 class Commands {
  public:
-  explicit Commands(cl_context context) : context_(context) {}
+  Commands(cl_context context, const Platform& platform);
 
   void allocate(const Allocate& allocate);
   void free(const Free& free) { memory_.erase(free.allocation); }
@@ -37,8 +38,11 @@ class Commands {
 
  private:
   [[nodiscard]] cl_mem memory(AllocationId allocation) const;
+  cl_int set_buffer(cl_kernel kernel, cl_uint index, const Use& use, std::size_t part,
+                    AllocationId allocation) const;
 
   cl_context context_;
+  clSetKernelArgAccessVCL_fn set_access_ = nullptr;
   std::unordered_map<AllocationId, cl::Memory> memory_;
 };
 

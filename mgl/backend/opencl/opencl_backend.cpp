@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <utility>
 
 namespace MGL::detail {
@@ -61,9 +62,10 @@ OpenClBackend::OpenClBackend(BackendHub& hub, const Options& options, Clock::tim
       platform_(Platform::choose(options)),
       context_(make_context(platform_)),
       programs_(context_.get(), platform_),
-      commands_(context_.get()),
+      commands_(context_.get(), platform_),
       planner_(platform_.infos),
-      lanes_(platform_.devices.size() * lanes_per_device) {
+      lanes_(platform_.devices.size() * lanes_per_device),
+      lost_(platform_.devices.size()) {
   for (Lane lane = 0; lane < lanes_.size(); ++lane) {
     const DeviceIndex device = device_of(lane);
     const bool timed = lane == lane_of(device, LaneKind::compute);
@@ -89,8 +91,8 @@ void OpenClBackend::start(Job& job) {
   if (!plan.fault.empty()) job.fail(Error(ERROR_DEVICE, plan.fault));
   for (const Operation& operation : plan.operations) execute(operation, job);
   for (const OperationId operation : plan.awaited) await(operation, job);
-  // Undoing makes a plan of its own, so it has to wait until this one has been read.
-  for (const Operation& operation : std::exchange(refused_, {})) undo(operation);
+  // Recovering makes a plan of its own, so it has to wait until this one has been read.
+  for (const Operation& operation : std::exchange(refused_, {})) recover(&operation);
 
   if (job.outstanding == 0) return;
   started_lately_ = true;
@@ -100,6 +102,7 @@ void OpenClBackend::start(Job& job) {
 const Plan& OpenClBackend::plan_for(Job& job) {
   switch (job.kind) {
     case Job::Kind::kernels:
+      avoid_lost_devices(job.work.eligible);
       job.devices = planner_.place(job.work);
       return planner_.run(job.work, job.devices);
     case Job::Kind::exchange:
@@ -107,6 +110,13 @@ const Plan& OpenClBackend::plan_for(Job& job) {
     default:
       return planner_.lend_to_host(job.work);
   }
+}
+
+// If none is left, the job goes to a lost one, whose driver says what has become of it.
+void OpenClBackend::avoid_lost_devices(DeviceList& devices) const {
+  const auto is_lost = [&](DeviceIndex device) { return lost_[device]; };
+  if (std::ranges::all_of(devices, is_lost)) return;
+  devices.erase(std::ranges::remove_if(devices, is_lost).begin(), devices.end());
 }
 
 void OpenClBackend::execute(const Operation& operation, Job& job) {
@@ -181,12 +191,22 @@ void OpenClBackend::await(OperationId operation, Job& job) {
   ++job.outstanding;
 }
 
-void OpenClBackend::undo(const Operation& operation) {
-  for (const Operation& release : planner_.undo(operation).operations) free(release);
+// A command may also fail because the device that it copies from has gone, so all are asked.
+void OpenClBackend::recover(const Operation* failed) {
+  if (failed != nullptr) free_all(planner_.undo(*failed));
+  for (DeviceIndex device = 0; device < lost_.size(); ++device) {
+    if (lost_[device] || is_available(platform_.devices[device])) continue;
+    lost_[device] = true;
+    free_all(planner_.lose(device));
+  }
+}
+
+void OpenClBackend::free_all(const Plan& plan) {
+  for (const Operation& operation : plan.operations) free(operation);
 }
 
 void OpenClBackend::forget(const Storage& storage, Interval bytes) {
-  for (const Operation& release : planner_.forget(storage, bytes).operations) free(release);
+  free_all(planner_.forget(storage, bytes));
 }
 
 OpenClBackend::Pending* OpenClBackend::find(OperationId operation) {
@@ -208,10 +228,10 @@ boost::container::small_vector<cl_event, 4> OpenClBackend::events_of(
 void OpenClBackend::hurry(Job& job) {
   // The last operation in a lane stands for those before it.
   boost::container::small_vector<Lane, 4> seen;
-  for (auto operation = job.operations.rbegin(); operation != job.operations.rend(); ++operation) {
-    if (std::ranges::find(seen, operation->lane) != seen.end()) continue;
-    seen.push_back(operation->lane);
-    Pending* pending = find(*operation);
+  for (const OperationId operation : std::views::reverse(job.operations)) {
+    if (std::ranges::find(seen, operation.lane) != seen.end()) continue;
+    seen.push_back(operation.lane);
+    Pending* pending = find(operation);
     if (pending == nullptr || !pending->event || std::exchange(pending->watched, true)) continue;
     clSetEventCallback(pending->event.get(), CL_COMPLETE, ring_on_completion, &hub_);
   }
@@ -247,7 +267,7 @@ bool OpenClBackend::retire_front(LaneState& lane) {
                       fmt::format("{} failed with {}", done.to_undo ? "a transfer" : "the kernel",
                                   cl::error_name(status)));
     done.error = std::make_unique<Error>(on_device(error, devices()[device]));
-    if (done.to_undo) undo(*done.to_undo);
+    recover(done.to_undo.get());
   }
   if (Job& owner = *done.waiters.front(); !done.to_undo && !done.error && !owner.failure) {
     owner.executions.push_back(execution_of(done.event.get(), device, done.part, done.enqueued_at));

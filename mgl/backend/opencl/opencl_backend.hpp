@@ -59,12 +59,14 @@ class OpenClBackend final : public Backend {
   };
 
   const Plan& plan_for(Job& job);
+  void avoid_lost_devices(DeviceList& devices) const;
   void execute(const Operation& operation, Job& job);
   void enqueue(const Operation& operation, Job& job);
   cl::Event issue(const Operation& operation, const Job& job, const Target& target);
   void free(const Operation& operation);
+  void free_all(const Plan& plan);
   void await(OperationId operation, Job& job);
-  void undo(const Operation& operation);
+  void recover(const Operation* failed);
   [[nodiscard]] Pending* find(OperationId operation);
   [[nodiscard]] boost::container::small_vector<cl_event, 4> events_of(
       const OperationList& operations);
@@ -81,6 +83,7 @@ class OpenClBackend final : public Backend {
   Commands commands_;
   Planner planner_;
   std::vector<LaneState> lanes_;
+  std::vector<bool> lost_;          // by device
   std::vector<Operation> refused_;  // by the driver, from the plan in hand
   std::size_t pending_ = 0;
   bool started_lately_ = false;

@@ -1,6 +1,5 @@
 #include "mgl/backend/opencl/platform.hpp"
 
-#include <CL/cl_vcl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -12,10 +11,7 @@ namespace {
 // Drivers keep some of a device's memory for themselves.
 constexpr std::uint64_t reserved_share = 16;
 
-bool is_vcl(cl_platform_id platform) {
-  return cl::query<std::string>(clGetPlatformInfo, platform, CL_PLATFORM_EXTENSIONS)
-             .find("cl_vcl_node_info") != std::string::npos;
-}
+bool is_vcl(const Platform& platform) { return platform.has_extension("cl_vcl_node_info"); }
 
 DeviceType type_of(cl_device_type type) {
   if ((type & CL_DEVICE_TYPE_CPU) != 0) return DEVICE_CPU;
@@ -23,7 +19,7 @@ DeviceType type_of(cl_device_type type) {
 }
 
 DeviceInfo info_of(cl_device_id device, bool has_nodes, const Options& options) {
-  const auto get = [&]<class T>(cl_device_info name, T /*type*/) {
+  const auto get = [&]<class T>(cl_device_info name, const T& /*type*/) {
     return cl::query<T>(clGetDeviceInfo, device, name);
   };
   std::uint64_t memory = get(CL_DEVICE_GLOBAL_MEM_SIZE, cl_ulong{});
@@ -56,10 +52,10 @@ std::vector<Id> list_of(auto get_ids, auto... subject) {
 }
 
 void add_devices(Platform& platform, const Options& options) {
-  const bool has_nodes = is_vcl(platform.id);
+  const bool has_nodes = is_vcl(platform);
   for (cl_device_id device :
        list_of<cl_device_id>(clGetDeviceIDs, platform.id, CL_DEVICE_TYPE_ALL)) {
-    if (cl::query<cl_bool>(clGetDeviceInfo, device, CL_DEVICE_AVAILABLE) == CL_FALSE ||
+    if (!is_available(device) ||
         cl::query<cl_bool>(clGetDeviceInfo, device, CL_DEVICE_COMPILER_AVAILABLE) == CL_FALSE) {
       continue;
     }
@@ -70,7 +66,7 @@ void add_devices(Platform& platform, const Options& options) {
 }
 
 int preference(const Platform& platform) {
-  if (is_vcl(platform.id)) return 2;
+  if (is_vcl(platform)) return 2;
   return std::ranges::count(platform.infos, DEVICE_GPU, &DeviceInfo::type) != 0 ? 1 : 0;
 }
 
@@ -104,6 +100,15 @@ Platform Platform::choose(const Options& options) {
                     (passed_over.empty() ? "; no OpenCL platform was found" : passed_over));
   }
   return std::move(*std::ranges::max_element(usable, {}, preference));
+}
+
+bool Platform::has_extension(std::string_view extension) const {
+  return cl::query<std::string>(clGetPlatformInfo, id, CL_PLATFORM_EXTENSIONS).find(extension) !=
+         std::string::npos;
+}
+
+bool is_available(cl_device_id device) {
+  return cl::query<cl_bool>(clGetDeviceInfo, device, CL_DEVICE_AVAILABLE) != CL_FALSE;
 }
 
 std::string describe(const DeviceInfo& device) {

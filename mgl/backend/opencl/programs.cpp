@@ -48,7 +48,7 @@ const BuiltKernel& Programs::get(const KernelSource& source) {
   auto kernel = program.kernels.find(&source);
   if (kernel == program.kernels.end()) {
     if (program.by_model.empty()) build(*source.program, program);
-    kernel = program.kernels.emplace(&source, make_kernel(source.name, program)).first;
+    kernel = program.kernels.emplace(&source, make_kernel(source, program)).first;
   }
   return kernel->second;
 }
@@ -91,7 +91,8 @@ cl::Program Programs::build(const ProgramSource& source, const DeviceList& model
               log);
 }
 
-BuiltKernel Programs::make_kernel(const std::string& name, const BuiltProgram& program) const {
+BuiltKernel Programs::make_kernel(const KernelSource& source, const BuiltProgram& program) const {
+  const std::string& name = source.name;
   BuiltKernel built{.devices = std::vector<BuiltKernel::OnDevice>(platform_.devices.size())};
   std::optional<Error> error = program.error;
   for (std::size_t model = 0; model < models_.size(); ++model) {
@@ -116,7 +117,21 @@ BuiltKernel Programs::make_kernel(const std::string& name, const BuiltProgram& p
   }
   if (built.handles.empty() && error) throw Error(*error);
   built.parameters = parameters_of(built.handles.front().get());
+  probe(*source.program, built);
   return built;
+}
+
+void Programs::probe(const ProgramSource& source, BuiltKernel& kernel) const {
+  const std::string text = probe_for(kernel.parameters);
+  if (text.empty()) return;
+  DeviceIndex device = 0;
+  while (kernel.devices[device].kernel == nullptr) ++device;
+  try {
+    read_probe(build({source.text + text, source.options}, DeviceList{device}).get(),
+               platform_.devices[device], kernel.parameters);
+  } catch (const Error&) {
+    return;  // a compiler that is not Clang may refuse it, and the driver is left to check
+  }
 }
 
 }  // namespace MGL::detail

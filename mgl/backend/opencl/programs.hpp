@@ -53,7 +53,9 @@ class Programs {
 
   void build(const ProgramSource& source, BuiltProgram& program);
   [[nodiscard]] cl::Program build(const ProgramSource& source, const DeviceList& model) const;
-  [[nodiscard]] BuiltKernel make_kernel(const std::string& name, const BuiltProgram& program) const;
+  [[nodiscard]] BuiltKernel make_kernel(const KernelSource& source,
+                                        const BuiltProgram& program) const;
+  void probe(const ProgramSource& source, BuiltKernel& kernel) const;
 
   cl_context context_;
   const Platform& platform_;

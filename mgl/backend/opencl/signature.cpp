@@ -41,6 +41,7 @@ void parse_type(std::string_view name, Parameter& parameter) {
     if (known != name.substr(0, digits)) continue;
     parameter.scalar = type;
     parameter.width = width == 3 ? 4 : width;
+    parameter.size = type.size * parameter.width;
   }
 }
 
@@ -107,16 +108,21 @@ void convert(ValueArgument& value, Type wanted) {
 }
 
 void bind_value(ValueArgument& value, const Parameter& parameter) {
-  if (!parameter.scalar || (value.type == *parameter.scalar && parameter.width == 1)) return;
-  if (value.type.kind != TypeKind::other && parameter.width == 1) {
-    convert(value, *parameter.scalar);
-    return;
+  if (parameter.scalar && value.type.kind != TypeKind::other) {
+    if (parameter.width != 1) refuse_operand("needs a vector, but got one number");
+    if (value.type != *parameter.scalar) convert(value, *parameter.scalar);
   }
-  const std::size_t wanted = parameter.scalar->size * parameter.width;
   const std::size_t given = value_for(value, 0).size();
-  if (value.type.kind != TypeKind::other) refuse_operand("needs a vector, but got one number");
-  if (given != wanted) refuse_operand(fmt::format("takes {} bytes, but got {}", wanted, given));
+  if (parameter.size != 0 && given != parameter.size) {
+    refuse_operand(fmt::format("takes {} bytes, but got {}", parameter.size, given));
+  }
 }
+
+bool needs_probe(const Parameter& parameter) {
+  return parameter.kind == Parameter::Kind::value && !parameter.scalar;
+}
+
+std::string probe_name(std::size_t index) { return fmt::format("mgl_probe_{}", index); }
 
 // Signs may differ, and bytes may stand for anything.
 void check_elements(const Use& use, const Parameter& parameter) {
@@ -160,10 +166,44 @@ std::vector<Parameter> parameters_of(cl_kernel kernel) {
         kind_of(cl::query<cl_kernel_arg_address_qualifier>(clGetKernelArgInfo, kernel, index,
                                                            CL_KERNEL_ARG_ADDRESS_QUALIFIER),
                 type);
+    parameter.type = type;
     parameter.declaration = fmt::format("{} {}", type, text(CL_KERNEL_ARG_NAME));
     parse_type(type, parameter);
   }
   return parameters;
+}
+
+// A kernel's required work-group size is the one constant that the host can ask for. Here it holds
+// the type's size, and its place among the built-in types counted from 2.
+std::string probe_for(const std::vector<Parameter>& parameters) {
+  std::string probe;
+  for (std::size_t index = 0; index < parameters.size(); ++index) {
+    if (!needs_probe(parameters[index])) continue;
+    const std::string& type = parameters[index].type;
+    probe += fmt::format("\n\n__attribute__((reqd_work_group_size(sizeof({}), 1", type);
+    for (std::size_t place = 0; place < built_in_types.size(); ++place) {
+      const std::string_view name = built_in_types[place].first;
+      const bool optional = name == "double";
+      probe += fmt::format("{}\n+ {} * __builtin_types_compatible_p({}, {})\n{}",
+                           optional ? "\n#ifdef cl_khr_fp64" : "", place + 1, type, name,
+                           optional ? "#endif\n" : "");
+    }
+    probe += fmt::format(", 1))) kernel void {}(global int* x) {{}}\n", probe_name(index));
+  }
+  return probe;
+}
+
+void read_probe(cl_program probe, cl_device_id device, std::vector<Parameter>& parameters) {
+  for (std::size_t index = 0; index < parameters.size(); ++index) {
+    if (!needs_probe(parameters[index])) continue;
+    const cl::Kernel kernel(clCreateKernel(probe, probe_name(index).c_str(), nullptr));
+    if (!kernel) continue;
+    const auto [size, place, one] = cl::query<std::array<std::size_t, 3>>(
+        clGetKernelWorkGroupInfo, kernel.get(), device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
+    parameters[index].size = size;
+    if (place >= 2 && place - 2 < built_in_types.size())
+      parameters[index].scalar = built_in_types[place - 2].second;
+  }
 }
 
 void bind_operands(Step& step, const std::vector<Parameter>& parameters) {

@@ -73,8 +73,8 @@ std::vector<Endpoint> LocalCluster::start(const std::string& vcld, unsigned coun
     require(::pipe(ends.data()), "make a pipe");
     answers.push_back(above_standard_streams(ends[0]));
     const int ready = above_standard_streams(ends[1]);
-    daemons_.push_back(spawn({vcld, "--listen", "127.0.0.1:0", "--key-file", key_file_,
-                              "--ready-fd", std::to_string(ready)},
+    daemons_.push_back(spawn({vcld, "--listen", "127.0.0.1:0", "--key-file", key_file_, "--grace",
+                              "0", "--ready-fd", std::to_string(ready)},
                              environment, [&] { detach_daemon(ready); }));
     ::close(ready);
   }

@@ -14,4 +14,4 @@ vcl_add_test(conformance
           program_test.cpp
   LIBRARIES vcl-test-support)
 set_target_properties(conformance PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-add_dependencies(conformance guest guest-dlopen)
+add_dependencies(conformance guest guest-dlopen vcld vcl-icd)

@@ -55,6 +55,7 @@ Node::Node(const NodeSpec& spec, const ClusterSpec& cluster, const std::string& 
       endpoint_{spec.host, 0} {
   auto& argv = command_.argv;
   argv.insert(argv.end(), spec.arguments.begin(), spec.arguments.end());
+  if (std::ranges::count(argv, "--grace") == 0) argv.insert(argv.end(), {"--grace", "0"});
   if (cluster.client_links || cluster.peer_links) {
     client_link_.emplace(cluster.client_links.value_or(LinkShape{}));
     peer_link_.emplace(cluster.peer_links.value_or(LinkShape{}));

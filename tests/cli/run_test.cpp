@@ -106,10 +106,12 @@ TEST_F(VclRun, WarnsOnceOfAMistypedSetting) {
 }
 
 TEST_F(VclRun, WorksFromAnInstallThatWasMoved) {
-  const Outcome install =
-      run({.argv = {"cmake", "--install", build_path(""), "--prefix", "/prefix"},
-           .environment = {{"DESTDIR", scratch.path()}}});
-  ASSERT_EQ(install.status, 0) << install;
+  for (const char* part : {"vcl-cli", "vcl-daemon", "vcl-icd"}) {
+    const Outcome install =
+        run({.argv = {"cmake", "--install", build_path(part), "--prefix", "/prefix"},
+             .environment = {{"DESTDIR", scratch.path()}}});
+    ASSERT_EQ(install.status, 0) << install;
+  }
   std::filesystem::rename(scratch / "prefix", scratch / "moved here");
   program = scratch / "moved here/bin/vcl";
   const Outcome outcome = run(shell_on(1, "echo \"$OCL_ICD_VENDORS\"; " + primes));

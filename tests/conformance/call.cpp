@@ -95,7 +95,8 @@ void Call::expect(cl_int code, const std::vector<Argument>& changes) {
     *std::ranges::find(arguments, std::string_view(change.name), &Argument::name) = change;
     description += fmt::format(" {}={:#x}", change.name, change.bits);
   }
-  const bool unimplemented_in_pocl = entry_.name == "clEnqueueWaitForEvents";
+  const bool unimplemented_in_pocl =
+      entry_.name == "clEnqueueWaitForEvents" || entry_.name == "clSetCommandQueueProperty";
   const bool risky = ledger_.isolate && (code != CL_SUCCESS || unimplemented_in_pocl);
   const cl_int outcome = risky ? attempt_in_child(arguments) : attempt(arguments);
   if (code != CL_SUCCESS) ledger_.provoked[entry_.name].insert(error_name(code));

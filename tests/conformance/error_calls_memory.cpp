@@ -159,6 +159,7 @@ void ErrorCalls::call_buffer_commands() {
     return clEnqueueMapBuffer(queue_, mapped, CL_TRUE, CL_MAP_READ, 8, 8, 0, nullptr, nullptr,
                               Checked());
   };
+  map();  // so that the pointer is still mapped after the call that works
   call(ENTRY(clEnqueueUnmapMemObject), {{"queue", queue_}, {"buffer", mapped}, {"pointer", map()}})
       .gives(CL_INVALID_VALUE, {{"pointer", host}});
 
@@ -174,7 +175,7 @@ void ErrorCalls::call_buffer_commands() {
 
 void ErrorCalls::call_images_and_samplers() {
   void* host = host_.data();
-  const cl_image_format nonsense{CL_RGB, CL_FLOAT};
+  const cl_image_format nonsense{CL_RGBA, CL_UNORM_SHORT_565};
   const cl_image_format unsupported{CL_RGBx, CL_UNORM_INT_101010};
   const auto try_format = [&](Call&& creation) -> Call& {
     return try_memory_flags(std::move(creation), host)

@@ -95,6 +95,12 @@ void ErrorCalls::call_queues_and_events() {
                           {"queue", queue_});
   call(ENTRY(clGetCommandQueueInfo), {{"queue", queue_}, {"name", CL_QUEUE_DEVICE}});
 
+  call(ENTRY(clSetCommandQueueProperty), {{"queue", queue_},
+                                          {"properties", CL_QUEUE_PROFILING_ENABLE},
+                                          {"on", CL_TRUE},
+                                          {"old", nullptr}})
+      .gives(CL_INVALID_VALUE, {{"properties", 1 << 20}});
+
   call(ENTRY(clCreateUserEvent), {{"context", context_}});
   const Event unset = make_user_event(context_);
   Event marker;
@@ -145,12 +151,7 @@ void ErrorCalls::call_absent_features() {
   constexpr cl_int absent = CL_INVALID_OPERATION;
   void* some = host_.data();
   const std::size_t size = 4;
-  call(ENTRY(clSetCommandQueueProperty),
-       {{"queue", queue_},
-        {"properties", CL_QUEUE_PROFILING_ENABLE},
-        {"on", CL_TRUE},
-        {"old", nullptr}},
-       absent);
+
   call(ENTRY(clSetDefaultDeviceCommandQueue),
        {{"context", context_}, {"device", device_}, {"queue", queue_}}, absent);
   call(ENTRY(clGetHostTimer), {{"device", device_}, {"host_time", some}}, absent);

@@ -122,6 +122,8 @@ void ErrorCalls::call_kernels() {
       .gives(CL_INVALID_VALUE, {{"name", CL_KERNEL_GLOBAL_WORK_SIZE}});
   call(ENTRY(clGetKernelArgInfo),
        {{"kernel", kernel_}, {"index", 0}, {"name", CL_KERNEL_ARG_TYPE_NAME}})
+      .gives(CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
+             {{"kernel", make_kernel(build_program(context_, source), "k")}})
       .gives(CL_INVALID_ARG_INDEX, {{"index", 5}});
 
   call(ENTRY(clSetKernelArg),
@@ -136,7 +138,14 @@ void ErrorCalls::call_kernels() {
       .gives(CL_INVALID_MEM_OBJECT, {{"index", 3}})
       .gives(CL_INVALID_ARG_VALUE,
              {{"index", 3}, {"value", make_image(context_, CL_MEM_WRITE_ONLY).list()}})
-      .gives(CL_INVALID_SAMPLER, {{"index", 4}});
+      .gives(CL_INVALID_MEM_OBJECT, {{"value", image_.list()}})
+      .gives(CL_INVALID_SAMPLER, {{"index", 4}})
+      .gives(CL_INVALID_CONTEXT,
+             {{"index", 4},
+              {"value",
+               own(clCreateSamplerWithProperties(
+                       foreign_context_, std::array<cl_sampler_properties, 1>{}.data(), Checked()))
+                   .list()}});
 
   set_args(kernel_, buffer_, 1, Local{4}, image_, sampler_);
   const Kernel pairs = make_kernel(program_, "pairs");

@@ -173,6 +173,8 @@ void outlive_node() {
   try {
     for (;;) work.step();
   } catch (const std::runtime_error&) {
+    require(info<cl_bool>(clGetDeviceInfo, work.device, CL_DEVICE_AVAILABLE) == CL_FALSE,
+            "the device claims to be available");
     std::puts("told of the loss");
   }
 }

@@ -18,13 +18,30 @@ constexpr std::array<std::pair<cl_device_info, cl_device_info>, 5> property_name
     {CL_DEVICE_PROFILING_TIMER_OFFSET_AMD, CL_DEVICE_LOCAL_MEM_BANKS_AMD + 4},
 }};
 
-std::vector<ImageFormat> supported_formats(cl_context context, cl_mem_flags access,
+/// The client sizes pixels as the specification does, where the "x" of CL_Rx and its kin takes up a
+/// channel. Oclgrind gives it no room, so there such images would be read and written amiss.
+bool sizes_pixels_otherwise(Driver& driver, cl_context context, const cl_image_format& format) {
+  const auto [order, type] = format;
+  const bool packed = type >= CL_UNORM_SHORT_565 && type <= CL_UNORM_INT_101010;
+  if (packed || (order != CL_Rx && order != CL_RGx && order != CL_RGBx)) return false;
+  const auto size_with = [&](cl_channel_order channels) {
+    const cl_image_format probed{channels, format.image_channel_data_type};
+    const cl_image_desc one_pixel{CL_MEM_OBJECT_IMAGE2D, 1, 1};
+    const auto image = driver.own(clCreateImage(context, 0, &probed, &one_pixel, nullptr, nullptr));
+    return query<std::size_t>(clGetImageInfo, image.get(), CL_IMAGE_ELEMENT_SIZE);
+  };
+  return size_with(order) != size_with(CL_R) * (2 + order - CL_Rx);
+}
+
+std::vector<ImageFormat> supported_formats(Driver& driver, cl_context context, cl_mem_flags access,
                                            cl_mem_object_type type) {
   cl_uint count = 0;
   if (clGetSupportedImageFormats(context, access, type, 0, nullptr, &count) != CL_SUCCESS)
     return {};
   std::vector<cl_image_format> native(count);
   if (count > 0) clGetSupportedImageFormats(context, access, type, count, native.data(), nullptr);
+  std::erase_if(native,
+                [&](auto& format) { return sizes_pixels_otherwise(driver, context, format); });
   std::vector<ImageFormat> formats;
   formats.reserve(count);
   for (const auto& [order, channel_type] : native) formats.push_back({order, channel_type});
@@ -64,7 +81,8 @@ DeviceFacts Device::facts() const {
        {CL_MEM_READ_WRITE, CL_MEM_WRITE_ONLY, CL_MEM_READ_ONLY, CL_MEM_KERNEL_READ_AND_WRITE}) {
     for (cl_mem_object_type type = CL_MEM_OBJECT_IMAGE2D; type <= CL_MEM_OBJECT_IMAGE1D_BUFFER;
          ++type) {
-      facts.image_formats.push_back({access, type, supported_formats(brief.get(), access, type)});
+      facts.image_formats.push_back(
+          {access, type, supported_formats(driver_, brief.get(), access, type)});
     }
   }
   return facts;

@@ -1,5 +1,7 @@
 #include "vcl-daemon/driver/storage.hpp"
 
+#include <bit>
+
 #include "vcl-wire/io/pages.hpp"
 
 namespace vcl::daemon {
@@ -36,6 +38,24 @@ struct Rectangle {
 };
 
 constexpr std::array<std::size_t, 3> host_origin{};
+
+/// The bytes of a pixel of that colour, rounded as the driver rounds.
+std::string encode_colour(Device& device, const ImageFormat& kind, const void* colour) {
+  Driver& driver = device.driver();
+  const auto guard = driver.guard();
+  const cl_image_format format{kind.order, kind.type};
+  const cl_image_desc description{CL_MEM_OBJECT_IMAGE1D, 1};
+  const auto image = driver.create("clCreateImage", clCreateImage, device.context(), 0, &format,
+                                   &description, nullptr);
+  std::string pixel(query<std::size_t>(clGetImageInfo, image.get(), CL_IMAGE_ELEMENT_SIZE), '\0');
+  constexpr std::array<std::size_t, 3> one{1, 1, 1};
+  cl_command_queue queue = device.transfer_queue(Device::Direction::out);
+  driver.enqueue("clEnqueueFillImage", clEnqueueFillImage, queue, image.get(), colour,
+                 host_origin.data(), one.data());
+  driver.enqueue("clEnqueueReadImage", clEnqueueReadImage, queue, image.get(), CL_TRUE,
+                 host_origin.data(), one.data(), 0, 0, pixel.data());
+  return pixel;
+}
 
 }  // namespace
 
@@ -180,6 +200,24 @@ Native<cl_event> Storage::fill(cl_command_queue queue, const Box& box, const std
   return device_->driver().enqueue("clEnqueueFillBuffer", clEnqueueFillBuffer, queue,
                                    native().get(), pattern.data(), pattern.size(), box.offset,
                                    box.size());
+}
+
+Native<cl_event> Storage::fill_image(cl_command_queue queue, const FillImage& order,
+                                     Native<cl_mem>& held) {
+  Driver& driver = device_->driver();
+  if (const auto& format = order.image.format) {
+    // PoCL 3.1 crashes when it fills an image that lies over a buffer, so the buffer is filled.
+    const std::string pixel = encode_colour(*device_, *format, order.color.data());
+    if (std::has_single_bit(pixel.size())) {
+      return fill(queue,
+                  Box::linear(order.image.offset + order.origin[0] * pixel.size(),
+                              order.region[0] * pixel.size()),
+                  pixel);
+    }
+  }
+  held = open(order.image);
+  return driver.enqueue("clEnqueueFillImage", clEnqueueFillImage, queue, held.get(),
+                        order.color.data(), order.origin.data(), order.region.data());
 }
 
 bool Storage::can_copy(const Box& box, const Storage& target, const Box& target_box) const {

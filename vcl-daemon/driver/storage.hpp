@@ -30,6 +30,9 @@ class Storage {
 
   Native<cl_event> fill(cl_command_queue queue, const Box& box, const std::string& pattern);
 
+  /// The native object that it uses goes to `held`, to be kept until it has ended.
+  Native<cl_event> fill_image(cl_command_queue queue, const FillImage& order, Native<cl_mem>& held);
+
   /// Whether one native command can copy `box` to `target_box` of `target`.
   [[nodiscard]] bool can_copy(const Box& box, const Storage& target, const Box& target_box) const;
   Native<cl_event> copy(cl_command_queue queue, const Box& box, Storage& target,

@@ -95,10 +95,7 @@ Work Actions::work_for(const Operation& /*operation*/, Fill& fill) {
 Work Actions::work_for(const Operation& /*operation*/, FillImage& fill) {
   return DriverCommand([storage = objects_.storages.at(fill.image.storage), fill,
                         image = Native<cl_mem>()](cl_command_queue queue) mutable {
-    image = storage->open(fill.image);
-    return storage->device().driver().enqueue("clEnqueueFillImage", clEnqueueFillImage, queue,
-                                              image.get(), fill.color.data(), fill.origin.data(),
-                                              fill.region.data());
+    return storage->fill_image(queue, fill, image);
   });
 }
 

@@ -27,6 +27,10 @@ Info get_device_info(cl_device_id handle, cl_device_info name) {
       return parent != nullptr ? parent->handle() : nullptr;
     case CL_DEVICE_REFERENCE_COUNT:
       return parent != nullptr ? device.references() : cl_uint{1};
+    case CL_DEVICE_AVAILABLE:  // not from its node's loss until a new context reaches the node
+                               // again
+      return device.node().link == nullptr || device.node().connected() ? device.fact<cl_bool>(name)
+                                                                        : cl_bool{CL_FALSE};
     case CL_DEVICE_NODE_NAME_VCL:
       return device.node().name;
     case CL_DEVICE_NODE_INDEX_VCL:

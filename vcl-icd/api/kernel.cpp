@@ -65,10 +65,12 @@ Info get_kernel_info(cl_kernel handle, cl_kernel_info name) {
 }
 
 Info get_kernel_arg_info(cl_kernel handle, cl_uint index, cl_kernel_arg_info name) {
-  const auto& parameters = Kernel::from(handle).facts().parameters;
+  const Kernel& kernel = Kernel::from(handle);
+  const auto& parameters = kernel.facts().parameters;
   require(index < parameters.size(), CL_INVALID_ARG_INDEX);
   const ParameterFacts& parameter = parameters[index];
-  require(parameter.kind != ParameterKind::unknown, CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
+  require(parameter.kind != ParameterKind::unknown && !kernel.program().hides_argument_info,
+          CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
   switch (name) {
     case CL_KERNEL_ARG_ADDRESS_QUALIFIER:
       return parameter.address;

@@ -1,5 +1,7 @@
 #include "vcl-icd/core/program.hpp"
 
+#include <cstring>
+
 #include "vcl-icd/api/entry.hpp"
 #include "vcl-icd/source/options.hpp"
 #include "vcl-wire/config/text.hpp"
@@ -121,7 +123,9 @@ cl_program create_program_with_built_in_kernels(cl_context handle, cl_uint count
     }
   }
   const auto program = std::make_shared<Program>(context, devices, Build::Input::built_in, names);
-  return publish(program, run_build(*program, {Build::Stage::build, targets_in(*program, {})}));
+  // A driver may name kernels that it cannot build. As natively, the program's log then says why.
+  const cl_int status = run_build(*program, {Build::Stage::build, targets_in(*program, {})});
+  return publish(program, status == CL_BUILD_PROGRAM_FAILURE ? CL_SUCCESS : status);
 }
 
 // ---- Building ----
@@ -151,6 +155,8 @@ void build_program(cl_program handle, cl_uint count, const cl_device_id* devices
   Program& program = Program::from(handle);
   Targets targets = begin_build(program, optional_list(count, devices), callback, user_data);
   require(program.input() != Build::Input::objects, CL_INVALID_OPERATION);
+  program.hides_argument_info = program.input() == Build::Input::source && options != nullptr &&
+                                std::strstr(options, "-cl-kernel-arg-info") == nullptr;
   const cl_int status = run_build(
       program,
       {Build::Stage::build, std::move(targets), checked_options(options, CL_INVALID_BUILD_OPTIONS)},
@@ -169,7 +175,9 @@ void compile_program(cl_program handle, cl_uint count, const cl_device_id* devic
   for (cl_program header : optional_list(header_count, headers)) {
     const char* name = names[request.headers.size()];
     require(name != nullptr, CL_INVALID_VALUE);
-    request.headers.push_back({name, Program::from(header).content()});
+    const Program& text = Program::from(header);
+    require(&text.context() == &program.context(), CL_INVALID_CONTEXT);
+    request.headers.push_back({name, text.content()});
   }
   // A SPIR binary is compiled as source is.
   require(program.input() == Build::Input::source || program.input() == Build::Input::il ||

@@ -72,9 +72,8 @@ Kernel::Argument Kernel::memory_argument(const ParameterFacts& parameter, bool i
                                          cl_mem handle) const {
   if (handle == nullptr && !image) return {std::string(sizeof(cl_mem), '\0')};
   Memory& memory = Memory::from(handle);
-  require(&memory.context() == &program_->context(), CL_INVALID_MEM_OBJECT);
-  require(memory.image().has_value() == image,
-          image ? CL_INVALID_MEM_OBJECT : CL_INVALID_ARG_VALUE);
+  require(&memory.context() == &program_->context(), CL_INVALID_CONTEXT);
+  require(memory.image().has_value() == image, CL_INVALID_MEM_OBJECT);
   if (image) {
     const bool clash =
         (parameter.access == CL_KERNEL_ARG_ACCESS_READ_ONLY && memory.has(CL_MEM_WRITE_ONLY)) ||
@@ -94,11 +93,14 @@ void Kernel::set_argument(cl_uint index, std::size_t size, const void* value) {
       require(size > 0, CL_INVALID_ARG_SIZE);
       argument = {LocalBytes{size}};
       break;
-    case ParameterKind::sampler:
+    case ParameterKind::sampler: {
       require(value != nullptr, CL_INVALID_ARG_VALUE);
       require(size == sizeof(cl_sampler), CL_INVALID_ARG_SIZE);
-      argument = {Sampler::from(read_handle<cl_sampler>(value)).state};
+      const Sampler& sampler = Sampler::from(read_handle<cl_sampler>(value));
+      require(sampler.context.get() == &program_->context(), CL_INVALID_CONTEXT);
+      argument = {sampler.state};
       break;
+    }
     case ParameterKind::buffer:
     case ParameterKind::image:
       require(value != nullptr || kind == ParameterKind::buffer, CL_INVALID_ARG_VALUE);

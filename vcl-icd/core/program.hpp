@@ -82,6 +82,10 @@ class Program final : public ApiObject<Program, cl_program, CL_INVALID_PROGRAM> 
   std::vector<SpecializationConstant> constants;
   std::size_t kernels = 0;  ///< living Kernel objects
 
+  /// We always know the arguments, but a program whose options did not ask for them is not told.
+  /// One that gave no options at all is, as on PoCL.
+  bool hides_argument_info = false;
+
  private:
   Build prepare(const Request& request) const;
   void take(Target& target, ProgramId id, Build::Stage stage, Answer&& answer) const;

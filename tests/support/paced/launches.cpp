@@ -9,6 +9,7 @@
 #include <mutex>
 #include <numeric>
 #include <unordered_map>
+#include <utility>
 
 #include "tests/support/paced/alarm.hpp"
 #include "tests/support/paced/driver.hpp"
@@ -26,6 +27,8 @@ T query(cl_int (*get)(Handle, cl_uint, std::size_t, void*, std::size_t*), Handle
 }
 
 struct Launch {
+  cl_command_queue queue;
+  bool has_wait_list;
   std::size_t device;
   Clock::duration length;
   cl_event gate;
@@ -69,12 +72,26 @@ class Launches {
   std::size_t sweep_at_ = 0;
 };
 
+// A real device goes on to a queued kernel with no help from the host. Here threads must wake in
+// between, so the time by which they were late is given back to the next launch of the queue.
+struct Lateness {
+  cl_command_queue queue = nullptr;
+  Clock::duration by{};
+};
+thread_local Lateness lateness;  // of the launch that this thread of PoCL's has just ended
+
+void note_lateness(Launch& launch) {
+  if (!Driver::get().settings.skip_kernels) return;  // real work may be what made it late
+  lateness = {launch.queue, Clock::now() - (launch.start.load() + launch.length)};
+}
+
 // PoCL holds the event's lock while it calls this, so the gate is opened from another thread.
-void book_slot(cl_event /*kernel*/, cl_int /*status*/, void* argument) {
-  const std::unique_ptr<std::shared_ptr<Launch>> owner(
-      static_cast<std::shared_ptr<Launch>*>(argument));
-  Launch& launch = **owner;
-  const Slot slot = Driver::get().timetable.book(launch.device, launch.length);
+void book_slot(Launch& launch) {
+  Clock::time_point ready = Clock::now();
+  if (lateness.queue == launch.queue && !launch.has_wait_list) {
+    ready = std::max(launch.queued, ready - std::exchange(lateness, {}).by);
+  }
+  const Slot slot = Driver::get().timetable.book(launch.device, ready, launch.length);
   launch.start = slot.start;
   Alarm::get().at(slot.end, [gate = launch.gate] {
     pocl().clSetUserEventStatus(gate, CL_COMPLETE);
@@ -82,14 +99,24 @@ void book_slot(cl_event /*kernel*/, cl_int /*status*/, void* argument) {
   });
 }
 
-std::shared_ptr<Launch> plan_launch(cl_command_queue queue, double items) {
+template <void (*action)(Launch&)>
+void when(cl_event event, cl_int status, const std::shared_ptr<Launch>& launch) {
+  using Kept = std::shared_ptr<Launch>;
+  const auto call = [](cl_event, cl_int, void* kept) {
+    action(**std::unique_ptr<Kept>(static_cast<Kept*>(kept)));
+  };
+  pocl().clSetEventCallback(event, status, call, new Kept(launch));
+}
+
+std::shared_ptr<Launch> plan_launch(cl_command_queue queue, bool has_wait_list, double items) {
   const Driver& driver = Driver::get();
   const std::size_t device =
       driver.index_of(query<cl_device_id>(pocl().clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE));
   const std::chrono::duration<double, std::nano> length(
       items * driver.settings.devices[device].ns_per_item);
   auto* context = query<cl_context>(pocl().clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT);
-  return std::make_shared<Launch>(device, std::chrono::round<Clock::duration>(length),
+  return std::make_shared<Launch>(queue, has_wait_list, device,
+                                  std::chrono::round<Clock::duration>(length),
                                   pocl().clCreateUserEvent(context, nullptr));
 }
 
@@ -106,13 +133,18 @@ cl_int enqueue_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensio
 
   const double items =
       global == nullptr ? 0 : std::accumulate(global, global + dimensions, 1., std::multiplies());
-  const std::shared_ptr<Launch> launch = plan_launch(queue, items);
+  const std::shared_ptr<Launch> launch = plan_launch(queue, waits > 0, items);
   const std::array both{work, launch->gate};
-  const cl_int held = pocl().clEnqueueMarkerWithWaitList(queue, both.size(), both.data(), event);
-  if (held == CL_SUCCESS && event != nullptr) Launches::get().add(*event, launch);
-  pocl().clSetEventCallback(work, CL_RUNNING, book_slot, new std::shared_ptr(launch));
+  cl_event hold = nullptr;
+  const cl_int held = pocl().clEnqueueMarkerWithWaitList(queue, both.size(), both.data(), &hold);
+  if (held == CL_SUCCESS) when<note_lateness>(hold, CL_RUNNING, launch);
+  when<book_slot>(work, CL_RUNNING, launch);
   pocl().clReleaseEvent(work);
-  return held;
+  if (held != CL_SUCCESS) return held;
+  if (event == nullptr) return pocl().clReleaseEvent(hold);
+  Launches::get().add(hold, launch);
+  *event = hold;
+  return CL_SUCCESS;
 }
 
 cl_int enqueue_task(cl_command_queue queue, cl_kernel kernel, cl_uint waits,

@@ -1,9 +1,10 @@
-// Times here are lower bounds and orders, which hold however busy the machine is.
+// Times here are lower bounds, orders and very loose upper bounds, which hold on a busy machine.
 #include <gmock/gmock.h>
 
 #include <atomic>
 #include <chrono>
 #include <ctime>
+#include <thread>
 
 #include "tests/support/cluster.hpp"
 #include "tests/support/opencl.hpp"
@@ -99,6 +100,20 @@ TEST_F(Paced, ADeviceRunsOneKernelAtATimeAcrossQueues) {
   EXPECT_GE(abs(start_of(a) - start_of(b)), pace);
 }
 
+TEST_F(Paced, AQueuedKernelDoesNotPayForALateEndOfTheOneBefore) {
+  open({{"PACED_SKIP", "1"}, {"POCL_MAX_PTHREAD_COUNT", "1"}});
+  const Event gate = make_user_event(context_);
+  const Event first = launch(queue_, kernel_, {items}, {gate});
+  const Event second = start();
+  const Queue other = queue_on(0);
+  const auto occupy_the_driver = [](void*) { std::this_thread::sleep_for(10 * pace); };
+  ok(clSetUserEventStatus(gate, CL_COMPLETE));
+  ok(clEnqueueNativeKernel(other, occupy_the_driver, nullptr, 0, 0, nullptr, nullptr, 0, nullptr,
+                           nullptr));
+  EXPECT_GE(start_of(second), end_of(first));
+  EXPECT_LT(start_of(second), end_of(first) + 8 * pace);
+}
+
 TEST_F(Paced, SkippedKernelsComputeNothingAndUseNoProcessor) {
   open({{"PACED_SKIP", "1"}});
   const std::clock_t before = std::clock();
@@ -135,7 +150,7 @@ TEST_F(Paced, ItCanCallItselfAGpuAndHaveLittleMemory) {
 
 TEST_F(Paced, ItWaitsForWhatAnotherProcessOfItsNodeHasBooked) {
   open({{"PACED_NODE_FILE", scratch_ / "node"}});
-  const paced::Slot theirs = paced::Timetable(scratch_ / "node").book(0, 4 * pace);
+  const paced::Slot theirs = paced::Timetable(scratch_ / "node").book(0, Clock::now(), 4 * pace);
   ok(clWaitForEvents(1, start().list()));
   EXPECT_GE(Clock::now(), theirs.end + pace);
 }

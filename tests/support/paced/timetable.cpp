@@ -35,10 +35,10 @@ Timetable::Timetable(const std::string& file) : free_at_(map_timetable(file)) {}
 
 Timetable::~Timetable() { munmap(free_at_, timetable_bytes); }
 
-Slot Timetable::book(std::size_t device, Clock::duration length) {
+Slot Timetable::book(std::size_t device, Clock::time_point earliest, Clock::duration length) {
   const std::atomic_ref<Clock::rep> free_at(free_at_[device]);
   for (Clock::rep seen = free_at.load();;) {
-    const auto start = std::max(Clock::now(), Clock::time_point(Clock::duration(seen)));
+    const auto start = std::max(earliest, Clock::time_point(Clock::duration(seen)));
     const auto end = start + length;
     if (free_at.compare_exchange_weak(seen, end.time_since_epoch().count())) return {start, end};
   }

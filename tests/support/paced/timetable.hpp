@@ -24,9 +24,9 @@ class Timetable {
   Timetable& operator=(const Timetable&) = delete;
   ~Timetable();
 
-  /// The device's next free `length` of time, first come first served. Takes no lock, so a process
+  /// The device's first free `length` of time from `earliest` on. Takes no lock, so a process
   /// that dies holds nobody up for longer than what it had booked.
-  Slot book(std::size_t device, Clock::duration length);
+  Slot book(std::size_t device, Clock::time_point earliest, Clock::duration length);
 
  private:
   Clock::rep* free_at_;

@@ -4,10 +4,10 @@ A run may hold less data than the model and may run faster or slower than it. Th
 follows both, so every copy keeps its proportion to the kernels. Results are in the model's seconds.
 """
 
+import concurrent.futures
 import dataclasses
 import functools
 import os
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -51,18 +51,28 @@ class Run:
     load: float  # the share of this machine's processor time that was in use
 
 
-def _idle_seconds() -> float:
-    """For each processor, since the machine started."""
-    return float(Path("/proc/uptime").read_text().split()[1]) / (os.cpu_count() or 1)
+def _idle_sample() -> tuple[float, float]:
+    """The time, and how long each processor has been idle."""
+    uptime, idle = Path("/proc/uptime").read_text().split()
+    return float(uptime), float(idle) / (os.cpu_count() or 1)
 
 
 def _run(platform: platforms.Platform, work: Workload, iterations: int, time_scale: float) -> Run:
-    began, idle = time.monotonic(), _idle_seconds()
-    run = platform.port(work.program, [*work.flags, f"--iterations={iterations}", "--no-check"])
-    load = 1 - (_idle_seconds() - idle) / (time.monotonic() - began)
+    flags = [*work.flags, f"--iterations={iterations}", "--no-check"]
+    samples = [_idle_sample()]
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        running = pool.submit(platform.port, work.program, flags)
+        while not running.done():
+            concurrent.futures.wait([running], timeout=0.05)
+            samples.append(_idle_sample())
+    run = running.result()
+    # The timed pass is the last thing that the port does.
+    end, idle_at_end = samples[-1]
+    start, idle_at_start = max((s for s in samples if s[0] <= end - run.total), default=samples[0])
     seconds = run.total / time_scale
     return Run(seconds, (run.upload + run.download) / time_scale,
-               iterations * work.iteration / seconds, load)
+               iterations * work.iteration / seconds,
+               1 - (idle_at_end - idle_at_start) / (end - start))
 
 
 def _device(work: Workload, time_scale: float) -> dict[str, str]:

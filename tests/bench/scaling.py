@@ -78,11 +78,11 @@ def fft_curve(_: Settings) -> Figures:
 
 def stencil_curve(_: Settings) -> Figures:
     """simulated: Stencil2D on up to 32 nodes, with narrow and wide halos"""
-    def curve(halo: int, counts: tuple[int, ...], time_scale: float = 1) -> dict[int, Run]:
-        return {nodes: model.simulate(model.stencil(halo), nodes, FAST, [1000], time_scale)[1000]
-                for nodes in counts}
+    def curve(halo: int, slowed: bool = False) -> dict[int, Run]:
+        work = model.stencil(halo)
+        return {nodes: model.simulate(work, nodes, FAST, [1000], nodes / 2 if slowed else 1)[1000]
+                for nodes in (2, 4, 8, 16, 32)}
 
-    counts = (2, 4, 8, 16, 32)
-    runs = {"halo 1": curve(1, counts), f"halo {WIDE_HALO}": curve(WIDE_HALO, counts),
-            "halo 1, slowed 16 times": curve(1, counts[2:], time_scale=16)}
+    runs = {"halo 1": curve(1), f"halo {WIDE_HALO}": curve(WIDE_HALO),
+            "halo 1, slowed": curve(1, slowed=True)}
     return _curves("stencil-scaling", "Stencil2D, 1,000 steps at 4 GB/s", runs)

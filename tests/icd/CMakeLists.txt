@@ -1,0 +1,12 @@
+# The program that tests run when they need another process, or its stderr.
+add_executable(icd-client client.cpp)
+target_link_libraries(icd-client PRIVATE vcl-test-support vcl-extension)
+target_compile_options(icd-client PRIVATE -O0)
+set_target_properties(icd-client PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
+vcl_add_test(icd
+  SOURCES bad_node_test.cpp data_test.cpp directory_test.cpp event_test.cpp fault_test.cpp
+          lifetime_test.cpp model_test.cpp policy_test.cpp round_trip_test.cpp
+  LIBRARIES vcl-test-support vcl-plan vcl-extension paced-device)
+set_target_properties(icd PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+add_dependencies(icd icd-client vcld vcl-icd)

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <sstream>
+
+#include "tests/icd/bench.hpp"
+#include "tests/support/cluster.hpp"
+
+namespace vcl::test {
+
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+
+inline ClusterSpec plain(std::size_t nodes, const NodeSpec& each = {}) {
+  return {.nodes = std::vector(nodes, each)};
+}
+
+/// Every link passes through a relay that counts.
+inline ClusterSpec counted(std::size_t nodes, const NodeSpec& each = {}, LinkShape client = {}) {
+  return {std::vector(nodes, each), client, LinkShape{}};
+}
+
+/// No heartbeat comes in a test's time, to be taken for a round trip.
+inline const Environment no_heartbeats{{"VCL_NODE_TIMEOUT", "10000s"}};
+
+/// A node on which bytes pass through the driver, as they do on a GPU.
+inline const NodeSpec staged{.environment = {{"VCL_DIRECT_MEMORY", "false"}}};
+
+struct ExportedCluster {
+  ExportedCluster(const ClusterSpec& spec, const Environment& changes) : cluster(spec) {
+    export_environment(cluster.client_environment(changes));
+  }
+
+  Cluster cluster;
+};
+
+/// A cluster with this process as its client.
+struct Rig : ExportedCluster, Bench {
+  explicit Rig(const ClusterSpec& spec, const Environment& changes = {},
+               cl_command_queue_properties properties = 0)
+      : ExportedCluster(spec, changes), Bench(properties) {}
+
+  struct Bytes {
+    std::uint64_t client = 0;
+    std::uint64_t peers = 0;
+  };
+
+  /// What crosses the links while `work` runs and all queues finish.
+  Bytes bytes_moved(const std::function<void()>& work) {
+    const auto total = [this] {
+      finish();
+      Bytes sum;
+      for (std::size_t i = 0; i < cluster.size(); ++i) {
+        sum.client += cluster.node(i).client_link().traffic().bytes();
+        sum.peers += cluster.node(i).peer_link().traffic().bytes();
+      }
+      return sum;
+    };
+    const Bytes before = total();
+    work();
+    const Bytes after = total();
+    return {after.client - before.client, after.peers - before.peers};
+  }
+};
+
+/// client.cpp lists the jobs.
+inline Command client(const Cluster& cluster, const std::string& job,
+                      const Environment& changes = {}) {
+  return {{build_path("tests/bin/icd-client"), job}, cluster.client_environment(changes)};
+}
+
+inline std::vector<std::string> lines_of(const std::string& text) {
+  std::vector<std::string> lines;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  return lines;
+}
+
+}  // namespace vcl::test

@@ -1,0 +1,3 @@
+vcl_add_test(wire
+  SOURCES box_test.cpp codec_test.cpp handshake_test.cpp stream_test.cpp
+  LIBRARIES vcl-wire)

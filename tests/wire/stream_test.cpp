@@ -1,0 +1,117 @@
+#include <gtest/gtest.h>
+
+#include <numeric>
+
+#include "vcl-wire/flow/inbox.hpp"
+#include "vcl-wire/flow/outbox.hpp"
+#include "vcl-wire/protocol/status.hpp"
+
+namespace vcl {
+namespace {
+
+/// An outbox and an inbox, with the parcels between them in the test's hands.
+struct Streams : testing::Test, Post {
+  static constexpr SiteId sender{1};
+  static constexpr SiteId receiver{2};
+
+  struct Transfer {
+    OpId id;
+    std::vector<std::uint32_t> source;
+    std::vector<std::uint32_t> target;
+    std::optional<cl_int> sent;
+    std::optional<cl_int> received;
+  };
+
+  static std::shared_ptr<Region> region(std::vector<std::uint32_t>& words) {
+    return std::make_shared<MemoryRegion>(reinterpret_cast<std::byte*>(words.data()),
+                                          Box::linear(0, 4 * words.size()), nullptr);
+  }
+
+  Transfer& start(std::size_t bytes) {
+    Transfer& made = transfers.emplace_back();
+    made.id = OpId{transfers.size()};
+    made.source.resize(bytes / 4);
+    made.target.resize(bytes / 4);
+    std::iota(made.source.begin(), made.source.end(), 1);
+    outbox.send(receiver, made.id, region(made.source),
+                [&made](const Outcome& outcome) { made.sent = outcome.status; });
+    inbox.expect(made.id, sender, bytes);
+    return made;
+  }
+
+  void open(Transfer& transfer) {
+    inbox.open(transfer.id, region(transfer.target),
+               [&transfer](const Outcome& outcome) { transfer.received = outcome.status; });
+  }
+
+  void send(Frame parcel) override {
+    parcel.header.size = parcel.payload.bytes.size();
+    carried += parcel.header.size;
+    in_flight.push_back(std::move(parcel));
+  }
+
+  void deliver(int copies = 1) {
+    for (; !in_flight.empty(); in_flight.pop_front()) {
+      const Frame parcel = in_flight.front();
+      for (int copy = 0; copy < copies; ++copy) {
+        if (parcel.header.kind == FrameKind::credit) {
+          outbox.accept_credit(parcel.header);
+          continue;
+        }
+        const Payload landing = inbox.landing(parcel.header);
+        std::ranges::copy(parcel.payload.bytes, landing.bytes.begin());
+        inbox.accept({parcel.header, landing});
+      }
+    }
+  }
+
+  std::deque<Frame> in_flight;
+  std::size_t carried = 0;
+  std::deque<Transfer> transfers;
+  Outbox outbox{sender, *this};
+  Inbox inbox{receiver, *this};
+};
+
+TEST_F(Streams, OnlyTheStandingWindowIsSentUntilTheReceiverIsReady) {
+  Transfer& transfer = start(20 << 20);
+  deliver();
+  EXPECT_LE(carried, Outbox::standing_window + chunk_size);
+  EXPECT_FALSE(transfer.sent);
+
+  open(transfer);
+  deliver();
+  EXPECT_EQ(transfer.sent, CL_SUCCESS);
+  EXPECT_EQ(transfer.received, CL_SUCCESS);
+  EXPECT_TRUE(transfer.source == transfer.target);
+}
+
+TEST_F(Streams, AStreamThatIsReadyPassesOneThatFillsTheStandingWindow) {
+  const Transfer& stuck = start(8 << 20);
+  Transfer& ready = start(9 << 20);
+  open(ready);
+  deliver();
+  EXPECT_EQ(ready.received, CL_SUCCESS);
+  EXPECT_FALSE(stuck.received);
+}
+
+TEST_F(Streams, ParcelsThatComeTwiceCountOnce) {
+  for (const std::size_t size : {64, 2 << 20}) {
+    Transfer& transfer = start(size);
+    open(transfer);
+    deliver(2);
+    EXPECT_EQ(transfer.received, CL_SUCCESS);
+    EXPECT_TRUE(transfer.source == transfer.target);
+  }
+}
+
+TEST_F(Streams, LosingASiteFailsBothEnds) {
+  Transfer& transfer = start(20 << 20);
+  open(transfer);
+  inbox.lose(sender);
+  outbox.lose(receiver);
+  EXPECT_EQ(transfer.sent, site_lost);
+  EXPECT_EQ(transfer.received, site_lost);
+}
+
+}  // namespace
+}  // namespace vcl

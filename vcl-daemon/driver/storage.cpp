@@ -25,11 +25,13 @@ cl_image_desc describe_image(const ImageLayout& layout) {
 
 /// A box as the rectangular calls take it.
 struct Rectangle {
-  explicit Rectangle(const Box& box)
-      : region{box.width, box.rows, box.slices},
-        row_pitch(box.rows > 1 ? box.row_pitch : box.width),
-        slice_pitch(box.slices > 1 ? box.slice_pitch : row_pitch * box.rows),
-        origin{box.offset, 0, 0} {}
+  explicit Rectangle(Box box) : origin{box.offset, 0, 0} {
+    // A slice pitch must be a multiple of the row pitch, which a box of single rows does not have.
+    if (box.rows == 1) box = {box.offset, box.width, box.slices, 1, box.slice_pitch};
+    region = {box.width, box.rows, box.slices};
+    row_pitch = box.rows > 1 ? box.row_pitch : box.width;
+    slice_pitch = box.slices > 1 ? box.slice_pitch : row_pitch * box.rows;
+  }
 
   std::array<std::size_t, 3> region;
   std::size_t row_pitch;

@@ -261,7 +261,12 @@ void Link::lose(const std::string& cause) {
   if (std::exchange(lost_, true)) return;
   channel_->close();
   const std::string text = fmt::format("node {} is lost: {}", node_.name, cause);
-  log::error("{}", text);
+  // A program that has no context there has lost nothing.
+  if (std::ranges::all_of(observers_, [](const auto& weak) { return weak.expired(); })) {
+    log::info("{}", text);
+  } else {
+    log::error("{}", text);
+  }
   for (const auto& weak : std::exchange(observers_, {})) {
     if (const auto observer = weak.lock()) observer->on_fault(text);
   }

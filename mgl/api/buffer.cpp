@@ -57,8 +57,8 @@ bool is_locked(const Use& use) {
 }
 
 /// Makes `use` the host's turn, without waiting for it.
-std::shared_ptr<Job> send_to_host(const Use& use, std::string_view name) {
-  auto job = make_errand(Job::Kind::fetch, name, {use});
+std::shared_ptr<Job> send_to_host(const Use& use) {
+  auto job = make_errand(Job::Kind::fetch, {use});
   Lock lock = Runtime::get().lock();
   Runtime::get().scheduler().wait_for_room(lock);
   Runtime::get().scheduler().submit(job);
@@ -80,7 +80,7 @@ bool visit_on_host(const Use& use, IfLocked if_locked, const Visit& visit) {
       return false;
     }
   }
-  const auto job = make_errand(Job::Kind::visit, use.writes() ? "write" : "read", {use});
+  const auto job = make_errand(Job::Kind::visit, {use});
   scheduler.submit(job);
   finish_or_throw(scheduler, lock, *job, STATE_RUNNING);
   {
@@ -166,11 +166,11 @@ void Buffer::Sync() const { SyncAsync().Finish(); }
 Task Buffer::SyncAsync() const {
   auto record = std::make_shared<TaskRecord>();
   record->options.name = "sync";
-  record->job = send_to_host(use_of(*this, 0, size_, INPUT), record->name());
+  record->job = send_to_host(use_of(*this, 0, size_, INPUT));
   return Internals::task(std::move(record));
 }
 
-void Buffer::HostChanged() const { send_to_host(use_of(*this, 0, size_, OVERWRITE), "change"); }
+void Buffer::HostChanged() const { send_to_host(use_of(*this, 0, size_, OVERWRITE)); }
 
 // Whatever the host has becomes the contents.
 void Buffer::Discard() const {

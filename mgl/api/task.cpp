@@ -208,7 +208,7 @@ void ScatterTask::Exchange() const {
   const auto origin = enqueued_job(record, lock);
   if (origin->failure) return;
   Runtime::get().scheduler().wait_for_room(lock);
-  const auto job = make_errand(Job::Kind::exchange, record.name(), record.scattered_outputs);
+  const auto job = make_errand(Job::Kind::exchange, record.scattered_outputs);
   job->origin = origin;
   Runtime::get().scheduler().submit(job);
 }
@@ -221,7 +221,7 @@ void ScatterTask::Gather() const {
   // A buffer that has been deleted has already been written back, if it had anywhere to go.
   std::vector<Operand> outputs = record.scattered_outputs;
   std::erase_if(outputs, [](const auto& use) { return std::get<Use>(use).storage->closed.load(); });
-  const auto job = make_errand(Job::Kind::fetch, record.name(), std::move(outputs));
+  const auto job = make_errand(Job::Kind::fetch, std::move(outputs));
   scheduler.submit(job);
   scheduler.wait_for(lock, *job);
   finish_or_throw(scheduler, lock, *origin);

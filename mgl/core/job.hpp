@@ -46,7 +46,8 @@ struct Job {
 
   /// Keeps the first cause.
   void fail(const Error& cause) {
-    if (!failure) failure = Failure::of(name, cause);
+    if (failure) return;
+    failure = is_task() ? Failure::of(name, cause) : std::make_shared<Failure>(Failure{cause});
   }
 
   Kind kind;
@@ -59,7 +60,7 @@ struct Job {
   bool recorded = false;   ///< It is part of a profile.
   bool forgiving = false;  ///< It runs even if its data's writers failed.
   std::uint64_t id = 0;
-  std::string name;
+  std::string name;  ///< Empty for an errand.
 
   Work work;  ///< Its operands are dropped when it is over.
   std::shared_ptr<HostFunction> function;

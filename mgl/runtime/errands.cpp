@@ -4,9 +4,8 @@
 
 namespace MGL::detail {
 
-std::shared_ptr<Job> make_errand(Job::Kind kind, std::string_view name, std::vector<Operand> uses) {
+std::shared_ptr<Job> make_errand(Job::Kind kind, std::vector<Operand> uses) {
   auto job = std::make_shared<Job>(kind);
-  job->name = name;
   job->work.steps.push_back({.operands = std::move(uses)});
   return job;
 }
@@ -14,7 +13,7 @@ std::shared_ptr<Job> make_errand(Job::Kind kind, std::string_view name, std::vec
 std::shared_ptr<Job> start_saving(Scheduler& scheduler, const std::shared_ptr<Storage>& storage) {
   // Once the last handle has gone, so may the memory: nothing must still be reading it.
   const Use all{storage, {0, storage->size()}, storage->closed ? INOUT : INPUT};
-  auto job = make_errand(Job::Kind::fetch, "write back", {all});
+  auto job = make_errand(Job::Kind::fetch, {all});
   job->forgiving = true;
   scheduler.submit(job);
   return job;

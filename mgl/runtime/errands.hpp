@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <string_view>
 #include <vector>
 
 #include "mgl/core/job.hpp"
@@ -11,7 +10,7 @@
 namespace MGL::detail {
 
 /// An errand on `uses`, not yet submitted.
-std::shared_ptr<Job> make_errand(Job::Kind kind, std::string_view name, std::vector<Operand> uses);
+std::shared_ptr<Job> make_errand(Job::Kind kind, std::vector<Operand> uses);
 
 /// Submits an errand that brings all of a buffer to the host, whatever has failed, and that follows
 /// every job that uses the buffer. Needs the lock.

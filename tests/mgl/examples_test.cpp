@@ -49,6 +49,12 @@ class Examples : public testing::Test {
 
 TEST_F(Examples, AreRightOnTheNativeDriver) { expect_right_examples(native_); }
 
+TEST_F(Examples, AreRightOnThreeNodes) {
+  const vcl::test::Cluster cluster(
+      {.nodes = std::vector(3, vcl::test::NodeSpec{.environment = quick_pocl})});
+  expect_right_examples(cluster.client_environment());
+}
+
 TEST_F(Examples, BuildAgainstTheBuildTree) { expect_working_package(build_path("")); }
 
 TEST_F(Examples, BuildAgainstAnInstall) {

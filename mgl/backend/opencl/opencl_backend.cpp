@@ -33,6 +33,13 @@ Error on_device(const Error& error, const DeviceInfo& device) {
   return {ERROR_DEVICE, fmt::format("{} on {}", error.what(), describe(device))};
 }
 
+std::string describe_command(const Operation* operation) {
+  if (operation == nullptr) return "the kernel";
+  const auto* transfer = std::get_if<Transfer>(&operation->action);
+  return transfer != nullptr ? "a transfer of " + transfer->storage->describe()
+                             : "clearing a buffer";
+}
+
 // The device's clock gives only differences, so its times are counted from the enqueueing.
 Execution execution_of(cl_event event, DeviceIndex device, std::size_t part, double enqueued_at) {
   const auto time = [&](cl_profiling_info name) {
@@ -264,7 +271,7 @@ bool OpenClBackend::retire_front(LaneState& lane) {
   const DeviceIndex device = device_of(done.id.lane);
   if (status != CL_COMPLETE && !done.error) {
     const Error error(ERROR_DEVICE,
-                      fmt::format("{} failed with {}", done.to_undo ? "a transfer" : "the kernel",
+                      fmt::format("{} failed with {}", describe_command(done.to_undo.get()),
                                   cl::error_name(status)));
     done.error = std::make_unique<Error>(on_device(error, devices()[device]));
     recover(done.to_undo.get());

@@ -40,7 +40,7 @@ Result measure(Benchmark& benchmark, const std::string& program, const std::stri
                const CommonFlags& flags) {
   for (int pass = 0; pass < flags.warmup_passes; ++pass) {
     Progress hidden;
-    benchmark.run(std::min(flags.iterations, 1), hidden);
+    benchmark.run(std::min(flags.iterations, benchmark.warmup_iterations()), hidden);
   }
   Result result{precision, benchmark.problem(), benchmark.flops_per_iteration() * flags.iterations};
   result.problem.emplace_back("iterations", flags.iterations);

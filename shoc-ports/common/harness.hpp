@@ -27,6 +27,9 @@ class Benchmark {
   [[nodiscard]] virtual std::vector<Fact> problem() const = 0;
   [[nodiscard]] virtual double flops_per_iteration() const = 0;
 
+  /// The fewest iterations that make every device run every kernel.
+  [[nodiscard]] virtual int warmup_iterations() const { return 1; }
+
   /// Runs a pass from the initial data.
   virtual Timing run(int iterations, Progress& progress) = 0;
 

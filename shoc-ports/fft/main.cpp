@@ -61,6 +61,10 @@ class RoundTrips final : public SignalBenchmark<T> {
     return 2 * flops_per_row * this->rows();
   }
 
+  [[nodiscard]] int warmup_iterations() const override {
+    return static_cast<int>(MGL::Context::GetDevices().size());
+  }
+
   Timing run(int iterations, Progress& progress) override {
     last_ = {};  // frees the devices' memory
     last_ = run_fft(this->kernels(), this->signal(), iterations, progress);

@@ -1,9 +1,12 @@
 """The ports on a real device: what VCL adds to the FFT, and our kernels beside SHOC's."""
 
-import contextlib
+import csv
+import dataclasses
 import math
 import statistics
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 
 import platforms
 from machines import HERE, BenchError
@@ -16,69 +19,86 @@ LONG_RUN = 10.0  # seconds
 DRIVER = {**platforms.pocl(), "POCL_MAX_PTHREAD_COUNT": "1"}
 
 
-def _fft_seconds(platform: Platform, iterations: int) -> float:
+@dataclasses.dataclass(frozen=True)
+class FftRun:
+    """A shared machine's kernels vary in speed by far more than VCL costs. The time that is not
+    spent in them is steady, and holds every copy, message and wait that VCL adds."""
+
+    total: float
+    outside_kernels: float
+
+    def longer_than(self, native: "FftRun") -> float:
+        return 100 * (self.total - native.total) / native.total
+
+    def idler_than(self, native: "FftRun") -> float:
+        return 100 * (self.outside_kernels - native.outside_kernels) / native.total
+
+
+def _fft(platform: Platform, iterations: int) -> FftRun:
     """On the paper's buffer of 100 MB, its copy to the device included."""
-    return platform.port("shoc-fft", ["--MB=100", f"--iterations={iterations}"]).total
+    with tempfile.TemporaryDirectory() as folder:
+        profile = Path(folder) / "profile.csv"
+        profiled = Platform({**platform.env, "MGL_PROFILE": str(profile)}, platform.client)
+        total = profiled.port("shoc-fft", ["--MB=100", f"--iterations={iterations}"]).total
+        tasks = list(csv.DictReader(profile.read_text().splitlines()))
+    # The timed pass runs from the last copy to the last check.
+    first, last = (max(i for i, task in enumerate(tasks) if task["name"] == name)
+                   for name in ("copy", "compare_halves"))
+    in_kernels = sum(float(task["end"]) - float(task["start"]) for task in tasks[first:last + 1])
+    return FftRun(total, total - in_kernels)
 
 
 def _iterations_in(seconds: float) -> int:
-    trial = Platform(DRIVER).port("shoc-fft", ["--MB=100", "--iterations=4"], passes=3)
-    return math.ceil(seconds / (trial.compute / 4))
+    flags = ["--MB=100", "--iterations=2", "--no-check"]
+    trial = Platform(DRIVER).port("shoc-fft", flags, passes=3)
+    return math.ceil(seconds / (trial.compute / 2))
 
 
-def _percent_over(seconds: float, native: float) -> float:
-    return 100 * (seconds / native - 1)
-
-
-def _mean_and_error(values: Sequence[float]) -> str:
-    error = statistics.stdev(values) / math.sqrt(len(values))
-    return f"{statistics.mean(values):+.2f}% with a standard error of {error:.2f}"
+def _mean_and_error(percents: Sequence[float]) -> str:
+    error = statistics.stdev(percents) / math.sqrt(len(percents))
+    return f"{statistics.mean(percents):+.2f}% ± {error:.2f}"
 
 
 def paired(settings: Settings) -> Figures:
     """the FFT on one remote node against the native driver, in pairs of long runs"""
-    iterations = _iterations_in(1.1 * LONG_RUN)
-    flags = ["--MB=100", f"--iterations={iterations}"]
+    iterations = _iterations_in(1.2 * LONG_RUN)
     pairs = []
     with platforms.vcl_remote(1, DRIVER) as remote:
         for pair in range(max(2, settings.rounds)):
             note(f"pair {pair + 1}")
             step = -1 if pair % 2 else 1  # they take turns to go first
-            runs = [each.port("shoc-fft", flags) for each in (Platform(DRIVER), remote)[::step]]
+            runs = [_fft(way, iterations) for way in (Platform(DRIVER), remote)[::step]]
             pairs.append(runs[::step])
-    overheads = [_percent_over(far.total, near.total) for near, far in pairs]
-    copies = [100 * (far.total - far.compute - near.total + near.compute) / near.total
-              for near, far in pairs]
-    natives = [near.total for near, _ in pairs]
-    rows = [[number, f"{near.total:.2f}", f"{far.total:.2f}", f"{overhead:+.2f}%"]
-            for number, ((near, far), overhead) in enumerate(zip(pairs, overheads), 1)]
-    return [table(["pair", "native, s", "remote, s", "overhead"], rows),
-            f"With {iterations} iterations a run, the mean overhead is "
-            f"{_mean_and_error(overheads)} (paper: 2.73%). The transfers' part of it is "
-            f"{_mean_and_error(copies)}. The native runs differ by a standard deviation of "
-            f"{100 * statistics.stdev(natives) / statistics.mean(natives):.2f}%."]
+    rows = [[number, f"{near.total:.2f}", f"{far.total:.2f}", f"{far.longer_than(near):+.2f}%",
+             f"{near.outside_kernels * 1e3:.0f}", f"{far.outside_kernels * 1e3:.0f}",
+             f"{far.idler_than(near):+.2f}%"] for number, (near, far) in enumerate(pairs, 1)]
+    rows.append(["mean", "", "", _mean_and_error([far.longer_than(near) for near, far in pairs]),
+                 "", "", _mean_and_error([far.idler_than(near) for near, far in pairs])])
+    return [table(["pair", "native, s", "remote, s", "difference", "outside kernels: native, ms",
+                   "remote, ms", "difference"], rows),
+            f"Runs of {iterations} iterations. Means are given with their standard errors."]
 
 
 def by_length(_: Settings) -> Figures:
     """the paper's Figure 1: the FFT's overhead on a local and a remote device"""
-    shortest = _iterations_in(LONG_RUN / 8)
-    lengths = [shortest * factor for factor in (1, 2, 4, 8)]
-    with contextlib.ExitStack() as stack:
-        ways = {"native": Platform(DRIVER),
-                "local": stack.enter_context(platforms.vcl("auto", [HERE], DRIVER)),
-                "remote": stack.enter_context(platforms.vcl_remote(1, DRIVER))}
-        runs = []
-        for length in lengths:
+    shortest = _iterations_in(LONG_RUN / 16)
+    runs = {}
+    with (platforms.vcl("auto", [HERE], DRIVER) as local,
+          platforms.vcl_remote(1, DRIVER) as remote):
+        for length in (shortest * factor for factor in (1, 2, 4, 8)):
             note(f"{length} iterations")
-            runs.append({name: _fft_seconds(platform, length) for name, platform in ways.items()})
-    curves = {name: [(length, _percent_over(run[name], run["native"]))
-                     for length, run in zip(lengths, runs)] for name in ("local", "remote")}
+            runs[length] = {"native": _fft(Platform(DRIVER), length),
+                            "local": _fft(local, length), "remote": _fft(remote, length)}
+    curves = {way: [(length, run[way].idler_than(run["native"])) for length, run in runs.items()]
+              for way in ("local", "remote")}
     paper = {"paper's mean, local": 0.31, "paper's mean, remote": 2.73}
-    return [Plot("fft-overhead", "FFT: time above the native driver's", "iterations", "%", curves,
-                 {name: [(lengths[0], mean), (lengths[-1], mean)] for name, mean in paper.items()}),
-            table(["iterations", *(f"{name}, s" for name in ways)],
-                  ([length, *(f"{seconds:.2f}" for seconds in run.values())]
-                   for length, run in zip(lengths, runs)))]
+    return [Plot("fft-overhead", "FFT: time added outside kernels", "iterations",
+                 "% of the native run", curves,
+                 {name: [(min(runs), mean), (max(runs), mean)] for name, mean in paper.items()}),
+            table(["iterations", "native, s", "local, s", "remote, s", "added, local", "remote"],
+                  ([length, *(f"{each.total:.2f}" for each in run.values()),
+                    *(f"{run[way].idler_than(run['native']):+.2f}%" for way in curves)]
+                   for length, run in runs.items()))]
 
 
 def kernels(settings: Settings) -> Figures:

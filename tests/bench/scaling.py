@@ -6,7 +6,7 @@ from report import Figures, Plot, table
 from settings import Settings
 
 LENGTHS = (1000, 2000, 4000, 8000)
-WIDE_HALO = 16
+WIDE_HALO = 32
 
 # The paper's speed-ups, by nodes and iterations.
 PAPER_FFT = {4: {1000: 2.19, 2000: 2.73, 4000: 3.08, 8000: 3.29},
@@ -17,20 +17,20 @@ PAPER_STENCIL = {2: {1000: 1.43, 8000: 1.66}, 4: {1000: 2.09, 8000: 2.67},
 
 def _fft(nodes: int, link: float, lengths: tuple[int, ...]) -> dict[int, Run]:
     # Fewer nodes leave the processors room to run faster than the model.
-    work = model.fft(4 if link == FAST else 32)
-    return model.simulate(work, nodes, link, lengths, time_scale=max(nodes, 4) / 32)
+    mebibytes, time_scale = (4, max(nodes, 4) / 32) if link == FAST else (16, min(nodes / 16, 1))
+    return model.simulate(model.fft(mebibytes), nodes, link, lengths, time_scale)
 
 
 def _beside_paper(runs: dict[tuple[float, int], dict[int, Run]],
                   paper: dict[int, dict[int, float]]) -> str:
     """`runs` is by link and nodes, then by iterations."""
-    def cells(run: Run | None) -> list[str]:
-        return [f"{run.seconds:.2f}", f"{run.speedup:.2f}"] if run else ["", ""]
+    def cells(run: Run) -> list[str]:
+        return [f"{run.seconds:.2f}", f"{run.speedup:.2f}"]
 
     header = [cell for name in LINK_NAMES.values() for cell in (f"s at {name}", "speed-up")]
     return table(["nodes", "iterations", *header, "paper's"],
-                 ([nodes, length, *cells(runs[FAST, nodes].get(length)),
-                   *cells(runs[SLOW, nodes].get(length)),
+                 ([nodes, length, *cells(runs[FAST, nodes][length]),
+                   *cells(runs[SLOW, nodes][length]),
                    f"{paper[nodes][length]:.2f}" if length in paper[nodes] else ""]
                   for nodes in paper for length in LENGTHS))
 
@@ -44,8 +44,7 @@ def fft_table(_: Settings) -> Figures:
 def stencil_figure(_: Settings) -> Figures:
     """simulated: the paper's Figure 5"""
     work = model.stencil(WIDE_HALO)
-    lengths = {FAST: LENGTHS, SLOW: (LENGTHS[0], LENGTHS[-1])}
-    runs = {(link, nodes): model.simulate(work, nodes, link, lengths[link])
+    runs = {(link, nodes): model.simulate(work, nodes, link, LENGTHS, max(nodes, 4) / 8)
             for link in LINK_NAMES for nodes in PAPER_STENCIL}
     curves = {f"{nodes} nodes": [(length, run.seconds) for length, run in runs[FAST, nodes].items()]
               for nodes in PAPER_STENCIL}
@@ -71,18 +70,20 @@ def fft_curve(_: Settings) -> Figures:
     runs: dict[str, dict[int, Run]] = {}
     for link, name in LINK_NAMES.items():
         for nodes in (2, 4, 8, 16, 32):
-            for length, run in _fft(nodes, link, (1000, 8000) if nodes >= 8 else (1000,)).items():
+            lengths = (1000, 8000) if link == FAST and nodes >= 8 else (1000,)
+            for length, run in _fft(nodes, link, lengths).items():
                 runs.setdefault(f"{length} at {name}", {})[nodes] = run
     return _curves("fft-scaling", "FFT, by iterations and link", runs)
 
 
 def stencil_curve(_: Settings) -> Figures:
     """simulated: Stencil2D on up to 32 nodes, with narrow and wide halos"""
-    def curve(halo: int, slowed: bool = False) -> dict[int, Run]:
-        work = model.stencil(halo)
-        return {nodes: model.simulate(work, nodes, FAST, [1000], nodes / 2 if slowed else 1)[1000]
-                for nodes in (2, 4, 8, 16, 32)}
+    def curve(halo: int, time_scales: dict[int, float]) -> dict[int, Run]:
+        return {nodes: model.simulate(model.stencil(halo), nodes, FAST, [1000], scale)[1000]
+                for nodes, scale in time_scales.items()}
 
-    runs = {"halo 1": curve(1), f"halo {WIDE_HALO}": curve(WIDE_HALO),
-            "halo 1, slowed": curve(1, slowed=True)}
+    runs = {f"halo {WIDE_HALO}": curve(WIDE_HALO, dict.fromkeys((2, 4, 8, 16, 32), 1)),
+            f"halo {WIDE_HALO}, slowed": curve(WIDE_HALO, {16: 4, 32: 16}),
+            "halo 1": curve(1, dict.fromkeys((2, 4, 8), 1)),
+            "halo 1, slowed": curve(1, {4: 4, 8: 8})}
     return _curves("stencil-scaling", "Stencil2D, 1,000 steps at 4 GB/s", runs)

@@ -16,14 +16,14 @@ int main() try {
     })",
                           "relax");
 
-  constexpr std::size_t side = 33;
+  constexpr std::size_t side = 17;
   std::vector<float> plate(side * side);
   std::fill_n(plate.begin(), side, 100);
   MGL::Array<float> now(std::as_const(plate)), next(std::as_const(plate));  // two copies
 
   const MGL::ImageScatter blocks(
       {.width = side, .height = side, .element_size = sizeof(float), .halo = 1, .border = 1});
-  for (int step = 0; step < 2000; ++step) {
+  for (int step = 0; step < 500; ++step) {
     MGL::Scatter(relax, in(now, blocks), out(next, blocks), blocks.Pitch());
     std::swap(now, next);
   }

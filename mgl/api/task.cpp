@@ -92,7 +92,7 @@ void Kernel::Build() const {
       Lock lock = Runtime::get().lock();
       session = Runtime::get().session(lock);
     }
-    session->devices().programs().get(*source_);
+    session->devices().build(*source_);
   } catch (const Error& error) {
     throw Error(error.GetCode(), fmt::format("kernel '{}': {}", GetName(), error.what()),
                 error.GetBuildLog());

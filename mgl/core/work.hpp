@@ -47,6 +47,7 @@ struct Use {
   Access access = INOUT;
   std::shared_ptr<const Partition> partition;
   Type element;
+  bool stated = true;  ///< The access was given for this task, and is not just the buffer's.
 };
 
 using Operand = std::variant<Use, ValueArgument, LocalArgument>;

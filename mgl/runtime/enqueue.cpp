@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "mgl/backend/opencl/admission.hpp"
 #include "mgl/runtime/resolve.hpp"
 #include "mgl/runtime/runtime.hpp"
 
@@ -51,17 +50,17 @@ std::vector<Operand> scattered_outputs_of(const Job& job) {
 Lock prepare(const TaskRecord& record, Job& job) {
   Runtime& runtime = Runtime::get();
   std::shared_ptr<Session> admitted_by;
-  if (job.kind == Job::Kind::kernels && !job.failure) {
-    {
-      Lock lock = runtime.lock();
-      admitted_by = runtime.session(lock);
-    }
-    try {
-      OpenClBackend& backend = admitted_by->devices();
-      admit(job.work, record.options, backend.programs(), backend.devices());
-    } catch (const Error& error) {
-      job.fail(error);
-    }
+  if (job.kind == Job::Kind::kernels) {
+    Lock lock = runtime.lock();
+    admitted_by = runtime.session(lock);
+  }
+  try {
+    resolve(record, job.work);
+    if (admitted_by) admitted_by->devices().bind(job.work);
+    check(record, job.work);
+    if (admitted_by) admitted_by->devices().admit(job.work, record.options);
+  } catch (const Error& error) {
+    job.fail(error);
   }
 
   Lock lock = runtime.lock();
@@ -80,11 +79,6 @@ void enqueue(TaskRecord& record, OnMistake on_mistake) {
   job->name = record.name();
   job->function = record.function;
   job->announce = on_mistake == OnMistake::fail_task;
-  try {
-    resolve(record, job->work);
-  } catch (const Error& error) {
-    job->fail(error);
-  }
 
   // Kept beyond the lock: a task's last handle takes its function along, and so its captures. Were
   // they kept for good, each task of a chain would keep all before it.

@@ -25,7 +25,8 @@ Operand operand_of(const MemoryArgument& memory) {
           {memory.offset, memory.offset + memory.size},
           memory.access.value_or(storage.access),
           memory.partition,
-          memory.element};
+          memory.element,
+          memory.access.has_value()};
   if (use.partition && use.partition->fault.empty() && use.bytes.contains(use.partition->span)) {
     use.bytes = use.partition->span;
   }
@@ -155,7 +156,9 @@ void resolve(const TaskRecord& record, Work& work) {
   work.steps.reserve(record.calls.size());
   for (const auto& call : record.calls) work.steps.push_back(step_of(call));
   work.set = record.options.set;
+}
 
+void check(const TaskRecord& record, Work& work) {
   if (!record.fault.empty()) throw Error(ERROR_ARGUMENT, record.fault);
   for (const auto& call : record.calls) {
     for (std::size_t index = 0; index < call.arguments.size(); ++index) {

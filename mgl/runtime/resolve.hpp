@@ -5,9 +5,11 @@
 
 namespace MGL::detail {
 
-/// Fills `work` from a task's description, with accesses and values as they stand now. Throws an
-/// Error for the first mistake that shows without a device. `work` then still has every buffer
-/// that could be made out, so that a failed task can fail those that need its output.
+/// Fills `work` from a task's description, with accesses and values as they stand now. Even a task
+/// with mistakes gets its buffers, so that it can fail those that need its output.
 void resolve(const TaskRecord& record, Work& work);
+
+/// Counts the parts of resolved work. Throws an Error for a mistake that shows without a device.
+void check(const TaskRecord& record, Work& work);
 
 }  // namespace MGL::detail

@@ -101,8 +101,9 @@ TEST_F(PaperApi, ManyTasksCanBeEnqueuedAtOnceAndOneManyTimes) {
   Context::GetInstance().Enqueue(tasks, 2);
   Context::Enqueue(std::vector{&add, &add});
   Context::Enqueue({&add});
+  Context::Enqueue(&add, &add);
   add.Wait();
-  EXPECT_THAT(data_of(buffer), ElementsAre(104, 104, 6, 7));
+  EXPECT_THAT(data_of(buffer), ElementsAre(106, 106, 8, 9));
 }
 
 TEST_F(PaperApi, LocalMemoryIsABufferType) {
@@ -178,6 +179,21 @@ TEST_F(PaperApi, BackendsAreKnownByName) {
   EXPECT_TRUE(Context::HasBackend("Host"));
   EXPECT_FALSE(Context::HasBackend("CUDA"));
   expect_error([] { Context::CreateContext("CUDA"); }, ERROR_CONTEXT, {"no backend 'CUDA'"});
+}
+
+TEST_F(PaperApi, SwappedInoutBuffersExchangeOnlyWhatTheKernelWrites) {
+  Buffer first(nullptr, 10 * 10 * sizeof(unsigned), INOUT, MEMORY);
+  Buffer second(nullptr, first.GetSize(), INOUT, MEMORY);
+  Buffer* buffers[] = {&first, &second};
+  StripeScatter stripes(10, 10, sizeof(unsigned), 2, 1);
+  ScatterHandler* handlers[] = {&stripes, &stripes};
+  for (int step = 0; step < 5; ++step, std::swap(buffers[0], buffers[1])) {
+    ScatterTask task(kernels, "", "cross_sum", buffers, 2, 2, nullptr, nullptr, handlers);
+    Context::Enqueue(&task);
+    task.Exchange();
+  }
+  Context::Finish();
+  EXPECT_EQ(Context::GetStatistics().bytes_between_devices, 5 * 2 * 10 * sizeof(unsigned));
 }
 
 TEST_F(PaperApi, AScatterTaskCanOutliveItsHandlers) {

@@ -114,12 +114,23 @@ std::optional<std::string> find_obstacle(const Demand& demand, const TaskOptions
 
 }  // namespace
 
-void admit(Work& work, const TaskOptions& options, Programs& programs,
-           std::span<const DeviceInfo> devices) {
+void bind_kernels(Work& work, Programs& programs) {
+  for (Step& step : work.steps) {
+    step.built = &programs.get(*step.kernel);
+    const std::vector<Parameter>& parameters = step.built->parameters;
+    for (std::size_t index = 0; index < std::min(parameters.size(), step.operands.size());
+         ++index) {
+      auto* use = std::get_if<Use>(&step.operands[index]);
+      if (use != nullptr && !use->stated && use->access == INOUT && parameters[index].read_only)
+        use->access = INPUT;
+    }
+  }
+}
+
+void find_eligible(Work& work, const TaskOptions& options, std::span<const DeviceInfo> devices) {
   for (DeviceIndex device = 0; device < devices.size(); ++device) work.eligible.push_back(device);
   for (Step& step : work.steps) {
-    const BuiltKernel& kernel = programs.get(*step.kernel);
-    step.built = &kernel;
+    const BuiltKernel& kernel = *step.built;
     bind_operands(step, kernel.parameters);
     adopt_required_work_group(step, kernel);
     const Demand demand = demand_of(step, work.parts, kernel);

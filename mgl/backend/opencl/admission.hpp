@@ -10,9 +10,12 @@
 
 namespace MGL::detail {
 
-/// Builds the kernels of `work`, checks its arguments and grids against them, and lists the
-/// devices that can run it. Throws an Error with the cause if there is none. Thread-safe.
-void admit(Work& work, const TaskOptions& options, Programs& programs,
-           std::span<const DeviceInfo> devices);
+/// Builds the kernels of `work`. A buffer that is INOUT only by its own setting becomes INPUT where
+/// a kernel takes it as const. Throws ERROR_BUILD or ERROR_KERNEL_NAME. Thread-safe.
+void bind_kernels(Work& work, Programs& programs);
+
+/// Checks the arguments and grids of `work` against its kernels, and lists the devices that can run
+/// it. Throws an Error with the cause if there is none.
+void find_eligible(Work& work, const TaskOptions& options, std::span<const DeviceInfo> devices);
 
 }  // namespace MGL::detail

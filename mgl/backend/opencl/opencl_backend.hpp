@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "mgl/backend/backend.hpp"
+#include "mgl/backend/opencl/admission.hpp"
 #include "mgl/backend/opencl/commands.hpp"
 #include "mgl/backend/opencl/platform.hpp"
 #include "mgl/backend/opencl/programs.hpp"
@@ -39,7 +40,11 @@ class OpenClBackend final : public Backend {
 
   // These need no lock.
   [[nodiscard]] const std::vector<DeviceInfo>& devices() const { return platform_.infos; }
-  [[nodiscard]] Programs& programs() { return programs_; }
+  void build(const KernelSource& kernel) { programs_.get(kernel); }
+  void bind(Work& work) { bind_kernels(work, programs_); }
+  void admit(Work& work, const TaskOptions& options) const {
+    find_eligible(work, options, devices());
+  }
 
  private:
   struct Pending {

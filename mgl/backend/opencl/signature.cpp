@@ -166,6 +166,9 @@ std::vector<Parameter> parameters_of(cl_kernel kernel) {
         kind_of(cl::query<cl_kernel_arg_address_qualifier>(clGetKernelArgInfo, kernel, index,
                                                            CL_KERNEL_ARG_ADDRESS_QUALIFIER),
                 type);
+    parameter.read_only = (cl::query<cl_kernel_arg_type_qualifier>(
+                               clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER) &
+                           CL_KERNEL_ARG_TYPE_CONST) != 0;
     parameter.type = type;
     parameter.declaration = fmt::format("{} {}", type, text(CL_KERNEL_ARG_NAME));
     parse_type(type, parameter);

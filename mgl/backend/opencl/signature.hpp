@@ -16,6 +16,7 @@ struct Parameter {
   enum class Kind : std::uint8_t { memory, value, local, unsupported, unknown };
 
   Kind kind = Kind::unknown;
+  bool read_only = false;      ///< It points to const.
   std::string type;            ///< As the kernel spells it, such as "float*".
   std::string declaration;     ///< With its name.
   std::optional<Type> scalar;  ///< Of the value or of what it points to, if that is built in.

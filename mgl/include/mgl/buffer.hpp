@@ -62,7 +62,8 @@ class MGL_API Buffer {
   /// The length in bytes.
   [[nodiscard]] std::size_t GetSize() const { return size_; }
 
-  /// Sets the access of tasks that are enqueued from now on and do not state their own.
+  /// Sets the access of tasks that are enqueued from now on and do not state their own. INOUT
+  /// counts as INPUT for a kernel that takes the buffer as a pointer to const.
   void SetAccess(Access access);
   /// The access last set.
   [[nodiscard]] Access GetAccess() const;

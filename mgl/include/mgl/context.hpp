@@ -78,6 +78,11 @@ class MGL_API Context {
   /// The same, by pointer.
   static void Enqueue(Task* task);
 
+  /// Queues the given tasks in order.
+  static void Enqueue(Task* first, std::convertible_to<Task*> auto second,
+                      std::convertible_to<Task*> auto... rest) {
+    Enqueue({first, second, rest...});
+  }
   /// Queues `count` tasks in order.
   template <std::derived_from<Task> T>
   static void Enqueue(T* const* tasks, std::size_t count) {

@@ -82,15 +82,13 @@ int scattered_steps() {
   std::vector<int> second = first;
 
   Context::CreateContext("OpenCL");
-  Buffer* from = new Buffer(first.data(), sizeof(int) * first.size(), INPUT, MEMORY);
-  Buffer* to = new Buffer(second.data(), sizeof(int) * second.size(), OUTPUT, MEMORY);
+  Buffer* from = new Buffer(first.data(), sizeof(int) * first.size(), INOUT, MEMORY);
+  Buffer* to = new Buffer(second.data(), sizeof(int) * second.size(), INOUT, MEMORY);
   ScatterHandler* stripes =
       new StripeScatter(columns, rows, sizeof(int), /*parts=*/4, /*halo=*/1, /*border=*/1);
   ScatterHandler* handlers[] = {stripes, stripes};
 
   for (int step = 1; step <= steps; ++step) {
-    from->SetAccess(INPUT);
-    to->SetAccess(OUTPUT);
     Buffer* buffers[] = {from, to};
     auto* task = new ScatterTask(source_text, "", "sink", buffers, handlers, 2);
     Context::Enqueue(task);

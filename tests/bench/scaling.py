@@ -6,6 +6,7 @@ from report import Figures, Plot, table
 from settings import Settings
 
 LENGTHS = (1000, 2000, 4000, 8000)
+NODE_COUNTS = (2, 4, 8, 16, 32)
 WIDE_HALO = 32
 
 # The paper's speed-ups, by nodes and iterations.
@@ -44,8 +45,10 @@ def fft_table(_: Settings) -> Figures:
 def stencil_figure(_: Settings) -> Figures:
     """simulated: the paper's Figure 5"""
     work = model.stencil(WIDE_HALO)
-    runs = {(link, nodes): model.simulate(work, nodes, link, LENGTHS, max(nodes, 4) / 8)
-            for link in LINK_NAMES for nodes in PAPER_STENCIL}
+    time_scales = {(FAST, 2): 0.5, (FAST, 4): 1, (FAST, 8): 1,
+                   (SLOW, 2): 0.5, (SLOW, 4): 0.5, (SLOW, 8): 1}
+    runs = {(link, nodes): model.simulate(work, nodes, link, LENGTHS, time_scale)
+            for (link, nodes), time_scale in time_scales.items()}
     curves = {f"{nodes} nodes": [(length, run.seconds) for length, run in runs[FAST, nodes].items()]
               for nodes in PAPER_STENCIL}
     alone = {"one device": [(length, length * work.iteration) for length in LENGTHS]}
@@ -67,13 +70,9 @@ def _curves(name: str, title: str, runs: dict[str, dict[int, Run]]) -> Figures:
 
 def fft_curve(_: Settings) -> Figures:
     """simulated: the FFT on up to 32 nodes"""
-    runs: dict[str, dict[int, Run]] = {}
-    for link, name in LINK_NAMES.items():
-        for nodes in (2, 4, 8, 16, 32):
-            lengths = (1000, 8000) if link == FAST and nodes >= 8 else (1000,)
-            for length, run in _fft(nodes, link, lengths).items():
-                runs.setdefault(f"{length} at {name}", {})[nodes] = run
-    return _curves("fft-scaling", "FFT, by iterations and link", runs)
+    runs = {name: {nodes: _fft(nodes, link, (1000,))[1000] for nodes in NODE_COUNTS}
+            for link, name in LINK_NAMES.items()}
+    return _curves("fft-scaling", "FFT, 1,000 iterations", runs)
 
 
 def stencil_curve(_: Settings) -> Figures:
@@ -82,8 +81,8 @@ def stencil_curve(_: Settings) -> Figures:
         return {nodes: model.simulate(model.stencil(halo), nodes, FAST, [1000], scale)[1000]
                 for nodes, scale in time_scales.items()}
 
-    runs = {f"halo {WIDE_HALO}": curve(WIDE_HALO, dict.fromkeys((2, 4, 8, 16, 32), 1)),
+    runs = {f"halo {WIDE_HALO}": curve(WIDE_HALO, dict.fromkeys(NODE_COUNTS, 1)),
             f"halo {WIDE_HALO}, slowed": curve(WIDE_HALO, {16: 4, 32: 16}),
             "halo 1": curve(1, dict.fromkeys((2, 4, 8), 1)),
-            "halo 1, slowed": curve(1, {4: 4, 8: 8})}
+            "halo 1, slowed": curve(1, {8: 8})}
     return _curves("stencil-scaling", "Stencil2D, 1,000 steps at 4 GB/s", runs)

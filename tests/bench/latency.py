@@ -41,6 +41,10 @@ class Samples(collections.defaultdict[str, list[float]]):
         return {name: statistics.median(values) for name, values in self.items()}
 
 
+def _medians_of(rounds: int) -> str:
+    return f"Medians of {rounds} rounds." if rounds > 1 else "From one round."
+
+
 def _on_loopback(transport: str, nodes: int) -> contextlib.AbstractContextManager[Platform]:
     return platforms.vcl(transport, [HERE] * nodes, platforms.pocl())
 
@@ -92,7 +96,7 @@ def calls(settings: Settings) -> Figures:
                      f"{target / unit:.1f}", verdict])
     return [table(["row", "unit", *times, "target for tcp", ""], rows),
             f"Bare TCP in the same run: {round_trip / US:.1f} us for a round trip, and "
-            f"{bulk / MS:.1f} ms for 64 MiB. Medians of {settings.rounds} rounds."]
+            f"{bulk / MS:.1f} ms for 64 MiB. {_medians_of(settings.rounds)}"]
 
 
 def _streams(platform: Platform, pattern: str, rounds: int) -> Callable[[int, int], float]:
@@ -133,4 +137,4 @@ def launches(settings: Settings) -> Figures:
     return [table(["buffer", "native", "local", "difference", "paper's", "remote", "difference",
                    "paper's"], by_size),
             table(["devices", *layouts], by_count),
-            f"Milliseconds for 1,000 launches. Medians of {settings.rounds} rounds."]
+            f"Milliseconds for 1,000 launches. {_medians_of(settings.rounds)}"]

@@ -193,6 +193,21 @@ TEST(Data, AFullDeviceDropsReplicasBeforeItMovesDataToTheHost) {
   EXPECT_LT(rig.traffic(0).bytes_received, mebibyte);
 }
 
+TEST(Data, EvictionSparesARangeThatIsMappedToBeOverwritten) {
+  Rig rig(plain(1), {{"VCL_DEVICE_MEMORY_LIMIT", "4K"}});
+  const Memory mapped = rig.counter();
+  const Memory other = rig.counter();
+  rig.add(0, mapped);
+  auto* word = static_cast<cl_uint*>(clEnqueueMapBuffer(rig.queues[0], mapped, CL_TRUE,
+                                                        CL_MAP_WRITE_INVALIDATE_REGION, 0, 4, 0,
+                                                        nullptr, nullptr, Checked()));
+  *word = 77;
+  rig.add(0, other);
+  rig.finish();
+  ok(clEnqueueUnmapMemObject(rig.queues[0], mapped, word, 0, nullptr, nullptr));
+  EXPECT_EQ(rig.first_word(0, mapped), 77U);
+}
+
 TEST(Data, ReleasedBuffersMakeRoomThoughTheHostRunsFarAhead) {
   Rig rig(plain(1, small_gpu()));
   const Kernel sum = make_kernel(rig.program, "sum");

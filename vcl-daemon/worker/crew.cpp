@@ -22,11 +22,42 @@ void Crew::take_shared_job() {
   shared_.pop_front();
 }
 
+std::shared_ptr<const Job> Crew::next_handler() {
+  std::unique_lock lock(mutex_);
+  while (std::exchange(polling_, true)) {
+    ++standing_by_;
+    stand_by(lock);
+  }
+  unattended_.disarm();
+  lock.unlock();
+
+  auto handler = poller_.next_eagerly();
+
+  lock.lock();
+  polling_ = false;
+  unattended_.arm();
+  if (standing_by_ == 0) {
+    ++standing_by_;
+    std::thread([this] {
+      std::unique_lock own(mutex_);
+      stand_by(own);
+      own.unlock();
+      run();
+    }).detach();
+  }
+  return handler;
+}
+
+void Crew::stand_by(std::unique_lock<std::mutex>& lock) {
+  lock.unlock();
+  standby_.next();
+  lock.lock();
+  --standing_by_;
+}
+
 void Crew::run() {
   while (true) {
-    ++idle_;
-    const auto handler = poller_.next();
-    if (--idle_ == 0 && handler) std::thread([this] { run(); }).detach();
+    const auto handler = next_handler();
     if (!handler) continue;
     {
       const DeferredReleases releases;

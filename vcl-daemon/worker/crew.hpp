@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <deque>
 #include <mutex>
 
@@ -27,13 +26,21 @@ class Crew {
   [[noreturn]] void run();
 
  private:
+  std::shared_ptr<const Job> next_handler();
+  void stand_by(std::unique_lock<std::mutex>& lock);
   void take_shared_job();
 
   const Job settle_;
   Poller poller_;
   Bell bell_;
-  std::atomic<int> idle_ = 0;
+
+  // One thread polls. The others sleep apart, and one is woken only by an event that it cannot
+  // take.
+  Poller standby_;
+  Watch unattended_{standby_, poller_.descriptor(), [] {}};
   std::mutex mutex_;
+  bool polling_ = false;
+  unsigned standing_by_ = 0;
   std::deque<Job> shared_;
 };
 

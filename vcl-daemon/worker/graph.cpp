@@ -192,7 +192,11 @@ void Graph::await(const std::shared_ptr<Lane>& lane, std::uint64_t number,
   Driver& driver = lane->device->driver();
   if (cl_event handle = event.get()) {
     const auto guard = driver.guard();
-    clWaitForEvents(1, &handle);
+    const auto has_ended = [&] {
+      return query<cl_int>(clGetEventInfo, handle, CL_EVENT_COMMAND_EXECUTION_STATUS) <=
+             CL_COMPLETE;
+    };
+    lane->spinner.wait(has_ended, [&] { return clWaitForEvents(1, &handle) == CL_SUCCESS; });
   }
 
   {

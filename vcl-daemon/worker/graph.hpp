@@ -28,7 +28,8 @@ struct Lane {
   const std::shared_ptr<Device> device;
   const bool profiling;
   Native<cl_command_queue> native;  // made by the first submission
-  std::mutex retiring;              // keeps endings in order; taken before the graph's mutex
+  Spinner spinner;
+  std::mutex retiring;  // keeps endings in order; taken before the graph's mutex
 
   // Under the graph's mutex. Tasks are numbered as they are queued.
   std::deque<Task*> queued;

@@ -1,6 +1,7 @@
 // A worker's one session: its parts, and the client's messages that drive them.
 #include <fcntl.h>
 #include <malloc.h>
+#include <sched.h>
 #include <sys/prctl.h>
 
 #include <csignal>
@@ -20,6 +21,17 @@ constexpr std::chrono::milliseconds no_deadline{-1};
 
 /// Ends at once: a kernel may never end, and the system frees all that the drivers hold.
 [[noreturn]] void end_worker(int status) { std::_Exit(status); }
+
+/// The threads that drivers start inherit the batch policy, under which a thread that is woken does
+/// not displace its waker. PoCL wakes its threads while it holds the lock that they need.
+std::vector<std::shared_ptr<Device>> load_drivers() {
+  const sched_param none{};
+  const bool changed =
+      ::sched_getscheduler(0) == SCHED_OTHER && ::sched_setscheduler(0, SCHED_BATCH, &none) == 0;
+  std::vector<std::shared_ptr<Device>> devices = discover_devices();
+  if (changed) ::sched_setscheduler(0, SCHED_OTHER, &none);
+  return devices;
+}
 
 struct Arrival {
   Admission admission;
@@ -64,8 +76,6 @@ class Session final : Channel::Handler {
                                       arrival.admission.link_key);
       if (claim.role == Role::peer) return peers_.admit(claim.from, std::move(transport));
       local_ = claim.transport == TransportChoice::shm;
-      client_->detach();
-      absence_.start({});
       client_->attach(std::move(transport));
     });
     if (outcome.failed()) log::info("a connection failed as it began: {}", outcome.cause);
@@ -156,7 +166,9 @@ class Session final : Channel::Handler {
                     admit(next_arrival());
                     arrivals_.arm();
                   }};
-  Timer absence_{crew_.poller(), [] { end_worker(0); }};
+  Timer absence_{crew_.poller(), [this] {
+                   if (!client_->attached()) end_worker(0);
+                 }};
   std::atomic<bool> leaving_ = false;
   std::atomic<bool> local_ = false;
 };
@@ -174,7 +186,7 @@ void run_worker(const char* folder) {
 
   adopt_settings_quietly();
 
-  const std::vector<std::shared_ptr<Device>> devices = discover_devices();
+  const std::vector<std::shared_ptr<Device>> devices = load_drivers();
   Welcome welcome;
   for (const auto& device : devices) welcome.devices.push_back(device->facts());
   Descriptor captured_stdout = capture_stdout();

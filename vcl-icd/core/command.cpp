@@ -96,6 +96,9 @@ void Command::start(cl_int failure) {
 }
 
 void Command::on_end() {
+  for (const auto& before : std::span(prerequisites()).first(predecessors_)) {
+    end_time = std::max(end_time, before.step->end_time);
+  }
   if (timed_) settle_times();
   if (queue_ && failed() && !cancelled_) queue_->note_failure(status);
   for (const auto& [stage, callback] : std::exchange(callbacks_, {})) callback();
@@ -106,14 +109,10 @@ void Command::on_end() {
 /// The nodes' clocks are known only to within a link's delay. A command is moved later, whole, by
 /// as much as it takes to follow those that it did follow.
 void Command::settle_times() {
-  std::uint64_t earliest = submit_time;
+  const std::uint64_t earliest = std::max(submit_time, end_time);
   std::uint64_t first = 0;
   std::uint64_t last = 0;
-  for (std::size_t index = 0; const auto& [step, passes_failure] : prerequisites()) {
-    if (index++ < predecessors_) {
-      earliest = std::max(earliest, step->end_time);
-      continue;
-    }
+  for (const auto& [step, passes_failure] : std::span(prerequisites()).subspan(predecessors_)) {
     if (step->start_time != 0)
       first = first == 0 ? step->start_time : std::min(first, step->start_time);
     if (passes_failure) last = std::max(last, step->end_time);

@@ -42,6 +42,8 @@ class HostStep final : public Step {
         self->end_time = clock_now();
         self->end(failure != CL_SUCCESS ? prerequisite_failed : outcome.status);
       });
+      const Runtime::Lock lock;
+      runtime().flush_when_idle();  // for the parcels that it has queued
     });
   }
 

@@ -185,12 +185,14 @@ void Planner::launch(const LaunchRequest& request) {
 void Planner::map(Store& store, const Box& box, cl_map_flags flags) {
   const auto step = std::make_shared<Step>(SiteId::client);
   plan::Edges edges;
-  if ((flags & CL_MAP_WRITE_INVALIDATE_REGION) == 0) {
+  if (flags == CL_MAP_WRITE_INVALIDATE_REGION) {
+    // The host's bytes are the only ones from now on, so that no eviction lands on them.
+    store.directory.write(plan::host, box, step, edges);
+  } else {
     mover_.fetch(store, box, plan::host, place_);
-  }
-  if (flags != CL_MAP_READ) store.directory.reserve(plan::host, box, edges);
-  if ((flags & CL_MAP_WRITE_INVALIDATE_REGION) == 0)
+    if (flags != CL_MAP_READ) store.directory.reserve(plan::host, box, edges);
     store.directory.read(plan::host, box, step, edges);
+  }
   step->wait_for(edges);
   step->seal();
   result_.work.push_back(step);

@@ -44,13 +44,15 @@ CommandRef Queue::enqueue(Command::Plan plan, std::span<const CommandRef> wait_l
   if (in_order() || ordering.before_all) {
     barrier_ = command;
   } else {
-    if (since_barrier_.size() == since_barrier_.capacity()) {
-      std::erase_if(since_barrier_, [](const CommandRef& before) { return !before->pending(); });
-    }
+    if (since_barrier_.size() == since_barrier_.capacity()) forget_ended();
     since_barrier_.push_back(command);
   }
   command->submit();
   return command;
+}
+
+void Queue::forget_ended() {
+  std::erase_if(since_barrier_, [](const CommandRef& command) { return !command->pending(); });
 }
 
 bool Queue::looks_idle() const {
@@ -59,6 +61,7 @@ bool Queue::looks_idle() const {
 
 /// A step that ends when all that is enqueued has; null if nothing ever was.
 StepRef Queue::everything() {
+  forget_ended();
   if (since_barrier_.empty()) return barrier_;
   auto all = std::make_shared<Step>(SiteId::client);
   if (barrier_) all->wait_for(barrier_, false);

@@ -52,6 +52,7 @@ class Queue final : public ApiObject<Queue, cl_command_queue, CL_INVALID_COMMAND
     return (properties_ & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0;
   }
   void create_on_node();
+  void forget_ended();
   StepRef everything();
   void on_released() override;
 

@@ -78,16 +78,17 @@ void Runtime::wait_until(const std::function<bool()>& done) {
   current_wait_ = ++waits_;
   bool reading = false;
   while (!done()) {
-    if (!polling_) {
+    if (!later_.empty()) {
+      unlocked([] {});  // which may be all that it takes
+    } else if (!polling_) {
       polling_ = reading = true;
       io_->thread_watch.disarm();
-    }
-    if (flush_due_ || !later_.empty()) {
+    } else if (flush_due_) {
       unlocked([] {});
     } else if (reading) {
       poller_awaits_ = &done;
       mutex_.unlock();
-      const auto handler = io_->poller.next();
+      const auto handler = io_->poller.next_eagerly();
       mutex_.lock();
       poller_awaits_ = nullptr;
       unlocked([&] {

@@ -128,6 +128,11 @@ std::shared_ptr<Channel::Connection> Channel::retire_connection(
   return old;
 }
 
+bool Channel::attached() {
+  const std::lock_guard lock(mutex_);
+  return connection_ != nullptr;
+}
+
 void Channel::detach() {
   std::unique_lock lock(mutex_);
   retire_connection(lock);

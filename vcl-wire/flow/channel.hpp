@@ -43,6 +43,8 @@ class Channel : public std::enable_shared_from_this<Channel> {
   /// Replaces the connection, and sends again whatever the other end lacks.
   void attach(std::unique_ptr<Transport> transport);
 
+  [[nodiscard]] bool attached();
+
   /// Ends the connection with no `on_drop`. Frames are kept for the next one.
   void detach();
 

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "vcl-wire/io/descriptor.hpp"
+#include "vcl-wire/io/spinner.hpp"
 
 namespace vcl {
 
@@ -23,6 +24,11 @@ class Poller {
   /// false, or after a signal, it may return none.
   std::shared_ptr<const Job> next(bool block = true);
 
+  /// The same, for a thread that expects an event soon.
+  std::shared_ptr<const Job> next_eagerly() {
+    return spinner_.wait([this] { return next(false); }, [this] { return next(); });
+  }
+
   /// Can be read whenever `next` would not block.
   [[nodiscard]] int descriptor() const { return epoll_.get(); }
 
@@ -30,6 +36,7 @@ class Poller {
   friend class Watch;
 
   Descriptor epoll_;
+  Spinner spinner_;
   std::mutex mutex_;
   std::unordered_map<std::uint64_t, std::shared_ptr<const Job>> handlers_;
   std::uint64_t last_key_ = 0;

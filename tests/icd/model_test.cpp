@@ -322,7 +322,7 @@ TEST(RandomCommands, MatchItWhenTheClientRelays) {
   run_model(rig, 3 * mebibyte, 40);
 }
 
-struct CutLinks : testing::TestWithParam<std::tuple<const char*, std::size_t>> {};
+struct CutLinks : testing::TestWithParam<std::tuple<std::string, std::size_t>> {};
 
 TEST_P(CutLinks, LoseNothingAndRepeatNothing) {
   const auto [transport, size] = GetParam();

@@ -58,7 +58,7 @@ TEST_F(RoundTrips, CreatingAskingAndReadingWhatTheClientHoldsTakeNone) {
   expect_round_trips(0, [&] {
     const Queue queue = make_queue(rig->context, rig->all[0]);
     const Kernel kernel = make_kernel(rig->program, "sum");
-    EXPECT_EQ(info<std::string>(clGetKernelArgInfo, kernel.get(), 1, CL_KERNEL_ARG_NAME), "q");
+    EXPECT_EQ(info<cl_uint>(clGetKernelInfo, kernel.get(), CL_KERNEL_NUM_ARGS), 2U);
     EXPECT_CL(clSetKernelArg(kernel, 2, 4, &kernel), CL_INVALID_ARG_INDEX);
     const Memory buffer = make_buffer(rig->context, std::vector{7, 8});
     EXPECT_EQ(read<int>(queue, buffer), (std::vector{7, 8}));

@@ -43,6 +43,14 @@ void Issuer::connect(const StepRef& sender, plan::Edges sender_edges, std::optio
   Link& to = runtime().link(receiver->site);
   from.introduce(to);
   to.introduce(from);
+  // What the receiver awaits on the sender's node, the sender can await, and the data is the
+  // signal.
+  for (const auto kind : {&plan::Edges::needs, &plan::Edges::after}) {
+    std::erase_if(receiver_edges.*kind, [&](const plan::OpRef& op) {
+      if (op->site == sender->site) (sender_edges.*kind).push_back(op);
+      return op->site == sender->site;
+    });
+  }
   issue(receiver, std::move(receiver_edges),
         {.timed = timed, .action = Receive{sender->site, target}});
   for (const plan::OpRef& op : sender_edges.needs) echoes_.push_back({op.get(), receiver, true});

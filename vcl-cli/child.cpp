@@ -55,12 +55,12 @@ void become(std::vector<std::string> command, const Variables& environment) {
 }
 
 pid_t spawn(const std::vector<std::string>& command, const Variables& environment,
-            const std::function<void()>& prepare) {
+            int parting_signal, const std::function<void()>& prepare) {
   std::signal(SIGCHLD, SIG_DFL);  // if we inherited it ignored, there would be no wait status
   const pid_t parent = ::getpid();
   if (const pid_t child = require(::fork(), "start a process"); child != 0) return child;
 
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  ::prctl(PR_SET_PDEATHSIG, parting_signal);
   if (::getppid() != parent) ::_exit(status_run_failed);  // it died before we asked
   prepare();
   become(command, environment);
@@ -74,8 +74,8 @@ int run_in_foreground(const std::vector<std::string>& command, const Variables& 
   sigdelset(&relayed, SIGTTIN);
   sigdelset(&relayed, SIGTTOU);
   ::sigprocmask(SIG_BLOCK, &relayed, &inherited);
-  const pid_t child =
-      spawn(command, environment, [&] { ::sigprocmask(SIG_SETMASK, &inherited, nullptr); });
+  const pid_t child = spawn(command, environment, SIGKILL,
+                            [&] { ::sigprocmask(SIG_SETMASK, &inherited, nullptr); });
 
   int status = 0;
   while (require(::waitpid(child, &status, WNOHANG), "wait for the command") != child) {

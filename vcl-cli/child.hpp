@@ -17,10 +17,10 @@ int require(int result, const char* what);
 /// Becomes `command`. If it cannot, it says why and exits as a shell would.
 [[noreturn]] void become(std::vector<std::string> command, const Variables& environment);
 
-/// Forks, and in the child calls `prepare` and becomes `command`. The kernel kills the child when
-/// this process ends, however it ends.
+/// Forks, and in the child calls `prepare` and becomes `command`. The kernel sends the child
+/// `parting_signal` when this process ends, however it ends.
 pid_t spawn(const std::vector<std::string>& command, const Variables& environment,
-            const std::function<void()>& prepare);
+            int parting_signal, const std::function<void()>& prepare);
 
 /// Runs `command` in our process group and on our terminal, passing on the signals that are sent
 /// to us. Returns its wait status, with those signals still blocked.

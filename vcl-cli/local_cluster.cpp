@@ -34,6 +34,7 @@ int above_standard_streams(int fd) {
 /// up; and away from the command's input and output.
 void detach_daemon(int ready) {
   ::setsid();
+  std::signal(SIGTERM, SIG_DFL);  // our caller may ignore it
   const int null = ::open("/dev/null", O_RDWR);
   ::dup2(null, STDIN_FILENO);
   ::dup2(null, STDOUT_FILENO);
@@ -75,7 +76,7 @@ std::vector<Endpoint> LocalCluster::start(const std::string& vcld, unsigned coun
     const int ready = above_standard_streams(ends[1]);
     daemons_.push_back(spawn({vcld, "--listen", "127.0.0.1:0", "--key-file", key_file_, "--grace",
                               "0", "--ready-fd", std::to_string(ready)},
-                             environment, [&] { detach_daemon(ready); }));
+                             environment, SIGTERM, [&] { detach_daemon(ready); }));
     ::close(ready);
   }
   std::vector<Endpoint> nodes(count);

@@ -10,7 +10,7 @@
 namespace vcl::cli {
 
 /// Private daemons on loopback, with a key of their own. Nothing of it can outlive this process:
-/// the kernel kills the daemons with it, and the key is in memory, not in a file.
+/// the kernel then tells the daemons to end, and the key is in memory, not in a file.
 class LocalCluster {
  public:
   LocalCluster();

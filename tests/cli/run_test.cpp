@@ -71,17 +71,27 @@ TEST_F(VclRun, LeavesTheTerminalToTheCommandAndSurvivesControlC) {
 
 TEST_F(VclRun, LeavesNothingBehindHoweverItEnds) {
   for (const int number : {SIGTERM, SIGKILL}) {
-    Process process(vcl({"run", "--local", "2", "--", "sh", "-c", primes + " && exec sleep 600"}));
-    process.wait_for_output("The result is right");
+    Command command =
+        vcl({"run", "--local", "2", "--", build_path("tests/bin/guest"), "keep-building"});
+    command.folder = scratch.path();
+    scratch.write("header.h", "");
+    Process process(command);
+    ASSERT_TRUE(eventually([&] { return !std::filesystem::is_empty(home); }))
+        << "no header reached a node";
     const std::vector<pid_t> family = descendants_of(process.pid());
     EXPECT_GE(family.size(), 3);
     process.signal(number);
     EXPECT_EQ(process.wait().signal, number);
     EXPECT_TRUE(number == SIGKILL ? eventually([&] { return all_gone(family); })
                                   : all_gone(family));
-    EXPECT_TRUE(eventually([&] { return std::filesystem::is_empty(home); }))
-        << run({.argv = {"find", home}});
+    EXPECT_TRUE(std::filesystem::is_empty(home)) << run({.argv = {"find", home}});
   }
+}
+
+TEST_F(VclRun, SaysWhenThisMachineHasNoDriver) {
+  const Outcome outcome = run(shell_on(1, primes, driver_environment({}, scratch)));
+  EXPECT_NE(outcome.status, 0);
+  EXPECT_THAT(outcome.err, HasSubstr("no OpenCL device"));
 }
 
 TEST_F(VclRun, UsesTheConfiguredNodes) {

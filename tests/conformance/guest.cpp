@@ -164,6 +164,14 @@ void work_in_static_destructor() {
   latecomer.work->step();
 }
 
+/// Keeps a node busy with builds that need a file of the working folder.
+void keep_building() {
+  const Work work;
+  for (int round = 0; round < 10'000; ++round) {
+    build_program(work.context, "#include \"header.h\"", "-DROUND=" + std::to_string(round));
+  }
+}
+
 /// Counts until a call fails, as it must once the node is gone.
 void outlive_node() {
   const Work work;
@@ -193,6 +201,7 @@ int main(int argc, char** argv) try {
                                                 {"exit-in-flight", exit_in_flight},
                                                 {"exit-from-callback", exit_from_callback},
                                                 {"static-destructor", work_in_static_destructor},
+                                                {"keep-building", keep_building},
                                                 {"outlive-node", outlive_node}};
   deeds.at(argc == 2 ? argv[1] : "")();
 } catch (const std::exception& error) {

@@ -19,9 +19,6 @@ Times = Mapping[str, float]
 # The benchmarks of calls.cpp, by name and arguments.
 ROWS = {"first_result": MS, "launch_stream/4096/1": US, "launch_wait": US, "small_job": US,
         "write_64m": MS, "read_64m": MS, "hop_4k/4096": US, "hop_64m/67108864": MS}
-# Each is a process of its own, on that many nodes.
-BATCHES = {"first_result": 1, "launch_stream/4096/1/|launch_wait|small_job|write_64m|read_64m": 1,
-           "hop_4k": 2, "hop_64m": 2}
 
 # Table I of the paper, in ms for 1,000 launches: bytes -> (local - native, remote - native).
 PAPER = {4 << 10: (30, 81), 16 << 10: (30, 81), 64 << 10: (30, 81), 256 << 10: (30, 81),
@@ -53,7 +50,7 @@ def _columns(settings: Settings) -> dict[str, Opener]:
     columns: dict[str, Opener] = {"native": platforms.native}
     if settings.pocl_remote:
         columns["PoCL-Remote"] = functools.partial(platforms.pocl_remote, settings.pocl_remote)
-    for transport in platforms.transports():
+    for transport in ("tcp", "tls", "shm"):
         columns[f"VCL {transport}"] = functools.partial(_on_loopback, transport)
     return columns
 
@@ -65,6 +62,19 @@ def _targets(native: Times, round_trip: float, bulk: float) -> list[float]:
             1.3 * (native["small_job"] + round_trip), 1.2 * bulk, 1.2 * bulk, wait, 1.3 * bulk]
 
 
+def _measure_rows(column: str, platform: Platform, hops: bool) -> Times:
+    """A process for each row. A failure of the rival's costs it a row; one of ours ends the run."""
+    times: dict[str, float] = {}
+    for row in (row for row in ROWS if row.startswith("hop") == hops):
+        try:
+            times |= platform.calls(f"^{row}/")
+        except BenchError as error:
+            if column != "PoCL-Remote":
+                raise
+            note(f"{column}, {row}: {error}")
+    return times
+
+
 def calls(settings: Settings) -> Figures:
     """latency and bandwidth: native, bare TCP, PoCL-Remote and VCL"""
     columns = _columns(settings)
@@ -74,15 +84,10 @@ def calls(settings: Settings) -> Figures:
     for round_ in range(settings.rounds):
         note(f"round {round_ + 1} of {settings.rounds}")
         floors.append(platforms.bare_tcp(64 << 20))
-        for pattern, nodes in BATCHES.items():
-            for name, open_platform in columns.items():
-                try:
-                    with open_platform(nodes) as platform:
-                        samples[name].add(platform.calls(pattern))
-                except BenchError as error:
-                    if name != "PoCL-Remote":
-                        raise
-                    note(f"{name}: {error}")
+        for name, open_platform in columns.items():
+            for nodes in (1, 2):
+                with open_platform(nodes) as platform:
+                    samples[name].add(_measure_rows(name, platform, hops=nodes == 2))
 
     round_trip = statistics.median(floor[0] for floor in floors)
     bulk = statistics.median(floor[1] for floor in floors)

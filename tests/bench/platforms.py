@@ -68,10 +68,6 @@ def native(devices: int = 1) -> Iterator[Platform]:
     yield Platform(pocl(devices))
 
 
-def transports() -> list[str]:
-    return ["tcp", "tls", "shm"]
-
-
 @contextlib.contextmanager
 def vcl(transport: str, nodes: Sequence[Machine], driver: Environment,
         client: Machine = HERE) -> Iterator[Platform]:

@@ -26,15 +26,16 @@ class Plot:
         return f"![{self.title}](plots/{self.name}.svg)"
 
     def draw(self, folder: Path) -> None:
-        series = {**self.curves, **self.references}
-        styles = [f"'-' title {_quoted(name)} with linespoints linewidth 2 "
-                  + ("dashtype 2" if name in self.references else "pointtype 7 pointsize 0.6")
-                  for name in series]
+        styles = [f"'-' title {_quoted(name)} with linespoints linewidth 2 pointtype 7"
+                  for name in self.curves]
+        styles += [f"'-' title {_quoted(name)} with lines linecolor 'gray30' dashtype {dashes}"
+                   for dashes, name in enumerate(self.references, 2)]
         script = ["set terminal svg size 760,400 font 'sans,13' background 'white' noenhanced",
                   f"set title {_quoted(self.title)}", f"set xlabel {_quoted(self.x_label)}",
                   f"set ylabel {_quoted(self.y_label)}", "set key outside right top", "set grid",
-                  "set logscale xy 2" if self.logarithmic else "", "plot " + ", ".join(styles)]
-        for points in series.values():
+                  "set pointsize 0.6", "set logscale xy 2" if self.logarithmic else "",
+                  "plot " + ", ".join(styles)]
+        for points in [*self.curves.values(), *self.references.values()]:
             script += [*(f"{x} {y}" for x, y in points), "e"]
         try:
             drawn = subprocess.run(["gnuplot"], input="\n".join(script), capture_output=True,

@@ -134,8 +134,9 @@ Task& Task::AddKernel(Text source, Text options, Text name, Buffer* const* buffe
 }
 
 Task& Task::AddArgument(Argument argument) {
-  if (record_->calls.empty())
+  if (record_->calls.empty()) {
     throw Error(ERROR_ARGUMENT, fmt::format("task '{}': it takes no arguments", GetName()));
+  }
   record_->calls.back().arguments.push_back(std::move(argument));
   return *this;
 }
@@ -165,8 +166,9 @@ std::string Task::GetErrorMessage() const {
 
 double Task::GetRuntime() const {
   double seconds = 0;
-  for (const Execution& execution : GetProfile().executions)
+  for (const Execution& execution : GetProfile().executions) {
     seconds += execution.end - execution.start;
+  }
   return seconds;
 }
 

@@ -9,7 +9,6 @@ namespace {
 
 constexpr auto longest_spin = std::chrono::microseconds(20);
 
-// Null, or the pool that this thread works for and whether it is inside a task's function.
 struct WorkerState {
   const HostBackend* pool = nullptr;
   bool in_function = false;
@@ -45,11 +44,8 @@ void HostBackend::start(Job& job) {
 // A worker that waits for other tasks gives up its place, or they might never get one.
 void HostBackend::set_blocked(bool blocked) {
   if (this_worker.pool != this) return;
-  if (this_worker.in_function) {
-    blocked ? --running_ : ++running_;
-  } else {
-    blocked ? --searching_ : ++searching_;
-  }
+  std::size_t& peers = this_worker.in_function ? running_ : searching_;
+  peers = blocked ? peers - 1 : peers + 1;
   if (blocked) rouse();
 }
 

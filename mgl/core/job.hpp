@@ -60,23 +60,24 @@ struct Job {
   bool recorded = false;   ///< It is part of a profile.
   bool forgiving = false;  ///< It runs even if its data's writers failed.
   std::uint64_t id = 0;
-  std::string name;  ///< Empty for an errand.
-
-  Work work;  ///< Its operands are dropped when it is over.
-  std::shared_ptr<HostFunction> function;
-  std::shared_ptr<const Job> origin;
 
   std::size_t holders = 0;       ///< Predecessors that keep it from being released.
   std::size_t predecessors = 0;  ///< Those that are not over.
   std::size_t outstanding = 0;   ///< What a backend has yet to do for it.
-  boost::container::small_vector<Edge, 1> successors;
   std::list<std::shared_ptr<Job>>::iterator place;
+  boost::container::small_vector<Edge, 1> successors;
 
+  std::shared_ptr<HostFunction> function;
+  std::shared_ptr<Failure> failure;
+  boost::container::small_vector<Execution, 1> executions;
+  Work work;  ///< Its operands are dropped when it is over.
+
+  // A host thread does not touch the rest, so those cache lines stay with the submitting thread.
+  std::string name;  ///< Empty for an errand.
+  std::shared_ptr<const Job> origin;
   DeviceList devices;  ///< Of its parts.
   OperationList operations;
-  boost::container::small_vector<Execution, 1> executions;
   std::vector<std::uint64_t> dependencies;  ///< Only if `recorded`.
-  std::shared_ptr<Failure> failure;
 };
 
 }  // namespace MGL::detail

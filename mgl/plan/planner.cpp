@@ -184,10 +184,9 @@ void Planner::run_in_turn(const Work& work, std::size_t step, const DeviceList& 
 
 Planner::BoundPart Planner::bind(const Step& step, std::size_t part, DeviceIndex device) {
   // A change of pitch evicts, so it must come before anything is bound.
-  if (part == 0)
-    step.for_each_use([&](const Use& use) {
-      if (use.partition) residency_.enter(use);
-    });
+  step.for_each_use([&](const Use& use) {
+    if (part == 0 && use.partition) residency_.enter(use);
+  });
   BoundPart bound{part, device};
   step.for_each_use(
       [&](const Use& use) { bound.bindings.push_back({&use, bind(use, part, device)}); });

@@ -105,8 +105,9 @@ void check_write(const Use& use, std::size_t index, std::size_t parts) {
                     "sub-tasks overlap; give it one, or declare it as input");
   }
   if (!use.partition) return;
-  if (const auto fault = use.partition->find_write_fault(parts))
+  if (const auto fault = use.partition->find_write_fault(parts)) {
     refuse_argument(ERROR_SCATTER, index, *fault);
+  }
 }
 
 bool same_layouts(const Use& a, const Use& b, std::size_t parts) {
@@ -145,8 +146,9 @@ void check_step(const Step& step, std::size_t parts) {
     const auto* use = std::get_if<Use>(&operand);
     if (use == nullptr) continue;
     if (use->writes()) check_write(*use, index, parts);
-    for (std::size_t earlier = 0; earlier < index; ++earlier)
+    for (std::size_t earlier = 0; earlier < index; ++earlier) {
       check_pair(step, earlier, index, parts);
+    }
   }
 }
 

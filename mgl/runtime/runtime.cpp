@@ -128,8 +128,9 @@ void Runtime::close() {
 
   if (session->opencl) {
     std::vector<std::shared_ptr<Job>> saves;
-    for (const auto& storage : session->opencl->buffers())
+    for (const auto& storage : session->opencl->buffers()) {
       saves.push_back(start_saving(scheduler_, storage));
+    }
     drain(held);
     for (const auto& save : saves) {
       if (save->failure) report(save->failure->error.what());

@@ -58,10 +58,12 @@ void Scheduler::link(const std::shared_ptr<Job>& job) {
   for (const Step& step : job->work.steps) {
     step.for_each_use([&](const Use& use) {
       const History<Job>& history = use.storage->history;
-      if (use.reads())
+      if (use.reads()) {
         history.for_each_writer(use.bytes, [&](Job& other) { follow(*job, other, true); });
-      if (use.writes())
+      }
+      if (use.writes()) {
         history.for_each_user(use.bytes, [&](Job& other) { follow(*job, other, false); });
+      }
     });
     step.for_each_use([&](const Use& use) {
       ++use.storage->uses;
@@ -103,11 +105,17 @@ void Scheduler::hurry(Job& job) const {
 
 void Scheduler::settle() {
   // In the order of readiness, which placement depends on. Both lists grow on the way.
-  while (!to_release_.empty() || !to_advance_.empty()) {
-    auto& list = to_release_.empty() ? to_advance_ : to_release_;
+  const auto take = [](std::deque<Job*>& list) -> Job& {
     Job& job = *list.front();
     list.pop_front();
-    &list == &to_release_ ? release(job) : advance(job);
+    return job;
+  };
+  while (!to_release_.empty() || !to_advance_.empty()) {
+    if (!to_release_.empty()) {
+      release(take(to_release_));
+    } else {
+      advance(take(to_advance_));
+    }
   }
 }
 
@@ -179,8 +187,6 @@ void Scheduler::finish(Job& job) {
   });
   for (Step& step : job.work.steps) step.operands.clear();
   job.successors.clear();
-  job.operations.clear();
-  job.origin.reset();
 
   if (job.awaited || (waiting_for_room_ != 0 && load_ <= setup_.window / 2)) callers.ring();
 }

@@ -48,7 +48,8 @@ def _spread(times: list[float]) -> str:
 
 def cost(settings: Settings) -> Figures:
     """an empty MGL task, beside StarPU's and a bare launch"""
-    runs: dict[str, Callable[[], float]] = {"bare launch": functools.partial(_time, "bare", "chain")}
+    runs: dict[str, Callable[[], float]] = {}
+    runs["bare launch"] = functools.partial(_time, "bare", "chain")
     for buffers, shape in enumerate(SHAPES):
         for backend in ("host", "opencl"):
             runs[f"MGL {backend}, {shape}"] = functools.partial(_time, backend, shape)
@@ -71,14 +72,16 @@ def cost(settings: Settings) -> Figures:
                   ([name, _spread(times[name]), targets.get(name, "")] for name in sorted(times)))]
 
 
-def growth(_: Settings) -> Figures:
+def growth(settings: Settings) -> Figures:
     """time and memory from 100,000 MGL tasks to 1,000,000"""
     rows = []
     for backend in ("host", "opencl"):
         for shape in SHAPES:
             note(f"{backend}, {shape}")
-            few, many = _tasks(backend, shape, FEW), _tasks(backend, shape, MANY)
-            rows.append([f"{backend}, {shape}", f"{few[0]:.2f}", f"{many[0]:.2f}",
-                         f"{few[1]:.1f}", f"{many[1]:.1f}"])
+            rounds = [_tasks(backend, shape, FEW) + _tasks(backend, shape, MANY)
+                      for _ in range(settings.rounds)]
+            few, few_peak, many, many_peak = map(statistics.median, zip(*rounds, strict=True))
+            rows.append([f"{backend}, {shape}", f"{few:.2f}", f"{many:.2f}", f"{few_peak:.1f}",
+                         f"{many_peak:.1f}"])
     return [table(["tasks", "us each of 100,000", "of 1,000,000", "peak MiB at 100,000",
                    "at 1,000,000"], rows)]

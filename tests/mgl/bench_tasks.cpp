@@ -5,11 +5,11 @@
 // "bare" launches the same kernel through OpenCL alone, with no events and one finish.
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
-#include <sys/resource.h>
 #include <mgl/mgl.hpp>
 
 #include <chrono>
 #include <cstdio>
+#include <fstream>
 #include <functional>
 #include <stdexcept>
 #include <string>
@@ -55,9 +55,20 @@ Batch bare_batch() {
       status =
           clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &items, nullptr, 0, nullptr, nullptr);
     }
-    if (status != CL_SUCCESS || clFinish(queue) != CL_SUCCESS)
+    if (status != CL_SUCCESS || clFinish(queue) != CL_SUCCESS) {
       throw std::runtime_error("a launch failed");
+    }
   };
+}
+
+// getrusage would count the parent's memory from before the exec.
+long peak_kib() {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "VmHWM:") {
+  }
+  status >> word;
+  return std::stol(word);
 }
 
 }  // namespace
@@ -76,9 +87,7 @@ int main(int argc, char** argv) try {
   const auto start = std::chrono::steady_clock::now();
   batch(count);
   const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  std::printf("%.3f %ld\n", time.count() / static_cast<double>(count), usage.ru_maxrss);
+  std::printf("%.3f %ld\n", time.count() / static_cast<double>(count), peak_kib());
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -32,8 +32,9 @@ class OnCluster : public testing::Test {
   /// In both directions, on all links of one kind.
   std::uint64_t bytes_on(vcl::test::Link& (vcl::test::Node::*link)()) {
     std::uint64_t bytes = 0;
-    for (std::size_t node = 0; node < cluster_->size(); ++node)
+    for (std::size_t node = 0; node < cluster_->size(); ++node) {
       bytes += (cluster_->node(node).*link)().traffic().bytes();
+    }
     return bytes;
   }
   std::uint64_t client_bytes() { return bytes_on(&vcl::test::Node::client_link); }
@@ -177,8 +178,9 @@ TEST_F(OnCluster, ALostNodeFailsItsTasksAndTheirReadersAndNothingElse) {
   expect_error([&] { reader.Finish(); }, ERROR_DEPENDENCY, {"task 'endless'"});
   expect_error([&] { static_cast<void>(stranded.Read()); }, ERROR_DEVICE,
                {"buffer 'stranded' was lost"});
-  for (const std::size_t set : {0, 1, 2, 3})
+  for (const std::size_t set : {0, 1, 2, 3}) {
     MGL::Run({.set = set}, kernel("add"), 1, inout(spared), 1);
+  }
   EXPECT_EQ(spared.Read(0), 5U);
 }
 

@@ -38,8 +38,9 @@ class Examples : public testing::Test {
 
     const std::string headers = output_of({"ninja", "-C", build, "-t", "deps"});
     EXPECT_THAT(headers, HasSubstr("mgl/task.hpp"));
-    for (const char* foreign : {"/CL/", "/boost/", "/fmt/"})
+    for (const char* foreign : {"/CL/", "/boost/", "/fmt/"}) {
       EXPECT_EQ(headers.find(foreign), std::string::npos) << foreign;
+    }
   }
 
   vcl::test::Scratch scratch_;

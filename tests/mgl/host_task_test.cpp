@@ -140,8 +140,9 @@ TEST_F(HostTasks, AScatteredFunctionSeesItsShareAndItsOldHalo) {
   const LinearScatter runs(6, sizeof(int), 2, 1, 1);
   const Task task = RunOnHost(
       [](std::span<int> tile, std::size_t origin) {
-        for (std::size_t i = tile.size() - 2; i > 0; --i)
+        for (std::size_t i = tile.size() - 2; i > 0; --i) {
           tile[i] = (tile[i - 1] * 10) + static_cast<int>(origin);
+        }
       },
       inout(x, runs), runs.Origin());
   EXPECT_THAT(x.Read(), ElementsAre(1, 10, 20, 32, 42, 6));

@@ -101,12 +101,14 @@ TEST_F(KernelTasks, IndependentTasksSpreadAndAChainStaysWithItsData) {
   const Task start = RunOnHost(gate.wait());  // so that no kernel ends before all are placed
   std::vector<Task> tasks;
   for (int step = 0; step < 10; ++step) {
-    for (const auto& x : {a, b})
+    for (const auto& x : {a, b}) {
       tasks.push_back(MGL::Run({.after = {start}}, kernel("add"), 1000, inout(x), 1));
+    }
   }
   gate.open();
-  for (std::size_t task = 0; task < tasks.size(); ++task)
+  for (std::size_t task = 0; task < tasks.size(); ++task) {
     EXPECT_EQ(device_of(tasks[task]), task % 2);
+  }
 }
 
 TEST_F(KernelTasks, AKernelThatIsHeldByTheHostLetsIndependentOnesPass) {

@@ -47,8 +47,9 @@ class RaceDetector {
   };
 
   static void join(VectorClock& clock, const VectorClock& other) {
-    for (std::size_t lane = 0; lane < clock.size(); ++lane)
+    for (std::size_t lane = 0; lane < clock.size(); ++lane) {
       clock[lane] = std::max(clock[lane], other[lane]);
+    }
   }
   static bool follows(VectorClock clock, const VectorClock& earlier) {
     const VectorClock before = clock;

@@ -259,8 +259,9 @@ TEST_F(Planning, TasksThatShareAnInputGetADeviceEach) {
     run({whole(input, OVERWRITE)}, {2});
     complete_all();
     std::vector<DeviceIndex> chosen(4);
-    for (DeviceIndex& device : chosen)
+    for (DeviceIndex& device : chosen) {
       device = place_and_run({whole(input, INPUT), whole(buffer(8), OUTPUT)});
+    }
     EXPECT_THAT(chosen, testing::UnorderedElementsAre(0, 1, 2, 3));
   }
 }

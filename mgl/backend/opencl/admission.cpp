@@ -79,8 +79,9 @@ Demand demand_of(const Step& step, std::size_t parts, const BuiltKernel& kernel)
     demand.work_group_size = std::max(demand.work_group_size, size);
   }
   for (const Operand& operand : step.operands) {
-    if (const auto* local = std::get_if<LocalArgument>(&operand))
+    if (const auto* local = std::get_if<LocalArgument>(&operand)) {
       demand.local_memory += local->bytes;
+    }
   }
   step.for_each_use([&](const Use& use) {
     demand.allocation = std::max<std::uint64_t>(demand.allocation, use.largest());
@@ -121,8 +122,9 @@ void bind_kernels(Work& work, Programs& programs) {
     for (std::size_t index = 0; index < std::min(parameters.size(), step.operands.size());
          ++index) {
       auto* use = std::get_if<Use>(&step.operands[index]);
-      if (use != nullptr && !use->stated && use->access == INOUT && parameters[index].read_only)
+      if (use != nullptr && !use->stated && use->access == INOUT && parameters[index].read_only) {
         use->access = INPUT;
+      }
     }
   }
 }

@@ -110,8 +110,9 @@ cl_int Commands::set_buffer(cl_kernel kernel, cl_uint index, const Use& use, std
                             AllocationId allocation) const {
   cl_mem buffer = memory(allocation);
   const cl_int status = clSetKernelArg(kernel, index, sizeof(cl_mem), &buffer);
-  if (status != CL_SUCCESS || set_access_ == nullptr || buffer == nullptr || use.writes())
+  if (status != CL_SUCCESS || set_access_ == nullptr || buffer == nullptr || use.writes()) {
     return status;
+  }
   // VCL would take it to be written, and hold back copies from it until the kernel is done.
   const cl_access_range_vcl all{
       CL_ACCESS_READ_VCL, 0,

@@ -204,8 +204,9 @@ void read_probe(cl_program probe, cl_device_id device, std::vector<Parameter>& p
     const auto [size, place, one] = cl::query<std::array<std::size_t, 3>>(
         clGetKernelWorkGroupInfo, kernel.get(), device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
     parameters[index].size = size;
-    if (place >= 2 && place - 2 < built_in_types.size())
+    if (place >= 2 && place - 2 < built_in_types.size()) {
       parameters[index].scalar = built_in_types[place - 2].second;
+    }
   }
 }
 

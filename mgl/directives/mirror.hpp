@@ -1,0 +1,67 @@
+#pragma once
+
+#include <mgl/buffer.hpp>
+
+#include <cstdint>
+#include <map>
+
+#include "mgl/directives/bounds.hpp"
+
+namespace MGL::directives {
+
+/// The program's memory as one buffer. Each section is a slice of it, so that MGL sees how sections
+/// overlap, whatever names they have.
+///
+/// The host does not say what it changes after a wait. So the mirror keeps a fingerprint of each
+/// block that the devices may hold, and a block travels again only if it no longer matches.
+/// Not thread-safe, but for slice().
+class Mirror {
+ public:
+  static constexpr Bytes addresses{4096, std::size_t{1} << 57};
+
+  Mirror();
+
+  [[nodiscard]] Buffer slice(Bytes bytes) const;
+
+  /// Until end_use() the host leaves these bytes alone. Devices drop what it has changed before.
+  void begin_use(Bytes bytes, Access access);
+  void end_use(Bytes bytes);
+
+  /// Until end_writing() the devices' bytes are the true ones. They must be in use throughout.
+  void begin_writing(Bytes bytes);
+  /// Unless the results have been fetched, the host's bytes hold again.
+  void end_writing(Bytes bytes, bool is_fetched);
+
+  /// The devices' copies may differ from what they were given.
+  void forget(Bytes bytes);
+  /// The memory is about to die: devices free their copies, unless a task is still using it.
+  void retire(Bytes bytes);
+
+  /// Frees what is kept about bytes that are no longer in use.
+  void tidy();
+
+ private:
+  struct State {
+    bool operator==(const State&) const = default;
+
+    int users = 0;
+    int writers = 0;
+  };
+  struct Fingerprint {
+    bool operator==(const Fingerprint&) const = default;
+
+    std::size_t end = 0;
+    std::uint64_t low = 0;
+    std::uint64_t high = 0;
+  };
+
+  static Fingerprint fingerprint(Bytes block);
+  void compare(Bytes bytes, Access access);
+  void remember(Bytes block, const Fingerprint& print);
+
+  Buffer buffer_;
+  MGL::detail::IntervalMap<State> states_;
+  std::map<std::size_t, Fingerprint> prints_;  // by where they begin; no two overlap
+};
+
+}  // namespace MGL::directives

@@ -1,0 +1,69 @@
+#include "mgl/directives/rows.hpp"
+
+#include <algorithm>
+#include <climits>
+
+namespace MGL::directives {
+namespace {
+
+std::size_t last_dimension(const Grid& grid) {
+  return static_cast<std::size_t>(grid.dimensions - 1);
+}
+
+std::size_t rows_in_group(const Grid& grid) {
+  return grid.local_dimensions == 0 ? 1
+                                    : static_cast<std::size_t>(grid.local[last_dimension(grid)]);
+}
+
+}  // namespace
+
+std::size_t Rows::count(const Grid& grid) {
+  return static_cast<std::size_t>(grid.global[last_dimension(grid)]);
+}
+
+int Rows::possible_parts(const Grid& grid, std::size_t wanted) {
+  const std::size_t groups = count(grid) / rows_in_group(grid);
+  return static_cast<int>(std::clamp<std::size_t>(std::min(wanted, groups), 1, INT_MAX));
+}
+
+Rows::Interval Rows::indices(int part) const {
+  const std::size_t group = rows_in_group(grid_);
+  const std::size_t groups = count(grid_) / group;
+  const auto parts = static_cast<std::size_t>(GetNumSubTasks());
+  const auto start = [&](std::size_t index) {
+    return group * ((index * (groups / parts)) + std::min(index, groups % parts));
+  };
+  return {start(static_cast<std::size_t>(part)), start(static_cast<std::size_t>(part) + 1)};
+}
+
+Rows::Interval Rows::own(int part) const {
+  const auto [begin, end] = indices(part);
+  return {begin + shape_.border, end + shape_.border};
+}
+
+Rows::Interval Rows::held(int part) const {
+  const auto [begin, end] = own(part);
+  const std::size_t rows = count(grid_) + (2 * shape_.border);
+  return {begin - std::min(begin, shape_.halo), end + std::min(rows - end, shape_.halo)};
+}
+
+std::size_t Rows::GetSubTaskSize(int part) const { return held(part).size() * shape_.row_size; }
+
+Grid Rows::GetSubTaskGlobalDim(int part) const {
+  Grid grid = grid_;
+  grid.offset[last_dimension(grid)] = static_cast<std::int64_t>(indices(part).begin);
+  grid.global[last_dimension(grid)] = static_cast<std::int64_t>(indices(part).size());
+  return grid;
+}
+
+Segment Rows::GetReadSegment(int part) const {
+  return {held(part).begin * shape_.row_size, 0, GetSubTaskSize(part)};
+}
+
+Segment Rows::GetWriteSegment(int part) const {
+  const auto rows = own(part);
+  return {rows.begin * shape_.row_size, (rows.begin - held(part).begin) * shape_.row_size,
+          rows.size() * shape_.row_size};
+}
+
+}  // namespace MGL::directives

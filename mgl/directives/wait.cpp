@@ -1,0 +1,48 @@
+#include <fmt/core.h>
+#include <mgl/directives.hpp>
+#include <mgl/error.hpp>
+
+#include <cstdio>
+#include <exception>
+
+#include "mgl/directives/ledger.hpp"
+
+namespace MGL::directives {
+namespace {
+
+/// A bare pointer stands for the data that it points into.
+Bytes awaited_bytes(const Section& data, const char* file, int line) {
+  try {
+    return bytes_of(data, data.memory.data != nullptr ? 1 : 0);
+  } catch (const Error& error) {
+    throw Error(error.GetCode(),
+                fmt::format("taskwait at {}:{}: its data {}", file, line, error.what()));
+  }
+}
+
+}  // namespace
+
+void taskwait() { Ledger::instance().wait_for_scope(); }
+
+void taskwait_on(const Section& data, const char* file, int line) {
+  Ledger::instance().wait_for(awaited_bytes(data, file, line), true);
+}
+
+void discard(const Section& data, const char* file, int line) {
+  Ledger::instance().wait_for(awaited_bytes(data, file, line), false);
+}
+
+Guard::Guard(std::initializer_list<Variable> variables) : exceptions_(std::uncaught_exceptions()) {
+  Ledger::instance().open(*this, variables);
+}
+
+Guard::~Guard() noexcept(false) {
+  try {
+    Ledger::instance().close(*this);
+  } catch (const Error& error) {
+    if (std::uncaught_exceptions() == exceptions_) throw;
+    fmt::print(stderr, "mgl: {}\n", error.what());
+  }
+}
+
+}  // namespace MGL::directives

@@ -1,0 +1,68 @@
+# mglc. Clang's own CMake package needs a C compiler and libraries that nothing here uses, so the
+# two shared libraries are found through llvm-config.
+find_program(MGLC_LLVM_CONFIG llvm-config-19)
+if(MGLC_LLVM_CONFIG)
+  execute_process(COMMAND ${MGLC_LLVM_CONFIG} --bindir --includedir --libdir
+                  OUTPUT_VARIABLE llvm_folders OUTPUT_STRIP_TRAILING_WHITESPACE)
+  string(REPLACE "\n" ";" llvm_folders "${llvm_folders}")
+  list(POP_FRONT llvm_folders llvm_programs llvm_headers llvm_libraries)
+  find_library(MGLC_LLVM_LIBRARY LLVM PATHS ${llvm_libraries} NO_DEFAULT_PATH)
+  find_library(MGLC_CLANG_LIBRARY clang-cpp PATHS ${llvm_libraries} NO_DEFAULT_PATH)
+endif()
+if(NOT MGLC_LLVM_LIBRARY OR NOT MGLC_CLANG_LIBRARY OR NOT EXISTS ${llvm_headers}/clang/AST)
+  message(FATAL_ERROR "mglc needs llvm-19-dev, libclang-19-dev and libclang-cpp19-dev. "
+                      "Install them, or configure with -DVCL_BUILD_TRANSLATOR=OFF.")
+endif()
+find_package(fmt REQUIRED)
+
+# Only this target sees Clang's headers. They take most of its time, so it is always one unit.
+add_library(mglc-frontend OBJECT
+  frontend/bind.cpp frontend/c_writer.cpp frontend/compilation.cpp frontend/conditions.cpp
+  frontend/device.cpp
+  frontend/explain.cpp frontend/expressions.cpp frontend/frontend.cpp frontend/guards.cpp
+  frontend/imports.cpp frontend/lift.cpp frontend/pragmas.cpp frontend/reporter.cpp
+  frontend/signature.cpp frontend/sources.cpp frontend/stand_in.cpp frontend/survey.cpp
+  frontend/tooling.cpp frontend/types.cpp)
+target_include_directories(mglc-frontend SYSTEM PRIVATE ${llvm_headers})
+target_link_libraries(mglc-frontend PUBLIC fmt::fmt ${MGLC_CLANG_LIBRARY} ${MGLC_LLVM_LIBRARY})
+target_compile_definitions(mglc-frontend
+  PRIVATE MGLC_CLANG_DRIVER="${llvm_programs}/clang++"
+  PUBLIC MGLC_CLANG_RESOURCES="${llvm_libraries}/clang/19")
+
+add_executable(mglc
+  check/arguments.cpp check/data.cpp check/dimensions.cpp check/plan.cpp check/scatter.cpp
+  driver/build.cpp driver/command_line.cpp driver/dependencies.cpp driver/main.cpp
+  driver/system.cpp driver/toolchain.cpp driver/translate.cpp
+  emit/emit.cpp emit/kernel.cpp emit/rewrite.cpp emit/statements.cpp
+  syntax/directive.cpp syntax/spelling.cpp)
+target_link_libraries(mglc PRIVATE mglc-frontend)
+add_dependencies(mglc mgl) # it links its programs with it
+
+file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+target_compile_definitions(mglc PRIVATE
+  MGLC_VERSION="${PROJECT_VERSION}" MGLC_LLVM_LIBRARIES="${llvm_libraries}"
+  MGLC_INSTALLED_HEADERS="${to_headers}" MGLC_INSTALLED_LIBRARIES="${to_libraries}"
+  MGLC_SOURCE_HEADERS="${PROJECT_SOURCE_DIR}/mgl/include")
+
+foreach(target mglc-frontend mglc)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+  # A translation spends its time in Clang's library, and this code compiles twice as fast so.
+  target_compile_options(${target} PRIVATE -O0)
+endforeach()
+set_target_properties(mglc-frontend PROPERTIES UNITY_BUILD ON)
+set_target_properties(mglc PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS mglc)
+
+# mgl_add_sources joins MGL's package, which lies in the build tree as it does in an install.
+function(write_package_file file prefix package_folder program)
+  file(RELATIVE_PATH MGLC_FROM_PACKAGE ${prefix}/${package_folder} ${prefix}/${program})
+  configure_file(MGLDirectives.cmake.in ${file} @ONLY)
+endfunction()
+write_package_file(${PROJECT_BINARY_DIR}/lib/cmake/MGL/MGLDirectives.cmake
+                   ${PROJECT_BINARY_DIR} lib/cmake/MGL bin/mglc)
+write_package_file(${CMAKE_CURRENT_BINARY_DIR}/MGLDirectives.cmake
+                   /prefix ${CMAKE_INSTALL_LIBDIR}/cmake/MGL ${CMAKE_INSTALL_BINDIR}/mglc)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/MGLDirectives.cmake
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/MGL)
+include(${PROJECT_BINARY_DIR}/lib/cmake/MGL/MGLDirectives.cmake)

@@ -1,0 +1,201 @@
+// A call against its kernel's parameters.
+#include "pragma-translator/check/rules.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace mglc {
+namespace {
+
+using Shape = Layout::Shape;
+
+bool same_bytes(const Layout& host, const Layout& kernel) {
+  return host.shape == Shape::opaque || kernel.shape == Shape::opaque ||
+         (host.size == kernel.size && host.runs == kernel.runs);
+}
+
+/// Floats may also be read as `float4`, and arrays of floats as floats.
+bool same_elements(const Layout& host, const Layout& kernel) {
+  if (same_bytes(host, kernel)) return true;
+  if (host.shape == Shape::structure || kernel.shape == Shape::structure) return false;
+  return host.runs.size() == 1 && kernel.runs.size() == 1 &&
+         host.runs.front().width == kernel.runs.front().width &&
+         host.runs.front().is_floating == kernel.runs.front().is_floating &&
+         (host.shape == Shape::number || host.size % kernel.size == 0);
+}
+
+/// Why two structures differ, since their names may well be the same.
+std::string difference(const Layout& host, const Layout& kernel) {
+  if (host.shape != Shape::structure && kernel.shape != Shape::structure) return "";
+  if (host.size != kernel.size) {
+    return fmt::format(": {} bytes on the host, {} in the kernel", host.size, kernel.size);
+  }
+  return ": their members differ in type or place";
+}
+
+class ArgumentBinder {
+ public:
+  ArgumentBinder(Launch& launch, Diagnostics& diagnostics)
+      : launch_(launch), diagnostics_(diagnostics) {}
+
+  void bind(const Expression& argument, const Parameter& parameter) {
+    switch (parameter.kind) {
+      case Parameter::Kind::buffer:
+        bind_buffer(argument, parameter);
+        break;
+      case Parameter::Kind::value:
+        bind_value(argument, parameter);
+        break;
+      case Parameter::Kind::local:
+        check_count(argument, fmt::format("the length of local memory '{}'", parameter.name), 1,
+                    diagnostics_);
+        break;
+    }
+  }
+
+  void check_use(const Datum& datum) {
+    const Expression& data = datum.item->expression;
+    if (datum.parameters.empty()) {
+      if (!datum.is_passed_by_value) {
+        diagnostics_.error(data.span, fmt::format("'{}' is not an argument of the call to '{}'",
+                                                  data.code, launch_.kernel->name));
+      } else if (datum.written != nullptr) {
+        diagnostics_.error(datum.written->expression.span,
+                           fmt::format("'{}' goes by value, so it cannot be an output", data.code));
+      }
+    } else if (data.type.is_temporary) {
+      diagnostics_.error(data.span, fmt::format("'{}' is a temporary, which would die before the "
+                                                "task runs",
+                                                data.code));
+    } else if (datum.written != nullptr) {
+      check_output(datum);
+    } else {
+      check_input(datum);
+    }
+  }
+
+ private:
+  void point_to(const Parameter& parameter) {
+    diagnostics_.note(parameter.span,
+                      fmt::format("parameter '{}' is declared here", parameter.name));
+  }
+
+  void mismatch(const Expression& argument, const Parameter& parameter, std::string_view why = "") {
+    diagnostics_.error(argument.span,
+                       fmt::format("cannot pass '{}' to parameter '{}' of type '{}'{}",
+                                   argument.type.name, parameter.name, parameter.type, why));
+    point_to(parameter);
+  }
+
+  void bind_buffer(const Expression& argument, const Parameter& parameter) {
+    Datum* datum = find_datum(launch_, argument);
+    if (datum == nullptr) {
+      if (argument.type.is_number()) return mismatch(argument, parameter);
+      diagnostics_.error(argument.span,
+                         fmt::format("buffer argument '{}' is in no 'input', 'output' or 'inout' "
+                                     "clause",
+                                     argument.code));
+      return point_to(parameter);
+    }
+    datum->parameters.push_back(&parameter);
+    if (!starts_at(argument, *datum->item)) {
+      diagnostics_.warning(argument.span,
+                           fmt::format("the kernel's element 0 is the first of the section, not of "
+                                       "'{0}'; pass '&{0}[{1}]' to say so",
+                                       argument.code, first_of(*datum->item)));
+    }
+    // The argument's type is the one to ask, as a cast in it is the user's word.
+    const auto& element = argument.type.element;
+    if (element && !same_elements(*element, parameter.layout)) {
+      mismatch(argument, parameter, difference(*element, parameter.layout));
+    } else if (is_unmeasurable(*datum->item, parameter)) {
+      diagnostics_.error(datum->item->expression.span,
+                         fmt::format("the length of '{}' is unknown, as it points to void; cast it",
+                                     datum->item->expression.code));
+    }
+  }
+
+  static std::string first_of(const Item& item) {
+    if (item.sections.empty()) return "0";
+    const auto& first = item.sections.front().first;
+    return first ? first->code : "0";
+  }
+
+  static bool is_unmeasurable(const Item& item, const Parameter& parameter) {
+    return item.expression.type.element_name == "void" &&
+           (!item.sections.empty() || parameter.layout.shape == Shape::opaque);
+  }
+
+  void bind_value(const Expression& argument, const Parameter& parameter) {
+    for (Datum& datum : launch_.data) {
+      datum.is_passed_by_value |= datum.item->expression.key == argument.key;
+    }
+    const HostType& type = argument.type;
+    if (type.is_dependent()) return;
+    if (parameter.layout.shape == Shape::number) {
+      if (!type.is_number() && !type.converts_to_number) {
+        mismatch(argument, parameter);
+      } else if (type.is_floating() && !parameter.layout.runs.front().is_floating) {
+        mismatch(argument, parameter, " without a cast");
+      }
+    } else if (!type.whole || type.is_number()) {
+      mismatch(argument, parameter);
+    } else if (!same_bytes(*type.whole, parameter.layout)) {
+      mismatch(argument, parameter, difference(*type.whole, parameter.layout));
+    }
+  }
+
+  void check_output(const Datum& datum) {
+    const Expression& data = datum.written->expression;
+    if (data.type.is_const) {
+      diagnostics_.error(data.span,
+                         fmt::format("'{}' is const, so it cannot be an output", data.code));
+    } else if (std::ranges::all_of(datum.parameters, &Parameter::is_const)) {
+      diagnostics_.error(data.span,
+                         fmt::format("'{}' cannot be an output: kernel '{}' takes it as const",
+                                     data.code, launch_.kernel->name));
+      point_to(*datum.parameters.front());
+    }
+  }
+
+  void check_input(const Datum& datum) {
+    const auto writer =
+        std::ranges::find(datum.parameters, Parameter::Use::writes, &Parameter::use);
+    if (writer == datum.parameters.end()) return;
+    const Expression& data = datum.item->expression;
+    diagnostics_.warning(data.span, fmt::format("kernel '{}' writes to '{}', which is only an "
+                                                "input; the host will not see it",
+                                                launch_.kernel->name, data.code));
+    point_to(**writer);
+  }
+
+  Launch& launch_;
+  Diagnostics& diagnostics_;
+};
+
+}  // namespace
+
+void bind_arguments(Launch& launch, Diagnostics& diagnostics) {
+  const auto& arguments = launch.task->arguments;
+  const auto& parameters = launch.kernel->parameters;
+  if (arguments.size() != parameters.size()) {
+    const bool too_many = arguments.size() > parameters.size();
+    const Span call = launch.task->call_span;
+    diagnostics.error(too_many ? arguments[parameters.size()].span : Span{call.last, call.last},
+                      fmt::format("too {} arguments to kernel '{}': expected {}, have {}",
+                                  too_many ? "many" : "few", launch.kernel->name, parameters.size(),
+                                  arguments.size()));
+    if (!too_many) {
+      const Parameter& missing = parameters[arguments.size()];
+      diagnostics.note(missing.span, fmt::format("parameter '{}' has no argument", missing.name));
+    }
+    return;
+  }
+  ArgumentBinder binder(launch, diagnostics);
+  for (std::size_t i = 0; i < arguments.size(); ++i) binder.bind(arguments[i], parameters[i]);
+  if (diagnostics.has_errors()) return;
+  for (const Datum& datum : launch.data) binder.check_use(datum);
+}
+
+}  // namespace mglc

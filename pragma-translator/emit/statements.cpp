@@ -1,0 +1,171 @@
+#include "pragma-translator/emit/emit.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+
+namespace mglc {
+namespace {
+
+/// Text for an extent, in which each of the user's expressions is on the line that it came from.
+class LineKeeper {
+ public:
+  LineKeeper(const Extent& extent, std::string indent)
+      : extent_(extent), line_(extent.first_line), indent_(std::move(indent)) {}
+
+  LineKeeper& operator<<(std::string_view text) {
+    text_ += text;
+    line_ += static_cast<unsigned>(std::ranges::count(text, '\n'));
+    return *this;
+  }
+
+  LineKeeper& operator<<(const Expression& expression) {
+    return move_to(expression.line) << expression.code;
+  }
+
+  /// As a MGL::directives::Section. Inner sections are whole, and need no mention.
+  LineKeeper& operator<<(const Item& item) {
+    const Expression& data = item.expression;
+    if (!item.sections.empty()) *this << "{";
+    if (data.type.is_variable_length_array) {
+      *this << "MGL::directives::array_of(" << data << ", sizeof(" << data << "))";
+    } else {
+      *this << data;
+    }
+    if (item.sections.empty()) return *this;
+    const Section& section = item.sections.front();
+    section.first ? *this << ", " << *section.first : *this << ", 0";
+    if (section.count) *this << ", " << *section.count;
+    return *this << "}";
+  }
+
+  LineKeeper& move_to(unsigned line) {
+    line = std::min(line, extent_.last_line);
+    if (line <= line_) return *this;
+    text_.erase(text_.find_last_not_of(' ') + 1);
+    return *this << std::string(line - line_, '\n') << indent_;
+  }
+
+  [[nodiscard]] Edit edit() const { return {extent_, text_}; }
+
+ private:
+  const Extent& extent_;
+  unsigned line_;
+  std::string indent_;
+  std::string text_;
+};
+
+/// The blanks between the start of the line and the extent, if nothing else is there.
+std::string indent_of(const Extent& extent, const Files& files) {
+  const std::string_view before = std::string_view(files[extent.file].text).substr(0, extent.begin);
+  return std::string(before.substr(before.find_last_not_of(" \t") + 1));
+}
+
+std::string name_of(const Datum& datum) { return '"' + datum.parameters.front()->name + '"'; }
+
+std::string names_of(const Launch& launch, const std::function<bool(const Datum&)>& is_wanted) {
+  std::string names;
+  for (const Datum& datum : launch.data) {
+    if (is_wanted(datum)) names += (names.empty() ? "" : ", ") + name_of(datum);
+  }
+  return "{" + names + "}";
+}
+
+std::string_view method_for(ClauseKind access) {
+  if (access == ClauseKind::input) return "input";
+  if (access == ClauseKind::output) return "output";
+  return access == ClauseKind::overwrite ? "overwrite" : "inout";
+}
+
+void write_data(LineKeeper& out, const Launch& launch, const Item& item) {
+  const auto datum = std::ranges::find(launch.data, &item, &Datum::item);
+  if (datum == launch.data.end() || datum->parameters.empty()) return;
+  out.move_to(item.expression.line);
+  out << "." << method_for(datum->access) << "(" << name_of(*datum) << ", " << item << ")";
+  for (std::size_t i = 1; i < datum->parameters.size(); ++i) {
+    out << fmt::format(".same(\"{}\", {})", datum->parameters[i]->name, name_of(*datum));
+  }
+}
+
+void write_clause(LineKeeper& out, const Launch& launch, const Clause& clause) {
+  out.move_to(clause.line);
+  switch (clause.kind) {
+    case ClauseKind::global:
+    case ClauseKind::local:
+      out << "." << clause.name << "_size({";
+      for (const Item& size : clause.items) {
+        out << size.expression << (&size == &clause.items.back() ? "})" : ", ");
+      }
+      break;
+    case ClauseKind::scatter:
+      if (&clause != launch.task->find(ClauseKind::scatter)) break;
+      out << ".scatter(" << names_of(launch, &Datum::is_scattered) << ")";
+      break;
+    case ClauseKind::halo: {
+      const Expression& width = clause.items.back().expression;
+      out << ".halo(" << names_of(launch, [&](const Datum& datum) { return datum.halo == &width; })
+          << ", " << width << ")";
+      break;
+    }
+    case ClauseKind::border:
+    case ClauseKind::parts:
+      out << "." << clause.name << "(" << clause.items.front().expression << ")";
+      break;
+    case ClauseKind::device:
+      out << ".device(" << mglc::quoted(clause.word) << ")";
+      break;
+    default:
+      for (const Item& item : clause.items) write_data(out, launch, item);
+  }
+}
+
+void write_argument(LineKeeper& out, const Expression& argument, const Parameter& parameter) {
+  if (parameter.kind == Parameter::Kind::buffer) return;  // its clause has evaluated it
+  const bool is_number = parameter.layout.shape == Layout::Shape::number;
+  const char* by_value = is_number ? "number" : "record";
+  out.move_to(argument.line);
+  out << "." << (parameter.kind == Parameter::Kind::local ? "local_memory" : by_value) << "("
+      << mglc::quoted(parameter.name) << ", " << argument << ")";
+}
+
+}  // namespace
+
+void emit_task(const Launch& launch, const Files& files, std::vector<Edit>& edits) {
+  const Task& task = *launch.task;
+  const std::string indent = indent_of(task.call, files);
+  LineKeeper clauses(task.extent, indent + "    ");
+  if (indent_of(task.extent, files).empty()) clauses << indent;
+  if (task.is_exposed) clauses << "MGL::directives::Guard(), ";
+  clauses << fmt::format("MGL::directives::task<{}{}{}>()", task.qualifier, kernel_prefix,
+                         launch.kernel->name);
+  for (const Clause& clause : task.clauses) write_clause(clauses, launch, clause);
+  edits.push_back(clauses.edit());
+
+  LineKeeper call(task.call, indent + "    ");
+  call << "    ";
+  for (std::size_t i = 0; i < task.arguments.size(); ++i) {
+    write_argument(call, task.arguments[i], launch.kernel->parameters[i]);
+  }
+  edits.push_back((call.move_to(task.call.last_line) << ".run()").edit());
+}
+
+Edit emit_wait(const Statement& wait) {
+  LineKeeper out(wait.extent, "    ");
+  const char* separator = "";
+  const auto write_calls = [&](ClauseKind kind, std::string_view function) {
+    for (const Clause& clause : wait.clauses) {
+      if (clause.kind != kind) continue;
+      for (const Item& item : clause.items) {
+        out << std::exchange(separator, ", ") << "MGL::directives::" << function << "(" << item
+            << ")";
+      }
+    }
+  };
+  write_calls(ClauseKind::discard, "discard");
+  write_calls(ClauseKind::on, "taskwait_on");
+  if (wait.find(ClauseKind::on) == nullptr) out << separator << "MGL::directives::taskwait()";
+  return (out << ";").edit();
+}
+
+}  // namespace mglc

@@ -1,0 +1,127 @@
+#include "pragma-translator/frontend/signature.hpp"
+
+#include "pragma-translator/frontend/survey.hpp"
+#include "pragma-translator/frontend/types.hpp"
+
+#include <clang/AST/ParentMap.h>
+#include <clang/AST/TypeLoc.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace mglc {
+namespace {
+
+using Use = Parameter::Use;
+
+/// Follows a pointer parameter up through the expressions around each of its mentions.
+class UseFinder {
+ public:
+  explicit UseFinder(const clang::FunctionDecl& function)
+      : body_(*function.getBody()), parents_(function.getBody()) {}
+
+  [[nodiscard]] Use use_of(const clang::ParmVarDecl& parameter) const {
+    return use_in(body_, parameter);
+  }
+
+ private:
+  [[nodiscard]] Use use_in(const clang::Stmt& statement,
+                           const clang::ParmVarDecl& parameter) const {
+    const auto* name = llvm::dyn_cast<clang::DeclRefExpr>(&statement);
+    if (name != nullptr && name->getDecl() == &parameter) return use_of_pointer(*name);
+    Use use = Use::reads;
+    for (const clang::Stmt* child : children_of(statement)) {
+      use = std::max(use, use_in(*child, parameter));
+    }
+    return use;
+  }
+
+  [[nodiscard]] Use use_of_pointer(const clang::Expr& pointer) const {
+    const auto* user =
+        llvm::dyn_cast_or_null<clang::Expr>(parents_.getParentIgnoreParens(&pointer));
+    if (user == nullptr) return Use::may_write;
+    const auto* unary = llvm::dyn_cast<clang::UnaryOperator>(user);
+    if (llvm::isa<clang::ArraySubscriptExpr, clang::MemberExpr, clang::ExtVectorElementExpr>(
+            user) ||
+        (unary != nullptr && unary->getOpcode() == clang::UO_Deref)) {
+      return use_of_element(*user);
+    }
+    if (!user->getType()->isPointerType() ||
+        !llvm::isa<clang::CastExpr, clang::BinaryOperator>(user)) {
+      return Use::may_write;
+    }
+    return user->getType()->getPointeeType().isConstQualified() ? Use::reads
+                                                                : use_of_pointer(*user);
+  }
+
+  [[nodiscard]] Use use_of_element(const clang::Expr& element) const {
+    const clang::Stmt* user = parents_.getParentIgnoreParens(&element);
+    if (const auto* cast = llvm::dyn_cast_or_null<clang::CastExpr>(user)) {
+      return cast->getCastKind() == clang::CK_LValueToRValue ? Use::reads : use_of_pointer(*cast);
+    }
+    if (llvm::isa_and_nonnull<clang::MemberExpr, clang::ExtVectorElementExpr>(user)) {
+      return use_of_element(*llvm::cast<clang::Expr>(user));
+    }
+    if (const auto* unary = llvm::dyn_cast_or_null<clang::UnaryOperator>(user)) {
+      return unary->isIncrementDecrementOp() ? Use::writes : use_of_pointer(*unary);
+    }
+    const auto* binary = llvm::dyn_cast_or_null<clang::BinaryOperator>(user);
+    return binary != nullptr && binary->isAssignmentOp() ? Use::writes : Use::may_write;
+  }
+
+  const clang::Stmt& body_;
+  clang::ParentMap parents_;
+};
+
+Parameter::Kind kind_of(clang::QualType type) {
+  if (!type->isPointerType()) return Parameter::Kind::value;
+  const bool is_local = type->getPointeeType().getAddressSpace() == clang::LangAS::opencl_local;
+  return is_local ? Parameter::Kind::local : Parameter::Kind::buffer;
+}
+
+/// An extent of the program's own text, not of a macro.
+std::optional<Extent> written_at(clang::SourceLocation token, const Sources& sources) {
+  return token.isValid() && token.isFileID() ? sources.extent_of_tokens(token) : std::nullopt;
+}
+
+}  // namespace
+
+void read_signature(const clang::FunctionDecl& function, const Sources& sources,
+                    const HostSpan& host_span, Kernel& kernel, Diagnostics& diagnostics) {
+  const clang::ASTContext& context = function.getASTContext();
+  const UseFinder finder(function);
+  for (const clang::ParmVarDecl* declaration : function.parameters()) {
+    const clang::QualType type = declaration->getType().getUnqualifiedType();
+    const clang::QualType held = type->isPointerType() ? type->getPointeeType() : type;
+    Parameter parameter{.name = declaration->getNameAsString(),
+                        .type = type.getAsString(context.getPrintingPolicy()),
+                        .span = host_span(declaration->getLocation()),
+                        .kind = kind_of(type),
+                        .pointee = held.getAsString(context.getPrintingPolicy()),
+                        .is_const = held.isConstQualified() ||
+                                    held.getAddressSpace() == clang::LangAS::opencl_constant,
+                        .name_extent = written_at(declaration->getLocation(), sources)};
+    const auto layout = layout_of(held, context);
+    if (!layout || parameter.name.empty()) {
+      diagnostics.error(
+          parameter.span,
+          parameter.name.empty()
+              ? "a kernel's parameter needs a name"
+              : fmt::format("a task cannot pass '{}': its type '{}' is not plain data",
+                            parameter.name, parameter.type));
+      continue;
+    }
+    parameter.layout = *layout;
+    if (parameter.kind == Parameter::Kind::buffer && !parameter.is_const) {
+      parameter.use = finder.use_of(*declaration);
+    }
+    kernel.parameters.push_back(std::move(parameter));
+  }
+
+  const clang::FunctionTypeLoc prototype = function.getFunctionTypeLoc();
+  if (prototype && function.isFirstDecl())
+    kernel.parameters_end = written_at(prototype.getRParenLoc(), sources);
+  kernel.body_begin = written_at(function.getBody()->getBeginLoc(), sources);
+}
+
+}  // namespace mglc

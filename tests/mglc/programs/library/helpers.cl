@@ -1,0 +1,1 @@
+uint my_index(void) { return get_global_id(0); }

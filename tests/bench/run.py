@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import directives
 import latency
 import machines
 import overhead
@@ -33,6 +34,8 @@ EXPERIMENTS: dict[str, Callable[[Settings], report.Figures]] = {
     "figure5": scaling.stencil_figure,
     "fft-curve": scaling.fft_curve,
     "stencil-curve": scaling.stencil_curve,
+    "translation": directives.translation,
+    "directives": directives.stencil,
 }
 
 

@@ -130,9 +130,9 @@ TEST(Events, ProfilingTimesOfAllNodesAreOrderedOnOneClock) {
 
 TEST(Events, ThreadsWithContextsOfTheirOwnWorkSideBySide) {
   const ExportedCluster exported(plain(2), {});
-  std::vector<std::jthread> threads;
-  for (int i = 0; i < 4; ++i) {
-    threads.emplace_back([] {
+  std::array<std::jthread, 4> threads;
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([] {
       Bench bench;
       const Memory counter = bench.counter();
       for (cl_uint round = 1; round <= 100; ++round) {
@@ -148,9 +148,9 @@ TEST(Events, ThreadsShareOneQueue) {
   const Rig rig(plain(1));
   const Memory counter = rig.counter();
   {
-    std::vector<std::jthread> threads;
-    for (int i = 0; i < 4; ++i) {
-      threads.emplace_back([&] {
+    std::array<std::jthread, 4> threads;
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] {
         const Kernel add = make_kernel(rig.program, "add");
         set_args(add, counter, cl_uint{1});
         for (int round = 0; round < 250; ++round) {

@@ -14,6 +14,7 @@ struct RoundTrips : testing::Test {
 
   void expect_round_trips(std::uint64_t expected, const std::function<void()>& work) {
     std::vector<std::pair<cl_ulong, Traffic>> before;
+    before.reserve(rig->all.size());
     for (std::size_t i = 0; i < rig->all.size(); ++i) {
       before.emplace_back(rig->traffic(i).round_trips,
                           rig->cluster.node(i).client_link().traffic());

@@ -92,7 +92,7 @@ Work Actions::work_for(const Operation& /*operation*/, Fill& fill) {
   });
 }
 
-Work Actions::work_for(const Operation& /*operation*/, FillImage& fill) {
+Work Actions::work_for(const Operation& /*operation*/, FillImage& fill) const {
   return DriverCommand([storage = objects_.storages.at(fill.image.storage), fill,
                         image = Native<cl_mem>()](cl_command_queue queue) mutable {
     return storage->fill_image(queue, fill, image);

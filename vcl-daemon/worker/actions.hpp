@@ -37,7 +37,7 @@ class Actions {
   Work work_for(const Operation& operation, Report& report);
   Work work_for(const Operation& operation, Launch& launch);
   Work work_for(const Operation& operation, Fill& fill);
-  Work work_for(const Operation& operation, FillImage& fill);
+  Work work_for(const Operation& operation, FillImage& fill) const;
   Work work_for(const Operation& operation, Copy& copy);
   Work work_for(const Operation& operation, Send& send);
   Work work_for(const Operation& operation, Receive& receive);

@@ -12,9 +12,9 @@ namespace vcl::daemon {
 template <class Id, class Object>
 class Table {
  public:
-  void add(Id id, std::shared_ptr<Object> object) {
+  void add(Id id, const std::shared_ptr<Object>& object) {
     const std::lock_guard lock(mutex_);
-    if (!objects_.try_emplace(id, std::move(object)).second) throw ProtocolError("an id is in use");
+    if (!objects_.try_emplace(id, object).second) throw ProtocolError("an id is in use");
   }
 
   [[nodiscard]] std::shared_ptr<Object> at(Id id) const {

@@ -21,16 +21,16 @@ Questions::Answerer Questions::answerer(Build& build) {
   return
       [this, device = std::move(device), inputs = std::move(inputs), request = std::move(build)] {
         BuildResult result = build_program(request, device, inputs, folder_);
-        if (result.executable) objects_.programs.add(request.program, std::move(result.executable));
+        if (result.executable) objects_.programs.add(request.program, result.executable);
         return Content(std::move(result.built));
       };
 }
 
-Questions::Answerer Questions::answerer(GetBinary& question) {
+Questions::Answerer Questions::answerer(GetBinary& question) const {
   return [program = objects_.programs.at(question.program)] { return Content(program->binary()); };
 }
 
-Questions::Answerer Questions::answerer(GetSubGroupInfo& question) {
+Questions::Answerer Questions::answerer(GetSubGroupInfo& question) const {
   return [program = objects_.programs.at(question.program), question] {
     return Content(program->sub_group_info(question));
   };
@@ -39,11 +39,11 @@ Questions::Answerer Questions::answerer(GetSubGroupInfo& question) {
 Questions::Answerer Questions::answerer(Partition& partition) {
   return [this, parent = objects_.devices.at(partition.parent), partition] {
     std::vector<DeviceFacts> facts;
-    for (auto& part : parent->partition(partition.properties)) {
+    for (const auto& part : parent->partition(partition.properties)) {
       const auto place = static_cast<std::uint32_t>(facts.size());
       facts.push_back(part->facts());
       if (partition.first) {
-        objects_.devices.add(DeviceId{raw(*partition.first) + place}, std::move(part));
+        objects_.devices.add(DeviceId{raw(*partition.first) + place}, part);
       }
     }
     return Content(std::move(facts));

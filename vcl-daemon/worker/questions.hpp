@@ -21,8 +21,8 @@ class Questions {
   using Answerer = std::function<Content()>;
 
   Answerer answerer(Build& build);
-  Answerer answerer(GetBinary& question);
-  Answerer answerer(GetSubGroupInfo& question);
+  Answerer answerer(GetBinary& question) const;
+  Answerer answerer(GetSubGroupInfo& question) const;
   Answerer answerer(Partition& partition);
 
   Objects& objects_;

@@ -14,7 +14,7 @@ namespace {
 std::atomic<const Platform*> reporting_platform = nullptr;
 
 template <class T>
-bool passes_filter(const std::vector<T>& filter, auto matches) {
+bool passes_filter(const std::vector<T>& filter, const auto& matches) {
   return filter.empty() || std::ranges::any_of(filter, matches);
 }
 
@@ -59,9 +59,14 @@ void spread(DeviceList& devices) {
   if (nodes.empty()) return;
   const auto turn = static_cast<std::ptrdiff_t>(nodes.front()->welcome.turn % nodes.size());
   std::rotate(nodes.begin(), nodes.begin() + turn, nodes.end());
-  std::ranges::stable_sort(nodes, {}, other_clients);
-  std::ranges::stable_sort(
-      devices, {}, [&](const auto& device) { return std::ranges::find(nodes, &device->node()); });
+  std::multimap<std::uint32_t, const Node*> by_load;
+  for (const Node* node : nodes) by_load.emplace(other_clients(node), node);
+  DeviceList ordered;
+  for (const auto& entry : by_load) {
+    std::ranges::copy_if(devices, std::back_inserter(ordered),
+                         [&](const auto& device) { return &device->node() == entry.second; });
+  }
+  devices = std::move(ordered);
 }
 
 }  // namespace

@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
-using namespace MGL;
-
 namespace {
+
+using namespace MGL;
 
 const char* const source_text = R"(
 kernel void twice(global float* x) { x[get_global_id(0)] *= 2; }

@@ -133,7 +133,7 @@ TEST_F(Scattering, AHandlerThatMakesNoSenseIsRefusedByName) {
   const Array x(count_to(8));
   const Array y(count_to(8));
   const LinearScatter halves(8, cell, 2);
-  const auto refused = [&](Argument argument, ErrorCode code, const std::string& words) {
+  const auto refused = [&](const Argument& argument, ErrorCode code, const std::string& words) {
     expect_error([&] { Scatter(kernel("copy"), in(x, halves), argument); }, code,
                  {"task 'copy'", "argument 1", words});
   };

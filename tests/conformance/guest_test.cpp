@@ -9,12 +9,18 @@ namespace {
 class AGuest : public Platform {
  protected:
   /// Its stdout, after checking that it succeeded and had nothing to complain of.
-  static std::string output_of(const std::string& deed, const std::string& program = "guest") {
-    const Outcome outcome = run({.argv = {build_path("tests/bin/" + program), deed}});
+  static std::string output_of(const std::string& deed, const Environment& environment = {},
+                               const std::string& program = "guest") {
+    const Outcome outcome =
+        run({.argv = {build_path("tests/bin/" + program), deed}, .environment = environment});
     EXPECT_EQ(outcome.status, 0) << outcome;
     EXPECT_EQ(outcome.err, "");
     return outcome.out;
   }
+
+  /// LeakSanitizer cannot see a parent's threads from a forked child, and an unloaded ocl-icd
+  /// leaks.
+  const Environment no_leak_check{{"LSAN_OPTIONS", "detect_leaks=0"}};
 };
 
 ON_EACH_DRIVER(AGuest);
@@ -31,10 +37,12 @@ TEST_P(AGuest, PrintsMoreThanAPipeHolds) {
   EXPECT_TRUE(output.ends_with("story\nend\n"));
 }
 
-TEST_P(AGuest, KeepsWorkingWhenForkedChildrenExit) { EXPECT_EQ(output_of("fork"), ""); }
+TEST_P(AGuest, KeepsWorkingWhenForkedChildrenExit) {
+  EXPECT_EQ(output_of("fork", no_leak_check), "");
+}
 
 TEST_P(AGuest, KeepsObjectsThatAForkedChildReleases) {
-  EXPECT_EQ(output_of("release-in-child"), "");
+  EXPECT_EQ(output_of("release-in-child", no_leak_check), "");
 }
 
 TEST_P(AGuest, SurvivesInterruptedSystemCalls) { EXPECT_EQ(output_of("take-signals"), ""); }
@@ -57,7 +65,7 @@ TEST_P(AGuest, WorksFromAStaticDestructor) {
 }
 
 TEST_P(AGuest, MayBeUnloadedAndLoadedAgain) {
-  EXPECT_EQ(output_of("", "guest-dlopen"), "right\nright\nright\n");
+  EXPECT_EQ(output_of("", no_leak_check, "guest-dlopen"), "right\nright\nright\n");
 }
 
 TEST_P(AGuest, ReportsALostNodeAndRaisesNoSignal) {

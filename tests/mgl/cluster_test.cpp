@@ -14,7 +14,7 @@ class OnCluster : public testing::Test {
  protected:
   static constexpr std::size_t cell = sizeof(unsigned);
 
-  ~OnCluster() override { Context::Destroy(); }
+  void TearDown() override { Context::Destroy(); }
 
   static NodeSpec paced(const vcl::test::Environment& settings) {
     return {{PACED_DRIVER}, vcl::test::merged(quick_pocl, settings)};

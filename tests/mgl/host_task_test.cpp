@@ -8,7 +8,7 @@ namespace {
 class HostTasks : public testing::Test {
  protected:
   HostTasks() { Context::CreateContext({.backend = "Host", .host_threads = 3}); }
-  ~HostTasks() override { Context::Destroy(); }
+  void TearDown() override { Context::Destroy(); }
 
   static void increment(std::span<int> values) {
     for (int& value : values) ++value;

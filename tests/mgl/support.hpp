@@ -27,7 +27,7 @@ extern const vcl::test::Environment quick_pocl;
 class OnTwoDevices : public testing::Test {
  protected:
   OnTwoDevices();
-  ~OnTwoDevices() override { Context::Destroy(); }
+  void TearDown() override { Context::Destroy(); }
 
   vcl::test::Scratch scratch_;
 };

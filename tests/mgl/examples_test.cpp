@@ -33,7 +33,7 @@ class Examples : public testing::Test {
     output_of({CMAKE_COMMAND, "-S", vcl::test::source_path("share/examples/tasks"), "-B", build,
                "-G", "Ninja", "-DCMAKE_PREFIX_PATH=" + prefix,
                std::string("-DCMAKE_CXX_COMPILER=") + CXX_COMPILER,
-               "-DCMAKE_CXX_FLAGS=" CXX_FLAGS});
+               std::string("-DCMAKE_CXX_FLAGS=") + CXX_FLAGS});
     output_of({CMAKE_COMMAND, "--build", build, "--target", "example-saxpy"});
     EXPECT_EQ(output_of({build + "/examples/saxpy"}, native_), "3 * 2 + 1 = 7\n");
 

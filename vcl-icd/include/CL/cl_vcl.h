@@ -31,6 +31,78 @@ typedef struct cl_node_traffic_vcl {
   cl_ulong bytes_received;
 } cl_node_traffic_vcl;
 
+/* ---- cl_vcl_node_state: nodes that change while a program runs ------------------------------- */
+
+#define cl_vcl_node_state 1
+
+/* A name for clGetDeviceInfo: cl_node_state_vcl. It asks nobody. A node tells each program that has
+ * a context there of every change of the flags, within about a second, and of larger changes of the
+ * figures. Of any other node it gives what was last heard. */
+#define CL_DEVICE_NODE_STATE_VCL 0x56430005
+
+typedef cl_bitfield cl_node_flags_vcl;
+/* The session has ended. The device's queues fail, and data that only it held is gone. */
+#define CL_NODE_LOST_VCL (1 << 0)
+/* With these three the node still runs all that it is given, so that its data can be moved off. */
+#define CL_NODE_DRAINED_VCL (1 << 1)    /* by `vcl drain`, until `vcl resume` */
+#define CL_NODE_OVERHEATED_VCL (1 << 2) /* from its temperature limit until it has cooled */
+#define CL_NODE_STOPPING_VCL (1 << 3)   /* its daemon will exit when its grace time is over */
+/* Its load, less this program's own part, is above the node's limit (90% by default). Nodes on one
+ * machine get this flag together or not at all. It is advice: where all have it, use them all. */
+#define CL_NODE_OVERLOADED_VCL (1 << 4)
+/* Another program holds this device's lease, so kernels wait. Transfers still run. */
+#define CL_NODE_DEVICE_LEASED_VCL (1 << 5)
+/* Another program has run kernels on this device lately, so its time is shared. */
+#define CL_NODE_DEVICE_SHARED_VCL (1 << 6)
+
+typedef struct cl_node_state_vcl {
+  cl_node_flags_vcl flags;
+  cl_ulong memory_total; /* the node's main memory, in bytes */
+  cl_ulong memory_available;
+  cl_uint clients;      /* as in cl_node_load_vcl */
+  cl_uint users;        /* the different people who run them */
+  cl_float cpu_load;    /* as in cl_node_load_vcl */
+  cl_float temperature; /* of the hottest sensor, in degrees Celsius; NaN if there is none */
+} cl_node_state_vcl;
+
+/* Has `notify` called after the flags of any device of `context` have changed; one call may stand
+ * for several changes. It runs on the platform's callback thread, with no lock held, and must not
+ * block. A context has one such callback: a new one replaces it, and NULL removes it. A call that
+ * was already under way may still be running when this returns. None comes after the context's
+ * destructor callbacks, so those are the place to free `user_data`.
+ *
+ * Errors: CL_INVALID_CONTEXT, CL_INVALID_VALUE (`user_data` with no `notify`). */
+typedef cl_int(CL_API_CALL* clSetNodeCallbackVCL_fn)(cl_context context,
+                                                     void(CL_CALLBACK* notify)(cl_context context,
+                                                                               void* user_data),
+                                                     void* user_data);
+
+/* Reads the node list again (the settings files, and any file that they or VCL_NODES name), and
+ * calls each listed node that is new, has never answered or is lost. The devices of those that
+ * answer, as far as the device_* and max_devices settings show them, are in clGetDeviceIDs from
+ * then on. `num_found`, unless NULL, gets their number.
+ *
+ * A node that comes back gets new device handles, since a restarted daemon may have other devices.
+ * Its old handles are no longer listed, and stay valid and lost. A node that has left the list
+ * stays until it is lost.
+ *
+ * It blocks for up to the connect_timeout setting, while other threads' calls go on. It is silent
+ * about nodes that do not answer, and uses no network if there is none to call, so a thread may
+ * call it every second or so.
+ *
+ * Errors: CL_INVALID_PLATFORM. */
+typedef cl_int(CL_API_CALL* clFindNodesVCL_fn)(cl_platform_id platform, cl_uint* num_found);
+
+/* Appends to CL_CONTEXT_DEVICES those of `devices` that `context` lacks: all of them, or on an
+ * error none. It blocks while it opens their sessions, and other threads' calls go on. The
+ * context's memory objects, samplers and events work on them at once. Programs made earlier do not
+ * gain them: create the program again, and build it for the new devices.
+ *
+ * Errors: CL_INVALID_CONTEXT, CL_INVALID_VALUE (no devices), CL_INVALID_DEVICE,
+ * CL_DEVICE_NOT_AVAILABLE (a node does not answer, or refuses). */
+typedef cl_int(CL_API_CALL* clAddContextDevicesVCL_fn)(cl_context context, cl_uint num_devices,
+                                                       const cl_device_id* devices);
+
 /* ---- cl_vcl_arg_access: what a launch touches ----------------------------------------------- */
 
 #define cl_vcl_arg_access 1

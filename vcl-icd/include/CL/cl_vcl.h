@@ -132,6 +132,112 @@ typedef cl_int(CL_API_CALL* clSetKernelArgAccessVCL_fn)(cl_kernel kernel, cl_uin
                                                         cl_uint num_ranges,
                                                         const cl_access_range_vcl* ranges);
 
+/* ---- cl_vcl_sequence: loops that run on the node -------------------------------------------- */
+
+#define cl_vcl_sequence 1
+
+/* A sequence is a small program for one device: launches, copies and fills, in order, with loops.
+ * Enqueueing it sends one message, however many turns it takes. It can be enqueued any number of
+ * times, and each run starts afresh. It keeps its kernels' code and its buffers alive.
+ *
+ * Every function below gives CL_INVALID_SEQUENCE_VCL for a bad sequence. Those that add an
+ * instruction give the errors of the like clEnqueue call, and CL_OUT_OF_RESOURCES past the limits.
+ * A call that fails adds nothing. */
+typedef struct _cl_sequence_vcl* cl_sequence_vcl; /* NOLINT(*-reserved-identifier) */
+
+#define CL_INVALID_SEQUENCE_VCL (-22083)
+#define CL_COMMAND_SEQUENCE_VCL 0x56430101 /* the command type of its event */
+
+#define CL_SEQUENCE_MAX_INSTRUCTIONS_VCL 1048576
+#define CL_SEQUENCE_MAX_DEPTH_VCL 16 /* of loops within loops */
+
+typedef cl_uint cl_number_type_vcl;
+#define CL_NUMBER_INT_VCL 0
+#define CL_NUMBER_UINT_VCL 1
+#define CL_NUMBER_LONG_VCL 2
+#define CL_NUMBER_ULONG_VCL 3
+#define CL_NUMBER_FLOAT_VCL 4
+#define CL_NUMBER_DOUBLE_VCL 5
+
+typedef cl_uint cl_comparison_vcl;
+#define CL_COMPARE_EQUAL_VCL 0
+#define CL_COMPARE_NOT_EQUAL_VCL 1
+#define CL_COMPARE_LESS_VCL 2
+#define CL_COMPARE_LESS_EQUAL_VCL 3
+#define CL_COMPARE_GREATER_VCL 4
+#define CL_COMPARE_GREATER_EQUAL_VCL 5
+
+/* In turn t of a loop, counted from 0, an argument is its recorded value plus t times `*amount`.
+ * Integers wrap. Floating-point values are worked out in double precision and rounded once. */
+typedef struct cl_arg_step_vcl {
+  cl_uint arg_index;
+  cl_uint loop;            /* 0: the innermost loop around the launch; 1: the next; and so on */
+  cl_number_type_vcl type; /* of the argument and of the amount */
+  const void* amount;
+} cl_arg_step_vcl;
+
+/* The sequence is for the device and the context of `queue`. */
+typedef cl_sequence_vcl(CL_API_CALL* clCreateSequenceVCL_fn)(cl_command_queue queue,
+                                                             cl_int* errcode_ret);
+typedef cl_int(CL_API_CALL* clRetainSequenceVCL_fn)(cl_sequence_vcl sequence);
+typedef cl_int(CL_API_CALL* clReleaseSequenceVCL_fn)(cl_sequence_vcl sequence);
+
+/* Adds a launch, with the kernel's arguments and declared accesses as they are now. A step gives
+ * CL_INVALID_ARG_INDEX, CL_INVALID_ARG_SIZE (the argument is no value of that type's size) or
+ * CL_INVALID_VALUE (no such loop or type). */
+typedef cl_int(CL_API_CALL* clSequenceKernelVCL_fn)(cl_sequence_vcl sequence, cl_kernel kernel,
+                                                    cl_uint work_dim, const size_t* global_offset,
+                                                    const size_t* global_size,
+                                                    const size_t* local_size, cl_uint num_steps,
+                                                    const cl_arg_step_vcl* steps);
+
+typedef cl_int(CL_API_CALL* clSequenceCopyBufferVCL_fn)(cl_sequence_vcl sequence, cl_mem source,
+                                                        cl_mem target, size_t source_offset,
+                                                        size_t target_offset, size_t size);
+
+typedef cl_int(CL_API_CALL* clSequenceFillBufferVCL_fn)(cl_sequence_vcl sequence, cl_mem buffer,
+                                                        const void* pattern, size_t pattern_size,
+                                                        size_t offset, size_t size);
+
+/* What is added until the matching end runs `turns` times, unless an exit is taken. */
+typedef cl_int(CL_API_CALL* clSequenceBeginLoopVCL_fn)(cl_sequence_vcl sequence, cl_ulong turns);
+
+/* Unless `count` is NULL, the number of turns that began is stored in it when the loop is over, as
+ * a cl_ulong at `offset`, a multiple of 8. Gives CL_INVALID_OPERATION if no loop is open. */
+typedef cl_int(CL_API_CALL* clSequenceEndLoopVCL_fn)(cl_sequence_vcl sequence, cl_mem count,
+                                                     size_t offset);
+
+/* For the rest of the run, instructions that name `a` get what `b` stood for, and the reverse. No
+ * bytes move, and outside the sequence the handles mean what they always did. Both buffers count as
+ * read and written whole. Gives CL_INVALID_VALUE unless they have one size and do not overlap. */
+typedef cl_int(CL_API_CALL* clSequenceSwapVCL_fn)(cl_sequence_vcl sequence, cl_mem a, cl_mem b);
+
+/* Leaves the innermost loop, or outside any loop the sequence, if the number at `offset` in
+ * `buffer` compares so to `*value`. The device is idle while the node looks. */
+typedef cl_int(CL_API_CALL* clSequenceExitIfVCL_fn)(cl_sequence_vcl sequence, cl_mem buffer,
+                                                    size_t offset, cl_number_type_vcl type,
+                                                    cl_comparison_vcl comparison,
+                                                    const void* value);
+
+/* Enqueues the instructions that have been added so far, as one command. Gives CL_INVALID_CONTEXT
+ * or CL_INVALID_DEVICE for a queue of another, and CL_INVALID_OPERATION if a loop is open. */
+typedef cl_int(CL_API_CALL* clEnqueueSequenceVCL_fn)(cl_command_queue queue,
+                                                     cl_sequence_vcl sequence, cl_uint num_events,
+                                                     const cl_event* wait_list, cl_event* event);
+
+/* ---- cl_vcl_trace: a library's tasks on the timeline ---------------------------------------- */
+
+#define cl_vcl_trace 1
+
+#define CL_PLATFORM_TRACING_VCL 0x56430201 /* cl_bool, for clGetPlatformInfo; it never changes */
+
+/* What the calling thread does from now until its next such call is shown as part of `task`: its
+ * own time, and the commands that it enqueues. `task` 0 is none, and then the rest is ignored. A
+ * task may be entered many times, from any thread; `after` lists the tasks that it depends on. Does
+ * nothing unless the platform is tracing. */
+typedef cl_int(CL_API_CALL* clEnterTaskVCL_fn)(cl_ulong task, const char* name, cl_uint num_after,
+                                               const cl_ulong* after);
+
 #ifdef __cplusplus
 }
 #endif

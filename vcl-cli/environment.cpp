@@ -56,6 +56,7 @@ Variables daemon_environment(const LoadedSettings& settings) {
   for (const Setting& setting : setting_list()) {
     variables[setting.variable()] = setting.show(settings.values);
   }
+  variables.erase("VCL_NODES");  // of no use to a daemon, and may be too long for a variable
   variables["VCL_SETTINGS_FILE"] = "/dev/null";
   return variables;
 }

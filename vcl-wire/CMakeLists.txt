@@ -5,7 +5,7 @@ find_package(OpenSSL 3.0 REQUIRED)
 find_path(VCL_OPENCL_HEADERS CL/cl.h REQUIRED)
 
 add_library(vcl-wire STATIC
-  auth/dial.cpp auth/gate.cpp auth/handshake.cpp
+  auth/dial.cpp auth/gate.cpp auth/handshake.cpp auth/roll_call.cpp
   flow/channel.cpp flow/inbox.cpp flow/outbox.cpp flow/region.cpp
   io/descriptor.cpp io/poller.cpp io/shm.cpp io/tls.cpp io/transport.cpp
   protocol/box.cpp protocol/codec.cpp protocol/status.cpp)

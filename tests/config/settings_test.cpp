@@ -102,7 +102,8 @@ TEST(Settings, LeaveOtherVariablesAlone) {
 
 TEST(ASettingsFile, SavedOnWindowsReadsLikeACleanOne) {
   const LoadedSettings loaded = from_file(
-      "\uFEFF# ours\r\n nodes = [\r\n 'a', \"b:2\",\r\n]  \r\nconnect_timeout =\u00A00.5\r\n");
+      "\uFEFF# ours\r\nVersion = 1\r\n Nodes = [\r\n 'a', \"b:2\",\r\n]  \r\nCONNECT-TIMEOUT "
+      "=\u00A00.5\r\n");
   EXPECT_THAT(loaded.problems, IsEmpty());
   EXPECT_EQ(to_string(loaded.values.nodes), "a:7433,b:2");
   EXPECT_EQ(loaded.values.connect_timeout, 500ms);

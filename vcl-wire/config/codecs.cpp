@@ -95,12 +95,6 @@ std::string Path::read(std::string_view text, const std::string& folder) {
   return folder + "/" + std::string(text);
 }
 
-Endpoint Node::read(std::string_view text) {
-  Endpoint node = parse_endpoint(text);
-  if (node.port == 0) refuse(text, "a node: none listens on port 0");
-  return node;
-}
-
 std::size_t choose(std::string_view text, const std::vector<std::string>& names) {
   const auto found = std::ranges::find(names, text::lower(text));
   if (found == names.end()) refuse(text, alternatives(names));

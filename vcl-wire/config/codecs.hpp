@@ -9,7 +9,6 @@
 #include <utility>
 #include <vector>
 
-#include "vcl-wire/config/endpoint.hpp"
 #include "vcl-wire/config/error.hpp"
 #include "vcl-wire/config/text.hpp"
 
@@ -50,12 +49,6 @@ struct Path {
   static std::string read(std::string_view text, const std::string& folder);
   static std::string show(const std::string& value) { return value; }
   static std::string syntax() { return "path"; }
-};
-
-struct Node {
-  static Endpoint read(std::string_view text);
-  static std::string show(const Endpoint& value) { return to_string(value); }
-  static std::string syntax() { return "host[:port]"; }
 };
 
 /// The place of `text` among `names`, in any case.

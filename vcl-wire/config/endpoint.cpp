@@ -54,6 +54,7 @@ Endpoint parse_endpoint(std::string_view text) {
     rest = whole.substr(host.size());
     if (host.empty()) throw bad("the host is missing");
     if (!is_name(host)) throw bad("a host name has only letters, digits, '-', '_' and '.'");
+    if (host.starts_with('-')) throw bad("a host name does not start with '-'");
     // The resolver would take "7433" or "10.1" as addresses, which nobody means by them.
     const bool numeric = host.find_first_not_of("0123456789.") == std::string_view::npos;
     if (numeric && !is_address(AF_INET, host)) throw bad("the host is not an IPv4 address");

@@ -10,6 +10,7 @@
 
 #include "vcl-wire/config/files.hpp"
 #include "vcl-wire/config/key.hpp"
+#include "vcl-wire/config/node_list.hpp"
 #include "vcl-wire/config/settings_file.hpp"
 #include "vcl-wire/config/settings_list.hpp"
 #include "vcl-wire/config/text.hpp"
@@ -19,24 +20,34 @@ namespace {
 
 constexpr std::string_view variable_prefix = "VCL_";
 
-std::string absolute_folder_of(const std::string& file) {
-  std::error_code ignored;  // the working folder may be gone; then opening the path will fail
-  return std::filesystem::absolute(file, ignored).parent_path();
+std::string working_folder() {
+  std::error_code ignored;  // it may be gone; then opening a path in it will fail
+  return std::filesystem::current_path(ignored);
 }
 
 class SettingsLoader {
  public:
-  SettingsLoader() {
+  /// Relative paths start at `folder`.
+  SettingsLoader(const std::string& folder, const std::string& key_file) : folder_(folder) {
+    result_.values.key_file = key_file;
     for (const Setting& entry : setting_list()) names_.push_back(entry.name);
     result_.origins.assign(names_.size(), "default");
-    result_.values.key_file = default_key_file();
   }
 
-  void apply_file(const std::string& path, bool must_exist) {
+  LoadedSettings load(const SettingSources& sources) && {
+    for (const std::string& path : sources.files) {
+      apply_file(folder_ / path, sources.files_must_exist);
+    }
+    for (const std::string& assignment : sources.environment) apply_variable(assignment);
+    return std::move(result_);
+  }
+
+ private:
+  void apply_file(const std::filesystem::path& path, bool must_exist) {
     SettingsFile file = read_settings_file(path, must_exist);
     for (std::string& problem : file.problems) result_.problems.push_back(std::move(problem));
     for (const auto& [name, items, place] : file.entries) {
-      if (assign(name, {items, absolute_folder_of(path)}, place, place + ": " + name)) continue;
+      if (assign(name, {items, path.parent_path()}, place, place + ": " + name)) continue;
       const bool as_variable = text::upper(name).starts_with(variable_prefix);
       const auto meant =
           text::nearest(as_variable ? name.substr(variable_prefix.size()) : name, names_);
@@ -54,7 +65,7 @@ class SettingsLoader {
     if (equals == std::string_view::npos || !capitals.starts_with(variable_prefix)) return;
 
     const std::string name = text::lower(variable.substr(variable_prefix.size()));
-    const SettingInput input{{std::string(assignment.substr(equals + 1))}, absolute_folder_of(".")};
+    const SettingInput input{{std::string(assignment.substr(equals + 1))}, folder_};
     if (variable == capitals && assign(name, input, variable, variable)) return;
     if (const auto meant = text::nearest(name, names_)) {
       result_.problems.push_back(fmt::format("{} is not a setting; did you mean {}{}?", variable,
@@ -62,9 +73,6 @@ class SettingsLoader {
     }
   }
 
-  LoadedSettings finish() && { return std::move(result_); }
-
- private:
   /// Returns whether there is such a setting.
   bool assign(const std::string& name, const SettingInput& input, const std::string& origin,
               const std::string& label) {
@@ -79,6 +87,7 @@ class SettingsLoader {
     return true;
   }
 
+  std::filesystem::path folder_;
   std::vector<std::string> names_;
   LoadedSettings result_;
 };
@@ -106,17 +115,26 @@ SettingSources SettingSources::of_this_process() {
 }
 
 LoadedSettings load_settings(const SettingSources& sources) {
-  SettingsLoader loader;
-  for (const std::string& path : sources.files) loader.apply_file(path, sources.files_must_exist);
-  for (const std::string& assignment : sources.environment) loader.apply_variable(assignment);
-  return std::move(loader).finish();
+  return SettingsLoader(working_folder(), default_key_file()).load(sources);
 }
 
 namespace {
 
+/// Taken once, since a program may change its folder, and its environment under our threads.
+struct FirstSources {
+  SettingSources sources = SettingSources::of_this_process();
+  std::string folder = working_folder();
+  std::string key_file = default_key_file();
+};
+
+LoadedSettings load_from_first_sources() {
+  static const auto* const first = new FirstSources;  // never destroyed
+  return SettingsLoader(first->folder, first->key_file).load(first->sources);
+}
+
 const Settings& process_settings(bool log_problems) {
   static const Settings* const values = [log_problems] {
-    LoadedSettings loaded = load_settings(SettingSources::of_this_process());
+    LoadedSettings loaded = load_from_first_sources();
     log::set_level(loaded.values.log);
     if (!log_problems) loaded.problems.clear();
     for (const std::string& problem : loaded.problems) log::warn("{}", problem);
@@ -130,5 +148,7 @@ const Settings& process_settings(bool log_problems) {
 const Settings& settings() { return process_settings(true); }
 
 void adopt_settings_quietly() { process_settings(false); }
+
+std::vector<Endpoint> reread_nodes() { return load_from_first_sources().values.nodes; }
 
 }  // namespace vcl

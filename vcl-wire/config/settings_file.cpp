@@ -17,18 +17,6 @@ constexpr std::int64_t settings_version = 1;
 constexpr std::size_t settings_file_limit = 256 << 10;
 constexpr std::size_t most_broken_lines = 8;
 
-constexpr std::string_view no_break_space = "\u00A0";
-
-std::string with_plain_spaces(std::string_view text) {
-  std::string plain;
-  while (!text.empty()) {
-    const bool odd = text.starts_with(no_break_space);
-    plain += odd ? ' ' : text[0];
-    text.remove_prefix(odd ? no_break_space.size() : 1);
-  }
-  return plain;
-}
-
 /// Parses `content`, emptying each line that TOML refuses until the rest parses.
 toml::table parse_good_lines(std::string content, const std::string& path,
                              std::vector<std::string>& problems) {
@@ -45,8 +33,8 @@ toml::table parse_good_lines(std::string content, const std::string& path,
         throw ConfigError(
             fmt::format("{}:{}: {}; the file is ignored", path, line, error.description()));
       }
-      if (typed.find(no_break_space) != std::string::npos) {  // pasted from a web page
-        content = with_plain_spaces(content);
+      if (text::with_plain_spaces(typed) != typed) {  // pasted from a web page
+        content = text::with_plain_spaces(content);
         continue;
       }
       ++broken;
@@ -81,8 +69,18 @@ std::optional<std::vector<std::string>> item_texts(const toml::node& node) {
   return items;
 }
 
+/// "Key-File" is key_file.
+std::string plain_name(std::string_view typed) {
+  std::string name = text::lower(typed);
+  std::ranges::replace(name, '-', '_');
+  return name;
+}
+
 void collect_entries(const toml::table& table, const std::string& path, SettingsFile& file) {
-  const toml::node* version = table.get("version");
+  const toml::node* version = nullptr;
+  for (const auto& [name, node] : table) {
+    if (plain_name(name.str()) == "version") version = &node;
+  }
   if (version != nullptr && scalar_text(*version) != std::to_string(settings_version)) {
     throw ConfigError(fmt::format("{}:{}: this VCL reads only version {}; the file is ignored",
                                   path, version->source().begin.line, settings_version));
@@ -91,7 +89,7 @@ void collect_entries(const toml::table& table, const std::string& path, Settings
     if (&node == version) continue;
     const std::string place = fmt::format("{}:{}", path, node.source().begin.line);
     if (auto items = item_texts(node)) {
-      file.entries.push_back({std::string(name.str()), std::move(*items), place});
+      file.entries.push_back({plain_name(name.str()), std::move(*items), place});
     } else {
       file.problems.push_back(fmt::format(
           "{}: ignoring {}: {}", place, text::quote(name.str()),

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "vcl-wire/config/codecs.hpp"
+#include "vcl-wire/config/node_list.hpp"
 
 namespace vcl {
 namespace {
@@ -36,7 +37,7 @@ Setting setting(const char* name, T Settings::* member, const Codec& codec, cons
   return {name, codec.syntax(), help, assign, show};
 }
 
-/// A list. Its good items stand even if others are bad, so one misspelt node costs only itself.
+/// A list. Its good items stand even if others are bad, so one misspelt item costs only itself.
 template <class T, class Codec>
 Setting setting(const char* name, std::vector<T> Settings::* member, const Codec& codec,
                 const char* help) {
@@ -64,6 +65,19 @@ Setting setting(const char* name, std::vector<T> Settings::* member, const Codec
   return {name, "list of " + codec.syntax(), help, assign, show};
 }
 
+Setting node_setting() {
+  const auto assign = [](Settings& to, const SettingInput& input, const Setting::Report& report) {
+    const HostList list = read_host_list(input.items, input.folder);
+    std::ranges::for_each(list.problems, report);
+    to.nodes = endpoints_of(list);
+    return true;
+  };
+  return {"nodes", "list of host[:port] or @file",
+          "The daemons to use. The port is 7433 unless given. Ranges such as `gpu[01-16]`, MPI "
+          "host files and names with several addresses are taken too.",
+          assign, [](const Settings& from) { return to_string(from.nodes); }};
+}
+
 std::vector<Setting> make_setting_list() {
   using namespace codec;
   using S = Settings;
@@ -85,7 +99,7 @@ std::vector<Setting> make_setting_list() {
                                  {"accelerator", DeviceType::accelerator},
                                  {"custom", DeviceType::custom}};
   return {
-      setting("nodes", &S::nodes, Node{}, "The daemons to use. The port is 7433 unless given."),
+      node_setting(),
       setting("key_file", &S::key_file, Path{},
               "The cluster's shared key; `~/.config/vcl/key` unless set."),
       setting("transport", &S::transport, transports,

@@ -51,6 +51,17 @@ std::string_view trim(std::string_view text) {
   return text;
 }
 
+std::string with_plain_spaces(std::string_view text) {
+  constexpr std::string_view no_break_space = "\u00A0";
+  std::string plain;
+  while (!text.empty()) {
+    const bool odd = text.starts_with(no_break_space);
+    plain += odd ? ' ' : text[0];
+    text.remove_prefix(odd ? no_break_space.size() : 1);
+  }
+  return plain;
+}
+
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> pieces;
   for (std::size_t start = 0; start < text.size();) {

@@ -13,6 +13,9 @@ namespace vcl::text {
 /// Without white space at either end, no-break spaces and byte-order marks included.
 std::string_view trim(std::string_view text);
 
+/// With a space for each no-break space, which text from a web page often has.
+std::string with_plain_spaces(std::string_view text);
+
 /// The trimmed pieces between any of `separators`, less the empty ones.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 

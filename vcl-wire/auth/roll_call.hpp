@@ -1,0 +1,26 @@
+// Calling every node of a node list, where one name may stand for several nodes.
+#pragma once
+
+#include <chrono>
+#include <span>
+#include <vector>
+
+#include "vcl-wire/auth/dial.hpp"
+
+namespace vcl {
+
+struct NodeReply {
+  Endpoint address;  ///< as listed, or one of the addresses of a name that stands for several nodes
+  Dialed dialed;
+};
+
+/// Makes a call like `model`, which must open no session, to each of `nodes` at once, and returns
+/// the answers in their order.
+///
+/// A name with several IPv4 addresses, or with several IPv6 addresses and no other, is called at
+/// each. Addresses that reach a daemon which has answered already are left out, so a host with two
+/// networks is one node. Looking the names up and calling them each take `deadline` at most.
+std::vector<NodeReply> roll_call(std::span<const Endpoint> nodes, const Call& model,
+                                 std::chrono::milliseconds deadline);
+
+}  // namespace vcl

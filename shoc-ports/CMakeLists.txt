@@ -10,11 +10,11 @@ endforeach()
 configure_file(sources.hpp.in generated/shoc-ports/sources.hpp @ONLY)
 
 add_library(shoc-common STATIC
-  common/files.cpp common/flags.cpp common/harness.cpp common/progress.cpp common/report.cpp)
+  common/files.cpp common/flags.cpp common/harness.cpp common/report.cpp)
 target_include_directories(shoc-common PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_compile_definitions(shoc-common PRIVATE PROJECT_VERSION="${PROJECT_VERSION}")
 target_compile_options(shoc-common PRIVATE -O1) # nothing here is timed, and CLI11 is slow to optimise
-target_link_libraries(shoc-common PUBLIC MGL::mgl fmt::fmt Threads::Threads
+target_link_libraries(shoc-common PUBLIC app-common
                                   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_executable(shoc-fft fft/kernels.cpp fft/main.cpp fft/reference.cpp)

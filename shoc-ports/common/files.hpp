@@ -5,21 +5,14 @@
 #include <filesystem>
 #include <functional>
 #include <span>
-#include <string>
 #include <vector>
 
 namespace shoc {
-
-/// A kernel file's text, less any byte-order mark.
-std::string read_source(const std::filesystem::path& file);
 
 /// Reads raw float32 in the host's byte order. `check_length` is given the length in bytes, and
 /// throws to refuse it. A regular file is refused before any of it is read.
 std::vector<float> read_floats(const std::filesystem::path& file,
                                const std::function<void(std::size_t)>& check_length);
-
-/// Throws unless `write_floats` could write there, so that no long run ends with nowhere to go.
-void require_writable(const std::filesystem::path& file);
 
 /// A regular file is replaced in one step, and so is either whole or as it was.
 void write_floats(const std::filesystem::path& file, std::span<const float> values);

@@ -5,39 +5,23 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cmath>
 #include <limits>
 #include <ranges>
 #include <string_view>
 #include <vector>
 
-#include "shoc-ports/common/files.hpp"
+#include "mgl-programs/common/decimal.hpp"
+#include "mgl-programs/common/exit.hpp"
+#include "mgl-programs/common/files.hpp"
 
 namespace shoc {
 namespace {
 
-constexpr int usage_error = 2;
 constexpr int most_counted = 1'000'000'000;  // of anything counted; sums of two still fit an int
 
 // SHOC's four size classes.
 constexpr std::array fft_mebibytes{1, 8, 96, 256};
 constexpr std::array stencil_interior{512, 1024, 2048, 4096};
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t\r\n+")));
-  return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
-}
-
-// CLI11's own conversion reads 010 as eight, and takes "nan" for a number.
-template <class T>
-std::optional<T> decimal(std::string_view text) {
-  text = trimmed(text);
-  T value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(value)) return {};
-  return value;
-}
 
 /// Adds an option whose value is as many numbers, between commas, as there are targets.
 template <class T>
@@ -47,7 +31,7 @@ CLI::Option* add_numbers(CLI::App& app, const std::string& names, const std::vec
     auto target = targets.begin();
     bool good = std::ranges::count(text, ',') + 1 == std::ssize(targets) && !text.empty();
     for (const auto word : std::views::split(text, ',')) {
-      const std::optional<T> value = decimal<T>({word.begin(), word.end()});
+      const std::optional<T> value = app::decimal<T>({word.begin(), word.end()});
       good = good && value && *value >= least && *value <= most;
       if (good) **target++ = *value;
     }
@@ -107,7 +91,7 @@ void add_common_flags(CLI::App& app, CommonFlags& flags, int fewest_iterations) 
   add_file(app, "--output", "Where to write the result, as raw float32",
            [&flags](const std::string& file) { flags.output = file; });
   add_file(app, "--shoc-kernel", "Run this copy of SHOC's kernel file in place of ours",
-           [&flags](const std::string& file) { flags.shoc_kernel = read_source(file); });
+           [&flags](const std::string& file) { flags.shoc_kernel = app::read_source(file); });
   app.add_flag_callback(
       "--no-check", [&flags] { flags.check = false; }, "Skip the comparison with the host");
   app.add_flag("--json", flags.json, "Report in JSON");
@@ -120,7 +104,7 @@ void parse(CLI::App& app, CommonFlags& flags, int argc, const char* const* argv)
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    throw Exit{app.exit(error) == 0 ? 0 : usage_error};
+    throw app::Exit{app.exit(error) == 0 ? 0 : app::cannot_run};
   }
   if (flags.input.empty() && flags.output.empty()) return;
   if (app.count("--passes") == 0) flags.passes = 1;

@@ -9,11 +9,6 @@
 
 namespace shoc {
 
-/// Thrown in place of flags when the program is to end: help was printed, or what was wrong.
-struct Exit {
-  int status;
-};
-
 enum class Precision : std::uint8_t { float32, float64, both };
 
 struct CommonFlags {
@@ -54,6 +49,7 @@ struct StencilFlags : CommonFlags {
   int halo = 1;   ///< Its width, and so the steps between exchanges.
 };
 
+/// Both throw app::Exit when the program is to end.
 FftFlags parse_fft_flags(int argc, const char* const* argv);
 StencilFlags parse_stencil_flags(int argc, const char* const* argv);
 

@@ -1,7 +1,6 @@
 #include "shoc-ports/common/harness.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <mgl/context.hpp>
 
@@ -11,6 +10,7 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "mgl-programs/common/files.hpp"
 #include "shoc-ports/common/files.hpp"
 
 namespace shoc {
@@ -39,7 +39,7 @@ std::vector<Precision> precisions_to_run(Precision wanted, const Report& report)
 Result measure(Benchmark& benchmark, const std::string& program, const std::string& precision,
                const CommonFlags& flags) {
   for (int pass = 0; pass < flags.warmup_passes; ++pass) {
-    Progress hidden;
+    app::Progress hidden;
     benchmark.run(std::min(flags.iterations, benchmark.warmup_iterations()), hidden);
   }
   Result result{precision, benchmark.problem(), benchmark.flops_per_iteration() * flags.iterations};
@@ -48,7 +48,7 @@ Result measure(Benchmark& benchmark, const std::string& program, const std::stri
     const std::string label =
         fmt::format("{} precision, pass {}/{}", precision, pass, flags.passes);
     {
-      Progress progress(label, flags.iterations, !flags.quiet);
+      app::Progress progress(label, flags.iterations, !flags.quiet);
       result.passes.push_back(benchmark.run(flags.iterations, progress));
     }
     if (flags.verbose) fmt::print(stderr, "{}: {}", label, describe(result.passes.back()));
@@ -64,7 +64,7 @@ Result measure(Benchmark& benchmark, const std::string& program, const std::stri
 
 int run_benchmarks(const std::string& program, const CommonFlags& flags,
                    const MakeBenchmark& make) {
-  if (!flags.output.empty()) require_writable(flags.output);
+  if (!flags.output.empty()) app::require_writable(flags.output);
   MGL::Context::CreateContext("OpenCL");
   Report report{program, flags.shoc_kernel.has_value(), MGL::Context::GetDevices()};
   if (flags.list_devices) {
@@ -86,26 +86,6 @@ int run_benchmarks(const std::string& program, const CommonFlags& flags,
   print_all(flags.output == "/dev/stdout" ? stderr : stdout,
             flags.json ? as_json(report) : as_table(report));
   return right ? 0 : 1;
-}
-
-int guarded(const char* program, const std::function<int()>& body) noexcept {
-  try {
-    return body();
-  } catch (const Exit& exit) {
-    return exit.status;
-  } catch (const std::bad_alloc&) {
-    std::fprintf(stderr, "%s: the host is out of memory\n", program);
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s: %s\n", program, error.what());
-  }
-  return 2;
-}
-
-void require_host_memory(double bytes) {
-  const auto installed = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  if (bytes <= installed) return;
-  throw std::runtime_error(fmt::format("this size needs {:.1f} GiB on the host, which has {:.1f}",
-                                       bytes * 0x1p-30, installed * 0x1p-30));
 }
 
 }  // namespace shoc

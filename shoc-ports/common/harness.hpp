@@ -9,8 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "mgl-programs/common/exit.hpp"
+#include "mgl-programs/common/progress.hpp"
 #include "shoc-ports/common/flags.hpp"
-#include "shoc-ports/common/progress.hpp"
 #include "shoc-ports/common/report.hpp"
 #include "shoc-ports/common/timing.hpp"
 
@@ -31,7 +32,7 @@ class Benchmark {
   [[nodiscard]] virtual int warmup_iterations() const { return 1; }
 
   /// Runs a pass from the initial data.
-  virtual Timing run(int iterations, Progress& progress) = 0;
+  virtual Timing run(int iterations, app::Progress& progress) = 0;
 
   /// Compares the last pass's result with the host's, which is computed at the first call.
   [[nodiscard]] virtual Fault check() = 0;
@@ -53,12 +54,6 @@ MakeBenchmark make_benchmark(const Arguments&... arguments) {
 
 /// Does all that the common flags ask for. Returns the exit status: 1 if a result was wrong.
 int run_benchmarks(const std::string& program, const CommonFlags& flags, const MakeBenchmark& make);
-
-/// Runs `body`, and turns what it throws into a message and an exit status.
-int guarded(const char* program, const std::function<int()>& body) noexcept;
-
-/// Throws if this machine has less memory than that.
-void require_host_memory(double bytes);
 
 /// Values from -1 to 1, the same everywhere for the same seed.
 template <class T>

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "shoc-ports/common/progress.hpp"
+#include "mgl-programs/common/progress.hpp"
 #include "shoc-ports/common/timing.hpp"
 #include "shoc-ports/fft/kernels.hpp"
 
@@ -29,7 +29,7 @@ class FftSet {
 
   /// Runs one iteration, and then more while any are left. One is always queued behind the one
   /// that runs, so the device never idles, and a faster device takes a larger share.
-  void work(std::atomic<int>& left, Progress& progress) {
+  void work(std::atomic<int>& left, app::Progress& progress) {
     MGL::Task running = enqueue_iteration();
     while (left-- > 0) {
       std::exchange(running, enqueue_iteration()).Finish();
@@ -79,7 +79,7 @@ struct FftRun {
 /// The benchmark: every device gets all of `values`, and they share the iterations.
 template <class T>
 FftRun<T> run_fft(const FftKernels& kernels, const std::vector<T>& values, int iterations,
-                  Progress& progress) {
+                  app::Progress& progress) {
   const int set_count = std::min<int>(iterations, std::ssize(MGL::Context::GetDevices()));
   const MGL::Array signal(values);
   FftRun<T> run;

@@ -65,7 +65,7 @@ class RoundTrips final : public SignalBenchmark<T> {
     return static_cast<int>(MGL::Context::GetDevices().size());
   }
 
-  Timing run(int iterations, Progress& progress) override {
+  Timing run(int iterations, app::Progress& progress) override {
     last_ = {};  // frees the devices' memory
     last_ = run_fft(this->kernels(), this->signal(), iterations, progress);
     return last_.timing;
@@ -86,7 +86,7 @@ class RoundTrips final : public SignalBenchmark<T> {
 
  private:
   static std::vector<T> equal_halves(const FftFlags& flags) {
-    require_host_memory(3.0 * static_cast<double>(flags.bytes));
+    app::require_host_memory(3.0 * static_cast<double>(flags.bytes));
     std::vector<T> values = random_values<T>(flags.bytes / sizeof(T), flags.seed);
     const auto middle = values.begin() + std::ssize(values) / 2;
     std::copy(values.begin(), middle, middle);
@@ -105,7 +105,7 @@ class FileTransform final : public SignalBenchmark<T> {
 
   [[nodiscard]] double flops_per_iteration() const override { return flops_per_row * this->rows(); }
 
-  Timing run(int /*iterations*/, Progress& progress) override {
+  Timing run(int /*iterations*/, app::Progress& progress) override {
     spectrum_ = this->signal();
     const Timing timing = transform_rows(this->kernels(), spectrum_);
     progress.advance();
@@ -132,6 +132,6 @@ int run_program(const FftFlags& flags) {
 }  // namespace shoc
 
 int main(int argc, char** argv) {
-  return shoc::guarded(shoc::program,
-                       [&] { return shoc::run_program(shoc::parse_fft_flags(argc, argv)); });
+  return app::guarded(shoc::program,
+                      [&] { return shoc::run_program(shoc::parse_fft_flags(argc, argv)); });
 }

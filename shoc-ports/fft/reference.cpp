@@ -48,7 +48,7 @@ template <class T>
 std::vector<T> fft_on_host(std::span<const T> values, bool show_progress) {
   std::vector<T> spectra;
   spectra.reserve(values.size());
-  Progress progress("host reference", values.size() / row_values, show_progress);
+  app::Progress progress("host reference", values.size() / row_values, show_progress);
   Points points;
   Points spectrum;
   for (; !values.empty(); values = values.subspan(row_values)) {

@@ -47,7 +47,7 @@ class StencilBenchmark final : public Benchmark {
     return flops_per_cell * (flags_.rows - 2) * (flags_.cols - 2);
   }
 
-  Timing run(int iterations, Progress& progress) override {
+  Timing run(int iterations, app::Progress& progress) override {
     matrix_ = initial_;
     return run_stencil(plan_, matrix_, iterations, progress);
   }
@@ -70,7 +70,7 @@ class StencilBenchmark final : public Benchmark {
  private:
   static std::vector<T> initial_matrix(const StencilFlags& flags, const std::vector<float>& input) {
     const double copies = flags.check ? 4 : 3;  // the first state, two that alternate, the host's
-    require_host_memory(copies * sizeof(T) * flags.rows * flags.cols);
+    app::require_host_memory(copies * sizeof(T) * flags.rows * flags.cols);
     if (input.empty()) return random_values<T>(cells_of(flags), flags.seed);
     return {input.begin(), input.end()};
   }
@@ -91,6 +91,6 @@ int run_program(const StencilFlags& flags) {
 }  // namespace shoc
 
 int main(int argc, char** argv) {
-  return shoc::guarded(shoc::program,
-                       [&] { return shoc::run_program(shoc::parse_stencil_flags(argc, argv)); });
+  return app::guarded(shoc::program,
+                      [&] { return shoc::run_program(shoc::parse_stencil_flags(argc, argv)); });
 }

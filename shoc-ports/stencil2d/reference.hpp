@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <vector>
 
+#include "mgl-programs/common/progress.hpp"
 #include "shoc-ports/common/flags.hpp"
-#include "shoc-ports/common/progress.hpp"
 
 namespace shoc {
 
@@ -18,7 +18,7 @@ std::vector<T> stencil_on_host(std::vector<T> matrix, const StencilFlags& flags)
   const std::size_t rows = flags.rows;
   const std::size_t cols = flags.cols;
   std::vector<T> next = matrix;
-  Progress progress("host reference", flags.iterations, !flags.quiet);
+  app::Progress progress("host reference", flags.iterations, !flags.quiet);
   for (int step = 0; step < flags.iterations; ++step) {
     for (std::size_t y = 1; y + 1 < rows; ++y) {
       const T* above = &matrix[(y - 1) * cols];

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "shoc-ports/common/progress.hpp"
+#include "mgl-programs/common/progress.hpp"
 #include "shoc-ports/common/timing.hpp"
 #include "shoc-ports/stencil2d/plan.hpp"
 
@@ -15,7 +15,8 @@ namespace shoc {
 /// Applies the stencil to `matrix`, `steps` times. The parts stay on their devices throughout, and
 /// only their boundaries travel. Nothing in the loop waits, so the host runs many steps ahead.
 template <class T>
-Timing run_stencil(const StencilPlan& plan, std::vector<T>& matrix, int steps, Progress& progress) {
+Timing run_stencil(const StencilPlan& plan, std::vector<T>& matrix, int steps,
+                   app::Progress& progress) {
   std::vector<T> spare = matrix;  // the fixed ring must be in both
   MGL::Array source(matrix);
   MGL::Array target(spare);

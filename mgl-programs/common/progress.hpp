@@ -9,7 +9,7 @@
 #include <mutex>
 #include <string>
 
-namespace shoc {
+namespace app {
 
 class Progress {
  public:
@@ -47,4 +47,4 @@ class Progress {
   std::deque<MGL::Task> milestones_;
 };
 
-}  // namespace shoc
+}  // namespace app

@@ -1,4 +1,4 @@
-#include "shoc-ports/common/progress.hpp"
+#include "mgl-programs/common/progress.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <utility>
 
-namespace shoc {
+namespace app {
 
 Progress::Progress(std::string label, std::int64_t steps, bool wanted)
     : label_(std::move(label)),
@@ -50,4 +50,4 @@ void Progress::pass_milestone() {
   advance(stride_);
 }
 
-}  // namespace shoc
+}  // namespace app

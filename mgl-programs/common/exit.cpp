@@ -1,0 +1,31 @@
+#include "mgl-programs/common/exit.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <stdexcept>
+
+namespace app {
+
+int guarded(const char* program, const std::function<int()>& body) noexcept {
+  try {
+    return body();
+  } catch (const Exit& exit) {
+    return exit.status;
+  } catch (const std::bad_alloc&) {
+    std::fprintf(stderr, "%s: the host is out of memory\n", program);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s: %s\n", program, error.what());
+  }
+  return cannot_run;
+}
+
+void require_host_memory(double bytes) {
+  const auto installed = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  if (bytes <= installed) return;
+  throw std::runtime_error(fmt::format("this size needs {:.1f} GiB on the host, which has {:.1f}",
+                                       bytes * 0x1p-30, installed * 0x1p-30));
+}
+
+}  // namespace app

@@ -37,6 +37,9 @@ DeviceInfo info_of(cl_device_id device, bool has_nodes, const Options& options) 
           std::min<std::uint64_t>(get(CL_DEVICE_MAX_MEM_ALLOC_SIZE, cl_ulong{}), memory),
       .local_memory = get(CL_DEVICE_LOCAL_MEM_SIZE, cl_ulong{}),
       .max_work_group_size = get(CL_DEVICE_MAX_WORK_GROUP_SIZE, std::size_t{}),
+      .clock_mhz = get(CL_DEVICE_MAX_CLOCK_FREQUENCY, cl_uint{}),
+      .driver = get(CL_DRIVER_VERSION, std::string{}),
+      .extensions = get(CL_DEVICE_EXTENSIONS, std::string{}),
   };
 }
 

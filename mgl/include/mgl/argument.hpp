@@ -18,6 +18,7 @@ namespace MGL {
 
 namespace detail {
 
+struct Derivation;
 struct Partition;
 
 /// As much of a type as is needed to check it against a kernel's parameter.
@@ -55,6 +56,7 @@ struct ValueArgument {
   Type type;
   std::string bytes;  // one value, or one for each part
   bool per_part = false;
+  std::shared_ptr<const Derivation> derivation{};  // of values that follow from a handler's cut
 };
 
 struct LocalArgument {

@@ -3,6 +3,7 @@
 #include <mgl/device.hpp>
 #include <mgl/export.hpp>
 #include <mgl/profile.hpp>
+#include <mgl/scheduling.hpp>
 #include <mgl/task.hpp>
 
 #include <concepts>
@@ -10,6 +11,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <iosfwd>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -41,6 +43,18 @@ struct Options {
   std::string profile_file{};
   /// MGL_GRAPH: a file that gets WriteGraph() when the context ends. Implies `profile`.
   std::string graph_file{};
+  /// MGL_ORDER: which of the ready tasks of one priority goes first.
+  Order order = ORDER_FIRST_COME;
+  /// MGL_PLACEMENT: how a device is chosen.
+  PlacementRule placement = PLACE_EARLIEST_FINISH;
+  /// The program's own choices, in place of those two.
+  std::shared_ptr<Policy> policy{};
+  /// MGL_LOOKAHEAD: a device's queue gets two tasks, or as many as take this many seconds. The rest
+  /// wait in MGL, where an urgent one can pass them. A slow link lengthens it, unless it is zero.
+  double lookahead = 0.01;
+  /// MGL_SPEEDS: the file that keeps measured speeds from run to run. Empty means mgl/speeds in the
+  /// user's cache folder, and "off" means none.
+  std::string speeds_file{};
 };
 
 /// The runtime. A process has one at a time, so every method is static and may equally be called
@@ -111,6 +125,16 @@ class MGL_API Context {
 
   /// Counts of launches, builds, bytes moved and memory held.
   [[nodiscard]] static Statistics GetStatistics();
+
+  /// How long `items` work-items of `kernel` take on each of GetDevices(), as far as MGL knows now.
+  [[nodiscard]] static std::vector<Speed> GetSpeeds(const Kernel& kernel, std::size_t items);
+
+  /// Where `task` would run if it were enqueued now, how long it would take, and why. Builds its
+  /// kernels, and throws what Run() would.
+  [[nodiscard]] static Estimate GetEstimate(const Task& task);
+
+  /// How many devices a job of that shape is worth, on the links as they have been measured.
+  [[nodiscard]] static Estimate GetEstimate(const JobShape& job);
 
   /// The records of the finished tasks, in the order of enqueueing. Needs Options::profile.
   [[nodiscard]] static std::vector<TaskProfile> GetProfile();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace MGL {
@@ -30,6 +31,22 @@ struct DeviceInfo {
   std::uint64_t max_allocation = 0;  ///< Bytes in the largest buffer, range or part.
   std::uint64_t local_memory = 0;    ///< Bytes for each work-group.
   std::uint64_t max_work_group_size = 0;
+  unsigned clock_mhz = 0;    ///< Zero if the driver does not say.
+  std::string driver{};      ///< Its version.
+  std::string extensions{};  ///< Their names, with spaces between.
+};
+
+/// The devices that meet every condition that is given: `{.type = DEVICE_GPU, .node = "gpu03"}`.
+struct DeviceFilter {
+  DeviceType type = DEVICE_ANY;
+  std::optional<int> device{};  ///< An index into Context::GetDevices().
+  std::string node{};           ///< "host:port", or "host" for any port.
+  std::string name{};           ///< Part of the device's or its vendor's name, in any case.
+  bool double_precision = false;
+  std::string extensions{};  ///< Names, with spaces between. It must have them all.
+  std::uint64_t memory = 0;  ///< The least DeviceInfo::memory.
+
+  bool operator==(const DeviceFilter&) const = default;
 };
 
 }  // namespace MGL

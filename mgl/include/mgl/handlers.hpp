@@ -20,9 +20,19 @@ namespace detail {
 class TileGrid;
 }  // namespace detail
 
+/// Whether MGL may cut a matrix anew when a task runs, to suit the speeds of the devices.
+enum Sizing : int {
+  /// SIZE_FREELY, unless the Tiling names its `parts`, several `columns` or a `grid`; then
+  /// SIZE_EVENLY.
+  SIZE_AUTOMATICALLY,
+  SIZE_EVENLY,    ///< Never. A faster device may get more of the parts.
+  SIZE_BY_SPEED,  ///< It sizes the parts by speed, and uses as many devices as there are parts.
+  SIZE_FREELY     ///< It also leaves out devices that would not pay for their transfers.
+};
+
 /// A row-major matrix, or a vector, and how to cut it. All lengths are in elements.
 ///
-/// The parts divide the matrix less its border as evenly as they can. A part's buffer, its *tile*,
+/// The parts divide the matrix less its border, at first evenly. A part's buffer, its *tile*,
 /// is its share widened by the halo and cut off at the matrix's edges. To the kernel a tile is a
 /// small matrix of the same kind: it is launched over the tile less the border, with x as
 /// dimension 0, and only the part's own share of what it writes is kept.
@@ -51,6 +61,9 @@ struct Tiling {
   /// Turns the size of the area to compute into a launch, for a kernel that has a work-group size,
   /// takes rows as dimension 0 or does several elements in each work-item.
   std::function<Grid(std::size_t width, std::size_t height)> grid{};
+  /// Blocks of unequal sizes are stripes. To cut anew MGL calls `grid` again, later and from any
+  /// thread, so that must own what it captures and must not call MGL.
+  Sizing sizing = SIZE_AUTOMATICALLY;
 };
 
 /// One part's place in the matrix, in elements. Index 0 is x and index 1 is y.
@@ -64,6 +77,9 @@ struct Tile {
 
 /// What LinearScatter, StripeScatter and ImageScatter have in common. Each of them can be stored
 /// as one. A Tiling that makes no sense throws ERROR_SCATTER.
+///
+/// Origin(), Size() and Pitch() follow when MGL cuts the matrix anew. What a program has learned
+/// from Index() or a Get method would not, so the first call of one fixes the even cut for good.
 class MGL_API TiledScatter : public ScatterHandler {
  public:
   /// Where a part lies.
@@ -98,6 +114,8 @@ class MGL_API TiledScatter : public ScatterHandler {
   TiledScatter(Tiling tiling, Cut cut);
 
  private:
+  friend struct detail::Internals;
+
   std::shared_ptr<const detail::TileGrid> tiles_;
   std::size_t step_ = 0;
 };

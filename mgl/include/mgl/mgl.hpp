@@ -19,4 +19,5 @@
 #include <mgl/run.hpp>
 #include <mgl/scatter_handler.hpp>
 #include <mgl/scatter_task.hpp>
+#include <mgl/scheduling.hpp>
 #include <mgl/task.hpp>

@@ -58,6 +58,12 @@ HostFunction Adapt(Function function) {
   }
 }
 
+template <class Parameter>
+Parameter ReceivedAs(const TypedArgument<Parameter>&);
+template <PlainValue Value>
+Value ReceivedAs(const Value&);
+std::span<std::byte> ReceivedAs(const Argument&);
+
 }  // namespace detail
 
 /// Enqueues a task that was made beforehand, such as one of several kernels, and returns it.
@@ -107,6 +113,26 @@ Task RunOnHost(TaskOptions options, Function function, TypedArgument<Parameters>
 template <class... Parameters, std::invocable<Parameters...> Function>
 Task RunOnHost(Function function, TypedArgument<Parameters>... arguments) {
   return RunOnHost({}, std::move(function), std::move(arguments)...);
+}
+
+/// Runs `kernel` or `function`, with options.
+template <class Function, std::convertible_to<Argument>... Arguments>
+Task RunEither(TaskOptions options, const Kernel& kernel, const Grid& grid, Function function,
+               Arguments&&... arguments) {
+  Task task(kernel, grid, detail::ListOf(std::forward<Arguments>(arguments)...));
+  task.SetHostImplementation(
+      detail::Adapt<decltype(detail::ReceivedAs(arguments))...>(std::move(function)));
+  task.SetOptions(std::move(options));
+  return Run(std::move(task));
+}
+
+/// Runs `kernel` on a device or `function` on a host thread, whichever would finish first. The
+/// function gets buffers as RunOnHost() gives them, and values as they are written here:
+/// `RunEither(scale, n, [](std::span<float> x, float by) { ... }, inout(x), 2.0f)`.
+template <class Function, std::convertible_to<Argument>... Arguments>
+Task RunEither(const Kernel& kernel, const Grid& grid, Function function,
+               Arguments&&... arguments) {
+  return RunEither({}, kernel, grid, std::move(function), std::forward<Arguments>(arguments)...);
 }
 
 }  // namespace MGL

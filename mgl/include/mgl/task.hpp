@@ -82,6 +82,12 @@ class MGL_API Task {
   /// Appends an argument, such as a number, to those of the kernel that was added last.
   Task& AddArgument(Argument argument);
 
+  /// Gives a task of kernels a second implementation, which must compute the same. MGL runs the one
+  /// that would finish first, and the function whenever no device can run the kernels. The function
+  /// gets the arguments of all the kernels, in order; local memory is empty. RunEither() is the
+  /// typed form.
+  Task& SetHostImplementation(HostFunction function);
+
   /// Replaces the task's options.
   Task& SetOptions(TaskOptions options);
 
@@ -133,6 +139,16 @@ struct TaskOptions {
   /// Puts it in a numbered set. Tasks of one set share a device, and sets 0, 1, 2... are dealt out
   /// to the devices in turn. Without a set, MGL chooses for each task.
   std::optional<std::size_t> set{};
+  /// How long it runs beside other tasks of its kernel and size: 2 is twice as long. For tasks
+  /// whose cost does not show in their work-items. It must be positive.
+  double weight = 1;
+  /// Among tasks that are ready, a higher priority goes first. The tasks that it waits for are
+  /// raised to it. Nothing that has started is interrupted.
+  int priority = 0;
+  /// Its kernels run only on these devices. If there is none, it fails at once and says why.
+  DeviceFilter require{};
+  /// It runs on these devices while one of them can take it, and otherwise on any.
+  DeviceFilter prefer{};
 };
 
 }  // namespace MGL

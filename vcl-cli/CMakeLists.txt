@@ -1,7 +1,8 @@
 find_package(CLI11 REQUIRED)
 
 add_executable(vcl
-  child.cpp config_command.cpp environment.cpp local_cluster.cpp main.cpp run_command.cpp)
+  child.cpp config_command.cpp environment.cpp keygen_command.cpp local_cluster.cpp main.cpp
+  run_command.cpp)
 target_link_libraries(vcl PRIVATE vcl-config CLI11::CLI11)
 
 file(RELATIVE_PATH library_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

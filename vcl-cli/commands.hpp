@@ -1,6 +1,7 @@
 // What the subcommands do. Each returns the exit status, or throws an error that is fit to show.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,16 @@ inline constexpr int status_not_found = 127;
 
 /// With `local_nodes` 0 it uses the configured nodes.
 int run_command(unsigned local_nodes, const std::vector<std::string>& command);
+
+/// With none of the last three, it makes `file` itself.
+struct KeygenRequest {
+  std::string file;  ///< empty: the key_file setting
+  std::optional<std::string> add;
+  std::optional<std::string> withdraw;
+  bool list = false;
+};
+
+int keygen_command(const KeygenRequest& request);
 
 int show_config(bool describe);
 

@@ -4,9 +4,7 @@
 #include <algorithm>
 
 #include "vcl-cli/commands.hpp"
-#include "vcl-wire/config/key.hpp"
 #include "vcl-wire/config/log.hpp"
-#include "vcl-wire/config/settings.hpp"
 #include "vcl-wire/config/text.hpp"
 
 namespace vcl::cli {
@@ -30,13 +28,14 @@ Examples:
   vcl run --local 2 -- python3 arrays.py
   VCL_NODES=gpu1,gpu2:7500 vcl run -- clpeak)";
 
-int make_key(const std::string& file) {
-  const std::string path = file.empty() ? settings().key_file : file;
-  create_key_file(path);
-  fmt::print("Wrote a new key to {}. Copy it to every node and client, and keep it secret.\n",
-             path);
-  return 0;
-}
+constexpr const char* keygen_help =
+    R"(A daemon takes the main key in FILE, and users' keys in FILE.d/NAME.key. It rereads them on
+SIGHUP, and then ends the programs whose key is gone.
+
+Examples:
+  vcl keygen cluster.key
+  vcl keygen --add alice /etc/vcl/key
+  vcl keygen --withdraw alice /etc/vcl/key)";
 
 /// CLI11 only says that a subcommand is required, which does not help one who mistyped it.
 std::string explain(const CLI::App& app, const CLI::ParseError& error, const char* first_word) {
@@ -64,10 +63,16 @@ int dispatch(int argc, char** argv) {
       ->check(CLI::Range(1U, most_local_nodes).description(""));
   run->prefix_command()->footer(run_help);
 
-  std::string key_file;
-  CLI::App* keygen = app.add_subcommand("keygen", "Make a cluster's key; never overwrites a file");
-  keygen->add_option("FILE", key_file, "Where to write it (default: the key_file setting)");
-  keygen->footer("Example:\n  vcl keygen cluster.key");
+  KeygenRequest keys;
+  CLI::App* keygen = app.add_subcommand("keygen", "Make a key, or withdraw one; never overwrites");
+  keygen->add_option("FILE", keys.file, "The main key's file (default: the key_file setting)")
+      ->type_name("FILE");
+  auto* add = keygen->add_option("--add", keys.add, "Make a user's key")->type_name("NAME");
+  auto* withdraw = keygen->add_option("--withdraw", keys.withdraw, "Remove a user's key");
+  withdraw->type_name("NAME")->excludes(add);
+  keygen->add_flag("--list", keys.list, "Name the keys that a daemon would take")
+      ->excludes(add, withdraw);
+  keygen->footer(keygen_help);
 
   bool describe = false;
   CLI::App* config = app.add_subcommand("config", "Show the settings, and where each comes from");
@@ -100,7 +105,7 @@ int dispatch(int argc, char** argv) {
 
   try {
     if (run->parsed()) return run_command(local_nodes, command);
-    return keygen->parsed() ? make_key(key_file) : show_config(describe);
+    return keygen->parsed() ? keygen_command(keys) : show_config(describe);
   } catch (const std::exception& error) {
     log::line(error.what());
     return run->parsed() ? status_run_failed : 1;

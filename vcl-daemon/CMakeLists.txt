@@ -7,7 +7,8 @@ set(driver_sources
 set(worker_sources
   worker/actions.cpp worker/crew.cpp worker/graph.cpp worker/peers.cpp worker/questions.cpp
   worker/reporter.cpp worker/session.cpp)
-set(listener_sources listener/listener.cpp listener/worker_process.cpp)
+set(listener_sources
+  listener/confinement.cpp listener/landlock.cpp listener/listener.cpp listener/worker_process.cpp)
 
 add_executable(vcld main.cpp ${driver_sources} ${worker_sources} ${listener_sources})
 target_link_libraries(vcld PRIVATE vcl-wire OpenCL::OpenCL CLI11::CLI11)

@@ -3,6 +3,7 @@
 #include "vcl-daemon/listener/listener.hpp"
 #include "vcl-daemon/listener/worker_process.hpp"
 #include "vcl-daemon/worker/main.hpp"
+#include "vcl-wire/config/codecs.hpp"
 #include "vcl-wire/config/settings.hpp"
 
 namespace {
@@ -10,14 +11,17 @@ namespace {
 constexpr const char* examples = R"(Examples:
   vcld                                        serve this user on this machine
   vcld --listen 0.0.0.0 --key-file ~/vcl.key  serve everybody who has that key
+  vcld --listen 0.0.0.0 --user vcl            as root: run programs' kernels under another account
 
-Whoever has the key can run any code under this account.)";
+SIGHUP rereads the keys; see 'vcl keygen --help'.
+Whoever has a key can run any code under the workers' account.)";
 
 int serve(int argc, char** argv) {
   vcl::daemon::ListenerOptions options;
   std::string listen = "127.0.0.1";
   std::string key_file;
   std::string peer_address;
+  std::string max_memory = "0";
   double grace = 2;
 
   CLI::App app("Serves this machine's OpenCL devices to VCL programs.", "vcld");
@@ -27,14 +31,24 @@ int serve(int argc, char** argv) {
       ->type_name("HOST[:PORT]")
       ->capture_default_str();
   app.add_option("--key-file", key_file,
-                 "The shared key; by default the key_file setting, made if it is missing")
+                 "The main key, with users' keys in FILE.d; by default the key_file setting, made "
+                 "if it is missing")
       ->type_name("FILE");
+  app.add_option("--user", options.account, "The account that workers run under; needs root")
+      ->type_name("ACCOUNT");
   app.add_option("--peer-address", peer_address,
                  "Where other nodes are to dial this one, if not where the client does")
       ->type_name("HOST[:PORT]");
   app.add_option("--max-clients", options.max_clients, "Programs to serve at once")
       ->check(CLI::PositiveNumber)
       ->capture_default_str();
+  app.add_option("--max-objects", options.limits.objects,
+                 "Queues, memory objects and programs that one program may hold here")
+      ->check(CLI::PositiveNumber)
+      ->capture_default_str();
+  app.add_option("--max-memory", max_memory,
+                 "Memory that one program may hold on each device, such as 4G; by default all")
+      ->type_name("SIZE");
   app.add_option("--grace", grace, "Seconds that running programs get after SIGTERM")
       ->check(CLI::Range(0, 1'000'000))
       ->capture_default_str();
@@ -45,12 +59,26 @@ int serve(int argc, char** argv) {
 
   const vcl::Settings& settings = vcl::settings();
   options.address = vcl::parse_endpoint(listen);
+  options.key_file = key_file.empty() ? settings.key_file : key_file;
   options.key = key_file.empty() ? vcl::load_or_create_key_file(settings.key_file)
                                  : vcl::load_key_file(key_file);
+  if (!options.account.empty()) vcl::daemon::check_account(options.account);
+  try {
+    options.limits.device_memory = vcl::codec::Bytes::read(vcl::text::trim(max_memory));
+  } catch (const vcl::ConfigError& error) {
+    throw vcl::ConfigError(std::string("--max-memory: ") + error.what());
+  }
   if (!peer_address.empty()) options.peer_address = vcl::parse_endpoint(peer_address);
   options.grace = duration_cast<std::chrono::milliseconds>(std::chrono::duration<double>(grace));
   vcl::daemon::run_listener(options);
   return 0;
+}
+
+/// The arguments are those that WorkerProcess describes.
+[[noreturn]] void work(int argc, char** argv) {
+  vcl::adopt_settings_quietly();  // the listener's files may soon be out of reach
+  const auto folder = vcl::daemon::confine({argv[3], {argv + 4, argv + argc}}, argv[2]);
+  vcl::daemon::run_worker(folder.c_str());
 }
 
 }  // namespace
@@ -58,7 +86,7 @@ int serve(int argc, char** argv) {
 int main(int argc, char** argv) {
   vcl::log::set_program("vcld");
   try {
-    if (argc == 3 && argv[1] == vcl::daemon::WorkerProcess::flag) vcl::daemon::run_worker(argv[2]);
+    if (argc >= 4 && argv[1] == vcl::daemon::WorkerProcess::flag) work(argc, argv);
     return serve(argc, argv);
   } catch (const std::exception& error) {
     vcl::log::error("{}", error.what());

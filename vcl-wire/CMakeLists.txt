@@ -5,10 +5,10 @@ find_package(OpenSSL 3.0 REQUIRED)
 find_path(VCL_OPENCL_HEADERS CL/cl.h REQUIRED)
 
 add_library(vcl-wire STATIC
-  auth/dial.cpp auth/gate.cpp auth/handshake.cpp auth/roll_call.cpp
+  auth/dial.cpp auth/gate.cpp auth/handshake.cpp auth/local_socket.cpp auth/roll_call.cpp
   flow/channel.cpp flow/inbox.cpp flow/outbox.cpp flow/region.cpp
   io/descriptor.cpp io/poller.cpp io/shm.cpp io/tls.cpp io/transport.cpp
-  protocol/box.cpp protocol/codec.cpp protocol/status.cpp)
+  protocol/box.cpp protocol/codec.cpp protocol/quota.cpp protocol/status.cpp)
 target_include_directories(vcl-wire SYSTEM PUBLIC ${VCL_OPENCL_HEADERS})
 target_link_libraries(vcl-wire
   PUBLIC vcl-config Threads::Threads
@@ -21,6 +21,7 @@ set_source_files_properties(flow/channel.cpp flow/inbox.cpp flow/outbox.cpp flow
                             PROPERTIES UNITY_GROUP flow)
 set_source_files_properties(auth/handshake.cpp io/descriptor.cpp io/poller.cpp io/shm.cpp io/tls.cpp
                             io/transport.cpp protocol/box.cpp protocol/status.cpp
+                            auth/local_socket.cpp protocol/quota.cpp
                             PROPERTIES UNITY_GROUP base)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   target_compile_options(vcl-wire PRIVATE -Wno-tsan) # Asio's fences, on one thread only here

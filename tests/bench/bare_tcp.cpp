@@ -8,23 +8,19 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
 #include <span>
 #include <stdexcept>
 #include <string>
-#include <system_error>
 #include <vector>
+
+#include "vcl-wire/io/descriptor.hpp"
 
 namespace {
 
-template <class Result>
-Result checked(Result result, const char* call) {
-  if (result < 0) throw std::system_error(errno, std::generic_category(), call);
-  return result;
-}
+using vcl::checked;
 
 int tuned(int socket) {
   const int on = 1;

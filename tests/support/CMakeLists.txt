@@ -5,7 +5,7 @@ add_library(vcl-test-support STATIC
   cluster.cpp include_cases.cpp link.cpp opencl.cpp paths.cpp process.cpp
   scratch.cpp socket.cpp wait.cpp)
 target_link_libraries(vcl-test-support
-  PUBLIC vcl-config vcl-extension OpenCL::OpenCL Threads::Threads PRIVATE GTest::gtest)
+  PUBLIC vcl-wire vcl-extension OpenCL::OpenCL Threads::Threads PRIVATE GTest::gtest)
 target_compile_definitions(vcl-test-support PUBLIC
   CL_USE_DEPRECATED_OPENCL_1_0_APIS CL_USE_DEPRECATED_OPENCL_1_1_APIS
   CL_USE_DEPRECATED_OPENCL_1_2_APIS CL_USE_DEPRECATED_OPENCL_2_2_APIS)

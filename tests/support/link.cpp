@@ -91,6 +91,7 @@ class Link::Relay {
   LinkShape shape;
   std::optional<Endpoint> target;
   Traffic traffic;
+  Tap tap;
   std::array<std::uint64_t, 2> bytes_until_cut{UINT64_MAX, UINT64_MAX};
   bool silent = false;
   bool refusing = false;
@@ -172,6 +173,7 @@ class Link::Relay {
         ::recv(connection.sockets[way].get(), buffer_.data(), buffer_.size(), MSG_DONTWAIT);
     if (count < 0 && errno == EAGAIN) return;
     const auto size = static_cast<std::size_t>(std::max<ssize_t>(count, 0));
+    if (tap && size > 0) tap(way == up ? Direction::up : Direction::down, {buffer_.data(), size});
 
     wire_free_[way] = std::max(wire_free_[way], LinkClock::now());
     if (shape.bytes_per_second > 0) {
@@ -218,6 +220,7 @@ class Link::Relay {
     bytes_until_cut[way] -= bytes;
     if (bytes_until_cut[way] == 0) {
       bytes_until_cut[way] = UINT64_MAX;
+      ++traffic.cuts;
       sever_all();
     }
   }
@@ -247,6 +250,10 @@ void Link::forward_to(const Endpoint& target) {
 
 void Link::reshape(LinkShape shape) {
   relay_->change([&] { relay_->shape = shape; });
+}
+
+void Link::tap(Tap tap) {
+  relay_->change([&] { relay_->tap = std::move(tap); });
 }
 
 void Link::cut() {

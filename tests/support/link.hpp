@@ -2,7 +2,9 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <span>
 
 #include "vcl-wire/config/endpoint.hpp"
 
@@ -25,12 +27,13 @@ struct Traffic {
   /// such as a heartbeat, can add one.
   std::uint64_t round_trips = 0;
   std::uint64_t connections = 0;
+  std::uint64_t cuts = 0;  ///< those of `cut_after` that have happened
 
   std::uint64_t bytes() const { return bytes_up + bytes_down; }
 
   friend Traffic operator-(const Traffic& a, const Traffic& b) {
     return {a.bytes_up - b.bytes_up, a.bytes_down - b.bytes_down, a.round_trips - b.round_trips,
-            a.connections - b.connections};
+            a.connections - b.connections, a.cuts - b.cuts};
   }
 };
 
@@ -52,6 +55,11 @@ class Link {
 
   Traffic traffic() const;
   void reshape(LinkShape shape);
+
+  /// Shows `tap` all bytes as they enter, on the link's thread. It may change them, and must not
+  /// call the link.
+  using Tap = std::function<void(Direction, std::span<char>)>;
+  void tap(Tap tap);
 
   /// Breaks every open connection, losing what is on its way. New ones still work.
   void cut();

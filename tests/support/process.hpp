@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/types.h>
+#include <unistd.h>
 
 #include <iosfwd>
 #include <map>
@@ -9,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "tests/support/descriptor.hpp"
 #include "tests/support/wait.hpp"
+#include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl::test {
 

@@ -3,22 +3,27 @@
 #include <chrono>
 #include <cstddef>
 #include <optional>
+#include <string>
 
 #include "vcl-wire/config/endpoint.hpp"
-#include "vcl-wire/config/key.hpp"
+#include "vcl-wire/protocol/greeting.hpp"
 
 namespace vcl::daemon {
 
 struct ListenerOptions {
   Endpoint address;
-  Key key;
+  std::string key_file;
+  Key key;              ///< what `key_file` holds
+  std::string account;  ///< the workers'; empty: this process's
+  SessionLimits limits;
   std::optional<Endpoint> peer_address;
   std::size_t max_clients = 256;
   std::chrono::milliseconds grace{};
   int ready_descriptor = -1;
 };
 
-/// Gives each client a worker, until SIGTERM or SIGINT. It loads no driver itself.
+/// Gives each client a worker, until SIGTERM or SIGINT, and rereads its keys on SIGHUP. It loads no
+/// driver itself.
 void run_listener(const ListenerOptions& options);
 
 }  // namespace vcl::daemon

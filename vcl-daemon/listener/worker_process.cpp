@@ -18,10 +18,12 @@ namespace {
 
 constexpr std::chrono::minutes driver_load_time{2};
 
-pid_t spawn_worker(int socket, std::string folder) {
-  std::string name = "vcld";
-  std::string flag(WorkerProcess::flag);
-  const std::array<char*, 4> arguments{name.data(), flag.data(), folder.data(), nullptr};
+pid_t spawn_worker(int socket, const std::string& folder, const Confinement& confinement) {
+  std::vector<std::string> words{"vcld", std::string(WorkerProcess::flag), folder,
+                                 confinement.account};
+  words.insert(words.end(), confinement.secrets.begin(), confinement.secrets.end());
+  std::vector<char*> arguments(words.size() + 1);
+  for (std::size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
 
   std::string mark = "VCL_WORKER=1";  // an ICD that sees it reports no platform
   std::vector<char*> environment{mark.data()};
@@ -37,9 +39,11 @@ pid_t spawn_worker(int socket, std::string folder) {
   posix_spawn_file_actions_addclosefrom_np(&files, WorkerProcess::control + 1);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_setsigmask(&attributes, &none);
+  // Ctrl-C and pkill reach workers too, but what these signals mean is for the listener to say.
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&blocked, number);
+  posix_spawnattr_setsigmask(&attributes, &blocked);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 
   // This path still names the running version after an upgrade has replaced the file.
@@ -54,14 +58,14 @@ pid_t spawn_worker(int socket, std::string folder) {
 
 }  // namespace
 
-WorkerProcess::WorkerProcess()
+WorkerProcess::WorkerProcess(const Confinement& confinement)
     : folder_(std::filesystem::absolute(std::filesystem::temp_directory_path()) /
               fmt::format("vcld-{:02x}", fmt::join(std::span(random_key().bytes.data(), 8), ""))) {
   std::array<int, 2> ends{};
   checked(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
   socket_ = Descriptor(ends[0]);
   const Descriptor theirs(ends[1]);
-  pid_ = spawn_worker(theirs.get(), folder_);
+  pid_ = spawn_worker(theirs.get(), folder_, confinement);
 }
 
 WorkerProcess::~WorkerProcess() {

@@ -6,20 +6,21 @@
 #include <optional>
 #include <string>
 
+#include "vcl-daemon/listener/confinement.hpp"
 #include "vcl-wire/io/descriptor.hpp"
 #include "vcl-wire/protocol/greeting.hpp"
 
 namespace vcl::daemon {
 
-/// A worker, as its listener sees it: this program again, with `flag` and a folder as arguments
-/// and a socket as descriptor `control`. It sends a Welcome with its devices, then takes
-/// Admissions.
+/// A worker, as its listener sees it: this program again, with a socket as descriptor `control`.
+/// Its arguments are `flag`, a folder, and its Confinement's account and secrets. It sends a
+/// Welcome with its devices, then takes Admissions.
 class WorkerProcess {
  public:
   static constexpr std::string_view flag = "--worker";
   static constexpr int control = 3;
 
-  WorkerProcess();
+  explicit WorkerProcess(const Confinement& confinement);
 
   /// Kills it, and removes its folder.
   ~WorkerProcess();

@@ -11,8 +11,10 @@
 #include "vcl-daemon/worker/main.hpp"
 #include "vcl-daemon/worker/peers.hpp"
 #include "vcl-daemon/worker/questions.hpp"
+#include "vcl-daemon/worker/vigil.hpp"
 #include "vcl-wire/auth/dial.hpp"
 #include "vcl-wire/protocol/overloaded.hpp"
+#include "vcl-wire/protocol/quota.hpp"
 
 namespace vcl::daemon {
 namespace {
@@ -52,6 +54,7 @@ class Session final : Channel::Handler {
   Session(const Admission& opening, const std::vector<std::shared_ptr<Device>>& devices,
           Descriptor captured_stdout, const char* folder)
       : key_(opening.session_key),
+        quota_(opening.limits),
         reporter_(crew_.poller(), *client_, std::move(captured_stdout)),
         peers_(opening.claim.to, crew_.poller(), *client_),
         questions_(objects_, *client_, folder) {
@@ -71,6 +74,7 @@ class Session final : Channel::Handler {
   void admit(Arrival arrival) {
     const Claim& claim = arrival.admission.claim;
     if (!arrival.socket) return;
+    if (claim.role != Role::peer) vigil_.watch(arrival.socket);
     const Outcome outcome = attempt([&] {
       auto transport = make_transport(claim.transport, Side::listener, std::move(arrival.socket),
                                       arrival.admission.link_key);
@@ -88,6 +92,7 @@ class Session final : Channel::Handler {
   }
 
   void on_message(Message&& message) override {
+    quota_.admit(message);
     std::visit(Overloaded{
                    [this](Operation& operation) { add(operation); },
                    [this](CreateQueue& queue) {
@@ -152,6 +157,7 @@ class Session final : Channel::Handler {
   }
 
   const Key key_;
+  Quota quota_;
   Crew crew_{[this] { settle(); }};
   const std::shared_ptr<Channel> client_ =
       std::make_shared<Channel>(crew_.poller(), static_cast<Channel::Handler&>(*this));
@@ -161,6 +167,7 @@ class Session final : Channel::Handler {
   Graph graph_{reporter_};
   Actions actions_{objects_, peers_.inbox(), peers_.outbox(), reporter_};
   Questions questions_;
+  Vigil vigil_{crew_.poller()};
 
   Watch arrivals_{crew_.poller(), WorkerProcess::control, [this] {
                     admit(next_arrival());
@@ -178,7 +185,6 @@ class Session final : Channel::Handler {
 void run_worker(const char* folder) {
   ::prctl(PR_SET_NAME, "vcld");
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
   ::fcntl(WorkerProcess::control, F_SETFD, FD_CLOEXEC);
   // Chunks come and go at the network's pace, and must not cost page faults each time.
   ::mallopt(M_MMAP_THRESHOLD, 4 << 20);   // NOLINT(concurrency-mt-unsafe): no thread yet

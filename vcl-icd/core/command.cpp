@@ -62,7 +62,11 @@ void Command::plan() {
 
   if (timed_) submit_time = clock_now();
   Planner planner(*queue_, std::move(on_nodes), std::move(on_host), timed_);
-  if (plan_ && !cancelled_) planning_failure_ = attempt([&] { plan_(planner); }).status;
+  if (plan_ && !cancelled_) {
+    const Outcome planned = attempt([&] { plan_(planner); });
+    planning_failure_ = planned.status;
+    if (planned.failed()) queue_->context().on_fault(planned.cause);
+  }
   Planner::Result result = std::move(planner).finish();
   tail_ = std::move(result.tail);
   uploads_ = std::move(result.uploads);

@@ -106,7 +106,9 @@ void Program::take(Target& target, ProgramId id, Build::Stage stage, Answer&& an
   target.log = built != nullptr ? source::restore_log(built->log) : answer.cause + '\n';
   target.executable = nullptr;
   target.status = CL_BUILD_ERROR;
-  if (built == nullptr || target.error != CL_SUCCESS) return;
+  if (built == nullptr || target.error != CL_SUCCESS) {
+    return context_->memory(*target.device)->link().post(Release{id});
+  }
 
   recall_parameters(built->kernels, target.given.kernels);
   target.executable =

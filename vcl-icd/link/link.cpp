@@ -43,13 +43,21 @@ Link::Link(Runtime& runtime, Node& node, const Call& opening, const Dialed& dial
       node_(node),
       resumption_(resumption_of(opening, dialed)),
       channel_(std::make_shared<Channel>(runtime.poller(), static_cast<Channel::Handler&>(*this))),
+      quota_(dialed.welcome.limits),
       devices_(static_cast<std::uint32_t>(node.welcome.devices.size())) {}
 
 // ---- To the node ----
 
 void Link::post(const Message& message) {
   if (lost_) return;
-  if (channel_->post(message) >= full_batch) runtime_.flush_soon();
+  try {
+    quota_.admit(message);
+    if (channel_->post(message) >= full_batch) runtime_.flush_soon();
+  } catch (const ClError& error) {
+    const std::string text = fmt::format("node {}: {}", node_.name, error.what());
+    log::error("{}", text);
+    throw ClError(error.status(), text);
+  }
   runtime_.flush_when_idle();
 }
 

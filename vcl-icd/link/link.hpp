@@ -7,6 +7,7 @@
 #include "vcl-icd/link/node.hpp"
 #include "vcl-icd/link/step.hpp"
 #include "vcl-wire/flow/channel.hpp"
+#include "vcl-wire/protocol/quota.hpp"
 
 namespace vcl::icd {
 
@@ -25,7 +26,7 @@ class Link final : Channel::Handler {
   /// May be used with no lock.
   [[nodiscard]] Channel& channel() const { return *channel_; }
 
-  /// The message leaves with the next flush.
+  /// The message leaves with the next flush. Throws ClError if it passes one of the node's limits.
   void post(const Message& message);
 
   /// Numbers the operation and posts it. `step` ends when it does. `weight` counts towards the
@@ -84,6 +85,7 @@ class Link final : Channel::Handler {
   Node& node_;
   const Call resumption_;
   const std::shared_ptr<Channel> channel_;
+  Quota quota_;
   bool lost_ = false;
   bool resuming_ = false;
 

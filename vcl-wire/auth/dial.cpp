@@ -7,6 +7,7 @@
 
 #include "vcl-wire/auth/asio.hpp"
 #include "vcl-wire/auth/handshake.hpp"
+#include "vcl-wire/auth/local_socket.hpp"
 #include "vcl-wire/io/thread.hpp"
 #include "vcl-wire/protocol/codec.hpp"
 
@@ -31,6 +32,7 @@ class Caller {
       result_.socket = Descriptor(socket_.release());
     } catch (const boost::system::system_error& error) {
       result_.error = explain(error.code());
+      result_.absent = error.code() == asio::error::connection_refused || is_mute(error.code());
     } catch (const std::exception& error) {
       result_.error = error.what();
     }
@@ -45,8 +47,14 @@ class Caller {
   }
 
  private:
+  /// A daemon speaks first, and at once.
+  [[nodiscard]] bool is_mute(const boost::system::error_code& error) const {
+    return !greeted_ && (error == asio::error::eof || error == asio::error::connection_reset);
+  }
+
   [[nodiscard]] std::string explain(const boost::system::error_code& error) const {
     if (error == asio::error::connection_refused) return std::string(closed_port);
+    if (is_mute(error)) return "it hung up with no greeting: is vcld running behind that address?";
     if (error == asio::error::eof) return "it closed the connection during the greeting";
     if (resolving_) return "its name is not known: " + error.message();
     return error.message();
@@ -57,7 +65,8 @@ class Caller {
     if (ticket.transport == TransportChoice::shm ||
         ticket.transport == TransportChoice::automatic) {
       const AnyAddress local = abstract_address(ticket.local_socket);
-      const boost::system::error_code error = co_await try_address(local);
+      boost::system::error_code error = asio::error::connection_refused;
+      if (is_local_socket_here(ticket.local_socket)) error = co_await try_address(local);
       result_.transport = error ? TransportChoice::tls : TransportChoice::shm;
       if (!error) co_return;
       if (ticket.transport == TransportChoice::shm) {
@@ -116,6 +125,7 @@ class Caller {
     stage_ = "it took the connection, but sent no vcld greeting";
     Challenge challenge{};
     co_await read_into(socket_, challenge.preamble);
+    greeted_ = true;
     challenge.preamble.check();
     co_await read_into(socket_, challenge, sizeof(Preamble));
 
@@ -126,7 +136,7 @@ class Caller {
                                asio::use_awaitable);
     Verdict verdict{};
     co_await read_into(socket_, verdict);
-    result_.refused = verdict.kind != Verdict::Kind::proven;
+    result_.refused = verdict.is_final();
     transcript.check(verdict);
 
     std::string welcome(verdict.size, '\0');
@@ -147,6 +157,7 @@ class Caller {
   AnySocket socket_;
   const char* stage_ = "it was not called";  // null once it has ended
   bool resolving_ = false;
+  bool greeted_ = false;
 };
 
 }  // namespace
@@ -167,11 +178,12 @@ Dialed redial(const Call& call, milliseconds patience) {
   constexpr milliseconds longest_pause{250};
   const auto start = steady_clock::now();
   const auto spent = [&] { return duration_cast<milliseconds>(steady_clock::now() - start); };
+  milliseconds limit = patience;
   for (milliseconds pause{1};; pause = std::min(2 * pause, longest_pause)) {
     // A call that went into a partition is made afresh, rather than left to TCP's growing pauses.
     const auto attempt = std::clamp(patience - spent(), longest_pause, hang_up_grace);
     Dialed dialed = std::move(dial({&call, 1}, attempt).front());
-    const auto limit = dialed.error == closed_port ? std::min(patience, hang_up_grace) : patience;
+    limit = dialed.absent ? std::min(limit, spent() + hang_up_grace) : patience;
     if (dialed.error.empty() || dialed.refused || spent() + pause >= limit) return dialed;
     std::this_thread::sleep_for(pause);
   }

@@ -17,10 +17,11 @@ struct Call {
   SiteId to{};
 };
 
-/// How a call went. All but the first two members are set only if `error` is empty.
+/// How a call went. All but the first three members are set only if `error` is empty.
 struct Dialed {
   std::string error;     ///< completes the sentence "node NAME: ..."
   bool refused = false;  ///< the node itself said no, so calling again is useless
+  bool absent = false;   ///< its port is closed, or a relay before it hung up with no greeting
 
   Descriptor socket;
   TransportChoice transport{};  ///< never `automatic`
@@ -35,7 +36,7 @@ struct Dialed {
 std::vector<Dialed> dial(std::span<const Call> calls, std::chrono::milliseconds deadline);
 
 /// Calls again and again to mend a dropped link, until the node answers or `patience` runs out.
-/// A closed port means that the daemon is gone, so it is borne for `hang_up_grace` at most.
+/// Absence means that the daemon is gone, so it is borne for `hang_up_grace` at most.
 Dialed redial(const Call& call, std::chrono::milliseconds patience);
 
 /// How long a worker waits for a client whose end of the connection was closed.

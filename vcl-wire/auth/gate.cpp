@@ -1,13 +1,15 @@
 #include "vcl-wire/auth/gate.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <list>
+#include <map>
 
 #include "vcl-wire/auth/asio.hpp"
 #include "vcl-wire/auth/handshake.hpp"
+#include "vcl-wire/auth/local_socket.hpp"
 #include "vcl-wire/config/error.hpp"
 #include "vcl-wire/protocol/codec.hpp"
 
@@ -50,13 +52,23 @@ class Gate::State {
   }
 
   asio::io_context io{1};
-  std::string local_socket =
-      fmt::format("vcld-{:02x}", fmt::join(std::span(random_key().bytes.data(), 16), ""));
+  std::string local_socket = fresh_local_socket();
 
  private:
   struct Visitor {
     AnySocket socket;
     asio::steady_timer deadline;
+    std::string host;       // empty for this one
+    bool answered = false;  // a verdict is on its way
+
+    void dismiss(Verdict::Kind why) {
+      if (!socket.is_open()) return;
+      const Verdict verdict{why};
+      if (!answered) {
+        ::send(socket.native_handle(), &verdict, sizeof verdict, MSG_DONTWAIT | MSG_NOSIGNAL);
+      }
+      socket.close();
+    }
   };
 
   asio::awaitable<void> accept(Acceptor acceptor) {
@@ -73,34 +85,41 @@ class Gate::State {
         co_await pause.async_wait(asio::use_awaitable);
         continue;
       }
+      visitor->host = ip_endpoint(from).value_or(Endpoint{}).host;
       make_room();
       pending_.push_back(visitor);
       visitor->deadline.expires_after(handshake_time);
       visitor->deadline.async_wait([weak = pending_.back()](boost::system::error_code) {
-        if (const auto late = weak.lock()) late->socket.close();
+        if (const auto late = weak.lock()) late->dismiss(Verdict::Kind::late);
       });
       asio::co_spawn(io, meet(std::move(visitor), ip_endpoint(from)), asio::detached);
     }
   }
 
+  /// One host's flood thus costs no other host its turn.
   void make_room() {
     std::erase_if(pending_, [](const auto& visitor) { return visitor.expired(); });
-    if (pending_.size() < max_pending) return;
-    pending_.front().lock()->socket.close();
-    pending_.pop_front();
+    if (pending_.size() < max_pending_handshakes) return;
+    std::map<std::string, std::size_t> counts;
+    for (const auto& visitor : pending_) ++counts[visitor.lock()->host];
+    const auto oldest = std::ranges::max_element(
+        pending_, {}, [&](const auto& visitor) { return counts[visitor.lock()->host]; });
+    oldest->lock()->dismiss(Verdict::Kind::crowded);
+    pending_.erase(oldest);
   }
 
   asio::awaitable<void> meet(std::shared_ptr<Visitor> visitor, std::optional<Endpoint> from) {
     const std::string name = from ? to_string(*from) : "this host";
     try {
-      co_await prove(visitor->socket, !from);
+      co_await prove(*visitor, !from);
     } catch (const std::exception& error) {
       // Anybody can cause this, so by default it does not reach the log.
       log::info("turned away a caller from {}: {}", name, error.what());
     }
   }
 
-  asio::awaitable<void> prove(AnySocket& socket, bool local) {
+  asio::awaitable<void> prove(Visitor& visitor, bool local) {
+    AnySocket& socket = visitor.socket;
     const Challenge challenge = Challenge::fresh();
     co_await asio::async_write(socket, asio::buffer(bytes_of(challenge)), asio::use_awaitable);
     Proof proof{};
@@ -108,18 +127,24 @@ class Gate::State {
     proof.preamble.check();
     co_await read_into(socket, proof, sizeof(Preamble));
 
-    const std::optional<Key> key = keeper_.key_for(proof.claim());
-    const Transcript transcript(key.value_or(Key{}), challenge, proof);
-    if (!key || !transcript.caller_is_proven()) {
-      const Verdict no{key ? Verdict::Kind::wrong_key : Verdict::Kind::no_session};
+    // The caller does not say whose key it has, so that nobody on the way learns who calls.
+    const std::vector<NamedKey> keys = keeper_.keys_for(proof.claim());
+    const auto key = std::ranges::find_if(keys, [&](const NamedKey& tried) {
+      return Transcript(tried.key, challenge, proof).caller_is_proven();
+    });
+    visitor.answered = true;
+    if (key == keys.end()) {
+      const Verdict no{keys.empty() ? Verdict::Kind::no_session : Verdict::Kind::wrong_key};
       co_await asio::async_write(socket, asio::buffer(bytes_of(no)), asio::use_awaitable);
-      throw HandshakeError(key ? "wrong key" : "it named no known session");
+      throw HandshakeError(keys.empty() ? "it named no known session" : "wrong key");
     }
     if (local != (proof.transport == TransportChoice::shm)) {
       throw HandshakeError("its transport does not suit the socket that it called");
     }
 
-    const Admission admission{proof.claim(), transcript.link_key(), transcript.session_key()};
+    const Transcript transcript(key->key, challenge, proof);
+    const Admission admission{proof.claim(), transcript.link_key(), transcript.session_key(),
+                              key->name};
     const Welcome welcome = keeper_.welcome(admission);
     const std::string body = encode(welcome);
     const std::string reply = std::string(bytes_of(transcript.verdict(body))) + body;

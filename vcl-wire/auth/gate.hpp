@@ -3,9 +3,10 @@
 #include <chrono>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
+#include <vector>
 
+#include "vcl-wire/config/keyring.hpp"
 #include "vcl-wire/io/descriptor.hpp"
 #include "vcl-wire/protocol/greeting.hpp"
 
@@ -15,15 +16,13 @@ namespace vcl {
 /// Everything happens on the thread that calls `run`.
 class Gate {
  public:
-  static constexpr std::size_t max_pending = 256;  ///< beyond this, the oldest handshake is dropped
-  static constexpr std::chrono::seconds handshake_time{10};
-
   class Keeper {
    public:
     virtual ~Keeper() = default;
 
-    /// The key that `claim` must prove; none if it names no known session. The claim is unproven.
-    virtual std::optional<Key> key_for(const Claim& claim) = 0;
+    /// The keys of which `claim` must prove one; none if it names no known session. The claim is
+    /// unproven.
+    virtual std::vector<NamedKey> keys_for(const Claim& claim) = 0;
 
     /// What a proven caller is told.
     virtual Welcome welcome(const Admission& admission) = 0;

@@ -89,7 +89,16 @@ void Transcript::check(const Verdict& verdict) const {
     throw HandshakeError("wrong key: it does not accept ours (see the key_file setting)");
   }
   if (verdict.kind == Verdict::Kind::no_session) throw HandshakeError("the session has ended");
-  if (!same_digest(verdict.mac, sign("listener", bytes_of(verdict.size)))) {
+  if (verdict.kind == Verdict::Kind::crowded) {
+    throw HandshakeError(fmt::format("it has its limit of {} callers that have yet to prove a key",
+                                     max_pending_handshakes));
+  }
+  if (verdict.kind == Verdict::Kind::late) {
+    throw HandshakeError(
+        fmt::format("it gives a caller {} s to prove its key", handshake_time.count()));
+  }
+  if (verdict.kind != Verdict::Kind::proven ||
+      !same_digest(verdict.mac, sign("listener", bytes_of(verdict.size)))) {
     throw HandshakeError("wrong key: it could not prove that it has ours");
   }
   if (verdict.size > Verdict::max_size) throw HandshakeError("its greeting is too long");

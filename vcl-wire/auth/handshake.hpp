@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <stdexcept>
 #include <string>
@@ -13,6 +14,10 @@
 namespace vcl {
 
 inline constexpr std::uint16_t protocol_version = 1;
+
+/// Beyond this many unproven callers, a daemon drops the oldest of the host that has the most.
+inline constexpr std::size_t max_pending_handshakes = 256;
+inline constexpr std::chrono::seconds handshake_time{10};
 
 /// `what()` completes the sentence "node NAME: ...".
 class HandshakeError : public std::runtime_error {
@@ -58,13 +63,19 @@ struct Proof {
 
 /// `size` bytes of Welcome follow it.
 struct Verdict {
-  enum class Kind : std::uint32_t { proven, wrong_key, no_session };  // NOLINT(*-enum-size)
+  /// All but the first are unsigned. The last two come unasked, to a caller that is dropped.
+  enum class Kind : std::uint32_t { proven, wrong_key, no_session, crowded, late };
   static constexpr std::uint32_t max_size = 16 << 20;
 
   Kind kind;
   std::uint32_t size;
   Digest mac;          ///< of the transcript and `size`, checked before the Welcome is read
   Digest welcome_mac;  ///< of the transcript and the Welcome
+
+  /// Whether calling again would get the same no.
+  [[nodiscard]] bool is_final() const {
+    return kind == Kind::wrong_key || kind == Kind::no_session;
+  }
 };
 
 /// One handshake as one end sees it, under one key.

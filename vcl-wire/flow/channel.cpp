@@ -290,8 +290,15 @@ std::size_t Channel::post(const Message& message) {
   const std::size_t before = batch_.size();
   encoder_.append(message, batch_);
   if (batch_.size() > max_batch_size) {
+    std::string alone = batch_.size() - before <= max_batch_size ? batch_.substr(before) : "";
     batch_.resize(before);
-    throw ClError(CL_OUT_OF_RESOURCES, "a message is longer than the limit of 1 GiB");
+    batch_.shrink_to_fit();
+    if (alone.empty()) {
+      throw ClError(CL_OUT_OF_RESOURCES, "a message is longer than the limit of " +
+                                             std::to_string(max_batch_size >> 20) + " MiB");
+    }
+    seal_batch();
+    batch_ = std::move(alone);
   }
   dirty_ = true;
   return batch_.size();

@@ -17,7 +17,7 @@ inline constexpr std::size_t inline_limit = std::size_t{64} << 10;
 inline constexpr std::size_t chunk_size = std::size_t{384} << 10;
 
 /// The most that one batch may hold: a program's source, headers and binary each fit in one.
-inline constexpr std::size_t max_batch_size = std::size_t{1} << 30;
+inline constexpr std::size_t max_batch_size = std::size_t{256} << 20;
 
 enum class FrameKind : std::uint8_t {
   // These two are not numbered, and so never sent twice.

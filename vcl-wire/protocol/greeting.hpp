@@ -6,6 +6,13 @@
 
 namespace vcl {
 
+/// What one session may hold on a node. Quota keeps the account.
+struct SessionLimits {
+  std::uint32_t objects = 1 << 20;
+  std::uint64_t device_memory = 0;  ///< bytes on each device; 0: as many as it has
+  void serialize(auto& archive) { archive(objects, device_memory); }
+};
+
 struct Welcome {
   std::string refusal;               ///< why not; empty if the caller is let in
   std::vector<DeviceFacts> devices;  ///< only for Role::facts
@@ -14,9 +21,10 @@ struct Welcome {
   std::uint32_t turn = 0;                ///< how many callers have asked for the facts before
   std::string local_socket;              ///< an abstract socket, for callers on the same host
   std::optional<Endpoint> peer_address;  ///< where other nodes are to dial this one
+  SessionLimits limits;
 
   void serialize(auto& archive) {
-    archive(refusal, devices, clients, cpu_load, turn, local_socket, peer_address);
+    archive(refusal, devices, clients, cpu_load, turn, local_socket, peer_address, limits);
   }
 };
 
@@ -25,7 +33,9 @@ struct Admission {
   Claim claim;
   Key link_key;
   Key session_key;
-  void serialize(auto& archive) { archive(claim, link_key, session_key); }
+  std::string key_name;  ///< of the daemon's key that was proved, or that opened the session
+  SessionLimits limits;
+  void serialize(auto& archive) { archive(claim, link_key, session_key, key_name, limits); }
 };
 
 }  // namespace vcl

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "vcl-wire/protocol/greeting.hpp"
+#include "vcl-wire/protocol/messages.hpp"
+
+namespace vcl {
+
+/// The account of what one session holds on its node, kept from the client's messages alone. Both
+/// ends keep one: the client to refuse a call at once, since creating has no answer, and the worker
+/// to end a session that goes past the limits all the same.
+class Quota {
+ public:
+  /// Of one build: its embedded headers, and the files laid out for it. Those are the headers that
+  /// the client found, and a short file for each other name by which one is included.
+  static constexpr std::size_t max_build_files = 65536;
+  static constexpr std::size_t max_build_file_bytes = std::size_t{128} << 20;
+
+  explicit Quota(SessionLimits limits) : limits_(limits) {}
+
+  /// Counts what the message makes or releases. If that is too much, it counts nothing and throws
+  /// ClError, whose text completes the sentence "node NAME: ...".
+  void admit(const Message& message) {
+    if (!std::holds_alternative<Operation>(message)) count(message);
+  }
+
+ private:
+  struct Storage {
+    DeviceId root;
+    std::uint64_t size;
+  };
+
+  void count(const Message& message);
+  void count(const CreateStorage& storage);
+  void count(const Question& question);
+  void count(const Release& release);
+  void require_room_for_object() const;
+  [[nodiscard]] DeviceId root_of(DeviceId device) const;
+
+  SessionLimits limits_;
+  std::unordered_set<QueueId> queues_;
+  std::unordered_set<ProgramId> programs_;
+  std::unordered_set<DeviceId> partitions_;  // by their first part
+  std::unordered_map<StorageId, Storage> storages_;
+  std::map<DeviceId, DeviceId> roots_;  // of the sub-devices from each id on
+  std::map<DeviceId, std::uint64_t> bytes_;
+};
+
+}  // namespace vcl

@@ -1,13 +1,20 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(vcl
-  child.cpp config_command.cpp environment.cpp keygen_command.cpp local_cluster.cpp main.cpp
-  run_command.cpp)
-target_link_libraries(vcl PRIVATE vcl-config CLI11::CLI11)
-
+# Starting programs and daemons.
+add_library(vcl-launch STATIC
+  child.cpp environment.cpp launcher.cpp local_cluster.cpp own_files.cpp remote_cluster.cpp
+  run_command.cpp slurm_launch.cpp ssh_launch.cpp)
+target_link_libraries(vcl-launch PUBLIC vcl-config)
 file(RELATIVE_PATH library_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-target_compile_definitions(vcl PRIVATE
-  VCL_CLI_VERSION="${PROJECT_VERSION}" VCL_INSTALLED_LIBRARY_FOLDER="${library_folder}")
-target_compile_options(vcl PRIVATE $<$<CONFIG:Release>:-Os>) # nothing here is hot, and CLI11 is big
+target_compile_definitions(vcl-launch PRIVATE VCL_INSTALLED_LIBRARY_FOLDER="${library_folder}")
+
+add_executable(vcl config_command.cpp keygen_command.cpp main.cpp run_options.cpp)
+target_link_libraries(vcl PRIVATE vcl-launch CLI11::CLI11)
+target_compile_definitions(vcl PRIVATE VCL_CLI_VERSION="${PROJECT_VERSION}")
+
+foreach(target vcl-launch vcl) # nothing here is hot, and CLI11 is big
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Os>)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+endforeach()
 
 install(TARGETS vcl)

@@ -1,6 +1,8 @@
 #include "vcl-cli/child.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,6 +11,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <stdexcept>
+#include <thread>
 
 #include "vcl-cli/commands.hpp"
 #include "vcl-wire/config/files.hpp"
@@ -42,6 +45,12 @@ int require(int result, const char* what) {
   return result;
 }
 
+int above_standard_streams(int fd) {
+  const int moved = require(::fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "open a descriptor");
+  ::close(fd);
+  return moved;
+}
+
 void become(std::vector<std::string> command, const Variables& environment) {
   ::clearenv();
   for (const auto& [name, value] : environment) ::setenv(name.c_str(), value.c_str(), 1);
@@ -64,6 +73,30 @@ pid_t spawn(const std::vector<std::string>& command, const Variables& environmen
   if (::getppid() != parent) ::_exit(status_run_failed);  // it died before we asked
   prepare();
   become(command, environment);
+}
+
+std::string output_of(const std::vector<std::string>& command) {
+  const int output = above_standard_streams(require(::memfd_create("output", 0), "make a file"));
+  const pid_t child = spawn(command, our_environment(), SIGKILL, [&] {
+    ::dup2(output, STDOUT_FILENO);
+    ::dup2(output, STDERR_FILENO);
+    ::dup2(::open("/dev/null", O_RDONLY), STDIN_FILENO);
+  });
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  int status = 0;
+  while (require(::waitpid(child, &status, WNOHANG), "wait for a command") != child) {
+    if (std::chrono::steady_clock::now() > deadline) ::kill(child, SIGKILL);
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  std::string words(require(static_cast<int>(::lseek(output, 0, SEEK_END)), "read a file"), '\0');
+  require(static_cast<int>(::pread(output, words.data(), words.size(), 0)), "read a file");
+  ::close(output);
+  if (status == 0) return words;
+  const bool ran = !WIFEXITED(status) || WEXITSTATUS(status) != status_not_found;
+  throw std::runtime_error(
+      ran ? fmt::format("{} failed: {}", command[0],
+                        WIFEXITED(status) ? text::trim(words) : "it hung, or was killed")
+          : fmt::format("{} is not installed, or not on the PATH", command[0]));
 }
 
 int run_in_foreground(const std::vector<std::string>& command, const Variables& environment) {

@@ -14,6 +14,10 @@ namespace vcl::cli {
 /// Returns the result of a system call, or throws "cannot `what`" if that says it failed.
 int require(int result, const char* what);
 
+/// Moves a descriptor off the standard streams' numbers, which are free if our caller closed those,
+/// and keeps it from the programs that we execute.
+int above_standard_streams(int fd);
+
 /// Becomes `command`. If it cannot, it says why and exits as a shell would.
 [[noreturn]] void become(std::vector<std::string> command, const Variables& environment);
 
@@ -21,6 +25,9 @@ int require(int result, const char* what);
 /// `parting_signal` when this process ends, however it ends.
 pid_t spawn(const std::vector<std::string>& command, const Variables& environment,
             int parting_signal, const std::function<void()>& prepare);
+
+/// What a command that should be quick prints. If it fails or hangs, this throws its words.
+std::string output_of(const std::vector<std::string>& command);
 
 /// Runs `command` in our process group and on our terminal, passing on the signals that are sent
 /// to us. Returns its wait status, with those signals still blocked.

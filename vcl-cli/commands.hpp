@@ -12,9 +12,6 @@ inline constexpr int status_run_failed = 125;
 inline constexpr int status_not_executable = 126;
 inline constexpr int status_not_found = 127;
 
-/// With `local_nodes` 0 it uses the configured nodes.
-int run_command(unsigned local_nodes, const std::vector<std::string>& command);
-
 /// With none of the last three, it makes `file` itself.
 struct KeygenRequest {
   std::string file;  ///< empty: the key_file setting

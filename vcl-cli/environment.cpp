@@ -16,6 +16,8 @@ constexpr std::array loader_variables{"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES",
 /// Where a loader variable's first value is kept for a nested `vcl run`. Empty: it had none.
 std::string saved_name(const std::string& variable) { return "VCL_SAVED_" + variable; }
 
+}  // namespace
+
 Variables our_environment() {
   Variables variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
@@ -26,8 +28,6 @@ Variables our_environment() {
   }
   return variables;
 }
-
-}  // namespace
 
 Variables command_environment(const std::string& library) {
   Variables variables = our_environment();

@@ -10,6 +10,8 @@ namespace vcl::cli {
 
 using Variables = std::map<std::string, std::string>;
 
+Variables our_environment();
+
 /// Ours, changed so that the ICD loader finds `library` and nothing else.
 Variables command_environment(const std::string& library);
 

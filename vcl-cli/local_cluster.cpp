@@ -1,34 +1,22 @@
 #include "vcl-cli/local_cluster.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <poll.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <chrono>
 #include <csignal>
-#include <filesystem>
 #include <thread>
 
 #include "vcl-cli/child.hpp"
-#include "vcl-wire/config/key.hpp"
 
 namespace vcl::cli {
 namespace {
 
 constexpr std::chrono::milliseconds time_to_start{60'000};
 constexpr std::chrono::milliseconds time_to_stop{5'000};
-
-/// Off the standard streams' numbers, which are free if our caller closed those.
-int above_standard_streams(int fd) {
-  const int moved = require(::fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "open a descriptor");
-  ::close(fd);
-  return moved;
-}
 
 /// In a session of its own, so that Ctrl-C leaves the cluster standing while the command tidies
 /// up; and away from the command's input and output.
@@ -58,15 +46,8 @@ Endpoint await_address(int ready) {
 
 }  // namespace
 
-LocalCluster::LocalCluster() {
-  const int fd = above_standard_streams(require(::memfd_create("vcl-key", 0), "make a key"));
-  const std::string text = key_file_text(random_key());
-  require(::fchmod(fd, S_IRUSR | S_IWUSR), "protect the key");
-  require(static_cast<int>(::write(fd, text.data(), text.size())), "write the key");
-  key_file_ = std::filesystem::canonical("/proc/self/fd") / std::to_string(fd);
-}
-
 std::vector<Endpoint> LocalCluster::start(const std::string& vcld, unsigned count,
+                                          const std::string& key_file,
                                           const Variables& environment) {
   std::vector<int> answers;
   for (unsigned i = 0; i < count; ++i) {
@@ -74,7 +55,7 @@ std::vector<Endpoint> LocalCluster::start(const std::string& vcld, unsigned coun
     require(::pipe(ends.data()), "make a pipe");
     answers.push_back(above_standard_streams(ends[0]));
     const int ready = above_standard_streams(ends[1]);
-    daemons_.push_back(spawn({vcld, "--listen", "127.0.0.1:0", "--key-file", key_file_, "--grace",
+    daemons_.push_back(spawn({vcld, "--listen", "127.0.0.1:0", "--key-file", key_file, "--grace",
                               "0", "--ready-fd", std::to_string(ready)},
                              environment, SIGTERM, [&] { detach_daemon(ready); }));
     ::close(ready);

@@ -9,24 +9,20 @@
 
 namespace vcl::cli {
 
-/// Private daemons on loopback, with a key of their own. Nothing of it can outlive this process:
-/// the kernel then tells the daemons to end, and the key is in memory, not in a file.
+/// Private daemons on loopback. They cannot outlive this process: the kernel then tells them to
+/// end.
 class LocalCluster {
  public:
-  LocalCluster();
+  LocalCluster() = default;
   LocalCluster(const LocalCluster&) = delete;
   LocalCluster& operator=(const LocalCluster&) = delete;
   ~LocalCluster();
 
   /// Starts `count` daemons at once, and returns their addresses when they all serve.
-  std::vector<Endpoint> start(const std::string& vcld, unsigned count,
+  std::vector<Endpoint> start(const std::string& vcld, unsigned count, const std::string& key_file,
                               const Variables& environment);
 
-  /// Any process of this user can open it.
-  const std::string& key_file() const { return key_file_; }
-
  private:
-  std::string key_file_;
   std::vector<pid_t> daemons_;
 };
 

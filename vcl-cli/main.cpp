@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "vcl-cli/commands.hpp"
+#include "vcl-cli/run_command.hpp"
 #include "vcl-wire/config/log.hpp"
 #include "vcl-wire/config/text.hpp"
 
@@ -11,22 +12,13 @@ namespace vcl::cli {
 namespace {
 
 constexpr int status_usage = 2;
-constexpr unsigned most_local_nodes = 256;
 
 constexpr const char* examples = R"(Examples:
   vcl run --local 2 -- clinfo -l            try VCL on two private nodes
+  vcl run --ssh gpu1,gpu2 -- ./solver       start nodes through ssh, for one run
   vcl keygen ~/.config/vcl/key              make a key, to be copied to each node
   VCL_NODES=gpu1,gpu2 vcl run -- ./solver   run a program on two machines' devices
   vcl config                                show the settings in force)";
-
-constexpr const char* run_help = R"(In full: vcl run [--local N] -- COMMAND [ARGUMENTS...]
-
-The exit status is the command's. It is 125 if vcl itself fails, 126 if the command cannot be
-run, and 127 if it is not found.
-
-Examples:
-  vcl run --local 2 -- python3 arrays.py
-  VCL_NODES=gpu1,gpu2:7500 vcl run -- clpeak)";
 
 constexpr const char* keygen_help =
     R"(A daemon takes the main key in FILE, and users' keys in FILE.d/NAME.key. It rereads them on
@@ -56,12 +48,9 @@ int dispatch(int argc, char** argv) {
   app.require_subcommand(1);
   app.footer(examples);
 
-  unsigned local_nodes = 0;
+  RunOptions run_options;
   CLI::App* run = app.add_subcommand("run", "Run a command with VCL as its only OpenCL platform");
-  run->add_option("--local", local_nodes, "Use N private nodes on this machine, for this run only")
-      ->type_name("N")
-      ->check(CLI::Range(1U, most_local_nodes).description(""));
-  run->prefix_command()->footer(run_help);
+  add_run_options(*run, run_options);
 
   KeygenRequest keys;
   CLI::App* keygen = app.add_subcommand("keygen", "Make a key, or withdraw one; never overwrites");
@@ -77,7 +66,9 @@ int dispatch(int argc, char** argv) {
   bool describe = false;
   CLI::App* config = app.add_subcommand("config", "Show the settings, and where each comes from");
   config->add_flag("--describe", describe, "Also say what each setting means");
-  config->footer("The exit status is 1 if something in the settings had to be ignored.");
+  config->footer(
+      "The exit status is 1 if something in the settings had to be ignored.\n\n"
+      "Examples:\n  vcl config\n  VCL_NODES=@hostfile vcl config --describe");
 
   if (argc < 2) {
     fmt::print(stderr, "{}", app.help());
@@ -104,7 +95,7 @@ int dispatch(int argc, char** argv) {
   }
 
   try {
-    if (run->parsed()) return run_command(local_nodes, command);
+    if (run->parsed()) return run_command(run_options, command);
     return keygen->parsed() ? keygen_command(keys) : show_config(describe);
   } catch (const std::exception& error) {
     log::line(error.what());

@@ -1,50 +1,126 @@
+#include "vcl-cli/run_command.hpp"
+
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "vcl-cli/child.hpp"
-#include "vcl-cli/commands.hpp"
 #include "vcl-cli/local_cluster.hpp"
+#include "vcl-cli/own_files.hpp"
+#include "vcl-cli/remote_cluster.hpp"
+#include "vcl-wire/config/settings_list.hpp"
+#include "vcl-wire/config/text.hpp"
 
 namespace vcl::cli {
 namespace {
 
-/// The first of `places` that exists. They are relative to this program's folder, so that a build
-/// tree and a moved install both work.
-std::string find_beside_us(std::initializer_list<const char*> places) {
-  const auto folder = std::filesystem::canonical("/proc/self/exe").parent_path();
-  for (const char* place : places) {
-    if (exists(folder / place)) return (folder / place).lexically_normal();
+struct Run {
+  const RunOptions& options;
+  const std::vector<std::string>& command;
+  LoadedSettings settings;
+  Variables environment;  ///< the command's
+};
+
+/// Those of --env.
+Variables chosen_variables(const RunOptions& options) {
+  const Variables ours = our_environment();
+  Variables variables;
+  for (const std::string& given : options.variables) {
+    const std::string name = given.substr(0, given.find('='));
+    if (name.empty() || (name == given && !ours.contains(name))) {
+      throw std::runtime_error("--env: there is no variable " + text::quote(name));
+    }
+    variables[name] = name == given ? ours.at(name) : given.substr(name.size() + 1);
   }
-  throw std::runtime_error(fmt::format("{} is missing: build or install all of VCL",
-                                       (folder / *places.begin()).lexically_normal().string()));
+  return variables;
 }
 
-int run_on_local_nodes(unsigned count, const std::vector<std::string>& command,
-                       Variables environment, const LoadedSettings& settings) {
+/// Returns the command's wait status.
+int run_on(const std::vector<Endpoint>& nodes, const std::string& key_file, Run& run) {
+  run.environment["VCL_NODES"] = to_string(nodes);
+  run.environment["VCL_KEY_FILE"] = key_file;
+  run.environment["VCL_DEVICE_NODES"] = "";  // it could only name nodes of some other cluster
+  return run_in_foreground(run.command, run.environment);
+}
+
+int run_on_local_nodes(Run& run) {
+  Variables environment = chosen_variables(run.options);
+  environment.merge(daemon_environment(run.settings));
+  const std::string key_file = key_file_in_memory(random_key());
   LocalCluster cluster;
-  environment["VCL_NODES"] =
-      to_string(cluster.start(find_beside_us({"vcld"}), count, daemon_environment(settings)));
-  environment["VCL_KEY_FILE"] = cluster.key_file();
-  environment["VCL_DEVICE_NODES"] = "";  // it could only name nodes of some other cluster
-  return run_in_foreground(command, environment);
+  return run_on(cluster.start(own_daemon(), run.options.local_nodes, key_file, environment),
+                key_file, run);
+}
+
+DaemonOrders orders_for(const Run& run) {
+  const std::string& named = run.options.vcld;
+  DaemonOrders orders{named.empty() ? beside_us("vcld") : named, named.empty() ? "vcld" : named};
+  if (orders.vcld.find('\n') != std::string::npos) {
+    throw std::runtime_error("the path of vcld has a line break in it");
+  }
+  Handover& handover = orders.handover;
+  handover.key = random_key();
+  handover.port = run.options.port;
+  // Longer than a worker waits for its client, so that this never cuts a job short.
+  handover.missed_beats = static_cast<std::uint32_t>(
+      std::max<std::int64_t>(5, 3 * run.settings.values.node_timeout / handover_beat));
+  handover.variables = chosen_variables(run.options);
+  for (const Setting& setting : setting_list()) {  // for the rest, each host has its own files
+    if (setting.name == "log" || setting.name == "node_timeout") {
+      handover.variables.emplace(setting.variable(), setting.show(run.settings.values));
+    }
+  }
+  return orders;
+}
+
+void check_enough(const Launched& launched, std::size_t least) {
+  const std::size_t count = launched.nodes.size();
+  const std::string missing = "no daemon started on " + text::join(launched.failed, ", ");
+  if (least == 0 && !launched.failed.empty()) {
+    throw std::runtime_error(
+        count == 0 ? missing
+                   : fmt::format("{}; --min-nodes {} would use the rest", missing, count));
+  }
+  if (count < least) {
+    throw std::runtime_error(fmt::format("{}--min-nodes asks for {}, and there are {}",
+                                         launched.failed.empty() ? "" : missing + "; ", least,
+                                         count));
+  }
+  if (!launched.failed.empty()) log::warn("{}; going on with the rest", missing);
+}
+
+int run_on_remote_nodes(Run& run) {
+  const RunOptions& options = run.options;
+  RemoteCluster cluster(orders_for(run));
+  const Launched launched =
+      options.slurm ? launch_through_slurm(cluster, options.launcher_arguments,
+                                           daemon_environment(run.settings))
+                    : launch_through_ssh(cluster, options.ssh_hosts, options.launcher_arguments);
+  check_enough(launched, options.least_nodes);
+  cluster.attend_in_background();
+  return run_on(launched.nodes, key_file_in_memory(cluster.orders().handover.key), run);
 }
 
 }  // namespace
 
-int run_command(unsigned local_nodes, const std::vector<std::string>& command) {
+int run_command(const RunOptions& options, const std::vector<std::string>& command) {
   // Problems in the settings are not logged here, since the ICD will log them in the command.
-  const LoadedSettings settings = load_settings(SettingSources::of_this_process());
-  const Variables environment = command_environment(
-      find_beside_us({VCL_INSTALLED_LIBRARY_FOLDER "/libvcl.so", "../lib/libvcl.so"}));
-  if (local_nodes > 0) end_like(run_on_local_nodes(local_nodes, command, environment, settings));
+  Run run{options, command, load_settings(SettingSources::of_this_process()),
+          command_environment(own_library())};
+  if (options.slurm || !options.ssh_hosts.empty()) end_like(run_on_remote_nodes(run));
+  if (!options.vcld.empty() || options.port != 0 || options.least_nodes != 0) {
+    throw std::runtime_error("--vcld, --port and --min-nodes need --ssh or --slurm");
+  }
+  if (options.local_nodes > 0) end_like(run_on_local_nodes(run));
+  if (!options.variables.empty()) throw std::runtime_error("--env needs --local, --ssh or --slurm");
 
-  if (settings.values.nodes.empty()) {
-    for (const std::string& problem : settings.problems) log::warn("{}", problem);
+  if (run.settings.values.nodes.empty()) {
+    for (const std::string& problem : run.settings.problems) log::warn("{}", problem);
     throw std::runtime_error(
         "no nodes are configured: set VCL_NODES=HOST[:PORT],... or try 'vcl run --local 2'");
   }
-  become(command, environment);
+  become(command, run.environment);
 }
 
 }  // namespace vcl::cli

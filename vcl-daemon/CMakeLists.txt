@@ -2,13 +2,14 @@ find_package(OpenCL REQUIRED)
 find_package(CLI11 REQUIRED)
 
 set(driver_sources
-  driver/build.cpp driver/device.cpp driver/executable.cpp driver/kernel_facts.cpp
-  driver/storage.cpp)
+  driver/build.cpp driver/device.cpp driver/executable.cpp driver/job_gpus.cpp
+  driver/kernel_facts.cpp driver/storage.cpp)
 set(worker_sources
   worker/actions.cpp worker/crew.cpp worker/graph.cpp worker/peers.cpp worker/questions.cpp
   worker/reporter.cpp worker/session.cpp)
 set(listener_sources
-  listener/confinement.cpp listener/landlock.cpp listener/listener.cpp listener/worker_process.cpp)
+  listener/confinement.cpp listener/landlock.cpp listener/launched.cpp
+  listener/listener.cpp listener/worker_process.cpp)
 
 add_executable(vcld main.cpp ${driver_sources} ${worker_sources} ${listener_sources})
 target_link_libraries(vcld PRIVATE vcl-wire OpenCL::OpenCL CLI11::CLI11)

@@ -1,9 +1,11 @@
 #include <CLI/CLI.hpp>
 
+#include "vcl-daemon/listener/launched.hpp"
 #include "vcl-daemon/listener/listener.hpp"
 #include "vcl-daemon/listener/worker_process.hpp"
 #include "vcl-daemon/worker/main.hpp"
 #include "vcl-wire/config/codecs.hpp"
+#include "vcl-wire/config/handover.hpp"
 #include "vcl-wire/config/settings.hpp"
 
 namespace {
@@ -16,7 +18,7 @@ constexpr const char* examples = R"(Examples:
 SIGHUP rereads the keys; see 'vcl keygen --help'.
 Whoever has a key can run any code under the workers' account.)";
 
-int serve(int argc, char** argv) {
+int serve(int argc, const char* const* argv) {
   vcl::daemon::ListenerOptions options;
   std::string listen = "127.0.0.1";
   std::string key_file;
@@ -74,6 +76,13 @@ int serve(int argc, char** argv) {
   return 0;
 }
 
+int serve_one_run() {
+  const std::vector<std::string> words = vcl::daemon::accept_handover();
+  std::vector<const char*> argv(words.size());
+  std::ranges::transform(words, argv.begin(), [](const std::string& word) { return word.c_str(); });
+  return serve(static_cast<int>(argv.size()), argv.data());
+}
+
 /// The arguments are those that WorkerProcess describes.
 [[noreturn]] void work(int argc, char** argv) {
   vcl::adopt_settings_quietly();  // the listener's files may soon be out of reach
@@ -87,7 +96,7 @@ int main(int argc, char** argv) {
   vcl::log::set_program("vcld");
   try {
     if (argc >= 4 && argv[1] == vcl::daemon::WorkerProcess::flag) work(argc, argv);
-    return serve(argc, argv);
+    return argc == 2 && argv[1] == vcl::launched_flag ? serve_one_run() : serve(argc, argv);
   } catch (const std::exception& error) {
     vcl::log::error("{}", error.what());
     return 1;

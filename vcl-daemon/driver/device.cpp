@@ -6,6 +6,8 @@
 
 #include "vcl-wire/config/settings.hpp"
 
+#include "vcl-daemon/driver/job_gpus.hpp"
+
 namespace vcl::daemon {
 namespace {
 
@@ -173,6 +175,7 @@ std::vector<std::shared_ptr<Device>> discover_devices() {
     std::vector<cl_device_id> ids(count);
     check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.data(), nullptr),
           "clGetDeviceIDs");
+    keep_job_gpus(ids);
     // Oclgrind's runtime has no locks.
     Driver& driver = drivers.emplace_back(
         query_text(clGetPlatformInfo, platform, CL_PLATFORM_NAME) != "Oclgrind");

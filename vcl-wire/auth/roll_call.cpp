@@ -1,15 +1,11 @@
 #include "vcl-wire/auth/roll_call.hpp"
 
 #include <fmt/core.h>
-#include <netdb.h>
 
-#include <algorithm>
-#include <array>
 #include <future>
-#include <map>
-#include <memory>
 #include <set>
 
+#include "vcl-wire/config/addresses.hpp"
 #include "vcl-wire/io/thread.hpp"
 
 namespace vcl {
@@ -17,38 +13,11 @@ namespace {
 
 using AddressList = std::vector<std::string>;
 
-/// In numeric order, since name servers shuffle them. Empty if there are none.
-AddressList addresses_of(const std::string& host, int flags) {
-  const addrinfo hints{.ai_flags = flags, .ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  if (::getaddrinfo(host.c_str(), nullptr, &hints, &found) != 0) return {};
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, &::freeaddrinfo);
-
-  // Debian gives a host's own name a loopback address too, which is no further node.
-  enum Kind : std::uint8_t { ipv4, ipv6, loopback };
-  std::map<Kind, std::map<std::string, std::string>> by_kind;
-  for (const addrinfo* entry = found; entry != nullptr; entry = entry->ai_next) {
-    std::array<char, NI_MAXHOST> digits{};
-    ::getnameinfo(entry->ai_addr, entry->ai_addrlen, digits.data(), digits.size(), nullptr, 0,
-                  NI_NUMERICHOST);
-    const std::string address = digits.data();
-    const Kind kind = address.starts_with("127.")   ? loopback
-                      : entry->ai_family == AF_INET ? ipv4
-                                                    : ipv6;
-    const std::string bytes(reinterpret_cast<const char*>(entry->ai_addr), entry->ai_addrlen);
-    if (address != "::1" || found->ai_next == nullptr) by_kind[kind].emplace(bytes, address);
-  }
-  AddressList addresses;
-  if (by_kind.empty()) return addresses;
-  for (const auto& entry : by_kind.begin()->second) addresses.push_back(entry.second);
-  return addresses;
-}
-
 /// The name service cannot be abandoned, so each name gets a thread.
 std::future<AddressList> look_up_addresses(const std::string& host) {
-  const bool numeric = !addresses_of(host, AI_NUMERICHOST).empty();
+  const bool numeric = is_numeric_address(host);
   std::packaged_task<AddressList()> task(
-      [=] { return numeric ? AddressList{host} : addresses_of(host, 0); });
+      [=] { return numeric ? AddressList{host} : addresses_of(host); });
   auto found = task.get_future();
   if (numeric) {
     task();

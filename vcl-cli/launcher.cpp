@@ -1,0 +1,156 @@
+#include "vcl-cli/launcher.hpp"
+
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <thread>
+#include <utility>
+
+#include "vcl-cli/child.hpp"
+#include "vcl-wire/config/error.hpp"
+#include "vcl-wire/config/log.hpp"
+#include "vcl-wire/config/text.hpp"
+
+namespace vcl::cli {
+namespace {
+
+constexpr std::size_t longest_relayed_line = 4096;
+constexpr std::size_t most_held_lines = 50;
+constexpr std::string_view ended_mark = "vcld-ended ";
+
+/// What runs on a node. It is the same for every run and reads the program's path from its input,
+/// so nothing of the user's is parsed by a shell. It has no character that csh or fish would take
+/// specially between single quotes.
+std::string node_script() {
+  return fmt::format(R"(IFS= read -r p; IFS= read -r q; [ -x "$p" ] || p=$q; "$p" {}; )"
+                     R"(echo; echo "{}$? $SLURMD_NODENAME")",
+                     launched_flag, ended_mark);
+}
+
+/// Ctrl-C and Ctrl-Z are for the command, which may need its devices to tidy up. ssh stays on the
+/// terminal, where it may ask for a password, and leaves ignored signals ignored. srun does not.
+void shield_launcher(Launcher::Kind kind) {
+  if (kind == Launcher::Kind::srun) {
+    ::setsid();
+  } else {
+    for (const int number : {SIGINT, SIGQUIT, SIGTSTP}) std::signal(number, SIG_IGN);
+  }
+  std::signal(SIGTERM, SIG_DFL);
+}
+
+}  // namespace
+
+Launcher::Launcher(Kind kind, std::string label, std::vector<std::string> command,
+                   const Variables& environment, const DaemonOrders& orders)
+    : label_(std::move(label)) {
+  const std::string input =
+      orders.vcld + '\n' + orders.fallback + '\n' + handover_bytes(orders.handover);
+  std::array<int, 2> ends{};
+  require(::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), "make a socket");
+  socket_ = above_standard_streams(ends[0]);
+  const int theirs = above_standard_streams(ends[1]);
+  if (::send(socket_, input.data(), input.size(), MSG_DONTWAIT) != std::ssize(input)) {
+    throw std::runtime_error("the daemons' variables are too long to pass on");
+  }
+
+  // ssh hands its words to the user's login shell, and srun executes them as they are.
+  const bool is_ssh = kind == Kind::ssh;
+  command.insert(command.end(),
+                 {"/bin/sh", "-c", is_ssh ? text::shell_word(node_script()) : node_script()});
+  // A signal would make srun kill the daemons before they have removed their files.
+  pid_ = spawn(command, environment, is_ssh ? SIGTERM : 0, [&] {
+    shield_launcher(kind);
+    // Its stderr too, or ssh would make ours non-blocking under the command.
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ::dup2(theirs, stream);
+  });
+  ::close(theirs);
+}
+
+Launcher::~Launcher() {
+  terminate();
+  ::close(socket_);
+}
+
+void Launcher::read() {
+  std::array<char, longest_relayed_line> block{};
+  // A bounded number of turns, so that one which floods us does not starve the others' beats.
+  for (int turn = 0; turn < 64 && !silent_; ++turn) {
+    const ssize_t size = ::recv(socket_, block.data(), block.size(), MSG_DONTWAIT);
+    if (size < 0 && (errno == EAGAIN || errno == EINTR)) return;
+    silent_ = size <= 0;
+    for (const char c : silent_ ? "\n" : std::string_view(block.data(), size)) {
+      if (c != '\n') partial_ += c;
+      if (c == '\n' || partial_.size() == longest_relayed_line) {
+        take_line(text::trim(std::exchange(partial_, {})));
+      }
+    }
+  }
+}
+
+void Launcher::take_line(std::string_view line) {
+  const bool ready = line.starts_with(ready_mark);
+  const auto words = text::split(line, " ");
+  if ((ready || line.starts_with(ended_mark)) && words.size() >= 2) {
+    Report report{words.size() > 2 ? std::string(words[2]) : ""};
+    try {
+      if (ready) report.address = parse_endpoint(words[1]);
+    } catch (const ConfigError& error) {
+      pass_on(error.what());
+    }
+    if (!ready && words[1] == "127") {
+      take_line("vcld is missing" + (report.name.empty() ? "" : " on " + report.name) +
+                "; install it there, or name it with --vcld");
+    }
+    if (holding_) reports_.push_back(std::move(report));
+  } else if (!holding_) {
+    pass_on(line);
+  } else if (!line.empty()) {
+    if (held_.size() == most_held_lines) held_.erase(held_.begin());
+    held_.emplace_back(line);
+  }
+}
+
+void Launcher::pass_on(std::string_view line) const {
+  if (!line.empty()) log::line(fmt::format("{}: {}", label_, line));
+}
+
+bool Launcher::has_said(std::string_view words) const {
+  return std::ranges::any_of(
+      held_, [&](const std::string& line) { return line.find(words) != std::string::npos; });
+}
+
+void Launcher::release_lines(bool all) {
+  holding_ = false;
+  for (const std::string& line : std::exchange(held_, {})) {
+    if (all || line.starts_with("vcld")) pass_on(line);
+  }
+}
+
+void Launcher::beat() const { ::send(socket_, "\n", 1, MSG_DONTWAIT | MSG_NOSIGNAL); }
+
+void Launcher::dismiss() const { ::shutdown(socket_, SHUT_WR); }
+
+std::optional<int> Launcher::status() {
+  if (int wait_status = 0; !status_ && ::waitpid(pid_, &wait_status, WNOHANG) == pid_) {
+    status_ = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
+    read();
+  }
+  return status_;
+}
+
+void Launcher::terminate() {
+  using namespace std::chrono_literals;
+  if (status()) return;
+  ::kill(pid_, SIGTERM);
+  const auto deadline = std::chrono::steady_clock::now() + 2s;
+  while (!status()) {
+    if (std::chrono::steady_clock::now() > deadline) ::kill(pid_, SIGKILL);
+    std::this_thread::sleep_for(1ms);
+  }
+}
+
+}  // namespace vcl::cli

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "vcl-cli/environment.hpp"
+#include "vcl-wire/config/endpoint.hpp"
+#include "vcl-wire/config/handover.hpp"
+
+namespace vcl::cli {
+
+/// What every daemon of a run is told.
+struct DaemonOrders {
+  std::string vcld;      ///< the program, as the nodes know it
+  std::string fallback;  ///< what a node runs if it has nothing at that path
+  Handover handover;
+};
+
+/// One ssh or srun, and what the daemons behind it have said. They get their orders on its standard
+/// input, and end when that does, so they cannot outlive this process.
+class Launcher {
+ public:
+  enum class Kind : std::uint8_t { ssh, srun };
+
+  struct Report {
+    std::string name;                 ///< Slurm's for the node; empty under ssh
+    std::optional<Endpoint> address;  ///< none if the daemon has ended
+  };
+
+  /// `command` lacks only what to run on the nodes. `label` starts each line that is passed on.
+  Launcher(Kind kind, std::string label, std::vector<std::string> command,
+           const Variables& environment, const DaemonOrders& orders);
+  Launcher(const Launcher&) = delete;
+  Launcher& operator=(const Launcher&) = delete;
+  ~Launcher();
+
+  /// To poll for `read`; negative once its output has ended.
+  int descriptor() const { return silent_ ? -1 : socket_; }
+
+  /// Takes what has been written, without blocking.
+  void read();
+  const std::vector<Report>& reports() const { return reports_; }
+
+  /// Whether a line that is held has these words.
+  bool has_said(std::string_view words) const;
+
+  /// Lines are held at first, since a login's banner is of interest only if the start fails.
+  /// This logs the daemons' own, or all, and from now on each as it comes.
+  void release_lines(bool all);
+
+  void beat() const;
+
+  /// Tells the daemons to end.
+  void dismiss() const;
+
+  /// The exit status, as a shell gives it, once the process has ended.
+  std::optional<int> status();
+
+  /// Asks it to end, so that ssh can restore the terminal, and kills it if it does not.
+  void terminate();
+
+ private:
+  void take_line(std::string_view line);
+  void pass_on(std::string_view line) const;
+
+  std::string label_;
+  int socket_ = -1;
+  pid_t pid_ = 0;
+  std::optional<int> status_;
+  bool silent_ = false;
+  bool holding_ = true;
+  std::string partial_;
+  std::vector<std::string> held_;
+  std::vector<Report> reports_;
+};
+
+}  // namespace vcl::cli

@@ -1,0 +1,117 @@
+#include "vcl-daemon/listener/launched.hpp"
+
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "vcl-daemon/driver/job_gpus.hpp"
+#include "vcl-wire/config/endpoint.hpp"
+#include "vcl-wire/config/error.hpp"
+#include "vcl-wire/config/handover.hpp"
+#include "vcl-wire/config/log.hpp"
+#include "vcl-wire/config/text.hpp"
+#include "vcl-wire/io/descriptor.hpp"
+#include "vcl-wire/io/thread.hpp"
+
+namespace vcl::daemon {
+namespace {
+
+constexpr std::chrono::minutes time_for_handover{1};
+
+std::string variable_or_empty(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+/// Empty at the end of the input, and nothing if none came in time.
+std::optional<std::string> read_within(int descriptor, std::chrono::milliseconds time) {
+  pollfd entry{descriptor, POLLIN, 0};
+  if (uninterrupted([&] { return ::poll(&entry, 1, static_cast<int>(time.count())); }) == 0) {
+    return std::nullopt;
+  }
+  std::array<char, 4096> block{};
+  const ssize_t size = uninterrupted([&] { return ::read(descriptor, &block, block.size()); });
+  return std::string(block.data(), size > 0 ? size : 0);
+}
+
+Handover read_handover() {
+  for (std::string bytes;;) {
+    const auto more = read_within(STDIN_FILENO, time_for_handover);
+    if (!more || more->empty())
+      throw ConfigError("--launched is for 'vcl run', which said nothing");
+    if (auto handover = parse_handover(bytes += *more)) return std::move(*handover);
+  }
+}
+
+/// The address at which ssh came in, which the client is known to reach; or else all of them.
+std::string address_to_serve(bool under_slurm) {
+  const std::string connection = variable_or_empty("SSH_CONNECTION");
+  const auto words = text::split(connection, " ");  // client's address and port, then ours
+  if (!under_slurm && words.size() == 4) return std::string(words[2]);
+
+  const Descriptor probe(::socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  int ipv6_only = 1;
+  socklen_t size = sizeof ipv6_only;
+  ::getsockopt(probe.get(), IPPROTO_IPV6, IPV6_V6ONLY, &ipv6_only, &size);
+  return ipv6_only == 0 ? "::" : "0.0.0.0";
+}
+
+/// Beats are counted rather than timed, so that a job which was suspended goes on.
+void serve_launcher(const Descriptor& ready, const std::string& name, std::uint32_t patience) {
+  bool reported = false;
+  for (std::uint32_t missed = 0; missed < patience;) {
+    if (const auto address = reported ? std::nullopt : read_within(ready.get(), handover_beat)) {
+      if (address->empty()) return;
+      const std::string line = fmt::format("\n{}{} {}\n", ready_mark, text::trim(*address), name);
+      if (::write(STDOUT_FILENO, line.data(), line.size()) != std::ssize(line)) return;
+      reported = true;
+    }
+    const auto beats = read_within(STDIN_FILENO, reported ? handover_beat : handover_beat * 0);
+    if (beats && beats->empty()) return;
+    missed = beats ? 0 : missed + 1;
+  }
+  log::warn("ending, since 'vcl run' has been silent for {} s", (patience * handover_beat).count());
+}
+
+}  // namespace
+
+std::vector<std::string> accept_handover() {
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  std::ignore = std::signal(SIGTERM, SIG_DFL);
+  const std::string slurm_name = variable_or_empty("SLURMD_NODENAME");
+  if (!slurm_name.empty()) {  // srun merges the nodes' logs
+    static const std::string program = "vcld on " + slurm_name;
+    log::set_program(program.c_str());
+  }
+
+  const Handover handover = read_handover();
+  for (const auto& [name, value] : handover.variables) ::setenv(name.c_str(), value.c_str(), 1);
+  if (handover.gpus_from_slurm) {
+    ::setenv(job_gpus_variable, variable_or_empty("SLURM_STEP_GPUS").c_str(), 1);
+  }
+
+  std::array<int, 2> ready{};
+  checked(::pipe2(ready.data(), O_CLOEXEC), "pipe");
+  start_thread("vcld-launched",
+               [from = Descriptor(ready[0]), slurm_name, patience = handover.missed_beats] {
+                 serve_launcher(from, slurm_name, patience);
+                 ::kill(::getpid(), SIGTERM);
+               });
+  const Endpoint address{address_to_serve(!slurm_name.empty()), handover.port};
+  return {"vcld",
+          "--listen",
+          to_string(address),
+          "--key-file",
+          key_file_in_memory(handover.key),
+          "--grace",
+          "0",
+          "--ready-fd",
+          std::to_string(ready[1])};
+}
+
+}  // namespace vcl::daemon

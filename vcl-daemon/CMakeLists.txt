@@ -6,12 +6,15 @@ set(driver_sources
   driver/kernel_facts.cpp driver/storage.cpp)
 set(worker_sources
   worker/actions.cpp worker/crew.cpp worker/graph.cpp worker/peers.cpp worker/questions.cpp
-  worker/reporter.cpp worker/session.cpp)
+  worker/reporter.cpp worker/session.cpp worker/sharing.cpp worker/turn.cpp)
 set(listener_sources
   listener/confinement.cpp listener/landlock.cpp listener/launched.cpp
   listener/listener.cpp listener/worker_process.cpp)
+set(node_sources
+  node/arbiter.cpp node/condition.cpp node/metrics.cpp node/sensors.cpp node/steward.cpp
+  node/tenant.cpp)
 
-add_executable(vcld main.cpp ${driver_sources} ${worker_sources} ${listener_sources})
+add_executable(vcld main.cpp ${driver_sources} ${worker_sources} ${listener_sources} ${node_sources})
 target_link_libraries(vcld PRIVATE vcl-wire OpenCL::OpenCL CLI11::CLI11)
 target_compile_definitions(vcld PRIVATE CL_USE_DEPRECATED_OPENCL_1_2_APIS)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS VCL_VERSION="${PROJECT_VERSION}"
@@ -20,5 +23,6 @@ set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS VCL_VERSION=
 set_target_properties(vcld PROPERTIES UNITY_BUILD_MODE GROUP)
 set_source_files_properties(${driver_sources} ${listener_sources} PROPERTIES UNITY_GROUP driver)
 set_source_files_properties(${worker_sources} PROPERTIES UNITY_GROUP worker)
+set_source_files_properties(${node_sources} PROPERTIES UNITY_GROUP node)
 
 install(TARGETS vcld)

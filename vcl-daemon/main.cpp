@@ -14,9 +14,46 @@ constexpr const char* examples = R"(Examples:
   vcld                                        serve this user on this machine
   vcld --listen 0.0.0.0 --key-file ~/vcl.key  serve everybody who has that key
   vcld --listen 0.0.0.0 --user vcl            as root: run programs' kernels under another account
+  vcld --max-temperature 85 --metrics 9433    shed work when hot, and serve metrics on loopback
 
 SIGHUP rereads the keys; see 'vcl keygen --help'.
 Whoever has a key can run any code under the workers' account.)";
+
+vcl::Endpoint metrics_address(const std::string& given) {
+  const std::string typed(vcl::text::trim(given));
+  const vcl::Endpoint address =
+      vcl::parse_endpoint(vcl::text::to_unsigned(typed) ? "127.0.0.1:" + typed : typed);
+  if (!typed.ends_with(std::to_string(address.port))) {
+    throw vcl::ConfigError("--metrics needs a port, as in 9433 or 0.0.0.0:9433");
+  }
+  return address;
+}
+
+void add_node_options(CLI::App& app, vcl::daemon::NodeOptions& node) {
+  node.version = VCL_VERSION;
+  app.add_option("--max-load", node.max_load, "The CPU load above which new work goes elsewhere")
+      ->type_name("PERCENT")
+      ->check(CLI::Range(1, 1'000'000).description(""))
+      ->capture_default_str();
+  app.add_option("--max-temperature", node.max_temperature,
+                 "From this many degrees Celsius, work is asked to leave until 5 below")
+      ->type_name("DEGREES")
+      ->check(CLI::Range(1, 126).description(""));
+  app.add_option("--turn-limit", node.turn_limit,
+                 "How long others wait for a program's running kernels, before theirs start too")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.01, 86400.0).description(""))
+      ->capture_default_str();
+  app.add_option("--sensors", node.sensors,
+                 "Where to find proc/ and sys/, for load, memory and temperature")
+      ->type_name("DIR")
+      ->check(CLI::Validator(CLI::ExistingDirectory).description(""))
+      ->capture_default_str();
+  app.add_option_function<std::string>(
+         "--metrics", [&node](const std::string& given) { node.metrics = metrics_address(given); },
+         "Serve Prometheus metrics there, to anybody; a port alone means loopback")
+      ->type_name("[HOST:]PORT");
+}
 
 int serve(int argc, const char* const* argv) {
   vcl::daemon::ListenerOptions options;
@@ -51,6 +88,7 @@ int serve(int argc, const char* const* argv) {
   app.add_option("--max-memory", max_memory,
                  "Memory that one program may hold on each device, such as 4G; by default all")
       ->type_name("SIZE");
+  add_node_options(app, options.node);
   app.add_option("--grace", grace, "Seconds that running programs get after SIGTERM")
       ->check(CLI::Range(0, 1'000'000))
       ->capture_default_str();

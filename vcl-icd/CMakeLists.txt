@@ -7,10 +7,12 @@ set(link_sources link/link.cpp link/node.cpp link/runtime.cpp link/step.cpp)
 set(command_sources
   core/command.cpp core/issuer.cpp core/mover.cpp core/planner.cpp core/queue.cpp core/store.cpp)
 set(object_sources
-  core/binary.cpp core/context.cpp core/device.cpp core/kernel.cpp core/memory.cpp core/object.cpp
+  core/binary.cpp core/context.cpp core/device.cpp core/kernel.cpp core/lease.cpp
+  core/memory.cpp core/object.cpp
   core/platform.cpp core/program.cpp)
 set(setup_api_sources
-  api/context.cpp api/device.cpp api/dispatch.cpp api/kernel.cpp api/platform.cpp api/program.cpp
+  api/context.cpp api/device.cpp api/dispatch.cpp api/kernel.cpp api/nodes.cpp
+  api/platform.cpp api/program.cpp
   api/sampler.cpp api/unsupported.cpp)
 set(command_api_sources
   api/buffer.cpp api/enqueue.cpp api/event.cpp api/image.cpp api/launch.cpp api/map.cpp

@@ -7,7 +7,7 @@ find_path(VCL_OPENCL_HEADERS CL/cl.h REQUIRED)
 add_library(vcl-wire STATIC
   auth/dial.cpp auth/gate.cpp auth/handshake.cpp auth/local_socket.cpp auth/roll_call.cpp
   flow/channel.cpp flow/inbox.cpp flow/outbox.cpp flow/region.cpp
-  io/descriptor.cpp io/poller.cpp io/shm.cpp io/tls.cpp io/transport.cpp
+  io/descriptor.cpp io/page_server.cpp io/poller.cpp io/shm.cpp io/tls.cpp io/transport.cpp
   protocol/box.cpp protocol/codec.cpp protocol/quota.cpp protocol/status.cpp)
 target_include_directories(vcl-wire SYSTEM PUBLIC ${VCL_OPENCL_HEADERS})
 target_link_libraries(vcl-wire

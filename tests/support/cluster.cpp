@@ -56,6 +56,9 @@ Node::Node(const NodeSpec& spec, const ClusterSpec& cluster, const std::string& 
   auto& argv = command_.argv;
   argv.insert(argv.end(), spec.arguments.begin(), spec.arguments.end());
   if (std::ranges::count(argv, "--grace") == 0) argv.insert(argv.end(), {"--grace", "0"});
+  if (std::ranges::count(argv, "--sensors") == 0) {  // this machine's load is no part of a test
+    argv.insert(argv.end(), {"--sensors", folder_.folder("no-sensors")});
+  }
   if (cluster.client_links || cluster.peer_links) {
     client_link_.emplace(cluster.client_links.value_or(LinkShape{}));
     peer_link_.emplace(cluster.peer_links.value_or(LinkShape{}));

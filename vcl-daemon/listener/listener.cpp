@@ -7,13 +7,12 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdlib>
 #include <deque>
 #include <map>
-#include <thread>
 
 #include "vcl-daemon/listener/landlock.hpp"
 #include "vcl-daemon/listener/worker_process.hpp"
+#include "vcl-daemon/node/steward.hpp"
 #include "vcl-wire/auth/gate.hpp"
 
 namespace vcl::daemon {
@@ -30,12 +29,6 @@ Descriptor take_signals() {
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::ignore = std::signal(SIGCHLD, SIG_DFL);  // if inherited as ignored, no status would be kept
   return Descriptor(checked(::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd"));
-}
-
-float cpu_load() {
-  double average = 0;
-  ::getloadavg(&average, 1);
-  return static_cast<float>(average / std::max(1U, std::thread::hardware_concurrency()));
 }
 
 /// A client then moves data out of the way at the limit, as it does on a device that is full.
@@ -81,6 +74,10 @@ class Listener final : Gate::Keeper {
       on_signals();
       return true;
     });
+    gate_.watch(steward_.descriptor(), [this] {
+      steward_.serve();
+      return true;
+    });
     gate_.run();
   }
 
@@ -109,11 +106,10 @@ class Listener final : Gate::Keeper {
       welcome.turn = turn_++;
     } else if (claim.role == Role::open) {
       welcome.refusal = open_session(admission);
-    } else if (claim.role != Role::load) {
+    } else if (claim.role > Role::open) {
       welcome.refusal = sessions_.at(claim.session).ending;
     }
-    welcome.clients = static_cast<std::uint32_t>(clients());
-    welcome.cpu_load = cpu_load();
+    steward_.answer(admission, welcome);
     welcome.local_socket = gate_.local_socket();
     welcome.peer_address = options_.peer_address;
     welcome.limits = options_.limits;
@@ -139,6 +135,7 @@ class Listener final : Gate::Keeper {
       auto worker = spare_ ? std::move(spare_) : std::make_unique<WorkerProcess>(confinement_);
       const NamedKey& opener =
           *std::ranges::find(keys_.keys(), admission.key_name, &NamedKey::name);
+      steward_.lodge(worker->take_sharing_socket(), worker->pid(), opener.name);
       sessions_.emplace(admission.claim.session,
                         Session{admission.session_key, opener, std::move(worker)});
       log::info("a session was opened with key {}", opener.name);
@@ -168,6 +165,7 @@ class Listener final : Gate::Keeper {
         gate_.after(stopping_ ? std::chrono::milliseconds{} : options_.grace,
                     [this] { gate_.stop(); });
         stopping_ = true;
+        steward_.announce_stop();
       }
     }
     if (stopping_ && clients() == 0) gate_.stop();
@@ -230,6 +228,7 @@ class Listener final : Gate::Keeper {
   Confinement confinement_;
   std::unique_ptr<WorkerProcess> spare_;
   const std::vector<DeviceFacts> devices_;
+  Steward steward_{options_.node, devices_};
   const Descriptor signals_ = take_signals();
   std::map<SessionId, Session> sessions_;
   std::deque<SessionId> ended_;

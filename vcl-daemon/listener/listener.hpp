@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "vcl-daemon/node/options.hpp"
 #include "vcl-wire/config/endpoint.hpp"
 #include "vcl-wire/protocol/greeting.hpp"
 
@@ -16,6 +17,7 @@ struct ListenerOptions {
   Key key;              ///< what `key_file` holds
   std::string account;  ///< the workers'; empty: this process's
   SessionLimits limits;
+  NodeOptions node;
   std::optional<Endpoint> peer_address;
   std::size_t max_clients = 256;
   std::chrono::milliseconds grace{};

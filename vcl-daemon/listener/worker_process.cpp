@@ -18,7 +18,8 @@ namespace {
 
 constexpr std::chrono::minutes driver_load_time{2};
 
-pid_t spawn_worker(int socket, const std::string& folder, const Confinement& confinement) {
+pid_t spawn_worker(int socket, int sharing_socket, const std::string& folder,
+                   const Confinement& confinement) {
   std::vector<std::string> words{"vcld", std::string(WorkerProcess::flag), folder,
                                  confinement.account};
   words.insert(words.end(), confinement.secrets.begin(), confinement.secrets.end());
@@ -35,8 +36,9 @@ pid_t spawn_worker(int socket, const std::string& folder, const Confinement& con
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_adddup2(&files, socket, WorkerProcess::control);
+  posix_spawn_file_actions_adddup2(&files, sharing_socket, WorkerProcess::sharing);
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addclosefrom_np(&files, WorkerProcess::control + 1);
+  posix_spawn_file_actions_addclosefrom_np(&files, WorkerProcess::sharing + 1);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   // Ctrl-C and pkill reach workers too, but what these signals mean is for the listener to say.
@@ -65,7 +67,10 @@ WorkerProcess::WorkerProcess(const Confinement& confinement)
   checked(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
   socket_ = Descriptor(ends[0]);
   const Descriptor theirs(ends[1]);
-  pid_ = spawn_worker(theirs.get(), folder_, confinement);
+  checked(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
+  sharing_socket_ = Descriptor(ends[0]);
+  const Descriptor theirs_too(ends[1]);
+  pid_ = spawn_worker(theirs.get(), theirs_too.get(), folder_, confinement);
 }
 
 WorkerProcess::~WorkerProcess() {

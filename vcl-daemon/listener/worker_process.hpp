@@ -19,6 +19,7 @@ class WorkerProcess {
  public:
   static constexpr std::string_view flag = "--worker";
   static constexpr int control = 3;
+  static constexpr int sharing = 4;  ///< a second socket, for Usage and Directions
 
   explicit WorkerProcess(const Confinement& confinement);
 
@@ -30,6 +31,9 @@ class WorkerProcess {
 
   /// Waits until it has loaded its drivers.
   std::vector<DeviceFacts> devices();
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+  Descriptor take_sharing_socket() { return std::move(sharing_socket_); }
 
   /// Never waits: a worker that is too stuck to take it just loses the connection.
   void pass(const Admission& admission, const Descriptor& socket);
@@ -45,6 +49,7 @@ class WorkerProcess {
  private:
   std::filesystem::path folder_;
   Descriptor socket_;
+  Descriptor sharing_socket_;
   pid_t pid_ = 0;  // 0 once it has been waited for
 };
 

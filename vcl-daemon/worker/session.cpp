@@ -11,6 +11,7 @@
 #include "vcl-daemon/worker/main.hpp"
 #include "vcl-daemon/worker/peers.hpp"
 #include "vcl-daemon/worker/questions.hpp"
+#include "vcl-daemon/worker/sharing.hpp"
 #include "vcl-daemon/worker/vigil.hpp"
 #include "vcl-wire/auth/dial.hpp"
 #include "vcl-wire/protocol/overloaded.hpp"
@@ -55,6 +56,7 @@ class Session final : Channel::Handler {
           Descriptor captured_stdout, const char* folder)
       : key_(opening.session_key),
         quota_(opening.limits),
+        sharing_(crew_.poller(), Descriptor(WorkerProcess::sharing), *client_, devices.size()),
         reporter_(crew_.poller(), *client_, std::move(captured_stdout)),
         peers_(opening.claim.to, crew_.poller(), *client_),
         questions_(objects_, *client_, folder) {
@@ -104,6 +106,7 @@ class Session final : Channel::Handler {
                      objects_.storages.add(
                          storage.id, std::make_shared<Storage>(objects_.devices.at(storage.device),
                                                                storage.size, storage.image));
+                     sharing_.note_memory(quota_);
                    },
                    [this](Release& released) { release(released); },
                    [this](MeetPeer& peer) {
@@ -111,6 +114,8 @@ class Session final : Channel::Handler {
                      peers_.meet(peer.site, std::move(peer.ticket));
                    },
                    [this](LosePeer& peer) { peers_.lose(peer.site); },
+                   [this](ClientFacts& facts) { sharing_.introduce(std::move(facts)); },
+                   [this](Lease& lease) { sharing_.lease(lease); },
                    [this](Farewell&) { leaving_ = true; },
                    [this](Question& question) { questions_.ask(std::move(question)); },
                    [](auto&) { throw ProtocolError("the client sent a worker's message"); },
@@ -130,7 +135,10 @@ class Session final : Channel::Handler {
   void release(const Release& released) {
     std::visit(Overloaded{
                    [this](QueueId id) { objects_.queues.remove(id); },
-                   [this](StorageId id) { objects_.storages.remove(id); },
+                   [this](StorageId id) {
+                     objects_.storages.remove(id);
+                     sharing_.note_memory(quota_);
+                   },
                    [this](DeviceId id) { objects_.devices.remove(id); },
                    [this](OpId id) { graph_.forget_failure(id); },
                    [this](ProgramId id) {
@@ -161,6 +169,7 @@ class Session final : Channel::Handler {
   Crew crew_{[this] { settle(); }};
   const std::shared_ptr<Channel> client_ =
       std::make_shared<Channel>(crew_.poller(), static_cast<Channel::Handler&>(*this));
+  Sharing sharing_;
   Objects objects_;
   Reporter reporter_;
   Peers peers_;
@@ -186,6 +195,7 @@ void run_worker(const char* folder) {
   ::prctl(PR_SET_NAME, "vcld");
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   ::fcntl(WorkerProcess::control, F_SETFD, FD_CLOEXEC);
+  ::fcntl(WorkerProcess::sharing, F_SETFD, FD_CLOEXEC);
   // Chunks come and go at the network's pace, and must not cost page faults each time.
   ::mallopt(M_MMAP_THRESHOLD, 4 << 20);   // NOLINT(concurrency-mt-unsafe): no thread yet
   ::mallopt(M_TRIM_THRESHOLD, 32 << 20);  // NOLINT(concurrency-mt-unsafe)

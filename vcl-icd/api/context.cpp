@@ -29,12 +29,8 @@ cl_context create_context(const cl_context_properties* properties, cl_uint count
                           const cl_device_id* handles, ContextCallback callback, void* user_data) {
   auto given = read_context_properties(properties);
   Context::Notify notify = notifier(callback, user_data);
-  DeviceList devices;
-  for (cl_device_id handle : required_list(count, handles)) {
-    auto device = Device::from(handle).share();
-    if (std::ranges::count(devices, device) == 0) devices.push_back(std::move(device));
-  }
-  return Context::open(std::move(devices), std::move(given), std::move(notify)).handle();
+  const DeviceList devices = distinct_devices(required_list(count, handles));
+  return Context::open(devices, std::move(given), std::move(notify)).handle();
 }
 
 cl_context create_context_from_type(const cl_context_properties* properties, cl_device_type type,

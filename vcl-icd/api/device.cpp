@@ -1,15 +1,36 @@
 #include <CL/cl_vcl.h>
 
+#include <limits>
+
 #include "vcl-icd/api/entry.hpp"
 #include "vcl-icd/core/platform.hpp"
+#include "vcl-wire/config/printable.hpp"
 
 namespace vcl::icd {
 namespace {
 
 cl_node_load_vcl node_load(Node* node) {
   refresh_load({&node, 1});
-  require(node->welcome.clients != Node::unreachable, CL_OUT_OF_RESOURCES);
-  return {node->welcome.clients, node->welcome.cpu_load};
+  require(!node->silent, CL_OUT_OF_RESOURCES);
+  return {node->state.clients, node->state.cpu_load};
+}
+
+cl_node_state_vcl node_state(const Device& device) {
+  const NodeState& state = device.node().state;
+  return {device.flags(),
+          state.memory_total,
+          state.memory_available,
+          state.clients,
+          state.users,
+          state.cpu_load,
+          state.temperature.value_or(std::numeric_limits<float>::quiet_NaN())};
+}
+
+std::string relayed_nodes(const Node& node) {
+  std::string lines;
+  for (const auto& [name, cause] : node.relayed)
+    lines += name + ' ' + text::printable(cause) + '\n';
+  return lines;
 }
 
 cl_node_traffic_vcl node_traffic(const Node& node) {
@@ -27,8 +48,7 @@ Info get_device_info(cl_device_id handle, cl_device_info name) {
       return parent != nullptr ? parent->handle() : nullptr;
     case CL_DEVICE_REFERENCE_COUNT:
       return parent != nullptr ? device.references() : cl_uint{1};
-    case CL_DEVICE_AVAILABLE:  // not from its node's loss until a new context reaches the node
-                               // again
+    case CL_DEVICE_AVAILABLE:  // not from its node's loss until a new context reaches it again
       return device.node().link == nullptr || device.node().connected() ? device.fact<cl_bool>(name)
                                                                         : cl_bool{CL_FALSE};
     case CL_DEVICE_NODE_NAME_VCL:
@@ -39,6 +59,10 @@ Info get_device_info(cl_device_id handle, cl_device_info name) {
       return node_load(&device.node());
     case CL_DEVICE_NODE_TRAFFIC_VCL:
       return node_traffic(device.node());
+    case CL_DEVICE_NODE_STATE_VCL:
+      return node_state(device);
+    case CL_DEVICE_NODE_RELAYED_VCL:
+      return relayed_nodes(device.node());
     default:
       const std::string* bytes = device.facts().find(name);
       require(bytes != nullptr, CL_INVALID_VALUE);

@@ -52,7 +52,7 @@ void* extension_function(const char* name) {
        }) {
     if (known == wanted) return function;
   }
-  return nullptr;
+  return node_function(wanted);
 }
 
 }  // namespace vcl::icd

@@ -160,6 +160,7 @@ void add_unsupported_calls(cl_icd_dispatch& table);
 
 /// Null for a name that is not known.
 void* extension_function(const char* name);
+void* node_function(std::string_view name);
 void* set_kernel_arg_access_entry();
 
 }  // namespace vcl::icd

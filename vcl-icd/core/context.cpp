@@ -1,27 +1,53 @@
 #include "vcl-icd/core/context.hpp"
 
+#include "vcl-icd/core/lease.hpp"
 #include "vcl-icd/core/store.hpp"
 #include "vcl-icd/link/runtime.hpp"
 
 namespace vcl::icd {
 
-Context& Context::open(DeviceList devices, std::vector<cl_context_properties> properties,
+Context& Context::open(const DeviceList& devices, std::vector<cl_context_properties> properties,
                        Notify notify) {
+  const auto context = std::make_shared<Context>(std::move(properties), std::move(notify));
+  context->add(devices);
+  context->retain();
+  return *context;
+}
+
+void Context::add(const DeviceList& devices) {
   std::vector<Node*> nodes;
   for (const auto& device : devices) nodes.push_back(&device->node());
   open_sessions(nodes);
+  std::vector<std::shared_ptr<DeviceLease>> leases;
+  if (settings().lease) {
+    try {
+      leases =
+          acquire_leases(devices, static_cast<std::uint32_t>(settings().lease_timeout.count()));
+    } catch (const ClError& error) {
+      log::error("{} (the lease and lease_timeout settings)", error.what());
+      throw;
+    }
+  }
 
-  Context& context = create(std::move(devices), std::move(properties), std::move(notify));
-  std::set<Link*> links;
-  for (const auto& memory : context.memories_) links.insert(&memory->link());
-  for (Link* link : links) link->add_observer(context.share());
-  return context;
+  // All that can fail comes first.
+  std::vector<std::shared_ptr<DeviceMemory>> memories;
+  memories.reserve(devices.size());
+  for (const auto& device : devices) memories.push_back(device->memory());
+  for (std::size_t i = 0; i < devices.size(); ++i) {
+    if (std::ranges::count(devices_, devices[i]) > 0) continue;
+    Link& link = memories[i]->link();
+    if (std::ranges::none_of(memories_, [&](const auto& own) { return &own->link() == &link; })) {
+      link.add_observer(share());
+    }
+    devices_.push_back(devices[i]);
+    memories_.push_back(memories[i]);
+    if (!leases.empty()) leases_.push_back(leases[i]);
+  }
+  on_node_news();
 }
 
-Context::Context(DeviceList devices, std::vector<cl_context_properties> properties, Notify notify)
-    : devices_(std::move(devices)), properties_(std::move(properties)), notify_(std::move(notify)) {
-  for (const auto& device : devices_) memories_.push_back(device->memory());
-}
+Context::Context(std::vector<cl_context_properties> properties, Notify notify)
+    : properties_(std::move(properties)), notify_(std::move(notify)) {}
 
 Context::~Context() {
   for (; !destructors_.empty(); destructors_.pop_back()) {
@@ -43,6 +69,34 @@ const std::shared_ptr<DeviceMemory>& Context::memory(const Device& device) const
 
 void Context::on_fault(const std::string& text) {
   if (notify_) call_back_with(share(), [this, text] { notify_(text.c_str()); });
+  on_node_news();
+}
+
+std::vector<cl_node_flags_vcl> Context::flags() const {
+  std::vector<cl_node_flags_vcl> flags;
+  flags.reserve(devices_.size());
+  for (const auto& device : devices_) flags.push_back(device->flags());
+  return flags;
+}
+
+void Context::on_node_change(Job callback) {
+  node_callback_ = std::move(callback);
+  known_flags_ = flags();
+  if (!std::exchange(watching_, true)) watch_nodes(share());
+}
+
+void Context::on_node_news() {
+  if (!node_callback_ || inherited()) return;
+  std::vector<cl_node_flags_vcl> now = flags();
+  known_flags_.resize(now.size());
+  if (std::exchange(known_flags_, now) == now) return;
+  call_back_with(share(), [this] {
+    const Job callback = [this] {
+      const Runtime::Lock lock;
+      return node_callback_;  // it may have been replaced by now
+    }();
+    if (callback) callback();
+  });
 }
 
 }  // namespace vcl::icd

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <deque>
 
 #include "vcl-icd/core/device.hpp"
 
@@ -8,15 +9,18 @@ namespace vcl::icd {
 
 /// Any devices of any nodes. The nodes know nothing of contexts.
 class Context final : public ApiObject<Context, cl_context, CL_INVALID_CONTEXT>,
-                      public FaultObserver {
+                      public FaultObserver,
+                      public NodeObserver {
  public:
   using Notify = std::function<void(const char* text)>;
 
-  /// Opens the sessions that it needs, with the lock released.
-  static Context& open(DeviceList devices, std::vector<cl_context_properties> properties,
+  /// These two open the sessions that the devices need, and wait for their leases if the settings
+  /// ask for that, with the lock released.
+  static Context& open(const DeviceList& devices, std::vector<cl_context_properties> properties,
                        Notify notify);
+  void add(const DeviceList& devices);
 
-  Context(DeviceList devices, std::vector<cl_context_properties> properties, Notify notify);
+  Context(std::vector<cl_context_properties> properties, Notify notify);
   ~Context() override;
 
   [[nodiscard]] const DeviceList& devices() const { return devices_; }
@@ -34,12 +38,23 @@ class Context final : public ApiObject<Context, cl_context, CL_INVALID_CONTEXT>,
   void on_destruction(Job callback) { destructors_.push_back(std::move(callback)); }
   void on_fault(const std::string& text) override;
 
+  /// `callback` is the program's, for when its devices' flags change. It may be empty.
+  void on_node_change(Job callback);
+
  private:
-  const DeviceList devices_;
-  std::vector<std::shared_ptr<DeviceMemory>> memories_;
+  void on_node_news() override;
+  [[nodiscard]] std::vector<cl_node_flags_vcl> flags() const;
+
+  DeviceList devices_;
+  std::deque<std::shared_ptr<DeviceMemory>> memories_;  // references to them outlast `add`
+  std::vector<std::shared_ptr<DeviceLease>> leases_;
   const std::vector<cl_context_properties> properties_;
   const Notify notify_;
   std::vector<Job> destructors_;
+
+  Job node_callback_;
+  std::vector<cl_node_flags_vcl> known_flags_;
+  bool watching_ = false;
 };
 
 }  // namespace vcl::icd

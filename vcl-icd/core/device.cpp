@@ -128,12 +128,23 @@ Device::Limits limits_of(const DeviceFacts& facts) {
 }  // namespace
 
 std::span<const cl_name_version> platform_extensions() {
-  static constexpr std::array<cl_name_version, 3> extensions{{
+  static constexpr std::array<cl_name_version, 5> extensions{{
       {CL_MAKE_VERSION(1, 0, 0), "cl_khr_icd"},
       {CL_MAKE_VERSION(1, 0, 0), "cl_vcl_node_info"},
+      {CL_MAKE_VERSION(1, 0, 0), "cl_vcl_node_state"},
+      {CL_MAKE_VERSION(1, 0, 0), "cl_vcl_sharing"},
       {CL_MAKE_VERSION(1, 0, 0), "cl_vcl_arg_access"},
   }};
   return extensions;
+}
+
+DeviceList distinct_devices(std::span<const cl_device_id> handles) {
+  DeviceList devices;
+  for (cl_device_id handle : handles) {
+    auto device = Device::from(handle).share();
+    if (std::ranges::count(devices, device) == 0) devices.push_back(std::move(device));
+  }
+  return devices;
 }
 
 std::string names_of(std::span<const cl_name_version> list) {
@@ -153,6 +164,18 @@ Device::Device(Node& node, DeviceId id, DeviceFacts facts, std::shared_ptr<Devic
 
 Device::~Device() {
   if (parent_) memory_->link().post(Release{id_});
+}
+
+cl_node_flags_vcl Device::flags() const {
+  if (parent_) return parent_->flags() | (memory_->link().lost() ? CL_NODE_LOST_VCL : 0);
+  const NodeState& state = node_.state;
+  const DeviceStanding standing = state.standing(id_);
+  return (node_.lost() ? CL_NODE_LOST_VCL : 0) | (state.drained ? CL_NODE_DRAINED_VCL : 0) |
+         (state.overheated ? CL_NODE_OVERHEATED_VCL : 0) |
+         (state.stopping ? CL_NODE_STOPPING_VCL : 0) |
+         (node_.machine->overloaded() ? CL_NODE_OVERLOADED_VCL : 0) |
+         (standing.leased ? CL_NODE_DEVICE_LEASED_VCL : 0) |
+         (standing.shared ? CL_NODE_DEVICE_SHARED_VCL : 0);
 }
 
 std::span<const ImageFormat> Device::image_formats(cl_mem_flags access,

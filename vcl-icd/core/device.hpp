@@ -1,11 +1,14 @@
 #pragma once
 
+#include <CL/cl_vcl.h>
+
 #include "vcl-icd/core/object.hpp"
 #include "vcl-icd/link/link.hpp"
 
 namespace vcl::icd {
 
 class Device;
+class DeviceLease;
 class DeviceMemory;
 using DeviceList = std::vector<std::shared_ptr<Device>>;
 
@@ -20,7 +23,11 @@ class Device final : public ApiObject<Device, cl_device_id, CL_INVALID_DEVICE> {
   [[nodiscard]] Node& node() const { return node_; }
   [[nodiscard]] DeviceId id() const { return id_; }
   [[nodiscard]] Device* parent() const { return parent_.get(); }
+  [[nodiscard]] Device& root() { return parent_ ? parent_->root() : *this; }
   [[nodiscard]] const DeviceFacts& facts() const { return facts_; }
+
+  /// As its node was last heard to stand.
+  [[nodiscard]] cl_node_flags_vcl flags() const;
 
   template <class T>
   [[nodiscard]] T fact(cl_device_info name) const {
@@ -49,6 +56,9 @@ class Device final : public ApiObject<Device, cl_device_id, CL_INVALID_DEVICE> {
   std::size_t partition(const std::vector<std::int64_t>& properties, std::size_t room,
                         DeviceList& parts);
 
+  std::weak_ptr<DeviceLease> lease;                    ///< only of a root device
+  std::vector<std::shared_ptr<DeviceLease>> acquired;  ///< one for each clAcquireLeasesVCL
+
  private:
   Node& node_;
   const DeviceId id_;
@@ -57,6 +67,9 @@ class Device final : public ApiObject<Device, cl_device_id, CL_INVALID_DEVICE> {
   const std::shared_ptr<Device> parent_;
   std::shared_ptr<DeviceMemory> memory_;
 };
+
+/// Each once, in order. Throws CL_INVALID_DEVICE.
+DeviceList distinct_devices(std::span<const cl_device_id> handles);
 
 /// The platform's extensions, which each device lists too.
 std::span<const cl_name_version> platform_extensions();

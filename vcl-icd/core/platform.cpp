@@ -42,31 +42,41 @@ bool is_shown(const Node& node, const DeviceFacts& facts, std::uint32_t index) {
 std::vector<Node*> nodes_of(const DeviceList& devices) {
   std::vector<Node*> nodes;
   for (const auto& device : devices) {
-    if (nodes.empty() || nodes.back() != &device->node()) nodes.push_back(&device->node());
+    if (std::ranges::count(nodes, &device->node()) == 0) nodes.push_back(&device->node());
   }
   return nodes;
 }
 
-/// The programs on a node other than this one.
-std::uint32_t other_clients(const Node* node) {
-  return node->welcome.clients - (node->connected() && node->welcome.clients > 0 ? 1 : 0);
+/// Why new work should stay away from a device: the greater, the more so.
+int aversion(const Device& device) {
+  constexpr cl_node_flags_vcl leaving =
+      CL_NODE_DRAINED_VCL | CL_NODE_OVERHEATED_VCL | CL_NODE_STOPPING_VCL;
+  const cl_node_flags_vcl flags = device.flags();
+  if (device.node().silent) return 4;
+  if ((flags & leaving) != 0) return 3;
+  if ((flags & CL_NODE_DEVICE_LEASED_VCL) != 0) return 2;
+  return (flags & CL_NODE_OVERLOADED_VCL) != 0 ? 1 : 0;
+}
+
+/// The lower, the better for new work. Next after aversion come the node's other programs.
+std::pair<int, std::uint32_t> rank_of(const std::shared_ptr<Device>& device) {
+  const Node& node = device->node();
+  const std::uint32_t own = node.connected() && node.state.clients > 0 ? 1 : 0;
+  return {aversion(*device), node.state.clients - own};
 }
 
 /// Puts the least busy nodes first. Programs that start together all see the same load, so ties
 /// are broken by the turn that the first node gave this one.
 void spread(DeviceList& devices) {
-  std::vector<Node*> nodes = nodes_of(devices);
+  const std::vector<Node*> nodes = nodes_of(devices);
   if (nodes.empty()) return;
-  const auto turn = static_cast<std::ptrdiff_t>(nodes.front()->welcome.turn % nodes.size());
-  std::rotate(nodes.begin(), nodes.begin() + turn, nodes.end());
-  std::multimap<std::uint32_t, const Node*> by_load;
-  for (const Node* node : nodes) by_load.emplace(other_clients(node), node);
-  DeviceList ordered;
-  for (const auto& entry : by_load) {
-    std::ranges::copy_if(devices, std::back_inserter(ordered),
-                         [&](const auto& device) { return &device->node() == entry.second; });
-  }
-  devices = std::move(ordered);
+  const Node* first = nodes[nodes.front()->welcome.turn % nodes.size()];
+  std::ranges::rotate(devices, std::ranges::find(devices, first, [](const auto& device) {
+                        return &device->node();
+                      }));
+  std::multimap<std::pair<int, std::uint32_t>, std::shared_ptr<Device>> by_rank;
+  for (const auto& device : devices) by_rank.emplace(rank_of(device), device);
+  std::ranges::transform(by_rank, devices.begin(), [](const auto& entry) { return entry.second; });
 }
 
 }  // namespace
@@ -81,24 +91,52 @@ bool Platform::is_offered() {
   return std::getenv("VCL_WORKER") == nullptr && !settings().nodes.empty();
 }
 
+DeviceList Platform::shown_devices(Node& node) {
+  const auto [first, is_new] = first_devices_.try_emplace(node.index, counted_devices_);
+  if (is_new) counted_devices_ += static_cast<std::uint32_t>(node.welcome.devices.size());
+  DeviceList shown;
+  for (std::uint32_t id = 0; const DeviceFacts& facts : node.welcome.devices) {
+    if (is_shown(node, facts, first->second + id)) {
+      shown.push_back(std::make_shared<Device>(node, DeviceId{id}, facts));
+    }
+    ++id;
+  }
+  return shown;
+}
+
 void Platform::discover() {
+  if (std::exchange(discovered_, true)) return;
   nodes_ = discover_nodes();
   if (settings().stats) reporting_platform = this;
-  std::uint32_t index = 0;
   for (const auto& node : nodes_) {
-    for (std::uint32_t id = 0; const DeviceFacts& facts : node->welcome.devices) {
-      if (is_shown(*node, facts, index++)) {
-        devices_.push_back(std::make_shared<Device>(*node, DeviceId{id}, facts));
-      }
-      ++id;
-    }
+    std::ranges::move(shown_devices(*node), std::back_inserter(devices_));
   }
-  if (index > 0 && devices_.empty()) {
-    log::warn("the device_* settings hide all of the cluster's {} devices", index);
+  if (counted_devices_ > 0 && devices_.empty()) {
+    log::warn("the device_* settings hide all of the cluster's {} devices", counted_devices_);
   }
   if (settings().device_order == DeviceOrder::spread) spread(devices_);
   const std::size_t limit = settings().max_devices;
   if (limit > 0 && devices_.size() > limit) devices_.resize(limit);
+}
+
+std::size_t Platform::find_more() {
+  discover();
+  std::size_t found = 0;
+  for (std::unique_ptr<Node>& node : find_nodes(nodes_)) {
+    for (const auto& old : nodes_) old->replaced = old->replaced || old->address == node->address;
+    const auto is_replaced = [](const auto& device) { return device->node().replaced; };
+    std::ranges::copy_if(devices_, std::back_inserter(replaced_), is_replaced);
+    std::erase_if(devices_, is_replaced);
+
+    for (auto& device : shown_devices(*node)) {
+      if (settings().max_devices > 0 && devices_.size() >= settings().max_devices) break;
+      devices_.push_back(std::move(device));
+      ++found;
+    }
+    log::info("node {} has joined", node->name);
+    nodes_.push_back(std::move(node));
+  }
+  return found;
 }
 
 DeviceList Platform::devices(cl_device_type type) {
@@ -107,7 +145,7 @@ DeviceList Platform::devices(cl_device_type type) {
                                    CL_DEVICE_TYPE_CUSTOM;
   require(type == CL_DEVICE_TYPE_ALL || (type != 0 && (type & ~known) == 0),
           CL_INVALID_DEVICE_TYPE);
-  if (!std::exchange(discovered_, true)) discover();
+  discover();
 
   DeviceList found;
   for (const auto& device : devices_) {
@@ -123,14 +161,17 @@ DeviceList Platform::devices(cl_device_type type) {
 DeviceList Platform::allocate(cl_device_type type) {
   DeviceList found = devices(type);
   const std::vector<Node*> nodes = nodes_of(found);
-  if (settings().context_scope == ContextScope::cluster || nodes.size() == 1) return found;
+  if (found.size() == 1) return found;
 
   constexpr std::uint64_t fresh = 1'000'000'000;  // nanoseconds
   if (std::ranges::any_of(nodes, [](Node* node) { return clock_now() - node->heard > fresh; })) {
     refresh_load(nodes);
   }
-  const Node* chosen = std::ranges::min(nodes, {}, other_clients);
-  std::erase_if(found, [&](const auto& device) { return &device->node() != chosen; });
+  const std::shared_ptr<Device> best = std::ranges::min(found, {}, rank_of);
+  std::erase_if(found, [&](const auto& device) {
+    return aversion(*device) > aversion(*best) ||
+           (settings().context_scope == ContextScope::node && &device->node() != &best->node());
+  });
   return found;
 }
 

@@ -215,6 +215,7 @@ void Link::take(Answer& answer) {
 
 void Link::take(Relaying& relaying) {
   const Link& other = runtime_.link(relaying.site);
+  node_.relayed[other.node_.name] = relaying.cause;
   // A peer that has died is soon reported as that.
   if (other.lost_ || other.resuming_ || std::exchange(runtime_.told_of_relay, true)) return;
   log::warn("node {} cannot reach node {} ({}), so their data passes through this machine",

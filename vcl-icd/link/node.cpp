@@ -1,16 +1,40 @@
 #include "vcl-icd/link/node.hpp"
 
+#include <pwd.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <cstdlib>
 
 #include "vcl-icd/link/runtime.hpp"
+#include "vcl-wire/auth/roll_call.hpp"
 #include "vcl-wire/config/error.hpp"
+#include "vcl-wire/config/node_list.hpp"
 #include "vcl-wire/io/thread.hpp"
 
 namespace vcl::icd {
 namespace {
 
+/// Never destroyed, like the runtime.
+struct NodeRegistry {
+  std::map<std::string, Machine> machines;
+  std::vector<std::weak_ptr<NodeObserver>> observers;
+};
+
+NodeRegistry& node_registry() {
+  static auto* const registry = new NodeRegistry;
+  return *registry;
+}
+
+void tell_node_observers() {
+  for (const auto& weak : std::vector(node_registry().observers)) {
+    if (const auto observer = weak.lock()) observer->on_node_news();
+  }
+}
+
 /// Returns whether the call went well.
 bool take_answer(Node& node, const Dialed& dialed) {
+  node.silent = !dialed.error.empty() && !dialed.refused;
   if (dialed.error.empty()) {
     node.note(dialed);
   } else {
@@ -25,9 +49,38 @@ std::vector<Dialed> dial_unlocked(std::span<const Call> calls) {
   return answers;
 }
 
+/// Needs no lock.
+std::vector<NodeReply> ask_for_facts(std::span<const Endpoint> addresses, const Key& key) {
+  const Call model{{.transport = TransportChoice::tcp, .key = key}, Role::facts};
+  return roll_call(addresses, model, settings().connect_timeout);
+}
+
+std::unique_ptr<Node> node_of(NodeReply& reply, std::uint32_t index, const Key& key) {
+  auto node = std::make_unique<Node>(Node{reply.address, to_string(reply.address), index, key});
+  node->machine = &node_registry().machines[reply.dialed.welcome.machine];
+  node->note(reply.dialed);
+  node->welcome = std::move(reply.dialed.welcome);
+  return node;
+}
+
+/// The environment comes first, since the name service may be slow.
+std::string user_name() {
+  for (const char* variable : {"USER", "LOGNAME"}) {
+    const char* name = ::secure_getenv(variable);
+    if (name != nullptr && *name != '\0') return name;
+  }
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> room{};
+  ::getpwuid_r(::getuid(), &entry, room.data(), room.size(), &found);
+  return found != nullptr ? found->pw_name : std::to_string(::getuid());
+}
+
 }  // namespace
 
 bool Node::connected() const { return link != nullptr && !link->lost(); }
+
+bool Node::lost() const { return !connected() && (link != nullptr || silent || replaced); }
 
 Traffic Node::traffic() const {
   Traffic total = counted;
@@ -46,10 +99,45 @@ void Node::note(const Dialed& dialed) {
   counted.round_trips += 2;  // for the challenge, and for the verdict
   counted.bytes_sent += dialed.bytes_sent;
   counted.bytes_received += dialed.bytes_received;
-  welcome.clients = dialed.welcome.clients;
-  welcome.cpu_load = dialed.welcome.cpu_load;
   welcome.local_socket = dialed.welcome.local_socket;
   heard = clock_now();
+
+  // A welcome knows nothing of a session's leases, and may be overtaken by what the session says.
+  NodeState news = connected() ? state : dialed.welcome.state;
+  news.clients = dialed.welcome.state.clients;
+  news.cpu_load = dialed.welcome.state.cpu_load;
+  take(std::move(news));
+}
+
+void Node::take(NodeState news) {
+  machine->load = news.cpu_load;
+  machine->own_load += news.own_load - state.own_load;
+  machine->load_limit = std::max(machine->load_limit, news.load_limit);
+  state = std::move(news);
+  if (std::ranges::any_of(state.devices, &DeviceStanding::held_up) &&
+      !std::exchange(told_of_lease, true)) {
+    log::warn("node {}: waiting for a device that another program has leased; see 'vcl status'",
+              name);
+  }
+  tell_node_observers();
+}
+
+void watch_nodes(std::weak_ptr<NodeObserver> observer) {
+  auto& observers = node_registry().observers;
+  std::erase_if(observers, [](const auto& known) { return known.expired(); });
+  observers.push_back(std::move(observer));
+}
+
+ClientFacts& own_facts() {
+  static ClientFacts* const facts = [] {
+    std::array<char, ClientFacts::max_text> host{};
+    ::gethostname(host.data(), host.size() - 1);
+    const std::string& name = settings().client_name;
+    return new ClientFacts{name.empty() ? program_invocation_short_name : name, user_name(),
+                           host.data(), 0, settings().share_weight};
+  }();
+  facts->pid = static_cast<std::uint32_t>(::getpid());  // it may have forked
+  return *facts;
 }
 
 std::vector<std::unique_ptr<Node>> discover_nodes() {
@@ -62,31 +150,71 @@ std::vector<std::unique_ptr<Node>> discover_nodes() {
   }
 
   std::vector<std::unique_ptr<Node>> nodes;
-  std::vector<Call> calls;
-  for (const Endpoint& address : settings().nodes) {
-    const auto index = static_cast<std::uint32_t>(nodes.size());
-    nodes.push_back(std::make_unique<Node>(Node{address, to_string(address), index, key}));
-    calls.push_back({nodes.back()->ticket(TransportChoice::tcp), Role::facts});
-  }
-  std::vector<Dialed> answers = dial(calls, settings().connect_timeout);
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    if (take_answer(*nodes[i], answers[i])) {
-      nodes[i]->welcome = std::move(answers[i].welcome);
+  for (std::uint32_t index = 0; NodeReply & reply : ask_for_facts(settings().nodes, key)) {
+    if (reply.dialed.error.empty()) {
+      nodes.push_back(node_of(reply, index, key));
     } else {
-      nodes[i] = nullptr;
+      log::error("node {}: {}", to_string(reply.address), reply.dialed.error);
     }
+    ++index;
   }
-  std::erase(nodes, nullptr);
   return nodes;
+}
+
+std::vector<std::unique_ptr<Node>> find_nodes(const std::vector<std::unique_ptr<Node>>& known) {
+  const auto works = [&](const auto& same) {
+    return std::ranges::any_of(known,
+                               [&](const auto& node) { return !node->lost() && same(*node); });
+  };
+  std::vector<Endpoint> listed;
+  runtime().unlocked([&] { listed = reread_nodes(); });
+  std::vector<Endpoint> missing = listed;
+  std::erase_if(missing, [&](const Endpoint& address) {
+    return works([&](const Node& node) { return node.address == address; });
+  });
+  if (missing.empty()) return {};
+
+  Key key;
+  std::vector<NodeReply> replies;
+  runtime().unlocked([&] {
+    std::ignore = attempt([&] {
+      key = load_key_file(settings().key_file);
+      replies = ask_for_facts(missing, key);
+    });
+  });
+
+  std::uint32_t unused_index = 0;
+  for (const auto& node : known) unused_index = std::max(unused_index, node->index + 1);
+  std::vector<std::unique_ptr<Node>> found;
+  for (NodeReply& reply : replies) {
+    // Another thread may have found it meanwhile, or it may be known under another name.
+    const auto same = [&](const Node& node) {
+      return node.address == reply.address ||
+             node.welcome.local_socket == reply.dialed.welcome.local_socket;
+    };
+    if (!reply.dialed.error.empty() || reply.dialed.welcome.state.stopping || works(same)) continue;
+
+    // It keeps its old index, or takes its place in the list unless another node has that.
+    auto index =
+        static_cast<std::uint32_t>(std::ranges::find(listed, reply.address) - listed.begin());
+    const auto has_index = [&](const auto& node) { return node->index == index; };
+    if (std::ranges::any_of(known, has_index) || std::ranges::any_of(found, has_index)) {
+      index = unused_index;
+    }
+    for (const auto& node : known) {
+      if (node->address == reply.address) index = node->index;
+    }
+    unused_index = std::max(unused_index, index + 1);
+    found.push_back(node_of(reply, index, key));
+  }
+  return found;
 }
 
 void refresh_load(std::span<Node* const> nodes) {
   std::vector<Call> calls;
   for (const Node* node : nodes) calls.push_back({node->ticket(TransportChoice::tcp), Role::load});
   const std::vector<Dialed> answers = dial_unlocked(calls);
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    if (!take_answer(*nodes[i], answers[i])) nodes[i]->welcome.clients = Node::unreachable;
-  }
+  for (std::size_t i = 0; i < nodes.size(); ++i) take_answer(*nodes[i], answers[i]);
 }
 
 void open_sessions(std::span<Node* const> nodes) {
@@ -97,7 +225,7 @@ void open_sessions(std::span<Node* const> nodes) {
   std::vector<Node*> called;
   std::vector<Call> calls;
   for (Node* node : nodes) {
-    if (node->connected() || std::ranges::count(called, node) > 0) continue;
+    if (node->connected() || node->replaced || std::ranges::count(called, node) > 0) continue;
     Call call{node->ticket(settings().transport), Role::open, SiteId::client, run.new_site()};
     std::copy_n(random_key().bytes.begin(), call.ticket.session.size(),
                 call.ticket.session.begin());
@@ -114,6 +242,9 @@ void open_sessions(std::span<Node* const> nodes) {
       Link& link = run.add_link(node, calls[i], answers[i]);
       node.counted = node.traffic();
       node.link = &link;
+      node.relayed.clear();
+      link.post(own_facts());
+      run.flush_soon();
     });
     if (outcome.failed()) log::error("node {}: {}", node.name, outcome.cause);
   }

@@ -15,11 +15,14 @@ namespace vcl {
 
 /// Why a caller connects, and so which key it must prove.
 enum class Role : std::uint8_t {
-  facts,   ///< the daemon's key: to hear of the devices and the load, and hang up
-  load,    ///< the same, without the devices
-  open,    ///< the daemon's key: to start a session
-  resume,  ///< the session's key: to mend the client's link
-  peer,    ///< the session's peer key: to make or mend a link from another worker
+  facts,    ///< the daemon's key: to hear of the devices and the load, and hang up
+  load,     ///< the same, without the devices
+  status,   ///< the same, to hear of its clients too
+  drain,    ///< the daemon's main key: to ask work to leave the node
+  undrain,  ///< the same, to take that back
+  open,     ///< the daemon's key: to start a session
+  resume,   ///< the session's key: to mend the client's link
+  peer,     ///< the session's peer key: to make or mend a link from another worker
 };
 
 using SessionId = std::array<std::uint8_t, 16>;

@@ -39,6 +39,11 @@ struct Settings {
   std::vector<std::uint32_t> device_index;
   std::uint32_t max_devices = 0;  ///< 0: no limit
 
+  std::string client_name;  ///< empty: the program's
+  std::uint32_t share_weight = 1;
+  bool lease = false;
+  std::chrono::milliseconds lease_timeout = std::chrono::hours(24);
+
   bool const_is_read_only = false;
   std::uint64_t device_memory_limit = 0;  ///< bytes; 0: the device's own
   bool direct_memory = true;

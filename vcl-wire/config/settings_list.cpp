@@ -78,6 +78,17 @@ Setting node_setting() {
           assign, [](const Settings& from) { return to_string(from.nodes); }};
 }
 
+struct ShareWeight : codec::Count {
+  static std::string syntax() { return "number from 1 to 1000"; }
+  static std::uint32_t read(std::string_view typed) {
+    const auto weight = text::to_unsigned(typed).value_or(0);
+    if (weight < 1 || weight > 1000) {
+      throw ConfigError(text::quote(typed) + " is not a whole " + syntax());
+    }
+    return static_cast<std::uint32_t>(weight);
+  }
+};
+
 std::vector<Setting> make_setting_list() {
   using namespace codec;
   using S = Settings;
@@ -126,6 +137,14 @@ std::vector<Setting> make_setting_list() {
               "Show only these devices, counted from 0 over all nodes in the configured order."),
       setting("max_devices", &S::max_devices, Count{},
               "Show at most this many devices; 0 is no limit."),
+      setting("client_name", &S::client_name, Text{},
+              "What `vcl status` and the metrics call the program; its own name unless set."),
+      setting("share_weight", &S::share_weight, ShareWeight{},
+              "The program's part of a device's time, against others that want it too."),
+      setting("lease", &S::lease, Flag{},
+              "Have a context's devices alone while it lives. Making it waits for them."),
+      setting("lease_timeout", &S::lease_timeout, Duration{},
+              "How long making a context waits for leases, before it fails."),
       setting("const_is_read_only", &S::const_is_read_only, Flag{},
               "Trust that kernels never write through a pointer to `const`, so that nodes keep "
               "their copies of such a buffer."),

@@ -6,7 +6,9 @@
 #include <streambuf>
 
 #include "vcl-wire/protocol/greeting.hpp"
+#include "vcl-wire/protocol/node_status.hpp"
 #include "vcl-wire/protocol/status.hpp"
+#include "vcl-wire/protocol/turns.hpp"
 
 namespace vcl {
 namespace {
@@ -198,6 +200,12 @@ T decode(std::string_view bytes) {
 
 template std::string encode(const Welcome&);
 template Welcome decode(std::string_view);
+template std::string encode(const NodeStatus&);
+template NodeStatus decode(std::string_view);
+template std::string encode(const Usage&);
+template Usage decode(std::string_view);
+template std::string encode(const Directions&);
+template Directions decode(std::string_view);
 template std::string encode(const Admission&);
 template Admission decode(std::string_view);
 template std::string encode(const std::vector<KernelFacts>&);

@@ -3,6 +3,7 @@
 
 #include "vcl-wire/auth/ticket.hpp"
 #include "vcl-wire/protocol/facts.hpp"
+#include "vcl-wire/protocol/node_state.hpp"
 
 namespace vcl {
 
@@ -16,15 +17,16 @@ struct SessionLimits {
 struct Welcome {
   std::string refusal;               ///< why not; empty if the caller is let in
   std::vector<DeviceFacts> devices;  ///< only for Role::facts
-  std::uint32_t clients = 0;
-  float cpu_load = 0;
+  std::string status;                ///< only for Role::status: an encoded NodeStatus
+  NodeState state;
+  std::string machine;                   ///< the same for all daemons that share a load average
   std::uint32_t turn = 0;                ///< how many callers have asked for the facts before
   std::string local_socket;              ///< an abstract socket, for callers on the same host
   std::optional<Endpoint> peer_address;  ///< where other nodes are to dial this one
   SessionLimits limits;
 
   void serialize(auto& archive) {
-    archive(refusal, devices, clients, cpu_load, turn, local_socket, peer_address, limits);
+    archive(refusal, devices, status, state, machine, turn, local_socket, peer_address, limits);
   }
 };
 

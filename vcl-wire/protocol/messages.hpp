@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "vcl-wire/auth/ticket.hpp"
+#include "vcl-wire/protocol/node_state.hpp"
 #include "vcl-wire/protocol/operations.hpp"
 
 namespace vcl {
@@ -177,7 +178,8 @@ struct Relaying {
 };
 
 /// A message's place in this list is its number on the wire.
-using Message = std::variant<Operation, CreateQueue, CreateStorage, Release, MeetPeer, LosePeer,
-                             Farewell, Question, Answer, Progress, Output, Relaying>;
+using Message =
+    std::variant<Operation, CreateQueue, CreateStorage, Release, MeetPeer, LosePeer, Farewell,
+                 Question, Answer, Progress, Output, Relaying, ClientFacts, Lease, NodeState>;
 
 }  // namespace vcl

@@ -27,6 +27,14 @@ class Quota {
     if (!std::holds_alternative<Operation>(message)) count(message);
   }
 
+  /// The node's own device that `device` is, or is part of.
+  [[nodiscard]] DeviceId root_of(DeviceId device) const;
+
+  [[nodiscard]] std::uint64_t bytes_on(DeviceId root) const {
+    const auto found = bytes_.find(root);
+    return found != bytes_.end() ? found->second : 0;
+  }
+
  private:
   struct Storage {
     DeviceId root;
@@ -38,7 +46,6 @@ class Quota {
   void count(const Question& question);
   void count(const Release& release);
   void require_room_for_object() const;
-  [[nodiscard]] DeviceId root_of(DeviceId device) const;
 
   SessionLimits limits_;
   std::unordered_set<QueueId> queues_;

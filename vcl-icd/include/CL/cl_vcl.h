@@ -18,6 +18,9 @@ extern "C" {
 #define CL_DEVICE_NODE_INDEX_VCL 0x56430002   /* cl_uint: the node's place in the node list */
 #define CL_DEVICE_NODE_LOAD_VCL 0x56430003    /* cl_node_load_vcl; asks the node */
 #define CL_DEVICE_NODE_TRAFFIC_VCL 0x56430004 /* cl_node_traffic_vcl; asks nobody */
+/* char[]: a line for each node that this one could not reach, so that their data passes through the
+ * client: its name, a space and the cause. It asks nobody. */
+#define CL_DEVICE_NODE_RELAYED_VCL 0x56430006
 
 typedef struct cl_node_load_vcl {
   cl_uint clients;   /* programs that have a context on the node, this one included */
@@ -102,6 +105,39 @@ typedef cl_int(CL_API_CALL* clFindNodesVCL_fn)(cl_platform_id platform, cl_uint*
  * CL_DEVICE_NOT_AVAILABLE (a node does not answer, or refuses). */
 typedef cl_int(CL_API_CALL* clAddContextDevicesVCL_fn)(cl_context context, cl_uint num_devices,
                                                        const cl_device_id* devices);
+
+/* ---- cl_vcl_sharing: devices that other programs use too ------------------------------------ */
+
+#define cl_vcl_sharing 1
+
+/* While several programs have kernels for a device, each gets its time in proportion to its weight.
+ * This sets the weight of this process, on every node and from now on. At first it is the
+ * share_weight setting.
+ *
+ * Errors: CL_INVALID_PLATFORM, CL_INVALID_VALUE (`weight` is not from 1 to 1000). */
+typedef cl_int(CL_API_CALL* clSetShareWeightVCL_fn)(cl_platform_id platform, cl_uint weight);
+
+#define CL_WAIT_FOR_EVER_VCL 0xFFFFFFFFU
+
+/* Blocks until this process has `devices` alone: other programs' kernels have ended there, and
+ * their next ones wait. It gets all of them or none. Programs get a device's lease in the order in
+ * which they asked, and two calls never wait for each other. `timeout_ms` bounds the wait behind
+ * other leases, and may be 0. A sub-device stands for its whole device. No context is needed.
+ *
+ * Leases are counted, like references. All end with the process, however it ends.
+ *
+ * Errors: CL_INVALID_VALUE (no devices), CL_INVALID_DEVICE, CL_DEVICE_NOT_AVAILABLE (the time ran
+ * out, or a node is lost). */
+typedef cl_int(CL_API_CALL* clAcquireLeasesVCL_fn)(cl_uint num_devices, const cl_device_id* devices,
+                                                   cl_uint timeout_ms);
+
+/* Undoes one clAcquireLeasesVCL of each of `devices`, and does not wait. Kernels that are still
+ * queued lose the lease too, so finish them first.
+ *
+ * Errors: CL_INVALID_VALUE (no devices), CL_INVALID_DEVICE, CL_INVALID_OPERATION (one was not
+ * acquired; then none is released). */
+typedef cl_int(CL_API_CALL* clReleaseLeasesVCL_fn)(cl_uint num_devices,
+                                                   const cl_device_id* devices);
 
 /* ---- cl_vcl_arg_access: what a launch touches ----------------------------------------------- */
 

@@ -1,0 +1,92 @@
+#include "vcl-daemon/node/tenant.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <ctime>
+
+#include "vcl-daemon/node/condition.hpp"
+#include "vcl-daemon/node/datagram.hpp"
+#include "vcl-daemon/node/sensors.hpp"
+#include "vcl-wire/protocol/codec.hpp"
+#include "vcl-wire/protocol/status.hpp"
+
+namespace vcl::daemon {
+namespace {
+
+std::optional<double> cpu_seconds_of(pid_t process) {
+  clockid_t clock{};
+  timespec time{};
+  if (::clock_getcpuclockid(process, &clock) != 0 || ::clock_gettime(clock, &time) != 0) return {};
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+}
+
+}  // namespace
+
+Tenant::Tenant(Poller& poller, Descriptor socket, pid_t worker, std::string key_name,
+               std::size_t devices, Job readable)
+    : socket_(std::move(socket)),
+      watch_(poller, socket_.get(), std::move(readable)),
+      worker_(worker),
+      key_name_(std::move(key_name)),
+      ran_at_(devices),
+      cpu_seconds_(cpu_seconds_of(worker).value_or(0)) {
+  usage_.devices.resize(devices);
+  told_.grants.resize(devices);
+  watch_.arm();
+}
+
+bool Tenant::receive() {
+  const std::optional<std::string> bytes = receive_datagram(socket_);
+  watch_.arm();
+  if (!bytes) return true;
+  Usage heard;
+  try {
+    heard = decode<Usage>(*bytes);
+  } catch (const ProtocolError&) {
+    return false;
+  }
+
+  for (std::string* text : {&heard.client.name, &heard.client.user, &heard.client.host}) {
+    text->resize(std::min(text->size(), ClientFacts::max_text));
+  }
+  heard.client.weight = std::clamp(heard.client.weight, 1U, ClientFacts::max_weight);
+  heard.devices.resize(usage_.devices.size());  // its drivers may differ from those at the start
+  for (std::size_t i = 0; i < heard.devices.size(); ++i) {
+    DeviceUsage& device = heard.devices[i];
+    device.busy = device.busy > 0 ? std::min(device.busy, 1.F) : 0;
+    if (device.running || device.kernels != usage_.devices[i].kernels) ran_at_[i] = clock_now();
+  }
+  usage_ = std::move(heard);
+  silent_ticks_ = 0;
+  return true;
+}
+
+void Tenant::direct(const std::vector<Grant>& grants, const NodeState& state, bool figures) {
+  if (is_news(told_.state, state, figures)) {
+    told_.state = state;
+    ++told_.edition;
+    unsent_ = true;
+  }
+  if (grants != told_.grants) {
+    told_.grants = grants;
+    unsent_ = true;
+  }
+  if (unsent_) unsent_ = !send_datagram(socket_, encode(told_));
+}
+
+/// The load decays as the kernel's average over a minute does.
+void Tenant::tick(std::uint64_t now) {
+  ++silent_ticks_;
+  const double seconds = static_cast<double>(now - ticked_) / 1e9;
+  if (seconds <= 0) return;
+  const double used = cpu_seconds_of(worker_).value_or(cpu_seconds_);
+  const double recent = (used - std::exchange(cpu_seconds_, used)) / seconds / processors();
+  load_ = recent + (load_ - recent) * std::exp(-seconds / 60);
+  ticked_ = now;
+}
+
+bool Tenant::ran_lately(std::size_t device, std::uint64_t now) const {
+  return ran_at_[device] != 0 && now < ran_at_[device] + 3 * Usage::interval;
+}
+
+}  // namespace vcl::daemon

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "vcl-wire/io/poller.hpp"
+#include "vcl-wire/protocol/turns.hpp"
+
+namespace vcl::daemon {
+
+/// A client's worker, as the node's Steward sees it. Kernels can write anywhere in a worker, so
+/// nothing that it sends is trusted beyond its own account.
+class Tenant {
+ public:
+  /// `readable` runs when there is something for `receive`.
+  Tenant(Poller& poller, Descriptor socket, pid_t worker, std::string key_name, std::size_t devices,
+         Job readable);
+
+  /// Takes the next Usage, if one has come. Returns false if the worker has gone or makes no sense.
+  bool receive();
+
+  /// Sends what is new, and whatever could not be sent before.
+  void direct(const std::vector<Grant>& grants, const NodeState& state, bool figures);
+
+  /// What its client knows without being told.
+  void presume(NodeState state) { told_.state = std::move(state); }
+
+  /// For each of the Steward's ticks.
+  void tick(std::uint64_t now);
+
+  [[nodiscard]] const Usage& usage() const { return usage_; }
+  [[nodiscard]] const std::string& key_name() const { return key_name_; }
+  [[nodiscard]] std::uint64_t began() const { return began_; }
+  [[nodiscard]] unsigned silent_ticks() const { return silent_ticks_; }
+
+  /// Its part of the machine's load.
+  [[nodiscard]] float load() const { return static_cast<float>(load_); }
+
+  [[nodiscard]] bool ran_lately(std::size_t device, std::uint64_t now) const;
+
+ private:
+  const Descriptor socket_;
+  Watch watch_;
+  const pid_t worker_;
+  const std::string key_name_;
+  const std::uint64_t began_ = clock_now();
+
+  Usage usage_;
+  std::vector<std::uint64_t> ran_at_;
+  unsigned silent_ticks_ = 0;
+  Directions told_;
+  bool unsent_ = false;
+
+  std::uint64_t ticked_ = began_;
+  double cpu_seconds_ = 0;
+  double load_ = 0;
+};
+
+}  // namespace vcl::daemon

@@ -1,0 +1,74 @@
+// The functions of cl_vcl_node_state and cl_vcl_sharing.
+#include <CL/cl_vcl.h>
+
+#include "vcl-icd/api/entry.hpp"
+#include "vcl-icd/core/context.hpp"
+#include "vcl-icd/core/lease.hpp"
+#include "vcl-icd/core/platform.hpp"
+
+namespace vcl::icd {
+namespace {
+
+void set_node_callback(cl_context handle, void(CL_CALLBACK* notify)(cl_context, void*),
+                       void* user_data) {
+  Context& context = Context::from(handle);
+  require(notify != nullptr || user_data == nullptr, CL_INVALID_VALUE);
+  context.on_node_change(notify != nullptr ? Job([=] { notify(handle, user_data); }) : nullptr);
+}
+
+void find_more_nodes(cl_platform_id platform, cl_uint* count) {
+  const std::size_t found = Platform::from(platform).find_more();
+  if (count != nullptr) *count = static_cast<cl_uint>(found);
+}
+
+void add_context_devices(cl_context handle, cl_uint count, const cl_device_id* devices) {
+  const std::shared_ptr<Context> context = Context::from(handle).share();
+  context->add(distinct_devices(required_list(count, devices)));
+}
+
+void set_share_weight(cl_platform_id platform, cl_uint weight) {
+  const Platform& own = Platform::from(platform);
+  require(weight >= 1 && weight <= ClientFacts::max_weight, CL_INVALID_VALUE);
+  own_facts().weight = weight;
+  for (const auto& node : own.nodes()) {
+    if (node->connected()) node->link->post(own_facts());
+  }
+  runtime().flush_soon();
+}
+
+void acquire_device_leases(cl_uint count, const cl_device_id* handles, cl_uint timeout) {
+  static_assert(CL_WAIT_FOR_EVER_VCL == Lease::for_ever);
+  const DeviceList devices = distinct_devices(required_list(count, handles));
+  const auto leases = acquire_leases(devices, timeout);
+  for (std::size_t i = 0; i < devices.size(); ++i) devices[i]->acquired.push_back(leases[i]);
+}
+
+void release_device_leases(cl_uint count, const cl_device_id* handles) {
+  const DeviceList devices = distinct_devices(required_list(count, handles));
+  for (const auto& device : devices) require(!device->acquired.empty(), CL_INVALID_OPERATION);
+  for (const auto& device : devices) device->acquired.pop_back();
+}
+
+template <class Declared>
+void* node_entry(Declared function) {
+  return reinterpret_cast<void*>(function);
+}
+
+}  // namespace
+
+void* node_function(std::string_view name) {
+  for (const auto& [known, function] : std::initializer_list<std::pair<std::string_view, void*>>{
+           {"clSetNodeCallbackVCL", node_entry<clSetNodeCallbackVCL_fn>(entry<set_node_callback>)},
+           {"clFindNodesVCL", node_entry<clFindNodesVCL_fn>(entry<find_more_nodes>)},
+           {"clAddContextDevicesVCL",
+            node_entry<clAddContextDevicesVCL_fn>(entry<add_context_devices>)},
+           {"clSetShareWeightVCL", node_entry<clSetShareWeightVCL_fn>(entry<set_share_weight>)},
+           {"clAcquireLeasesVCL", node_entry<clAcquireLeasesVCL_fn>(entry<acquire_device_leases>)},
+           {"clReleaseLeasesVCL", node_entry<clReleaseLeasesVCL_fn>(entry<release_device_leases>)},
+       }) {
+    if (known == name) return function;
+  }
+  return nullptr;
+}
+
+}  // namespace vcl::icd

@@ -1,0 +1,65 @@
+// What a listener and its workers tell each other about the node's devices. Each datagram holds the
+// sender's whole state, so one that cannot be sent now is simply replaced by the next.
+// Times are nanoseconds.
+#pragma once
+
+#include "vcl-wire/protocol/node_state.hpp"
+
+namespace vcl {
+
+inline constexpr std::uint64_t millisecond = 1'000'000;
+
+/// Leave to run kernels on a device. It lasts until the worker gives it back.
+struct Grant {
+  enum class Kind : std::uint8_t {
+    open,       ///< nobody waits: keep it, even while idle
+    contested,  ///< use `budget` more, then give it back; sooner if there is nothing to run
+    revoked,    ///< it was kept too long, and has gone to another
+  };
+
+  std::uint32_t turn = 0;  ///< counts the worker's grants for this device
+  Kind kind = Kind::open;
+  std::uint64_t budget = 0;
+
+  friend bool operator==(const Grant&, const Grant&) = default;
+  void serialize(auto& archive) { archive(turn, kind, budget); }
+};
+
+/// One worker's side of one device.
+struct Demand {
+  std::uint32_t returned = 0;  ///< the last turn that it gave back
+  std::uint64_t charge = 0;    ///< what that turn took while it was contested
+  bool wants = false;          ///< it has kernels to run, and no turn
+  bool brief = true;           ///< its work takes less time than passing a turn would
+  Lease lease;
+  void serialize(auto& archive) { archive(returned, charge, wants, brief, lease); }
+};
+
+struct DeviceUsage {
+  Demand demand;
+  bool running = false;
+  float busy = 0;  ///< these four are DeviceUse's
+  std::uint64_t busy_time = 0;
+  std::uint64_t kernels = 0;
+  std::uint64_t memory = 0;
+  void serialize(auto& archive) { archive(demand, running, busy, busy_time, kernels, memory); }
+};
+
+/// From a worker: on a change of demand, and every `interval` while it runs kernels or has a Lease.
+struct Usage {
+  static constexpr std::uint64_t interval = 500 * millisecond;
+
+  ClientFacts client;
+  std::vector<DeviceUsage> devices;
+  void serialize(auto& archive) { archive(client, devices); }
+};
+
+/// To a worker, which passes `state` on to its client if `edition` is new.
+struct Directions {
+  std::vector<Grant> grants;
+  std::uint32_t edition = 0;
+  NodeState state;
+  void serialize(auto& archive) { archive(grants, edition, state); }
+};
+
+}  // namespace vcl

@@ -27,7 +27,7 @@ constexpr std::string_view ended_mark = "vcld-ended ";
 /// specially between single quotes.
 std::string node_script() {
   return fmt::format(R"(IFS= read -r p; IFS= read -r q; [ -x "$p" ] || p=$q; "$p" {}; )"
-                     R"(echo; echo "{}$? $SLURMD_NODENAME")",
+                     R"(s=$?; echo; echo "{}$s $SLURMD_NODENAME")",
                      launched_flag, ended_mark);
 }
 

@@ -90,7 +90,7 @@ int serve(int argc, const char* const* argv) {
       ->type_name("SIZE");
   add_node_options(app, options.node);
   app.add_option("--grace", grace, "Seconds that running programs get after SIGTERM")
-      ->check(CLI::Range(0, 1'000'000))
+      ->check(CLI::Range(0.0, 1e6).description(""))
       ->capture_default_str();
   app.add_option("--ready-fd", options.ready_descriptor,
                  "Write HOST:PORT to this descriptor and close it, once serving")

@@ -1,40 +1,22 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <filesystem>
 
 #include "tests/icd/rig.hpp"
+#include "tests/support/footprint.hpp"
 
 namespace vcl::test {
 namespace {
 
-// A sanitizer holds freed memory back, so that its size says nothing.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-constexpr bool memory_is_telling = false;
-#else
-constexpr bool memory_is_telling = true;
-#endif
-
-struct Footprint {
-  explicit Footprint(pid_t pid) {
-    const std::string folder = "/proc/" + std::to_string(pid);
-    const std::string status = read_file(folder + "/status");
-    kibibytes = std::stol(status.substr(status.find("RssAnon:") + 8));
-    descriptors = std::distance(std::filesystem::directory_iterator(folder + "/fd"), {});
+void expect_as_before(pid_t pid, const Footprint& before, long slack, const char* who) {
+  const Footprint now(pid);
+  testing::Test::RecordProperty(
+      who, std::to_string(before.kibibytes) + " to " + std::to_string(now.kibibytes) + " KiB");
+  EXPECT_EQ(now.descriptors, before.descriptors) << who;
+  if (memory_is_telling) {
+    EXPECT_LE(now.kibibytes, before.kibibytes + slack) << who;
   }
-
-  void expect_as(const Footprint& before, long slack, const char* who) const {
-    testing::Test::RecordProperty(
-        who, std::to_string(before.kibibytes) + " to " + std::to_string(kibibytes) + " KiB");
-    EXPECT_EQ(descriptors, before.descriptors) << who;
-    if (memory_is_telling) {
-      EXPECT_LE(kibibytes, before.kibibytes + slack) << who;
-    }
-  }
-
-  long kibibytes;
-  long descriptors;
-};
+}
 
 void expect_flat(Rig& rig, int warm_up, int rounds, long slack,
                  const std::function<void()>& round) {
@@ -47,8 +29,8 @@ void expect_flat(Rig& rig, int warm_up, int rounds, long slack,
   const Footprint client_before(::getpid());
   const Footprint worker_before(worker);
   repeat(rounds);
-  Footprint(::getpid()).expect_as(client_before, slack, "client");
-  Footprint(worker).expect_as(worker_before, slack, "worker");
+  expect_as_before(::getpid(), client_before, slack, "client");
+  expect_as_before(worker, worker_before, slack, "worker");
 }
 
 TEST(Lifetime, TenThousandCreateAndReleaseCyclesLeaveNothing) {

@@ -54,6 +54,7 @@ Node::Node(const NodeSpec& spec, const ClusterSpec& cluster, const std::string& 
                .hidden_folders = spec.hidden_folders},
       endpoint_{spec.host, 0} {
   auto& argv = command_.argv;
+  argv.insert(argv.begin(), spec.launcher.begin(), spec.launcher.end());
   argv.insert(argv.end(), spec.arguments.begin(), spec.arguments.end());
   if (std::ranges::count(argv, "--grace") == 0) argv.insert(argv.end(), {"--grace", "0"});
   if (std::ranges::count(argv, "--sensors") == 0) {  // this machine's load is no part of a test

@@ -29,6 +29,7 @@ struct NodeSpec {
   std::vector<std::string> hidden_folders;
   std::string host = "127.0.0.1";
   std::vector<std::string> arguments;  ///< more flags for vcld
+  std::vector<std::string> launcher;   ///< a command that executes vcld, such as nsenter
 };
 
 struct ClusterSpec {

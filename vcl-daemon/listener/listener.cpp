@@ -59,7 +59,10 @@ class Listener final : Gate::Keeper {
 
   void run() {
     const std::string address = to_string(gate_.listen(options_.address));
-    if (devices_.empty()) log::warn("this node has no OpenCL device: is a driver installed?");
+    if (devices_.empty()) {
+      log::warn("this node has no OpenCL device: is a driver installed{}?",
+                options_.account.empty() ? "" : ", and may " + options_.account + " use it");
+    }
     if (const Descriptor ready{options_.ready_descriptor}) {
       const std::string line = address + '\n';
       checked(::write(ready.get(), line.data(), line.size()), "--ready-fd");

@@ -11,12 +11,11 @@
 #include <cstring>
 
 #include "vcl-wire/auth/handshake.hpp"
+#include "vcl-wire/flow/heartbeat.hpp"
 #include "vcl-wire/protocol/codec.hpp"
 
 namespace vcl::daemon {
 namespace {
-
-constexpr std::chrono::minutes driver_load_time{2};
 
 pid_t spawn_worker(int socket, int sharing_socket, const std::string& folder,
                    const Confinement& confinement) {

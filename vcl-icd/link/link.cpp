@@ -233,7 +233,13 @@ void Link::on_drop(Drop kind, const std::string& cause) {
 
 void Link::beat() {
   if (lost_) return;
-  const unsigned silent = channel_->ping();
+  const unsigned pings = channel_->ping();
+  if (pings < excused_pings_) excused_pings_ = 0;
+  const unsigned silent = pings - excused_pings_;
+  if (silent == silent_pings_before_redial && channel_->bytes_received() == 0 &&
+      pings * ping_interval() < driver_load_time) {
+    excuse_if_node_answers(pings);
+  }
   if (silent >= silent_pings_of_the_dead) {
     lose(fmt::format("it has not answered for {} s (the node_timeout setting)",
                      static_cast<double>(settings().node_timeout.count()) / 1e3));
@@ -242,6 +248,18 @@ void Link::beat() {
     channel_->detach();
     resume();
   }
+}
+
+/// The listener speaks for a worker that has yet to say anything.
+void Link::excuse_if_node_answers(unsigned pings) {
+  const Call call{node_.ticket(TransportChoice::tcp), Role::load};
+  start_thread("vcl-probe", [this, call, pings] {
+    const Outcome outcome = attempt([&] {
+      require(dial({&call, 1}, settings().node_timeout).front().error.empty(), site_lost);
+    });
+    const Runtime::Lock lock;
+    if (!outcome.failed()) excused_pings_ = pings;
+  });
 }
 
 void Link::resume() {

@@ -79,6 +79,7 @@ class Link final : Channel::Handler {
   void end(OpId id, cl_int status);
   void count_round_trip();
 
+  void excuse_if_node_answers(unsigned pings);
   void resume();
   void lose(const std::string& cause);
 
@@ -89,6 +90,7 @@ class Link final : Channel::Handler {
   Quota quota_;
   bool lost_ = false;
   bool resuming_ = false;
+  unsigned excused_pings_ = 0;  // of the present silence
 
   std::deque<Pending> pending_;  // the last has id `last_op_`
   OpId last_op_{};

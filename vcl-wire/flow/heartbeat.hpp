@@ -14,6 +14,9 @@ inline constexpr unsigned silent_pings_of_the_dead = 8;
 /// After this many, the connection is given up and made afresh, in case the fault is its alone.
 inline constexpr unsigned silent_pings_before_redial = 4;
 
+/// How long a new worker may take to load its drivers. It answers nothing meanwhile.
+inline constexpr std::chrono::minutes driver_load_time{2};
+
 inline std::chrono::milliseconds ping_interval() {
   return std::max(settings().node_timeout / 10, std::chrono::milliseconds(1));
 }

@@ -1,0 +1,27 @@
+# A program for each parser under the preset `fuzz`; see run.sh. Elsewhere they are only listed, so
+# that the linter reads them.
+set(fuzzers binary frames handshake includes node_lists settings)
+
+add_library(fuzz-entry OBJECT EXCLUDE_FROM_ALL entry.cpp)
+add_custom_target(fuzzers)
+foreach(name ${fuzzers})
+  add_executable(fuzz-${name} EXCLUDE_FROM_ALL ${name}.cpp)
+  target_link_libraries(fuzz-${name} PRIVATE fuzz-entry vcl-wire vcl-source)
+  target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+  set_target_properties(fuzz-${name} PROPERTIES
+                        OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzzers)
+  add_dependencies(fuzzers fuzz-${name})
+endforeach()
+target_sources(fuzz-binary PRIVATE ${PROJECT_SOURCE_DIR}/vcl-icd/core/binary.cpp)
+
+if(CMAKE_CXX_FLAGS MATCHES fuzzer)
+  # No fuzzer opens a socket, and Asio takes longer to compile than all the rest.
+  get_target_property(wire_sources vcl-wire SOURCES)
+  list(TRANSFORM wire_sources PREPEND ${PROJECT_SOURCE_DIR}/vcl-wire/)
+  foreach(source ${wire_sources})
+    get_source_file_property(group ${source} TARGET_DIRECTORY vcl-wire UNITY_GROUP)
+    if(group STREQUAL asio)
+      set_source_files_properties(${source} TARGET_DIRECTORY vcl-wire PROPERTIES HEADER_FILE_ONLY ON)
+    endif()
+  endforeach()
+endif()

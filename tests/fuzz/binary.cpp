@@ -1,0 +1,47 @@
+// The container of a program binary.
+#include "vcl-icd/core/binary.hpp"
+
+#include "tests/fuzz/fuzz.hpp"
+#include "vcl-wire/io/descriptor.hpp"
+#include "vcl-wire/protocol/status.hpp"
+
+namespace vcl::fuzz {
+namespace {
+
+constexpr std::size_t header_size = 40;
+
+/// A checksum is no defence, and would hide what lies behind it. The first size stays as it is.
+std::string with_right_checksum(std::string container) {
+  const std::string_view body = std::string_view(container).substr(header_size);
+  std::uint64_t facts = 0;
+  container.copy(reinterpret_cast<char*>(&facts), sizeof facts, 16);
+  const std::uint64_t native = body.size() - facts;
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : body) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  return container.replace(24, 8, bytes_of(native)).replace(32, 8, bytes_of(hash));
+}
+
+void unwrap(std::string_view input) try {
+  const icd::Binary binary = icd::unwrap_binary(input);
+  expect(input.starts_with("VCLBIN\r\n") ? input.starts_with(icd::wrap_binary(binary))
+                                         : binary.native == input,
+         "a binary is read exactly");
+} catch (const ClError& error) {
+  expect(error.status() == CL_INVALID_BINARY, "a bad container is an invalid binary");
+}
+
+}  // namespace
+
+std::vector<std::string> seeds() {
+  const KernelFacts kernel{"add", "", {{ParameterKind::buffer, 8, 1, 2, 3, "int*", "p"}, {}}, 256};
+  const std::string container = icd::wrap_binary({"the driver's own", {kernel, {}}});
+  expect(with_right_checksum(container) == container, "this fuzzer knows the layout");
+  return {container, icd::wrap_binary({}), "\x7f" + std::string("ELF")};
+}
+
+void test(std::string_view input) {
+  unwrap(input);
+  if (input.size() >= header_size) unwrap(with_right_checksum(std::string(input)));
+}
+
+}  // namespace vcl::fuzz

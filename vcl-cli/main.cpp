@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "vcl-cli/commands.hpp"
+#include "vcl-cli/node_commands.hpp"
 #include "vcl-cli/run_command.hpp"
 #include "vcl-wire/config/log.hpp"
 #include "vcl-wire/config/text.hpp"
@@ -18,6 +19,8 @@ constexpr const char* examples = R"(Examples:
   vcl run --ssh gpu1,gpu2 -- ./solver       start nodes through ssh, for one run
   vcl keygen ~/.config/vcl/key              make a key, to be copied to each node
   VCL_NODES=gpu1,gpu2 vcl run -- ./solver   run a program on two machines' devices
+  vcl status                                see the nodes, their devices and their users
+  vcl doctor                                find out why something does not work
   vcl config                                show the settings in force)";
 
 constexpr const char* keygen_help =
@@ -51,6 +54,9 @@ int dispatch(int argc, char** argv) {
   RunOptions run_options;
   CLI::App* run = app.add_subcommand("run", "Run a command with VCL as its only OpenCL platform");
   add_run_options(*run, run_options);
+
+  std::function<int()> node_command;
+  add_node_commands(app, node_command);
 
   KeygenRequest keys;
   CLI::App* keygen = app.add_subcommand("keygen", "Make a key, or withdraw one; never overwrites");
@@ -96,6 +102,7 @@ int dispatch(int argc, char** argv) {
 
   try {
     if (run->parsed()) return run_command(run_options, command);
+    if (node_command) return node_command();
     return keygen->parsed() ? keygen_command(keys) : show_config(describe);
   } catch (const std::exception& error) {
     log::line(error.what());

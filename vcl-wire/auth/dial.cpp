@@ -90,6 +90,7 @@ class Caller {
 
   asio::awaitable<boost::system::error_code> try_address(AnyAddress address) {
     stage_ = "it did not answer";
+    result_.stage = CallStage::connecting;
     boost::system::error_code error;
     socket_.close();
     open_socket(socket_, address);
@@ -123,21 +124,28 @@ class Caller {
 
   asio::awaitable<void> prove() {
     stage_ = "it took the connection, but sent no vcld greeting";
+    result_.stage = CallStage::greeting;
     Challenge challenge{};
     co_await read_into(socket_, challenge.preamble);
+    if (challenge.preamble.magic == Preamble::ours().magic) result_.stage = CallStage::version;
     greeted_ = true;
     challenge.preamble.check();
     co_await read_into(socket_, challenge, sizeof(Preamble));
 
     stage_ = "it did not finish the greeting";
+    result_.stage = CallStage::greeting;
     const Claim claim{call_.role, result_.transport, call_.ticket.session, call_.from, call_.to};
     const Transcript transcript(call_.ticket.key, challenge, claim);
+    const auto asked = steady_clock::now();
     co_await asio::async_write(socket_, asio::buffer(bytes_of(transcript.proof())),
                                asio::use_awaitable);
     Verdict verdict{};
     co_await read_into(socket_, verdict);
     result_.refused = verdict.is_final();
+    result_.round_trip = steady_clock::now() - asked;
+    result_.stage = CallStage::proving;
     transcript.check(verdict);
+    result_.stage = CallStage::proven;
 
     std::string welcome(verdict.size, '\0');
     co_await asio::async_read(socket_, asio::buffer(welcome), asio::use_awaitable);

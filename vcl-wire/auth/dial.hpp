@@ -17,11 +17,15 @@ struct Call {
   SiteId to{};
 };
 
-/// How a call went. All but the first three members are set only if `error` is empty.
+/// A call that fails at `version` met a vcld that does not suit it, and at `proving` another key.
+enum class CallStage : std::uint8_t { resolving, connecting, greeting, version, proving, proven };
+
+/// How a call went. All but the first four members are set only if `error` is empty.
 struct Dialed {
   std::string error;     ///< completes the sentence "node NAME: ..."
   bool refused = false;  ///< the node itself said no, so calling again is useless
   bool absent = false;   ///< its port is closed, or a relay before it hung up with no greeting
+  CallStage stage{};     ///< how far it came
 
   Descriptor socket;
   TransportChoice transport{};  ///< never `automatic`
@@ -30,6 +34,7 @@ struct Dialed {
   Welcome welcome;
   std::uint64_t bytes_sent = 0;
   std::uint64_t bytes_received = 0;
+  std::chrono::nanoseconds round_trip{};  ///< from the proof to the verdict
 };
 
 /// Makes all the calls at once, on this thread, and returns within `deadline`.

@@ -1,0 +1,153 @@
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "vcl-cli/doctor/checks.hpp"
+#include "vcl-cli/doctor/exercises.hpp"
+#include "vcl-cli/doctor/trial.hpp"
+#include "vcl-cli/own_files.hpp"
+#include "vcl-wire/config/error.hpp"
+#include "vcl-wire/config/files.hpp"
+#include "vcl-wire/config/text.hpp"
+
+namespace vcl::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Registration {
+  std::string place;    ///< a file, or a variable
+  std::string library;  ///< as it is written there
+};
+
+bool names_vcl(const std::string& library) {
+  return fs::path(text::trim(library)).filename().string().starts_with("libvcl.");
+}
+
+std::string variable_in(const Variables& environment, const char* name) {
+  const auto found = environment.find(name);
+  return found != environment.end() ? found->second : "";
+}
+
+/// Where ocl-icd looks: a folder, an .icd file, or a library itself.
+std::string vendors_place(const Variables& environment) {
+  for (const char* name : {"OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"}) {
+    if (std::string place = variable_in(environment, name); !place.empty()) return place;
+  }
+  return "/etc/OpenCL/vendors";
+}
+
+std::optional<Registration> find_registration(const Variables& environment) {
+  const std::string place = vendors_place(environment);
+  if (names_vcl(place)) return Registration{"OCL_ICD_VENDORS", place};
+  std::vector<fs::path> files{place};
+  std::error_code error;
+  for (fs::directory_iterator entry(place, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    files.push_back(entry->path());
+  }
+  for (const fs::path& file : files) {
+    if (file.extension() != ".icd") continue;
+    try {
+      const auto content = read_small_file(file, 4096);
+      if (content && names_vcl(content->text)) {
+        return Registration{file, std::string(text::trim(content->text))};
+      }
+    } catch (const ConfigError&) {
+      if (file.stem() == "vcl") return Registration{file, ""};
+    }
+  }
+  return std::nullopt;
+}
+
+std::string registering_remedy(const std::string& file) {
+  std::string library = "libvcl.so.1";
+  try {
+    library = own_library();
+  } catch (const std::exception& error) {
+    return error.what();
+  }
+  return fmt::format(
+      "start programs with 'vcl run -- COMMAND', or register VCL: echo {} | sudo tee {}",
+      text::shell_word(library), text::shell_word(file));
+}
+
+/// Why the loader does not take a library that is registered.
+std::string obstacle_to(const Registration& registration, const Variables& environment,
+                        Patience patience) {
+  if (registration.library.empty()) return "it cannot be read";
+  const auto load = [&] {
+    if (::dlopen(registration.library.c_str(), RTLD_NOW) == nullptr)
+      Trial::tell("mishap", ::dlerror());
+  };
+  return Trial(environment, load).finish(patience).mishap;
+}
+
+void check_registration(Findings& findings, const Variables& environment, bool asked,
+                        Patience patience) {
+  const std::string place = vendors_place(environment);
+  const auto registration = find_registration(environment);
+  if (!registration) {
+    std::error_code ignored;
+    const bool folder = fs::is_directory(place, ignored) || !fs::path(place).has_extension();
+    return findings.fail(
+        "ICD",
+        fmt::format("no ICD file in {} names VCL's library, so programs do not see VCL", place),
+        folder ? registering_remedy(fs::path(place) / "vcl.icd")
+               : "unset OCL_ICD_VENDORS, or start programs with 'vcl run -- COMMAND'");
+  }
+  const std::string obstacle = obstacle_to(*registration, environment, patience);
+  if (obstacle.empty() && !asked) {
+    return Findings::ok("ICD",
+                        fmt::format("{} names {}", registration->place, registration->library));
+  }
+  findings.fail(
+      "ICD",
+      fmt::format("the loader does not take VCL from {}: {}", registration->place,
+                  obstacle.empty() ? "it may have stray spaces or a Windows line end" : obstacle),
+      registration->place.ends_with(".icd") ? registering_remedy(registration->place)
+                                            : "unset OCL_ICD_VENDORS, or mend its path");
+}
+
+}  // namespace
+
+bool check_loader_and_icd(Findings& findings, const std::vector<NodeReport>& nodes,
+                          Patience patience) {
+  // VCL offers no platform when it has no node, so then only the files can be checked.
+  const bool ask = !nodes.empty();
+  Variables environment = our_environment();
+  environment["VCL_NODES"] = node_list_of(nodes);
+  const Trial::Result seen = Trial(environment, [&] { exercise_loader(ask); }).finish(patience);
+  if (seen.fact("loader").empty()) {
+    findings.fail("loader", "there is no OpenCL loader: " + seen.fact("no-loader") + seen.mishap,
+                  "install one, such as the package ocl-icd-libopencl1");
+    return false;
+  }
+  Findings::ok("loader", seen.fact("loader"));
+
+  const std::string version = seen.fact("version");
+  if (!seen.mishap.empty()) {
+    findings.fail("ICD", "listing this machine's platforms failed: " + seen.mishap,
+                  fmt::format("find the driver in {} that 'clinfo -l' fails on, and remove it; "
+                              "'vcl run -- COMMAND' loads no other driver",
+                              vendors_place(environment)));
+  } else if (version.empty()) {
+    check_registration(findings, environment, ask, patience);
+  } else if (!version.ends_with(" " VCL_CLI_VERSION)) {
+    findings.warn("ICD",
+                  fmt::format("programs get '{}', and this is vcl " VCL_CLI_VERSION, version),
+                  fmt::format("remove the other VCL from {}", vendors_place(environment)));
+  } else {
+    Findings::ok("ICD", "programs see the platform " + version);
+  }
+
+  const auto has_devices = [](const NodeReport& node) { return !node.status.devices.empty(); };
+  if (seen.fact("devices") == "0" && std::ranges::any_of(nodes, has_devices)) {
+    findings.fail("settings", "programs see none of the nodes' devices",
+                  "loosen the device_* settings; 'vcl config' shows where each comes from");
+  }
+  return true;
+}
+
+}  // namespace vcl::cli

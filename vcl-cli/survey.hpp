@@ -1,0 +1,46 @@
+// Calling nodes from the command line.
+#pragma once
+
+#include <optional>
+
+#include "vcl-wire/auth/dial.hpp"
+#include "vcl-wire/protocol/node_status.hpp"
+
+namespace vcl::cli {
+
+struct NodeReport {
+  Endpoint address;
+  std::string error;  ///< completes the sentence "node NAME: ..."; empty if it answered
+  CallStage stage{};  ///< where the error came
+  bool absent = false;
+  std::chrono::nanoseconds round_trip{};
+  NodeState state;
+  NodeStatus status;  ///< only from `survey`
+
+  [[nodiscard]] std::string name() const { return to_string(address); }
+  [[nodiscard]] bool answered() const { return error.empty(); }
+};
+
+/// The nodes that `words` name, or with none the configured ones. A host with no port stands for
+/// the configured nodes on it, if there are any. Throws if there is none, or a word is bad.
+std::vector<Endpoint> chosen_nodes(const std::vector<std::string>& words, const Settings& settings);
+
+/// Calls all the nodes at once.
+std::vector<NodeReport> call_nodes(std::span<const Endpoint> nodes, const Key& key, Role role,
+                                   std::chrono::milliseconds deadline);
+
+/// Asks all the nodes for their status.
+std::vector<NodeReport> survey(std::span<const Endpoint> nodes, const Key& key,
+                               std::chrono::milliseconds deadline);
+
+/// Any of "stopping", "drained", "overheated" and "overloaded".
+std::vector<std::string> conditions_of(const NodeState& state);
+
+/// Each once, sorted.
+std::vector<std::string> users_of(const NodeStatus& status);
+
+/// The clients that hold the lease of `device`, or wait for it.
+std::vector<const ClientStatus*> lessees_of(const NodeStatus& status, std::size_t device,
+                                            DeviceUse::Leasing leasing);
+
+}  // namespace vcl::cli

@@ -29,6 +29,7 @@ target_link_options(mgl PRIVATE LINKER:-z,nodelete)
 set_target_properties(mgl PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 set_target_properties(mgl mgl-plan PROPERTIES UNITY_BUILD_BATCH_SIZE 12)
 add_subdirectory(directives)
+add_subdirectory(patterns)
 
 # The package lies in the build tree where it lies in an install, so either can be a prefix.
 include(CMakePackageConfigHelpers)

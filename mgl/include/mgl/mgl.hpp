@@ -15,9 +15,12 @@
 #include <mgl/error.hpp>
 #include <mgl/handlers.hpp>
 #include <mgl/kernel.hpp>
+#include <mgl/map_reduce.hpp>
 #include <mgl/profile.hpp>
 #include <mgl/run.hpp>
 #include <mgl/scatter_handler.hpp>
 #include <mgl/scatter_task.hpp>
 #include <mgl/scheduling.hpp>
+#include <mgl/sweep.hpp>
 #include <mgl/task.hpp>
+#include <mgl/task_bag.hpp>

@@ -1,0 +1,144 @@
+#include "mgl/patterns/shuffle.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace MGL::patterns {
+namespace {
+
+// Fewer pairs are not worth a task, and transfers, of their own.
+constexpr std::size_t least_per_reducer = 16384;
+
+/// Plain pairs in which no key occurs twice, in parts that are ranges of the keys' hashes.
+struct Reduced {
+  PairBuffer pairs;
+  std::vector<std::size_t> bounds{};  ///< Where each part starts, and the last ends.
+
+  [[nodiscard]] PairRange range(std::size_t first_part, std::size_t end_part) const {
+    return {&pairs, bounds[first_part], bounds[end_part] - bounds[first_part]};
+  }
+};
+
+void await_bounds(TaskBag& bag, std::vector<Reduced>& all, std::size_t parts) {
+  finish_all(bag);
+  for (Reduced& each : all) {
+    each.bounds = {0};
+    for (const std::size_t count : each.pairs.read_counts(parts)) {
+      each.bounds.push_back(each.bounds.back() + count);
+    }
+  }
+}
+
+// Enough to give each device one, and for each to fit a buffer with room to spare.
+std::size_t parts_for(const Stages& stages, std::size_t pairs) {
+  const std::size_t wanted = std::max(std::min(stages.devices, pairs / least_per_reducer),
+                                      2 * pairs / stages.most_pairs + 1);
+  return std::min(wanted, PairBuffer::most_parts);
+}
+
+/// One result for each device, or several if its logs do not fit one buffer.
+std::vector<Reduced> combine(const Stages& stages, std::vector<Mapped> mapped, std::size_t parts) {
+  std::ranges::sort(mapped, {}, &Mapped::device);
+  TaskBag bag;
+  std::vector<Reduced> results;
+  for (auto next = mapped.begin(); next != mapped.end();) {
+    const std::size_t device = next->device;
+    std::vector<PairBuffer> logs;
+    std::size_t pairs = 0;
+    do {
+      logs.push_back(next->log);
+      pairs += next->pairs;
+    } while (++next != mapped.end() && next->device == device &&
+             pairs + next->pairs <= stages.most_pairs);
+
+    const PairBuffer result(PairBuffer::Kind::plain, stages.size, pairs);
+    TaskOptions options = stages.options_for("combine");
+    options.prefer = {.device = static_cast<int>(device)};
+    bag.Add(stages.program.combine(logs, result, parts).SetOptions(std::move(options)),
+            {result.counts(parts)});
+    results.push_back({result});
+  }
+  await_bounds(bag, results, parts);
+  return results;
+}
+
+/// Gives each reducer one part of every result, or several parts if they are small.
+std::vector<Reduced> reduce_across(const Stages& stages, const std::vector<Reduced>& combined,
+                                   std::size_t parts) {
+  const auto pairs_in = [&](std::size_t first, std::size_t end) {
+    std::size_t pairs = 0;
+    for (const Reduced& each : combined) pairs += each.range(first, end).count;
+    return pairs;
+  };
+  TaskBag bag;
+  std::vector<Reduced> results;
+  for (std::size_t first = 0, end = 0; first < parts; first = end) {
+    end = first + 1;
+    while (end < parts && pairs_in(first, end) < least_per_reducer &&
+           pairs_in(first, end + 1) <= stages.most_pairs) {
+      ++end;
+    }
+    std::vector<PairRange> ranges;
+    for (const Reduced& each : combined) {
+      if (const PairRange range = each.range(first, end); range.count != 0) ranges.push_back(range);
+    }
+    if (ranges.empty()) continue;
+    const PairBuffer result(PairBuffer::Kind::plain, stages.size, pairs_in(first, end));
+    bag.Add(stages.program.reduce(ranges, result).SetOptions(stages.options_for("reduce")),
+            {result.counts(1)});
+    results.push_back({result});
+  }
+  await_bounds(bag, results, 1);
+  return results;
+}
+
+void append_bytes(std::vector<std::byte>& to, const Buffer& from) {
+  to.resize(to.size() + from.GetSize());
+  from.ReadBytes(to.data() + to.size() - from.GetSize(), 0, from.GetSize());
+}
+
+detail::UntypedMapReduce::Pairs gather(const std::vector<Reduced>& results) {
+  for (const Reduced& each : results) {
+    (void)each.pairs.keys(0, each.bounds.back()).SyncAsync();
+    (void)each.pairs.values(0, each.bounds.back()).SyncAsync();
+  }
+  detail::UntypedMapReduce::Pairs pairs;
+  for (const Reduced& each : results) {
+    append_bytes(pairs.keys, each.pairs.keys(0, each.bounds.back()));
+    append_bytes(pairs.values, each.pairs.values(0, each.bounds.back()));
+  }
+  return pairs;
+}
+
+}  // namespace
+
+TaskOptions Stages::options_for(const char* stage) const {
+  TaskOptions named = options;
+  named.name = options.name.empty() ? stage : fmt::format("{}: {}", options.name, stage);
+  return named;
+}
+
+void finish_all(TaskBag& bag) {
+  const auto failures = bag.Finish();
+  if (!failures.empty()) throw Error(failures.front().error.value());
+}
+
+detail::UntypedMapReduce::Pairs shuffle(const Stages& stages, std::vector<Mapped> mapped,
+                                        MapReduceReport& report) {
+  std::erase_if(mapped, [](const Mapped& each) { return each.pairs == 0; });
+  for (const Mapped& each : mapped) report.mapped_pairs += each.pairs;
+  const std::size_t parts = parts_for(stages, report.mapped_pairs);
+
+  const std::vector<Reduced> combined = combine(stages, std::move(mapped), parts);
+  for (const Reduced& each : combined) report.combined_pairs += each.bounds.back();
+  if (combined.size() <= 1) return gather(combined);
+
+  const std::vector<Reduced> reduced = reduce_across(stages, combined, parts);
+  report.reducers = reduced.size();
+  return gather(reduced);
+}
+
+}  // namespace MGL::patterns

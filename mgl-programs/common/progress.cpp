@@ -32,6 +32,15 @@ void Progress::advance(std::int64_t steps) {
              done_ * 100 / steps_);
 }
 
+void Progress::say(const std::string& line) {
+  {
+    const std::lock_guard lock(mutex_);
+    fmt::print(stderr, "{}{}\n", visible_ ? "\r\033[K" : "", line);
+    next_draw_ = {};
+  }
+  advance(0);
+}
+
 void Progress::follow(const MGL::Task& task) {
   if (!visible_ || ++followed_ % stride_ != 0) return;
   milestones_.push_back(task);

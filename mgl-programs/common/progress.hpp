@@ -24,6 +24,9 @@ class Progress {
   /// Counts steps that are done. Any thread may call it.
   void advance(std::int64_t steps = 1);
 
+  /// Writes a line to stderr, above the bar. Any thread may call it.
+  void say(const std::string& line);
+
   /// Counts a step that will be done when `task` is, for one thread that enqueues far ahead of the
   /// devices. Does not block.
   void follow(const MGL::Task& task);

@@ -1,0 +1,120 @@
+#include "mgl-programs/common/command_line.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <stdexcept>
+
+#include "mgl-programs/common/decimal.hpp"
+#include "mgl-programs/common/exit.hpp"
+
+namespace app {
+namespace {
+
+CLI::callback_t callback_for(const std::string& names, const CommandLine::Take& take) {
+  return [names, take](const CLI::results_t& words) {
+    for (const std::string& word : words) {
+      try {
+        take(word);
+      } catch (const std::invalid_argument& expected) {
+        throw CLI::ValidationError(
+            names, fmt::format("expected {}, not '{}'", expected.what(), printable(word)));
+      }
+    }
+    return true;
+  };
+}
+
+}  // namespace
+
+CommandLine::CommandLine(const std::string& program, const std::string& description,
+                         const std::vector<std::string>& examples)
+    : app_(std::make_unique<CLI::App>(description, program)) {
+  app_->set_version_flag("--version", program + " " PROJECT_VERSION);
+  std::string footer = "Examples:";
+  for (const std::string& example : examples) footer += fmt::format("\n  {} {}", program, example);
+  app_->footer(footer);
+}
+
+CommandLine::~CommandLine() = default;
+
+void CommandLine::operands(const std::string& name, const std::string& help, bool several,
+                           const Take& take) {
+  operands_ = name;
+  CLI::Option* added = app_->add_option(name, callback_for(name, take), help)->type_name("FILE");
+  if (several) added->expected(0, 1 << 20)->take_all()->allow_extra_args();
+}
+
+void CommandLine::option(const std::string& names, const std::string& type, const std::string& help,
+                         const Take& take) {
+  app_->add_option(names, callback_for(names, take), help)->type_name(type)->take_all();
+}
+
+void CommandLine::flag(const std::string& names, const std::string& help,
+                       const std::function<void()>& set) {
+  app_->add_flag_callback(names, set, help);
+}
+
+template <class T>
+void CommandLine::bounded(const std::string& names, const std::string& help, T& target, T least,
+                          T most) {
+  constexpr bool whole = std::is_integral_v<T>;
+  const bool has_default = target >= least && target <= most;
+  option(names, whole ? "N" : "X",
+         has_default ? fmt::format("{}; {} by default", help, target) : help,
+         [&target, least, most](const std::string& text) {
+           const std::optional<T> value = decimal<T>(text);
+           if (!value || *value < least || *value > most) {
+             throw std::invalid_argument(
+                 fmt::format("a {}number from {} to {}", whole ? "whole " : "", least, most));
+           }
+           target = *value;
+         });
+}
+
+void CommandLine::count(const std::string& names, const std::string& help, std::size_t& target,
+                        std::size_t least, std::size_t most) {
+  bounded(names, help, target, least, most);
+}
+
+void CommandLine::number(const std::string& names, const std::string& help, double& target,
+                         double least, double most) {
+  bounded(names, help, target, least, most);
+}
+
+CommonFlags CommandLine::parse(int argc, const char* const* argv) {
+  CommonFlags flags;
+  option("--devices", "all|cpu|gpu", "The kind of device to use", [&](const std::string& text) {
+    const std::string kind = CLI::detail::to_lower(text);
+    if (kind != "all" && kind != "cpu" && kind != "gpu")
+      throw std::invalid_argument("all, cpu or gpu");
+    if (kind != "all") flags.devices = kind == "cpu" ? MGL::DEVICE_CPU : MGL::DEVICE_GPU;
+  });
+  app_->add_flag("-q,--quiet", flags.quiet, "Show no progress and no notes");
+  app_->add_flag("--check", flags.check, "Run on generated data, and compare with the host");
+  try {
+    app_->parse(argc, argv);
+    if (!flags.check && app_->count(operands_) == 0) throw CLI::RequiredError(operands_);
+    if (flags.check && app_->count(operands_) != 0) throw CLI::ExcludesError("--check", operands_);
+  } catch (const CLI::ParseError& error) {
+    throw Exit{app_->exit(error) == 0 ? 0 : cannot_run};
+  }
+  return flags;
+}
+
+std::vector<std::string> split(const std::string& text, char separator) {
+  std::vector<std::string> pieces(1);
+  for (const char letter : text) {
+    if (letter == separator) {
+      pieces.emplace_back();
+    } else {
+      pieces.back() += letter;
+    }
+  }
+  for (std::string& piece : pieces) CLI::detail::trim(piece);
+  return pieces;
+}
+
+}  // namespace app

@@ -33,6 +33,7 @@ TEST(Endpoints, ThatAreWrongAreRefusedWithTheCause) {
                                                                {"[::1]80", "port"},
                                                                {"[::1", "']'"},
                                                                {"[node]:80", "IPv6"},
+                                                               {{"[::1\0x]", 7}, "IPv6"},
                                                                {"a:1:2", "[ADDRESS]:PORT"},
                                                                {"7433", "IPv4"},
                                                                {"10.0.0.256", "IPv4"},

@@ -1,17 +1,22 @@
 # A program for each parser under the preset `fuzz`; see run.sh. Elsewhere they are only listed, so
 # that the linter reads them.
-set(fuzzers binary frames handshake includes node_lists settings)
-
 add_library(fuzz-entry OBJECT EXCLUDE_FROM_ALL entry.cpp)
 add_custom_target(fuzzers)
-foreach(name ${fuzzers})
+function(vcl_add_fuzzer name library)
   add_executable(fuzz-${name} EXCLUDE_FROM_ALL ${name}.cpp)
-  target_link_libraries(fuzz-${name} PRIVATE fuzz-entry vcl-wire vcl-source)
+  target_link_libraries(fuzz-${name} PRIVATE fuzz-entry ${library})
   target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
   set_target_properties(fuzz-${name} PROPERTIES
                         OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzzers)
   add_dependencies(fuzzers fuzz-${name})
-endforeach()
+endfunction()
+
+vcl_add_fuzzer(binary vcl-wire)
+vcl_add_fuzzer(frames vcl-wire)
+vcl_add_fuzzer(handshake vcl-wire)
+vcl_add_fuzzer(includes vcl-source)
+vcl_add_fuzzer(node_lists vcl-config)
+vcl_add_fuzzer(settings vcl-config)
 target_sources(fuzz-binary PRIVATE ${PROJECT_SOURCE_DIR}/vcl-icd/core/binary.cpp)
 
 if(CMAKE_CXX_FLAGS MATCHES fuzzer)

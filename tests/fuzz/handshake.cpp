@@ -1,8 +1,10 @@
-// What each end of a handshake reads, and the key file. The first byte chooses which.
+// What each end of a handshake reads, and the two ways in which a key comes. The first byte
+// chooses.
 #include "vcl-wire/auth/handshake.hpp"
 
 #include "tests/fuzz/fuzz.hpp"
 #include "vcl-wire/config/error.hpp"
+#include "vcl-wire/config/handover.hpp"
 #include "vcl-wire/io/descriptor.hpp"
 #include "vcl-wire/protocol/codec.hpp"
 #include "vcl-wire/protocol/greeting.hpp"
@@ -11,7 +13,7 @@
 namespace vcl::fuzz {
 namespace {
 
-enum Part : char { proof, verdict, welcome, admission, key_file, parts };
+enum Part : char { proof, verdict, welcome, admission, handover, key_file, parts };
 
 const Key key{{1, 2, 3}};
 const Challenge challenge{Preamble::ours(), {4, 5, 6}};
@@ -66,6 +68,11 @@ void read_welcome(std::string_view input) {
   }
 }
 
+void read_handover(std::string_view input) {
+  const std::optional<Handover> read = parse_handover(input);
+  expect(!read || parse_handover(handover_bytes(*read)) == read, "a handover reads back");
+}
+
 void read_key_file(std::string_view input) {
   const Key read = load_key_file(file_with(input));
   expect(load_key_file(file_with(key_file_text(read))) == read, "a key is written as it is read");
@@ -80,7 +87,9 @@ std::vector<std::string> seeds() {
   const std::string body = encode(sample_welcome());
   return {seed(proof, bytes_of(unsigned_proof)),
           seed(verdict, std::string(bytes_of(transcript.verdict(body))) + body),
-          seed(welcome, body), seed(admission, encode(Admission{{}, key, key, "alice"})),
+          seed(welcome, body),
+          seed(admission, encode(Admission{{}, key, key, "alice"})),
+          seed(handover, handover_bytes({key, 7433, 30, true, {{"NAME", "value"}}})),
           seed(key_file, "\uFEFF" + key_file_text(key) + "\r\n")};
 }
 
@@ -94,6 +103,8 @@ void test(std::string_view input) try {
       return read_welcome(input);
     case admission:
       return expect(encode(decode<Admission>(input)) == input, "an admission is read exactly");
+    case handover:
+      return read_handover(input);
     default:
       return read_key_file(input);
   }

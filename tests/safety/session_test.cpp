@@ -29,6 +29,16 @@ TEST(Sessions, ATransferThatIsCutGoesOnFromWhereItStopped) {
                   [&] { EXPECT_TRUE(read<std::uint8_t>(rig.queues[1], buffer) == bytes); });
 }
 
+TEST(Sessions, SilenceForHalfTheTimeoutIsOnlyADelay) {
+  Cluster cluster(counted(1));
+  Link& link = cluster.node(0).client_link();
+  Working program(cluster, "churn", {{"VCL_TRANSPORT", "tls"}});
+  link.go_silent();
+  EXPECT_FALSE(eventually([&] { return !program.running(); }, 5s));
+  link.restore();
+  expect_unharmed(program);
+}
+
 TEST(Sessions, ADeadDaemonBehindARelayThatStillAcceptsIsLostWithoutTheTimeout) {
   Rig rig(counted(1), no_heartbeats);
   rig.cluster.node(0).kill();

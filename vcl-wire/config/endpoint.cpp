@@ -14,7 +14,8 @@ namespace {
 
 bool is_address(int family, std::string_view host) {
   in6_addr address{};
-  return ::inet_pton(family, std::string(host).c_str(), &address) == 1;
+  return host.find('\0') == std::string_view::npos &&
+         ::inet_pton(family, std::string(host).c_str(), &address) == 1;
 }
 
 bool is_name(std::string_view host) {

@@ -26,6 +26,8 @@ target_include_directories(mgl PUBLIC
 target_link_libraries(mgl PRIVATE mgl-plan vcl-extension OpenCL::OpenCL Threads::Threads)
 # Its threads and its drivers' callbacks may outlive a dlclose.
 target_link_options(mgl PRIVATE LINKER:-z,nodelete)
+target_link_options(mgl PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(mgl PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(mgl PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 set_target_properties(mgl mgl-plan PROPERTIES UNITY_BUILD_BATCH_SIZE 12)
 add_subdirectory(directives)
@@ -40,8 +42,8 @@ write_basic_package_version_file(${MGL_BUILD_PACKAGE_DIR}/MGLConfigVersion.cmake
                                  COMPATIBILITY SameMajorVersion)
 export(TARGETS mgl NAMESPACE MGL:: FILE ${MGL_BUILD_PACKAGE_DIR}/MGLTargets.cmake)
 
-install(TARGETS mgl EXPORT MGLTargets)
-install(DIRECTORY include/mgl TYPE INCLUDE)
-install(EXPORT MGLTargets NAMESPACE MGL:: DESTINATION ${MGL_PACKAGE_DIR})
+install(TARGETS mgl EXPORT MGLTargets LIBRARY COMPONENT client NAMELINK_COMPONENT dev)
+install(DIRECTORY include/mgl TYPE INCLUDE COMPONENT dev)
+install(EXPORT MGLTargets NAMESPACE MGL:: DESTINATION ${MGL_PACKAGE_DIR} COMPONENT dev)
 install(FILES MGLConfig.cmake ${MGL_BUILD_PACKAGE_DIR}/MGLConfigVersion.cmake
-        DESTINATION ${MGL_PACKAGE_DIR})
+        DESTINATION ${MGL_PACKAGE_DIR} COMPONENT dev)

@@ -52,7 +52,7 @@ foreach(target mglc-frontend mglc)
 endforeach()
 set_target_properties(mglc-frontend PROPERTIES UNITY_BUILD ON)
 set_target_properties(mglc PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS mglc)
+vcl_install_program(mglc COMPONENT dev)
 
 # mgl_add_sources joins MGL's package, which lies in the build tree as it does in an install.
 function(write_package_file file prefix package_folder program)
@@ -64,5 +64,5 @@ write_package_file(${PROJECT_BINARY_DIR}/lib/cmake/MGL/MGLDirectives.cmake
 write_package_file(${CMAKE_CURRENT_BINARY_DIR}/MGLDirectives.cmake
                    /prefix ${CMAKE_INSTALL_LIBDIR}/cmake/MGL ${CMAKE_INSTALL_BINDIR}/mglc)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/MGLDirectives.cmake
-        DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/MGL)
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/MGL COMPONENT dev)
 include(${PROJECT_BINARY_DIR}/lib/cmake/MGL/MGLDirectives.cmake)

@@ -25,6 +25,4 @@ target_link_libraries(shoc-stencil2d PRIVATE shoc-common)
 # The host reference must round as the kernel does, and is worth vectorising.
 target_compile_options(shoc-stencil2d PRIVATE -ffp-contract=off -ftree-vectorize)
 
-set_target_properties(shoc-fft shoc-stencil2d PROPERTIES
-                      INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
-install(TARGETS shoc-fft shoc-stencil2d)
+vcl_install_program(shoc-fft shoc-stencil2d COMPONENT client USES_MGL)

@@ -28,4 +28,4 @@ foreach(target vcl-inspect vcl-launch vcl) # nothing here is hot, and CLI11 is b
   set_target_properties(${target} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 endforeach()
 
-install(TARGETS vcl)
+vcl_install_program(vcl COMPONENT client)

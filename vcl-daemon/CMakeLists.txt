@@ -25,4 +25,4 @@ set_source_files_properties(${driver_sources} ${listener_sources} PROPERTIES UNI
 set_source_files_properties(${worker_sources} PROPERTIES UNITY_GROUP worker)
 set_source_files_properties(${node_sources} PROPERTIES UNITY_GROUP node)
 
-install(TARGETS vcld)
+vcl_install_program(vcld COMPONENT daemon)

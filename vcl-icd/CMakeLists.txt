@@ -33,5 +33,5 @@ foreach(group link command object setup_api command_api)
 endforeach()
 
 file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/vendors/vcl.icd CONTENT "$<TARGET_FILE:vcl-icd>\n")
-install(TARGETS vcl-icd)
-install(FILES include/CL/cl_vcl.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/CL)
+install(TARGETS vcl-icd LIBRARY COMPONENT client NAMELINK_COMPONENT dev)
+install(FILES include/CL/cl_vcl.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/CL COMPONENT dev)

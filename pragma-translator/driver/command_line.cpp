@@ -14,16 +14,24 @@
 
 namespace mglc {
 
-const char* const usage = R"(usage: mglc [OPTION]... FILE...
+const char* const usage = R"(Compiles C++ programs that have `#pragma mgl` directives.
+Usage: mglc [OPTION]... FILE...
 
-Translates the `#pragma mgl` directives of C++ sources, compiles them with OpenMP, and links them
-with MGL. Any option of GCC or Clang may be given, such as -o, -c, -I, -D, -O2, -g and -MD.
+It translates the directives, compiles the sources with OpenMP, and links them with MGL. Any option
+of GCC or Clang may be given, such as -o, -c, -I, -D, -O2, -g and -MD.
 
-  --translate          only write the translated source, to the file of -o or to stdout
-  --cxx=COMPILER       compile with this GCC or Clang; the default is $MGLC_CXX, $CXX or c++
-  -p PATH              take each source's flags from the compile_commands.json at PATH
-  --launch COMMAND...  act as a launcher: COMMAND is a compiler and its arguments
-  --version, --help
+Options:
+  --translate          Only write the translated source, to the file of -o or to stdout
+  --cxx=COMPILER       Compile with this GCC or Clang; the default is $MGLC_CXX, $CXX or c++
+  -p PATH              Take each source's flags from the compile_commands.json at PATH
+  --launch COMMAND...  Act as a launcher: COMMAND is a compiler and its arguments
+  --version            Print the version, and the compiler's
+  --help               Print this help
+
+Examples:
+  mglc -O2 saxpy.cpp -o saxpy
+  mglc --translate saxpy.cpp | less
+  make CXX=mglc
 )";
 
 namespace {

@@ -76,7 +76,7 @@ void add_file(CLI::App& app, const std::string& name, const std::string& help,
 }
 
 void add_common_flags(CLI::App& app, CommonFlags& flags, int fewest_iterations) {
-  app.set_version_flag("--version", PROJECT_VERSION);
+  app.set_version_flag("--version", app.get_name() + " " PROJECT_VERSION);
   add_count(app, "-s,--size", flags.size_class, 1, 4, "SHOC's size class, from 1 to 4");
   add_count(app, "-n,--passes", flags.passes, 1, most_counted, "Timed passes; 1 with --input");
   add_count(app, "-w,--warmupPasses", flags.warmup_passes, 0, most_counted,
@@ -120,6 +120,10 @@ FftFlags parse_fft_flags(int argc, const char* const* argv) {
       "512-point complex transforms on all devices. Each iteration is a forward transform, an\n"
       "inverse and a check. With --input, the file's rows are transformed forward, once.",
       "shoc-fft");
+  app.footer(R"(Examples:
+  vcl run --local 2 -- shoc-fft --size 2
+  shoc-fft --MB 256 --iterations 1000 --precision single --json
+  shoc-fft --input signal.raw --output spectrum.raw)");
   add_common_flags(app, flags, 1);
   add_count(app, "--MB", mebibytes, 1, 16'384, "The signal's size, in place of a size class");
   app.get_option("--output")->needs("--input");
@@ -139,6 +143,10 @@ StencilFlags parse_stencil_flags(int argc, const char* const* argv) {
   CLI::App app(
       "A 9-point weighted stencil on all devices. The matrix's outermost ring stays fixed.",
       "shoc-stencil2d");
+  app.footer(R"(Examples:
+  vcl run --local 2 -- shoc-stencil2d --size 2
+  shoc-stencil2d --rows 8192 --cols 8192 --split blocks --halo 4 --json
+  shoc-stencil2d --rows 512 --cols 512 --input plate.raw --output heated.raw)");
   add_common_flags(app, flags, 0);
   add_count(app, "--rows", flags.rows, 3, most_counted,
             "Rows of the whole matrix, its ring included");

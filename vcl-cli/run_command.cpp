@@ -108,6 +108,7 @@ int run_command(const RunOptions& options, const std::vector<std::string>& comma
   // Problems in the settings are not logged here, since the ICD will log them in the command.
   Run run{options, command, load_settings(SettingSources::of_this_process()),
           command_environment(own_library())};
+  if (options.profile) run.environment["VCL_PROFILE"] = "true";
   if (options.slurm || !options.ssh_hosts.empty()) end_like(run_on_remote_nodes(run));
   if (!options.vcld.empty() || options.port != 0 || options.least_nodes != 0) {
     throw std::runtime_error("--vcld, --port and --min-nodes need --ssh or --slurm");

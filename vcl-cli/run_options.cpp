@@ -53,6 +53,9 @@ void add_run_options(CLI::App& run, RunOptions& options) {
       run.add_flag("--slurm", options.slurm, "Start a node through srun on each host of this job")
           ->excludes(local, ssh);
 
+  run.add_flag("--profile", options.profile,
+               "End with the devices' use, the links' bytes and the longest waits");
+
   add_repeated(run, "--ssh-config", "FILE", "Give ssh this configuration file", pass("-F"))
       ->needs(ssh);
   add_repeated(run, "--ssh-option", "NAME=VALUE", "Give ssh this option, as its -o does",

@@ -2,8 +2,9 @@ find_package(OpenCL REQUIRED)
 find_package(CLI11 REQUIRED)
 
 set(driver_sources
-  driver/build.cpp driver/device.cpp driver/executable.cpp driver/job_gpus.cpp
-  driver/kernel_facts.cpp driver/storage.cpp)
+  driver/build.cpp driver/build_cache.cpp driver/device.cpp driver/executable.cpp
+  driver/job_gpus.cpp driver/kernel_facts.cpp driver/sequence_run.cpp driver/staging.cpp
+  driver/storage.cpp)
 set(worker_sources
   worker/actions.cpp worker/crew.cpp worker/graph.cpp worker/peers.cpp worker/questions.cpp
   worker/reporter.cpp worker/session.cpp worker/sharing.cpp worker/turn.cpp)
@@ -21,7 +22,8 @@ set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS VCL_VERSION=
                                                 COMPILE_OPTIONS -O0)
 
 set_target_properties(vcld PROPERTIES UNITY_BUILD_MODE GROUP)
-set_source_files_properties(${driver_sources} ${listener_sources} PROPERTIES UNITY_GROUP driver)
+set_source_files_properties(${driver_sources} PROPERTIES UNITY_GROUP driver)
+set_source_files_properties(${listener_sources} PROPERTIES UNITY_GROUP listener)
 set_source_files_properties(${worker_sources} PROPERTIES UNITY_GROUP worker)
 set_source_files_properties(${node_sources} PROPERTIES UNITY_GROUP node)
 

@@ -8,6 +8,7 @@
 
 #include <CL/opencl.hpp>
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <cstdio>
 #include <optional>
@@ -89,6 +90,8 @@ class Rig {
     expect(read(buffer, found, device) == words);
   }
 
+  const cl::Context& context() const { return context_; }
+
   std::vector<cl::CommandQueue> queues;
 
  private:
@@ -159,8 +162,15 @@ void small_job(benchmark::State& state) {
 }
 BENCHMARK(small_job)->MinTime(0.1)->UseRealTime();
 
-void write_64m(benchmark::State& state) {
-  Words words = incompressible(large);
+// A slow ramp with noise in its lowest bits, like many a measurement. LZ4 about halves it.
+Words smooth(std::size_t bytes) {
+  Words words = incompressible(bytes);
+  for (cl_uint i = 0; cl_uint & word : words) word = (i++ >> 8 << 8) + word % 4;
+  return words;
+}
+
+void write(benchmark::State& state, Words (*make)(std::size_t)) {
+  Words words = make(large);
   Rig rig;
   const cl::Buffer buffer = rig.warm(words);
   while (state.KeepRunning()) {
@@ -171,7 +181,59 @@ void write_64m(benchmark::State& state) {
   }
   rig.verify(buffer, words, 1);
 }
-BENCHMARK(write_64m)->Iterations(5)->UseRealTime();
+BENCHMARK_CAPTURE(write, , incompressible)->Name("write_64m")->Iterations(5)->UseRealTime();
+BENCHMARK_CAPTURE(write, , smooth)->Name("write_smooth_64m")->Iterations(5)->UseRealTime();
+
+// The time is that of the slowest launch and finish while another queue writes 256 MiB.
+void launch_beside_write(benchmark::State& state) {
+  const Words words = incompressible(4 * large);
+  Rig rig;
+  const cl::Buffer counter = rig.warm(incompressible(small));
+  const cl::CommandQueue other(rig.context());
+  const cl::Buffer buffer(rig.context(), CL_MEM_READ_WRITE, 4 * large);
+  std::int64_t ticks = 1;
+  while (state.KeepRunning()) {
+    cl::Event written;
+    other.enqueueWriteBuffer(buffer, CL_FALSE, 0, 4 * large, words.data(), nullptr, &written);
+    other.flush();
+    std::chrono::duration<double> slowest{};
+    for (; written.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() > CL_COMPLETE; ++ticks) {
+      const auto start = std::chrono::steady_clock::now();
+      rig.tick(counter);
+      rig.queues[0].finish();
+      slowest = std::max<decltype(slowest)>(slowest, std::chrono::steady_clock::now() - start);
+    }
+    state.SetIterationTime(slowest.count());
+  }
+  Words first(1);
+  expect(rig.read(counter, first)[0] == ticks);
+}
+BENCHMARK(launch_beside_write)->Iterations(1)->UseManualTime();
+
+// A buffer that starts on the host and is read by a kernel on every device. Argument: devices.
+void broadcast(benchmark::State& state) {
+  Words words = incompressible(large);
+  Rig rig(state.range(0));
+  const cl::Program program(
+      rig.context(),
+      "kernel void last(global const uint* all, global uint* one) { *one = all[(16 << 20) - 1]; }",
+      true);
+  cl::KernelFunctor<cl::Buffer, cl::Buffer> last(program, "last");
+  std::vector<cl::Buffer> results(rig.queues.size());
+  const auto read_everywhere = [&](const cl::Buffer& buffer) {
+    for (std::size_t d = 0; d < results.size(); ++d) {
+      results[d] = cl::Buffer(rig.context(), CL_MEM_READ_WRITE, sizeof(cl_uint));
+      last({rig.queues[d], cl::NDRange(1)}, buffer, results[d]);
+    }
+    for (const cl::CommandQueue& queue : rig.queues) queue.finish();
+  };
+  read_everywhere(cl::Buffer(rig.context(), CL_MEM_READ_ONLY, large));  // builds, and moves nothing
+  const cl::Buffer buffer(rig.context(), CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR, large,
+                          words.data());
+  while (state.KeepRunning()) read_everywhere(buffer);
+  for (std::size_t d = 0; d < results.size(); ++d) rig.verify(results[d], {words.back()}, 0, d);
+}
+BENCHMARK(broadcast)->Arg(1)->Arg(8)->Iterations(1)->UseRealTime();
 
 void read_64m(benchmark::State& state) {
   Words words = incompressible(large);

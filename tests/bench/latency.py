@@ -38,7 +38,7 @@ class Samples(collections.defaultdict[str, list[float]]):
         return {name: statistics.median(values) for name, values in self.items()}
 
 
-def _medians_of(rounds: int) -> str:
+def medians_of(rounds: int) -> str:
     return f"Medians of {rounds} rounds." if rounds > 1 else "From one round."
 
 
@@ -101,7 +101,7 @@ def calls(settings: Settings) -> Figures:
                      f"{target / unit:.1f}", verdict])
     return [table(["row", "unit", *times, "target for tcp", ""], rows),
             f"Bare TCP in the same run: {round_trip / US:.1f} us for a round trip, and "
-            f"{bulk / MS:.1f} ms for 64 MiB. {_medians_of(settings.rounds)}"]
+            f"{bulk / MS:.1f} ms for 64 MiB. {medians_of(settings.rounds)}"]
 
 
 def _streams(platform: Platform, pattern: str, rounds: int) -> Callable[[int, int], float]:
@@ -142,4 +142,4 @@ def launches(settings: Settings) -> Figures:
     return [table(["buffer", "native", "local", "difference", "paper's", "remote", "difference",
                    "paper's"], by_size),
             table(["devices", *layouts], by_count),
-            f"Milliseconds for 1,000 launches. {_medians_of(settings.rounds)}"]
+            f"Milliseconds for 1,000 launches. {medians_of(settings.rounds)}"]

@@ -13,17 +13,23 @@ from pathlib import Path
 
 import directives
 import latency
+import links
 import machines
 import overhead
 import report
 import scaling
 import tasks
+import tracing
 from machines import BenchError
 from platforms import BUILD, ROOT
 from settings import Settings
 
 EXPERIMENTS: dict[str, Callable[[Settings], report.Figures]] = {
     "calls": latency.calls,
+    "gigabit": links.gigabit,
+    "compression": links.compression,
+    "broadcast": links.broadcast,
+    "tracing": tracing.cost,
     "table1": latency.launches,
     "figure1": overhead.by_length,
     "overhead": overhead.paired,

@@ -11,3 +11,8 @@ vcl_add_test(icd
   LIBRARIES vcl-test-support vcl-plan vcl-extension paced-device)
 set_target_properties(icd PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 add_dependencies(icd icd-client vcld vcl-icd)
+
+vcl_add_test(icd-extras
+  SOURCES build_cache_test.cpp bulk_test.cpp command_buffer_test.cpp sequence_test.cpp trace_test.cpp
+  LIBRARIES vcl-test-support vcl-extension)
+add_dependencies(icd-extras icd-client example-sequence vcl vcld vcl-icd)

@@ -3,6 +3,7 @@
 #include <CL/cl_vcl.h>
 
 #include <mutex>
+#include <stdexcept>
 
 #include "tests/support/opencl.hpp"
 
@@ -89,10 +90,16 @@ class Bench {
   std::string faults_;
 };
 
+template <class Function>
+Function extension(const char* name) {
+  void* address = clGetExtensionFunctionAddressForPlatform(platform(), name);
+  if (address == nullptr) throw std::runtime_error(std::string("the platform has no ") + name);
+  return reinterpret_cast<Function>(address);
+}
+
 inline cl_int declare_access(cl_kernel kernel, cl_uint index,
                              const std::vector<cl_access_range_vcl>& ranges) {
-  const auto set = reinterpret_cast<clSetKernelArgAccessVCL_fn>(
-      clGetExtensionFunctionAddressForPlatform(platform(), "clSetKernelArgAccessVCL"));
+  const auto set = extension<clSetKernelArgAccessVCL_fn>("clSetKernelArgAccessVCL");
   return set(kernel, index, ranges.size(), ranges.data());
 }
 

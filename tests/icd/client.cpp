@@ -93,11 +93,28 @@ void visit() {
   print_nodes({device});
 }
 
+/// Four tasks with awkward names, each of which follows the last on the next device.
+void chain_tasks() {
+  Bench bench;
+  const auto enter = extension<clEnterTaskVCL_fn>("clEnterTaskVCL");
+  const Memory counter = bench.counter();
+  for (cl_ulong task = 1; task <= 4; ++task) {
+    const cl_ulong before = task - 1;
+    const std::string name = "\"}]\\\n\x1b[2J\xff" + std::to_string(task);
+    ok(enter(task, name.c_str(), task > 1 ? 1 : 0, task > 1 ? &before : nullptr));
+    bench.add(task % 2, counter);
+    ok(enter(0, nullptr, 0, nullptr));
+    bench.finish();
+  }
+  std::cout << bench.first_word(0, counter) << '\n';
+}
+
 const std::map<std::string, std::function<void()>> jobs{
     {"count", count},
     {"crash", crash},
     {"hop", hop_64_mebibytes},
     {"spin", spin_forever},
+    {"tasks", chain_tasks},
     {"visit", visit},
     {"stay", [] { visit(), hold(); }},
     {"list", [] { print_nodes(devices()); }},

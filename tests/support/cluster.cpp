@@ -44,6 +44,8 @@ Environment driver_environment(const std::vector<std::string>& drivers, const Sc
   for (const Setting& setting : setting_list()) {
     if (setting.name != "log") environment[setting.variable()] = std::nullopt;
   }
+  environment["VCL_COMPRESSION"] = "off";  // so that counts of bytes do not depend on the load
+  environment["VCL_CACHE_FOLDER"] = scratch / "builds";
   return environment;
 }
 

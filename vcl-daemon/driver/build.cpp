@@ -6,6 +6,8 @@
 #include <fstream>
 
 #include "vcl-daemon/driver/kernel_facts.hpp"
+#include "vcl-wire/config/log.hpp"
+#include "vcl-wire/flow/region.hpp"
 #include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl::daemon {
@@ -135,12 +137,40 @@ std::vector<Native<cl_kernel>> create_kernels(Device& device, cl_program program
   return kernels;
 }
 
-}  // namespace
+BuildResult with_facts(const std::shared_ptr<Device>& device, const Native<cl_program>& program,
+                       const Built& built) {
+  std::vector<Native<cl_kernel>> kernels;
+  kernels.reserve(built.kernels.size());
+  for (const KernelFacts& kernel : built.kernels) {
+    kernels.push_back(device->driver().create("clCreateKernel", clCreateKernel, program.get(),
+                                              kernel.name.c_str()));
+  }
+  return {built, std::make_shared<Executable>(device, program, std::move(kernels))};
+}
 
-BuildResult build_program(const Build& request, const std::shared_ptr<Device>& device,
-                          std::span<const std::shared_ptr<Executable>> objects,
-                          const fs::path& folder) {
-  const auto guard = device->driver().guard();
+/// All that decides what a driver makes of a source.
+std::string identity_of(const Device& device) {
+  const auto platform = query<cl_platform_id>(clGetDeviceInfo, device.id(), CL_DEVICE_PLATFORM);
+  std::string identity = query_text(clGetPlatformInfo, platform, CL_PLATFORM_VERSION);
+  for (const cl_device_info name : {CL_DEVICE_NAME, CL_DEVICE_VENDOR, CL_DEVICE_VERSION,
+                                    CL_DRIVER_VERSION, CL_DEVICE_EXTENSIONS}) {
+    identity += '\0' + query_text(clGetDeviceInfo, device.id(), name);
+  }
+  for (const cl_device_info name : {CL_DEVICE_MAX_WORK_GROUP_SIZE, CL_DEVICE_LOCAL_MEM_SIZE}) {
+    identity += '\0' + std::to_string(query<cl_ulong>(clGetDeviceInfo, device.id(), name));
+  }
+  for (const char* name : {"POCL_EXTRA_BUILD_FLAGS", "OCLGRIND_BUILD_OPTIONS",
+                           "AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND"}) {
+    const char* options = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
+    (identity += '\0') += options != nullptr ? options : "";
+  }
+  return identity;
+}
+
+/// `known` are the facts of an earlier build of the same, which save building a probe.
+BuildResult build_afresh(const Build& request, const std::shared_ptr<Device>& device,
+                         std::span<const std::shared_ptr<Executable>> objects,
+                         const fs::path& folder, const Built* known) {
   const Mirror mirror(folder, request.files);
   Built built;
   const Native<cl_program> program = request.stage == Build::Stage::link
@@ -157,6 +187,7 @@ BuildResult build_program(const Build& request, const std::shared_ptr<Device>& d
       query<cl_uint>(clGetProgramBuildInfo, program.get(), device->id(), CL_PROGRAM_BINARY_TYPE);
   if (request.stage == Build::Stage::build) built.binary_type = CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
 
+  if (known != nullptr) return with_facts(device, program, *known);
   std::vector<Native<cl_kernel>> kernels;
   if (request.stage != Build::Stage::load &&
       built.binary_type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE) {
@@ -173,6 +204,56 @@ BuildResult build_program(const Build& request, const std::shared_ptr<Device>& d
     });
   }
   return {std::move(built), std::make_shared<Executable>(device, program, std::move(kernels))};
+}
+
+/// Nothing if the driver no longer takes it.
+std::optional<BuildResult> load_cached(const Build& request, const std::shared_ptr<Device>& device,
+                                       const BuildCache::Entry& entry) {
+  try {
+    const Build load{
+        .input = Build::Input::binary, .content = entry.binary, .options = request.options};
+    const Native<cl_program> program = create_program(*device, load);
+    check(build(*device, program.get(), load), "clBuildProgram");
+    return with_facts(device, program, entry.built);
+  } catch (const ClError&) {
+    return std::nullopt;
+  }
+}
+
+/// PoCL compiles every kernel of a program when it is asked for the binary, even those that will
+/// never run. It has a cache of its own, so unless that is off, ours keeps only the facts.
+bool caches_code_itself(const Device& device) {
+  const auto platform = query<cl_platform_id>(clGetDeviceInfo, device.id(), CL_DEVICE_PLATFORM);
+  const char* setting = std::getenv("POCL_KERNEL_CACHE");  // NOLINT(concurrency-mt-unsafe)
+  return query_text(clGetPlatformInfo, platform, CL_PLATFORM_NAME) ==
+             "Portable Computing Language" &&
+         (setting == nullptr || *setting == '1');
+}
+
+}  // namespace
+
+BuildResult build_program(const Build& request, const std::shared_ptr<Device>& device,
+                          std::span<const std::shared_ptr<Executable>> objects,
+                          const fs::path& folder, const BuildCache& cache) {
+  const auto guard = device->driver().guard();
+  const std::optional<std::string> key = cache.key_for(request, identity_of(*device));
+  const std::optional<BuildCache::Entry> entry = key ? cache.find(*key) : std::nullopt;
+  if (entry && !entry->binary.empty()) {
+    if (auto loaded = load_cached(request, device, *entry)) {
+      log::info("a build came from the cache");
+      return std::move(*loaded);
+    }
+  }
+
+  const bool facts_only = caches_code_itself(*device);
+  const Built* known = entry && facts_only ? &entry->built : nullptr;
+  BuildResult result = build_afresh(request, device, objects, folder, known);
+  if (key && result.executable && known == nullptr) {
+    std::string binary;
+    attempt([&] { binary = facts_only ? "" : result.executable->binary(); });
+    cache.store(*key, {result.built, std::move(binary)});
+  }
+  return result;
 }
 
 }  // namespace vcl::daemon

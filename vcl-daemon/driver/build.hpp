@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "vcl-daemon/driver/build_cache.hpp"
 #include "vcl-daemon/driver/executable.hpp"
 
 namespace vcl::daemon {
@@ -14,6 +15,6 @@ struct BuildResult {
 /// Not for two threads at once: it makes `folder` the process's working folder while it runs.
 BuildResult build_program(const Build& request, const std::shared_ptr<Device>& device,
                           std::span<const std::shared_ptr<Executable>> objects,
-                          const std::filesystem::path& folder);
+                          const std::filesystem::path& folder, const BuildCache& cache);
 
 }  // namespace vcl::daemon

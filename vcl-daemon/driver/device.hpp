@@ -3,6 +3,7 @@
 #include <map>
 
 #include "vcl-daemon/driver/native.hpp"
+#include "vcl-daemon/driver/staging.hpp"
 #include "vcl-wire/protocol/operations.hpp"
 
 namespace vcl::daemon {
@@ -11,11 +12,14 @@ namespace vcl::daemon {
 /// Thread-safe. Native objects are made at first use: a spare worker holds nothing on a GPU.
 class Device {
  public:
-  Device(Driver& driver, Native<cl_device_id> id);
+  Device(Driver& driver, Native<cl_device_id> id, DeviceId root);
 
   [[nodiscard]] Driver& driver() const { return driver_; }
   [[nodiscard]] cl_device_id id() const { return id_.get(); }
   [[nodiscard]] DeviceFacts facts() const;
+
+  /// Its place among the node's devices, or that of the one that it is part of.
+  [[nodiscard]] DeviceId root() const { return root_; }
 
   /// Whether a buffer over our own memory *is* that memory, so that streams can use it in place.
   [[nodiscard]] bool shares_memory() const { return shares_memory_; }
@@ -27,6 +31,7 @@ class Device {
   /// Transfers never wait behind kernels, or behind those of the other direction.
   enum class Direction : std::uint8_t { in, out };
   cl_command_queue transfer_queue(Direction direction);
+  Staging& staging() { return staging_; }
 
   std::vector<std::shared_ptr<Device>> partition(const std::vector<std::int64_t>& properties);
 
@@ -35,11 +40,13 @@ class Device {
 
   Driver& driver_;
   const Native<cl_device_id> id_;
+  const DeviceId root_;
   std::recursive_mutex mutex_;  // taken after the driver's guard
   Native<cl_context> context_;
   std::map<Direction, Native<cl_command_queue>> transfer_queues_;
   std::map<SamplerState, Native<cl_sampler>> samplers_;
   const bool shares_memory_;
+  Staging staging_{*this};
 };
 
 /// Every device of every native platform.

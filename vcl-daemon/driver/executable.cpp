@@ -15,15 +15,12 @@ Executable::Kernel& Executable::kernel(std::uint32_t index) {
   return kernels_[index];
 }
 
-Native<cl_event> Executable::launch(cl_command_queue queue, const Launch& launch,
-                                    std::span<const BoundArgument> arguments,
-                                    std::vector<Native<cl_mem>>& held) {
-  Kernel& chosen = kernel(launch.kernel);
-  const auto guard = device_->driver().guard();
-  const std::lock_guard lock(chosen.mutex);
-  for (cl_uint index = 0; index < arguments.size(); ++index) {
+void Executable::bind(cl_kernel native, Binding& binding) {
+  binding.opened_.resize(binding.arguments_.size());
+  for (cl_uint index = 0; index < binding.arguments_.size(); ++index) {
+    const BoundArgument& argument = binding.arguments_[index];
     const auto set = [&](std::size_t size, const void* value) {
-      check(clSetKernelArg(chosen.native.get(), index, size, value), "clSetKernelArg");
+      check(clSetKernelArg(native, index, size, value), "clSetKernelArg");
     };
     std::visit(Overloaded{
                    [](std::monostate) { throw ClError(CL_INVALID_KERNEL_ARGS); },
@@ -34,11 +31,25 @@ Native<cl_event> Executable::launch(cl_command_queue queue, const Launch& launch
                      set(sizeof(cl_sampler), static_cast<const void*>(&sampler));
                    },
                    [&](const View& view) {
-                     cl_mem object = held.emplace_back(arguments[index].storage->open(view)).get();
+                     Native<cl_mem>& opened = binding.opened_[index];
+                     if (!opened) opened = argument.storage->open(view);
+                     cl_mem object = opened.get();
                      set(sizeof(cl_mem), static_cast<const void*>(&object));
                    },
                },
-               arguments[index].value);
+               argument.value);
+  }
+}
+
+Native<cl_event> Executable::launch(cl_command_queue queue, const Launch& launch,
+                                    const std::shared_ptr<Binding>& binding) {
+  Kernel& chosen = kernel(launch.kernel);
+  const auto guard = device_->driver().guard();
+  const std::lock_guard lock(chosen.mutex);
+  if (chosen.bound.owner_before(binding) || binding.owner_before(chosen.bound)) {
+    chosen.bound.reset();
+    bind(chosen.native.get(), *binding);
+    chosen.bound = binding;
   }
   require(launch.dimensions <= launch.global.size(), CL_INVALID_WORK_DIMENSION);
   return device_->driver().enqueue("clEnqueueNDRangeKernel", clEnqueueNDRangeKernel, queue,

@@ -14,6 +14,19 @@ struct BoundArgument {
   std::shared_ptr<Storage> storage;
 };
 
+/// A kernel's arguments. Launches that share one set them in the driver only once. It is to be kept
+/// until they have ended.
+class Binding {
+ public:
+  explicit Binding(std::vector<BoundArgument> arguments) : arguments_(std::move(arguments)) {}
+
+ private:
+  friend class Executable;
+
+  const std::vector<BoundArgument> arguments_;
+  std::vector<Native<cl_mem>> opened_;  // under its kernel's mutex
+};
+
 /// A native program on one device, with its kernels. Thread-safe.
 class Executable {
  public:
@@ -23,10 +36,9 @@ class Executable {
   [[nodiscard]] Device& device() const { return *device_; }
   [[nodiscard]] cl_program program() const { return program_.get(); }
 
-  /// The native objects that the launch uses go to `held`, to be kept until it has ended.
+  /// `binding` must always be used with the same kernel.
   Native<cl_event> launch(cl_command_queue queue, const Launch& launch,
-                          std::span<const BoundArgument> arguments,
-                          std::vector<Native<cl_mem>>& held);
+                          const std::shared_ptr<Binding>& binding);
 
   std::string binary();
   std::string sub_group_info(const GetSubGroupInfo& question);
@@ -35,9 +47,11 @@ class Executable {
   struct Kernel {
     Native<cl_kernel> native;
     std::mutex mutex;  // its arguments are state; taken after the driver's guard
+    std::weak_ptr<Binding> bound;
   };
 
   Kernel& kernel(std::uint32_t index);
+  void bind(cl_kernel native, Binding& binding);
 
   const std::shared_ptr<Device> device_;
   const Native<cl_program> program_;

@@ -16,6 +16,13 @@ namespace vcl::daemon {
 template <class Handle>
 using Native = std::shared_ptr<std::remove_pointer_t<Handle>>;
 
+/// What one piece of work has put in a native queue.
+struct Enqueued {
+  Native<cl_event> last;   ///< null if nothing
+  Native<cl_event> first;  ///< may be null if it is the same
+  bool more = false;       ///< it is to be called again when these have completed
+};
+
 inline void check(cl_int status, const char* call) {
   if (status != CL_SUCCESS) throw ClError(status, std::string(call) + ": " + status_name(status));
 }

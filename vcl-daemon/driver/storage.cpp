@@ -198,6 +198,11 @@ void Storage::write(const Box& box, std::span<const std::byte> from) {
   check(clFinish(queue), "clFinish");
 }
 
+Native<cl_event> Storage::start_read(cl_command_queue queue, const Box& box, void* into) {
+  return device_->driver().enqueue("clEnqueueReadBuffer", clEnqueueReadBuffer, queue,
+                                   native().get(), CL_FALSE, box.offset, box.size(), into);
+}
+
 Native<cl_event> Storage::fill(cl_command_queue queue, const Box& box, const std::string& pattern) {
   return device_->driver().enqueue("clEnqueueFillBuffer", clEnqueueFillBuffer, queue,
                                    native().get(), pattern.data(), pattern.size(), box.offset,

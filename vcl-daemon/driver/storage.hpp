@@ -28,6 +28,9 @@ class Storage {
   void read(const Box& box, std::span<std::byte> into);
   void write(const Box& box, std::span<const std::byte> from);
 
+  /// Of a contiguous box of a buffer.
+  Native<cl_event> start_read(cl_command_queue queue, const Box& box, void* into);
+
   Native<cl_event> fill(cl_command_queue queue, const Box& box, const std::string& pattern);
 
   /// The native object that it uses goes to `held`, to be kept until it has ended.

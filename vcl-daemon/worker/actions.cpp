@@ -1,5 +1,7 @@
 #include "vcl-daemon/worker/actions.hpp"
 
+#include "vcl-daemon/driver/sequence_run.hpp"
+
 namespace vcl::daemon {
 namespace {
 
@@ -13,14 +15,19 @@ class DeviceRegion final : public Region {
 
   [[nodiscard]] std::uint64_t size() const override { return box_.size(); }
   [[nodiscard]] Strand* strand() const override { return strand_; }
+  [[nodiscard]] Payload stage(std::size_t size) const override {
+    return storage_->device().staging().take(size);
+  }
 
   void read(std::uint64_t position, std::span<std::byte> into) override {
+    storage_->device().staging().grow_if_short();
     box_.for_each_piece(position, into.size(), [&](const Box& piece, std::uint64_t at) {
       storage_->read(piece, into.subspan(at - position, piece.size()));
     });
   }
 
   void write(std::uint64_t position, std::span<const std::byte> from) override {
+    storage_->device().staging().grow_if_short();
     box_.for_each_piece(position, from.size(), [&](const Box& piece, std::uint64_t at) {
       storage_->write(piece, from.subspan(at - position, piece.size()));
     });
@@ -52,7 +59,7 @@ Work Actions::prepare(Operation& operation) {
 
 Work Actions::work_for(const Operation& operation, Marker& /*marker*/) {
   // In a lane it does not keep the next command from the driver.
-  if (operation.queue != QueueId::none) return DriverCommand([](auto) { return nullptr; });
+  if (operation.queue != QueueId::none) return DriverCommand([](auto) { return Enqueued{}; });
   return Activity([](bool, const Ended& ended) { ended({}); });
 }
 
@@ -63,9 +70,9 @@ Work Actions::work_for(const Operation& /*operation*/, Report& /*report*/) {
   });
 }
 
-Work Actions::work_for(const Operation& /*operation*/, Launch& launch) {
-  std::shared_ptr<Executable> executable = objects_.programs.at(launch.program);
-  std::vector<ArgumentValue>& values = arguments_[launch.program][launch.kernel];
+std::shared_ptr<Binding> Actions::bind(Launch& launch) {
+  auto& [values, last] = arguments_[launch.program][launch.kernel];
+  if (auto same = launch.changed.empty() ? last.lock() : nullptr) return same;
   for (ChangedArgument& changed : std::exchange(launch.changed, {})) {
     if (changed.index >= max_arguments) throw ProtocolError("a launch has too many arguments");
     if (changed.index >= values.size()) values.resize(changed.index + 1);
@@ -78,24 +85,40 @@ Work Actions::work_for(const Operation& /*operation*/, Launch& launch) {
     const View* view = std::get_if<View>(&value);
     arguments.push_back({value, view != nullptr ? objects_.storages.at(view->storage) : nullptr});
   }
-  return DriverCommand([executable = std::move(executable), launch = std::move(launch),
-                        arguments = std::move(arguments),
-                        held = std::vector<Native<cl_mem>>()](cl_command_queue queue) mutable {
-    return executable->launch(queue, launch, arguments, held);
+  auto binding = std::make_shared<Binding>(std::move(arguments));
+  last = binding;
+  return binding;
+}
+
+Work Actions::work_for(const Operation& /*operation*/, Launch& launch) {
+  std::shared_ptr<Executable> executable = objects_.programs.at(launch.program);
+  std::shared_ptr<Binding> binding = bind(launch);
+  return DriverCommand([executable = std::move(executable), binding = std::move(binding),
+                        launch = std::move(launch)](cl_command_queue queue) {
+    return Enqueued{executable->launch(queue, launch, binding)};
   });
+}
+
+Work Actions::work_for(const Operation& operation, Sequence& sequence) const {
+  const SequenceRun::Finder finder{[this](StorageId id) { return objects_.storages.at(id); },
+                                   [this](ProgramId id) { return objects_.programs.at(id); }};
+  auto run = std::make_shared<SequenceRun>(std::move(sequence), finder,
+                                           objects_.queues.at(operation.queue)->device);
+  return DriverCommand(
+      [run = std::move(run)](cl_command_queue queue) { return run->enqueue_slice(queue); });
 }
 
 Work Actions::work_for(const Operation& /*operation*/, Fill& fill) {
   return DriverCommand([target = find(fill.target, Device::Direction::in),
                         pattern = std::move(fill.pattern)](cl_command_queue queue) {
-    return target.storage->fill(queue, target.box, pattern);
+    return Enqueued{target.storage->fill(queue, target.box, pattern)};
   });
 }
 
 Work Actions::work_for(const Operation& /*operation*/, FillImage& fill) const {
   return DriverCommand([storage = objects_.storages.at(fill.image.storage), fill,
                         image = Native<cl_mem>()](cl_command_queue queue) mutable {
-    return storage->fill_image(queue, fill, image);
+    return Enqueued{storage->fill_image(queue, fill, image)};
   });
 }
 
@@ -107,7 +130,7 @@ Work Actions::work_for(const Operation& operation, Copy& copy) {
   if (operation.queue != QueueId::none &&
       source.storage->can_copy(source.box, *target.storage, target.box)) {
     return DriverCommand([source, target](cl_command_queue queue) {
-      return source.storage->copy(queue, source.box, *target.storage, target.box);
+      return Enqueued{source.storage->copy(queue, source.box, *target.storage, target.box)};
     });
   }
   return Activity([source, target](bool doomed, Ended ended) {
@@ -121,11 +144,12 @@ Work Actions::work_for(const Operation& operation, Copy& copy) {
 Work Actions::work_for(const Operation& /*operation*/, Send& send) {
   std::optional<Part> source;
   if (send.source) source = find(*send.source, Device::Direction::out);
-  return Activity([this, source, to = send.to, stream = send.stream](bool doomed, Ended ended) {
+  return Activity([this, source, to = send.to, stream = send.stream, packing = send.packing](
+                      bool doomed, Ended ended) {
     std::shared_ptr<Region> region;
     Outcome opened = attempt([&] { region = source && !doomed ? source->open() : nullptr; });
     if (!doomed && !opened.failed()) {
-      return outbox_.send(to, stream, std::move(region), std::move(ended));
+      return outbox_.send(to, stream, std::move(region), std::move(ended), packing);
     }
     outbox_.abort(to, stream);
     ended(std::move(opened));

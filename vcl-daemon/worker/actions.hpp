@@ -31,6 +31,12 @@ class Actions {
     [[nodiscard]] std::shared_ptr<Region> open() const;
   };
 
+  struct KernelState {
+    std::vector<ArgumentValue> values;
+    std::weak_ptr<Binding> binding;  // of those values, while some launch holds it
+  };
+
+  std::shared_ptr<Binding> bind(Launch& launch);
   Part find(const Extent& extent, Device::Direction direction);
 
   static Work work_for(const Operation& operation, Marker& marker);
@@ -41,12 +47,13 @@ class Actions {
   Work work_for(const Operation& operation, Copy& copy);
   Work work_for(const Operation& operation, Send& send);
   Work work_for(const Operation& operation, Receive& receive);
+  Work work_for(const Operation& operation, Sequence& sequence) const;
 
   Objects& objects_;
   Inbox& inbox_;
   Outbox& outbox_;
   Reporter& reporter_;
-  std::map<ProgramId, std::map<std::uint32_t, std::vector<ArgumentValue>>> arguments_;
+  std::map<ProgramId, std::map<std::uint32_t, KernelState>> arguments_;
   std::map<std::pair<const Device*, Device::Direction>, CrewStrand> strands_;
 };
 

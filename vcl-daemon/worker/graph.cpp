@@ -23,21 +23,33 @@ void doom_dependents(const Task& task) {
 Outcome collect(Task& task, Driver& driver) {
   task.work = {};
   const Native<cl_event> event = std::move(task.event);
+  const Native<cl_event> first = std::move(task.first_event);
   if (!event) return {};
   const auto guard = driver.guard();
   const auto status = query<cl_int>(clGetEventInfo, event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS);
   if (status < 0) return {status, "the driver failed a command: " + status_name(status)};
   if (task.timed) {
     // The device's clock is tied to ours at the moment when the command was queued.
-    const auto time = [&](cl_profiling_info name) {
-      return query<cl_ulong>(clGetEventProfilingInfo, event.get(), name);
+    const auto time = [](const Native<cl_event>& of, cl_profiling_info name) {
+      return query<cl_ulong>(clGetEventProfilingInfo, of.get(), name);
     };
-    const cl_ulong queued = time(CL_PROFILING_COMMAND_QUEUED);
-    const cl_ulong start = std::max(queued, time(CL_PROFILING_COMMAND_START));
-    const cl_ulong end = std::max(start, time(CL_PROFILING_COMMAND_END));
+    const cl_ulong queued = time(first ? first : event, CL_PROFILING_COMMAND_QUEUED);
+    const cl_ulong start =
+        std::max(queued, time(first ? first : event, CL_PROFILING_COMMAND_START));
+    const cl_ulong end = std::max(start, time(event, CL_PROFILING_COMMAND_END));
     task.times = {task.id, task.started + (start - queued), task.started + (end - queued)};
   }
   return {};
+}
+
+void wait_for(Lane& lane, const Native<cl_event>& event) {
+  cl_event handle = event.get();
+  if (handle == nullptr) return;
+  const auto guard = lane.device->driver().guard();
+  const auto has_ended = [&] {
+    return query<cl_int>(clGetEventInfo, handle, CL_EVENT_COMMAND_EXECUTION_STATUS) <= CL_COMPLETE;
+  };
+  lane.spinner.wait(has_ended, [&] { return clWaitForEvents(1, &handle) == CL_SUCCESS; });
 }
 
 }  // namespace
@@ -53,6 +65,8 @@ void Graph::add(const Operation& operation, Work work, std::shared_ptr<Lane> lan
     Task& task = tasks_[take_next(last_)];
     task.id = operation.id;
     task.timed = operation.timed;
+    task.rationed = std::holds_alternative<Launch>(operation.action) ||
+                    std::holds_alternative<Sequence>(operation.action);
     if (std::holds_alternative<DriverCommand>(work)) task.lane = std::move(lane);
     task.work = std::move(work);
     if (operation.doomed) task.outcome = {prerequisite_failed};
@@ -140,24 +154,37 @@ void Graph::start_activities() {
 
 // ---- Lanes ----
 
+Graph::Halt Graph::submit_first(Lane& lane, std::unique_lock<std::mutex>& lock) {
+  Task& task = *lane.queued.front();
+  const Ration::Leave leave = task.rationed ? lane.ration.take() : Ration::Leave::given;
+  if (leave == Ration::Leave::refused) return Halt::refused;
+  if (leave == Ration::Leave::watch) lane.wanted.insert(task.number);
+
+  const bool doomed = task.outcome.failed();
+  lock.unlock();
+  Enqueued put;
+  Outcome outcome = attempt([&] {
+    if (!lane.native) lane.native = lane.device->make_queue(lane.profiling);
+    if (task.timed && task.started == 0) task.started = clock_now();
+    if (!doomed) put = std::get<DriverCommand>(task.work)(lane.native.get());
+  });
+  lock.lock();
+  if (task.timed && !task.first_event) task.first_event = std::move(put.first);
+  if (put.last) task.event = std::move(put.last);
+  if (put.more) return Halt::unfinished;
+
+  if (outcome.failed()) task.outcome = std::move(outcome);
+  if (task.outcome.failed()) doom_dependents(task);
+  lane.queued.pop_front();
+  lane.submitted.push_back(&task);
+  return Halt::none;
+}
+
 void Graph::submit(const std::shared_ptr<Lane>& lane) {
   std::unique_lock lock(mutex_);
-  for (std::size_t round = lane->queued.size(); round > 0; --round) {
-    Task& task = *lane->queued.front();
-    const bool doomed = task.outcome.failed();
-    lock.unlock();
-    Native<cl_event> event;
-    Outcome outcome = attempt([&] {
-      if (!lane->native) lane->native = lane->device->make_queue(lane->profiling);
-      if (task.timed) task.started = clock_now();
-      if (!doomed) event = std::get<DriverCommand>(task.work)(lane->native.get());
-    });
-    lock.lock();
-    task.event = std::move(event);
-    if (outcome.failed()) task.outcome = std::move(outcome);
-    if (task.outcome.failed()) doom_dependents(task);
-    lane->queued.pop_front();
-    lane->submitted.push_back(&task);
+  Halt halt = Halt::none;
+  for (std::size_t round = lane->queued.size(); round > 0 && halt == Halt::none; --round) {
+    halt = submit_first(*lane, lock);
   }
   lock.unlock();
   if (lane->native) {
@@ -166,7 +193,17 @@ void Graph::submit(const std::shared_ptr<Lane>& lane) {
   }
   lock.lock();
   lane->submitting = !lane->queued.empty();
-  if (lane->submitting) Crew::defer([this, lane] { submit(lane); });
+  if (halt == Halt::refused) {
+    lane->ration.when_ready([this, lane] { submit(lane); });
+  } else if (halt == Halt::unfinished) {
+    Crew::defer([this, lane, slice = lane->queued.front()->event] {
+      wait_for(*lane, slice);
+      lane->ration.give_back(1);
+      submit(lane);
+    });
+  } else if (lane->submitting) {
+    Crew::defer([this, lane] { submit(lane); });
+  }
   tend(lane);
 }
 
@@ -190,14 +227,7 @@ void Graph::tend(const std::shared_ptr<Lane>& lane) {
 void Graph::await(const std::shared_ptr<Lane>& lane, std::uint64_t number,
                   const Native<cl_event>& event) {
   Driver& driver = lane->device->driver();
-  if (cl_event handle = event.get()) {
-    const auto guard = driver.guard();
-    const auto has_ended = [&] {
-      return query<cl_int>(clGetEventInfo, handle, CL_EVENT_COMMAND_EXECUTION_STATUS) <=
-             CL_COMPLETE;
-    };
-    lane->spinner.wait(has_ended, [&] { return clWaitForEvents(1, &handle) == CL_SUCCESS; });
-  }
+  wait_for(*lane, event);
 
   {
     const std::lock_guard in_order(lane->retiring);
@@ -208,6 +238,8 @@ void Graph::await(const std::shared_ptr<Lane>& lane, std::uint64_t number,
       done.emplace_back(tasks.front(), Outcome{});
     }
     lock.unlock();
+    lane->ration.give_back(static_cast<std::size_t>(
+        std::ranges::count_if(done, [](const auto& entry) { return entry.first->rationed; })));
     for (auto& [task, outcome] : done) outcome = collect(*task, driver);
     lock.lock();
     for (auto& [task, outcome] : done) {

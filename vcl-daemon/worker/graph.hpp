@@ -7,12 +7,13 @@
 
 #include "vcl-daemon/driver/device.hpp"
 #include "vcl-daemon/worker/reporter.hpp"
+#include "vcl-daemon/worker/sharing.hpp"
 
 namespace vcl::daemon {
 
-/// Work for a native queue. It may throw ClError, or return no event if it enqueues nothing. It is
-/// kept, with all that it holds, until that event has completed.
-using DriverCommand = std::function<Native<cl_event>(cl_command_queue)>;
+/// Work for a native queue. It may throw ClError. It is kept, with all that it holds, until what it
+/// enqueued has completed.
+using DriverCommand = std::function<Enqueued(cl_command_queue)>;
 
 /// Any other work. It must not block. If `doomed`, it only passes the failure on.
 using Activity = std::function<void(bool doomed, Ended)>;
@@ -23,10 +24,12 @@ struct Task;
 
 /// A native in-order queue and the tasks on their way through it. Only Graph looks inside.
 struct Lane {
-  Lane(std::shared_ptr<Device> on, bool timing) : device(std::move(on)), profiling(timing) {}
+  Lane(std::shared_ptr<Device> on, bool timing, Sharing& sharing)
+      : device(std::move(on)), profiling(timing), ration(sharing, device->root()) {}
 
   const std::shared_ptr<Device> device;
   const bool profiling;
+  Ration ration;
   Native<cl_command_queue> native;  // made by the first submission
   Spinner spinner;
   std::mutex retiring;  // keeps endings in order; taken before the graph's mutex
@@ -49,6 +52,7 @@ struct Task {
 
   OpId id{};
   bool timed = false;
+  bool rationed = false;       // it runs kernels, and so needs its turn on the device
   std::shared_ptr<Lane> lane;  // null for an Activity
   Work work;
   Outcome outcome;
@@ -56,6 +60,7 @@ struct Task {
   std::vector<Edge> dependents;
   std::uint64_t number = 0;  // in its lane; 0 until it is queued
   std::uint64_t started = 0;
+  Native<cl_event> first_event;  // of a timed task that has several
   Native<cl_event> event;
   std::optional<Times> times;
 };
@@ -67,7 +72,7 @@ class Graph {
  public:
   explicit Graph(Reporter& reporter) : reporter_(reporter) {}
 
-  /// Only the operation's id, edges and flags are read. A DriverCommand needs a lane.
+  /// Only the operation's id, edges, flags and kind are read. A DriverCommand needs a lane.
   void add(const Operation& operation, Work work, std::shared_ptr<Lane> lane);
 
   void forget_failure(OpId id);
@@ -78,7 +83,11 @@ class Graph {
   void end(Task& task);
   void start_activities();
 
+  /// Why a lane's first task stays in its queue.
+  enum class Halt : std::uint8_t { none, refused, unfinished };
+
   void submit(const std::shared_ptr<Lane>& lane);
+  static Halt submit_first(Lane& lane, std::unique_lock<std::mutex>& lock);
   void tend(const std::shared_ptr<Lane>& lane);
   void await(const std::shared_ptr<Lane>& lane, std::uint64_t number,
              const Native<cl_event>& event);

@@ -169,6 +169,7 @@ void Peers::flush() {
     peer->outgoing->flush();
     peer->incoming->flush();
   }
+  client_.flush();
 }
 
 }  // namespace vcl::daemon

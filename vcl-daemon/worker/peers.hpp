@@ -30,7 +30,8 @@ class Peers final : Post {
   Payload landing_from_client(const FrameHeader& header);
   void accept(Frame parcel);
 
-  void flush();
+  /// The client's link too.
+  void flush() override;
 
  private:
   struct Peer;

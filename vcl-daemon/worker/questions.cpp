@@ -20,7 +20,7 @@ Questions::Answerer Questions::answerer(Build& build) {
   auto device = objects_.devices.at(build.device);
   return
       [this, device = std::move(device), inputs = std::move(inputs), request = std::move(build)] {
-        BuildResult result = build_program(request, device, inputs, folder_);
+        BuildResult result = build_program(request, device, inputs, folder_, cache_);
         if (result.executable) objects_.programs.add(request.program, result.executable);
         return Content(std::move(result.built));
       };

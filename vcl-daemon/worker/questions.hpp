@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "vcl-daemon/driver/build_cache.hpp"
 #include "vcl-daemon/worker/crew.hpp"
 #include "vcl-daemon/worker/objects.hpp"
 
@@ -28,6 +29,7 @@ class Questions {
   Objects& objects_;
   Channel& client_;
   const std::filesystem::path folder_;
+  const BuildCache cache_ = BuildCache::of_settings();
   CrewStrand strand_;
 };
 

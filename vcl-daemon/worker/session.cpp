@@ -88,9 +88,8 @@ class Session final : Channel::Handler {
   }
 
   void settle() {
-    peers_.flush();
     reporter_.report_if_due();
-    client_->flush();
+    peers_.flush();
   }
 
   void on_message(Message&& message) override {
@@ -100,7 +99,7 @@ class Session final : Channel::Handler {
                    [this](CreateQueue& queue) {
                      objects_.queues.add(queue.id,
                                          std::make_shared<Lane>(objects_.devices.at(queue.device),
-                                                                queue.profiling));
+                                                                queue.profiling, sharing_));
                    },
                    [this](CreateStorage& storage) {
                      objects_.storages.add(

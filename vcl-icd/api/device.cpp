@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "vcl-icd/api/entry.hpp"
+#include "vcl-icd/core/khr_command_buffer.hpp"
 #include "vcl-icd/core/platform.hpp"
 #include "vcl-wire/config/printable.hpp"
 
@@ -51,6 +52,12 @@ Info get_device_info(cl_device_id handle, cl_device_info name) {
     case CL_DEVICE_AVAILABLE:  // not from its node's loss until a new context reaches it again
       return device.node().link == nullptr || device.node().connected() ? device.fact<cl_bool>(name)
                                                                         : cl_bool{CL_FALSE};
+    case CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR:
+      return cl_bitfield{CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR};
+    case CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR:
+      return cl_bitfield{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE};
+    case CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR:
+      return cl_bitfield{0};
     case CL_DEVICE_NODE_NAME_VCL:
       return device.node().name;
     case CL_DEVICE_NODE_INDEX_VCL:

@@ -1,17 +1,29 @@
 // The dispatch table, and all that the library exports.
 #include "vcl-icd/api/entry.hpp"
 #include "vcl-icd/core/platform.hpp"
+#include "vcl-icd/trace/trace.hpp"
 
 namespace vcl::icd {
 namespace {
 
-template <class Function>
-void* address_of(Function* function) {
-  return reinterpret_cast<void*>(function);
+Extensions make_extensions() {
+  const cl_icd_dispatch& table = dispatch_table();
+  Extensions calls;
+  calls.add("clIcdGetPlatformIDsKHR", table.clGetPlatformIDs);
+  calls.add("clGetPlatformInfo", table.clGetPlatformInfo);
+  calls.add("clCreateCommandQueueWithPropertiesKHR", table.clCreateCommandQueueWithProperties);
+  calls.add("clCreateProgramWithILKHR", table.clCreateProgramWithIL);
+  calls.add("clGetKernelSubGroupInfoKHR", table.clGetKernelSubGroupInfo);
+  for (const auto add : {add_access_calls, add_command_buffer_calls, add_node_calls,
+                         add_sequence_calls, add_trace_calls}) {
+    add(calls);
+  }
+  return calls;
 }
 
 /// Runs after the program's static destructors.
 [[gnu::destructor]] void at_exit() {
+  trace::finish();
   runtime().say_farewell();
   Platform::print_statistics();
 }
@@ -19,7 +31,7 @@ void* address_of(Function* function) {
 }  // namespace
 
 cl_int status_of_exception() noexcept {
-  const Outcome outcome = attempt([] { throw; });
+  const Outcome outcome = outcome_of_exception();
   log::debug("a call fails with {}: {}", status_name(outcome.status), outcome.cause);
   return outcome.status;
 }
@@ -27,32 +39,22 @@ cl_int status_of_exception() noexcept {
 const cl_icd_dispatch& dispatch_table() {
   static const cl_icd_dispatch table = [] {
     cl_icd_dispatch slots{};
-    for (const auto add :
-         {add_buffer_calls, add_context_calls, add_device_calls, add_event_calls, add_image_calls,
-          add_kernel_calls, add_launch_calls, add_map_calls, add_platform_calls, add_program_calls,
-          add_queue_calls, add_sampler_calls, add_transfer_calls, add_unsupported_calls}) {
+    for (const auto add : {add_buffer_calls, add_context_calls, add_copy_calls, add_device_calls,
+                           add_event_calls, add_image_calls, add_kernel_calls, add_launch_calls,
+                           add_map_calls, add_platform_calls, add_program_calls, add_queue_calls,
+                           add_sampler_calls, add_transfer_calls, add_unsupported_calls}) {
       add(slots);
     }
+    if (Platform::is_offered()) trace::start();
+    if (trace::enabled()) time_calls(slots);
     return slots;
   }();
   return table;
 }
 
 void* extension_function(const char* name) {
-  const cl_icd_dispatch& table = dispatch_table();
-  const std::string_view wanted = name != nullptr ? name : "";
-  for (const auto& [known, function] : std::initializer_list<std::pair<std::string_view, void*>>{
-           {"clIcdGetPlatformIDsKHR", address_of(table.clGetPlatformIDs)},
-           {"clGetPlatformInfo", address_of(table.clGetPlatformInfo)},
-           {"clCreateCommandQueueWithPropertiesKHR",
-            address_of(table.clCreateCommandQueueWithProperties)},
-           {"clCreateProgramWithILKHR", address_of(table.clCreateProgramWithIL)},
-           {"clGetKernelSubGroupInfoKHR", address_of(table.clGetKernelSubGroupInfo)},
-           {"clSetKernelArgAccessVCL", set_kernel_arg_access_entry()},
-       }) {
-    if (known == wanted) return function;
-  }
-  return node_function(wanted);
+  static const Extensions* const calls = new Extensions(make_extensions());  // never destroyed
+  return name != nullptr ? calls->find(name) : nullptr;
 }
 
 }  // namespace vcl::icd

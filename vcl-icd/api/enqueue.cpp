@@ -93,4 +93,44 @@ Box image_box(const Memory& image, const std::size_t* origin, const std::size_t*
           all.row_pitch,           all.slice_pitch};
 }
 
+Portion buffer_range(const Queue& queue, cl_mem handle, size_t offset, size_t size) {
+  auto buffer = buffer_for(queue, handle);
+  const Box box = buffer_box(*buffer, offset, size);
+  return {std::move(buffer), box};
+}
+
+Box rectangle(const size_t* origin, const size_t* region, size_t row_pitch, size_t slice_pitch,
+              std::uint64_t limit) {
+  require(origin != nullptr && region != nullptr && region[0] > 0, CL_INVALID_VALUE);
+  Box box{origin[0], region[0], region[1], region[2], row_pitch != 0 ? row_pitch : region[0]};
+  const auto add_product = [](std::uint64_t& sum, std::uint64_t a, std::uint64_t b) {
+    require(!__builtin_mul_overflow(a, b, &a) && !__builtin_add_overflow(sum, a, &sum),
+            CL_INVALID_VALUE);
+  };
+  add_product(box.slice_pitch, box.row_pitch, box.rows);
+  require(box.row_pitch >= box.width && (slice_pitch == 0 || (slice_pitch >= box.slice_pitch &&
+                                                              slice_pitch % box.row_pitch == 0)),
+          CL_INVALID_VALUE);
+  if (slice_pitch != 0) box.slice_pitch = slice_pitch;
+  add_product(box.offset, origin[1], box.row_pitch);
+  add_product(box.offset, origin[2], box.slice_pitch);
+  require(box.fits(limit), CL_INVALID_VALUE);
+  return box;
+}
+
+Portion buffer_rectangle(const Queue& queue, cl_mem handle, const size_t* origin,
+                         const size_t* region, size_t row_pitch, size_t slice_pitch) {
+  auto buffer = buffer_for(queue, handle);
+  const Box box =
+      rectangle(origin, region, row_pitch, slice_pitch, buffer->size()).moved(buffer->offset());
+  return {std::move(buffer), box};
+}
+
+Portion image_region(const Queue& queue, cl_mem handle, const size_t* origin,
+                     const size_t* region) {
+  auto image = image_for(queue, handle);
+  const Box box = image_box(*image, origin, region);
+  return {std::move(image), box};
+}
+
 }  // namespace vcl::icd

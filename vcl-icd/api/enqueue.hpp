@@ -3,7 +3,7 @@
 
 #include "vcl-icd/api/entry.hpp"
 #include "vcl-icd/core/event.hpp"
-#include "vcl-icd/core/memory.hpp"
+#include "vcl-icd/core/request.hpp"
 
 namespace vcl::icd {
 
@@ -37,6 +37,16 @@ void check_host_access(const Memory& memory, bool reads, bool writes);
 // These give boxes of the object's store, and throw CL_INVALID_VALUE for one that does not fit.
 Box buffer_box(const Memory& buffer, std::size_t offset, std::size_t size);
 Box image_box(const Memory& image, const std::size_t* origin, const std::size_t* region);
+
+/// The box of a rectangular call, which must lie below `limit`.
+Box rectangle(const size_t* origin, const size_t* region, size_t row_pitch, size_t slice_pitch,
+              std::uint64_t limit = CL_LONG_MAX);
+
+// These check both the object and the box.
+Portion buffer_range(const Queue& queue, cl_mem handle, size_t offset, size_t size);
+Portion buffer_rectangle(const Queue& queue, cl_mem handle, const size_t* origin,
+                         const size_t* region, size_t row_pitch, size_t slice_pitch);
+Portion image_region(const Queue& queue, cl_mem handle, const size_t* origin, const size_t* region);
 
 /// Checks a memory object's flags, and returns them with what they inherit from `parent`.
 cl_mem_flags checked_flags(cl_mem_flags flags, const void* host_pointer, const Memory* parent);

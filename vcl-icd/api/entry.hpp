@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <span>
 #include <string>
 
@@ -145,6 +146,7 @@ std::vector<T> read_properties(const T* list, cl_int repeated, Take take) {
 // Each family of entry points fills in its own slots.
 void add_buffer_calls(cl_icd_dispatch& table);
 void add_context_calls(cl_icd_dispatch& table);
+void add_copy_calls(cl_icd_dispatch& table);
 void add_device_calls(cl_icd_dispatch& table);
 void add_event_calls(cl_icd_dispatch& table);
 void add_image_calls(cl_icd_dispatch& table);
@@ -158,9 +160,34 @@ void add_sampler_calls(cl_icd_dispatch& table);
 void add_transfer_calls(cl_icd_dispatch& table);
 void add_unsupported_calls(cl_icd_dispatch& table);
 
-/// Null for a name that is not known.
+/// Makes the table's calls show in a trace.
+void time_calls(cl_icd_dispatch& table);
+
+/// The functions that programs look up by name.
+class Extensions {
+ public:
+  /// Naming the type that a header declares has the compiler check the function against it.
+  template <class Function>
+  void add(std::string_view name, Function function) {
+    functions_.emplace(name, reinterpret_cast<void*>(function));
+  }
+
+  /// Null for a name that is not known.
+  [[nodiscard]] void* find(std::string_view name) const {
+    const auto found = functions_.find(name);
+    return found != functions_.end() ? found->second : nullptr;
+  }
+
+ private:
+  std::map<std::string_view, void*> functions_;
+};
+
+void add_access_calls(Extensions& calls);
+void add_command_buffer_calls(Extensions& calls);
+void add_node_calls(Extensions& calls);
+void add_sequence_calls(Extensions& calls);
+void add_trace_calls(Extensions& calls);
+
 void* extension_function(const char* name);
-void* node_function(std::string_view name);
-void* set_kernel_arg_access_entry();
 
 }  // namespace vcl::icd

@@ -136,9 +136,8 @@ void get_kernel_sub_group_info(cl_kernel handle, cl_device_id device, cl_kernel_
 
 }  // namespace
 
-void* set_kernel_arg_access_entry() {
-  const clSetKernelArgAccessVCL_fn function = entry<set_kernel_arg_access>;
-  return reinterpret_cast<void*>(function);
+void add_access_calls(Extensions& calls) {
+  calls.add<clSetKernelArgAccessVCL_fn>("clSetKernelArgAccessVCL", entry<set_kernel_arg_access>);
 }
 
 void add_kernel_calls(cl_icd_dispatch& table) {

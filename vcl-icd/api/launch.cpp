@@ -1,6 +1,6 @@
 // A launch waits for no answer, so every error that the spec lists for it is found here.
-#include "vcl-icd/api/enqueue.hpp"
-#include "vcl-icd/core/planner.hpp"
+#include "vcl-icd/api/requests.hpp"
+#include "vcl-icd/core/kernel.hpp"
 
 namespace vcl::icd {
 namespace {
@@ -50,19 +50,25 @@ void set_local_sizes(Launch& launch, const Kernel::Instance& kernel, const Sizes
   }
 }
 
-void enqueue_launch(cl_command_queue queue_handle, cl_kernel kernel_handle, cl_command_type type,
-                    const Sizes& sizes, const Events& events) {
-  Queue& queue = Queue::from(queue_handle);
-  const Kernel& kernel = Kernel::from(kernel_handle);
+LaunchRequest request_task(const Queue& queue, cl_kernel kernel) {
+  constexpr std::size_t one = 1;
+  return request_launch(queue, kernel, 1, nullptr, &one, &one);
+}
+
+}  // namespace
+
+LaunchRequest request_launch(const Queue& queue, cl_kernel handle, cl_uint dimensions,
+                             const size_t* offset, const size_t* global, const size_t* local) {
+  const Kernel& kernel = Kernel::from(handle);
   require(&kernel.program().context() == &queue.context(), CL_INVALID_CONTEXT);
   const Device& device = queue.device();
   const Kernel::Instance* instance = kernel.instance(device);
   require(instance != nullptr, CL_INVALID_PROGRAM_EXECUTABLE);
 
+  const Sizes sizes{dimensions, offset, global, local};
   LaunchRequest request = kernel.request(*instance);
   set_global_sizes(request.launch, device.limits(), sizes);
-  if (std::ranges::count(request.launch.global, 0U) > 0)
-    return enqueue(queue, type, events, nullptr);
+  if (request.empty()) return request;
   set_local_sizes(request.launch, *instance, sizes);
   require(kernel.local_memory(*instance) <= device.limits().local_memory, CL_OUT_OF_RESOURCES);
   for (const LaunchArgument& argument : request.arguments) {
@@ -70,30 +76,12 @@ void enqueue_launch(cl_command_queue queue_handle, cl_kernel kernel_handle, cl_c
       check_image_support(device, *argument.memory->image());
     }
   }
-  enqueue(queue, type, events,
-          [request = std::move(request)](Planner& planner) { planner.launch(request); });
+  return request;
 }
-
-void enqueue_nd_range(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
-                      const std::size_t* offset, const std::size_t* global,
-                      const std::size_t* local, cl_uint count, const cl_event* wait_list,
-                      cl_event* event) {
-  enqueue_launch(queue, kernel, CL_COMMAND_NDRANGE_KERNEL, {dimensions, offset, global, local},
-                 {count, wait_list, event});
-}
-
-void enqueue_task(cl_command_queue queue, cl_kernel kernel, cl_uint count,
-                  const cl_event* wait_list, cl_event* event) {
-  constexpr std::size_t one = 1;
-  enqueue_launch(queue, kernel, CL_COMMAND_TASK, {1, nullptr, &one, &one},
-                 {count, wait_list, event});
-}
-
-}  // namespace
 
 void add_launch_calls(cl_icd_dispatch& table) {
-  table.clEnqueueNDRangeKernel = entry<enqueue_nd_range>;
-  table.clEnqueueTask = entry<enqueue_task>;
+  table.clEnqueueNDRangeKernel = enqueue_entry<request_launch, CL_COMMAND_NDRANGE_KERNEL>;
+  table.clEnqueueTask = enqueue_entry<request_task, CL_COMMAND_TASK>;
 }
 
 }  // namespace vcl::icd

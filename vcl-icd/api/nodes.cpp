@@ -49,26 +49,15 @@ void release_device_leases(cl_uint count, const cl_device_id* handles) {
   for (const auto& device : devices) device->acquired.pop_back();
 }
 
-template <class Declared>
-void* node_entry(Declared function) {
-  return reinterpret_cast<void*>(function);
-}
-
 }  // namespace
 
-void* node_function(std::string_view name) {
-  for (const auto& [known, function] : std::initializer_list<std::pair<std::string_view, void*>>{
-           {"clSetNodeCallbackVCL", node_entry<clSetNodeCallbackVCL_fn>(entry<set_node_callback>)},
-           {"clFindNodesVCL", node_entry<clFindNodesVCL_fn>(entry<find_more_nodes>)},
-           {"clAddContextDevicesVCL",
-            node_entry<clAddContextDevicesVCL_fn>(entry<add_context_devices>)},
-           {"clSetShareWeightVCL", node_entry<clSetShareWeightVCL_fn>(entry<set_share_weight>)},
-           {"clAcquireLeasesVCL", node_entry<clAcquireLeasesVCL_fn>(entry<acquire_device_leases>)},
-           {"clReleaseLeasesVCL", node_entry<clReleaseLeasesVCL_fn>(entry<release_device_leases>)},
-       }) {
-    if (known == name) return function;
-  }
-  return nullptr;
+void add_node_calls(Extensions& calls) {
+  calls.add<clSetNodeCallbackVCL_fn>("clSetNodeCallbackVCL", entry<set_node_callback>);
+  calls.add<clFindNodesVCL_fn>("clFindNodesVCL", entry<find_more_nodes>);
+  calls.add<clAddContextDevicesVCL_fn>("clAddContextDevicesVCL", entry<add_context_devices>);
+  calls.add<clSetShareWeightVCL_fn>("clSetShareWeightVCL", entry<set_share_weight>);
+  calls.add<clAcquireLeasesVCL_fn>("clAcquireLeasesVCL", entry<acquire_device_leases>);
+  calls.add<clReleaseLeasesVCL_fn>("clReleaseLeasesVCL", entry<release_device_leases>);
 }
 
 }  // namespace vcl::icd

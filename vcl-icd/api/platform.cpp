@@ -1,6 +1,9 @@
 #include "vcl-icd/core/platform.hpp"
 
+#include <CL/cl_vcl.h>
+
 #include "vcl-icd/api/entry.hpp"
+#include "vcl-icd/trace/trace.hpp"
 
 namespace vcl::icd {
 namespace {
@@ -31,6 +34,8 @@ Info get_platform_info(cl_platform_id platform, cl_platform_info name) {
       return platform_extensions();
     case CL_PLATFORM_HOST_TIMER_RESOLUTION:
       return cl_ulong{0};
+    case CL_PLATFORM_TRACING_VCL:
+      return cl_bool{trace::enabled() && !settings().trace.empty()};
     case CL_PLATFORM_ICD_SUFFIX_KHR:
       return "VCL";
     default:

@@ -61,7 +61,7 @@ void Command::plan() {
   }
 
   if (timed_) submit_time = clock_now();
-  Planner planner(*queue_, std::move(on_nodes), std::move(on_host), timed_);
+  Planner planner(*queue_, std::move(on_nodes), std::move(on_host), timed_, task_);
   if (plan_ && !cancelled_) {
     const Outcome planned = attempt([&] { plan_(planner); });
     planning_failure_ = planned.status;

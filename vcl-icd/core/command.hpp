@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "vcl-icd/link/step.hpp"
+#include "vcl-icd/trace/trace.hpp"
 #include "vcl-wire/io/poller.hpp"
 
 namespace vcl::icd {
@@ -59,6 +60,7 @@ class Command final : public Step {
 
   std::shared_ptr<Queue> queue_;  // until it ends
   Plan plan_;
+  trace::TaskId task_ = trace::current_task();
   bool timed_ = false;
   bool planned_ = false;
   bool cancelled_ = false;  // by a failed user event, so that it never touched any data

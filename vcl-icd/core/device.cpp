@@ -128,12 +128,15 @@ Device::Limits limits_of(const DeviceFacts& facts) {
 }  // namespace
 
 std::span<const cl_name_version> platform_extensions() {
-  static constexpr std::array<cl_name_version, 5> extensions{{
+  static constexpr std::array<cl_name_version, 8> extensions{{
       {CL_MAKE_VERSION(1, 0, 0), "cl_khr_icd"},
       {CL_MAKE_VERSION(1, 0, 0), "cl_vcl_node_info"},
       {CL_MAKE_VERSION(1, 0, 0), "cl_vcl_node_state"},
       {CL_MAKE_VERSION(1, 0, 0), "cl_vcl_sharing"},
       {CL_MAKE_VERSION(1, 0, 0), "cl_vcl_arg_access"},
+      {CL_MAKE_VERSION(1, 0, 0), "cl_vcl_sequence"},
+      {CL_MAKE_VERSION(1, 0, 0), "cl_vcl_trace"},
+      {CL_MAKE_VERSION(0, 9, 8), "cl_khr_command_buffer"},
   }};
   return extensions;
 }

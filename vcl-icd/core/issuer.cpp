@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "vcl-icd/core/device.hpp"
 #include "vcl-icd/link/runtime.hpp"
 
 namespace vcl::icd {
@@ -17,7 +18,22 @@ std::vector<OpId> pending_ids(const std::vector<plan::OpRef>& ops) {
   return ids;
 }
 
+std::string node_name(SiteId site) {
+  return site == SiteId::client ? "" : runtime().link(site).node().name;
+}
+
 }  // namespace
+
+Packing packing() {
+  switch (settings().compression) {
+    case Compression::off:
+      return Packing::never;
+    case Compression::always:
+      return Packing::always;
+    default:
+      return Packing::when_faster;
+  }
+}
 
 StepRef Issuer::make_step(SiteId site) const {
   auto step = std::make_shared<Step>(site);
@@ -28,6 +44,7 @@ StepRef Issuer::make_step(SiteId site) const {
 void Issuer::issue(const StepRef& step, plan::Edges edges, Operation operation,
                    std::size_t weight) {
   bring_home(step->site, edges);
+  operation.timed = operation.timed || trace::enabled();
   operation.doomed = std::ranges::any_of(edges.needs, &plan::Op::failed);
   operation.needs = pending_ids(edges.needs);
   operation.after = pending_ids(edges.after);
@@ -55,7 +72,26 @@ void Issuer::connect(const StepRef& sender, plan::Edges sender_edges, std::optio
         {.timed = timed, .action = Receive{sender->site, target}});
   for (const plan::OpRef& op : sender_edges.needs) echoes_.push_back({op.get(), receiver, true});
   for (const plan::OpRef& op : sender_edges.after) echoes_.push_back({op.get(), receiver, false});
-  issue(sender, std::move(sender_edges), {.action = Send{receiver->site, receiver->id, source}});
+  issue(sender, std::move(sender_edges),
+        {.action = Send{receiver->site, receiver->id, source, packing()}});
+}
+
+void Issuer::trace_work(const StepRef& step, const Device& device, std::string_view name) const {
+  const std::string track =
+      "device " + std::to_string(raw(device.id())) + ": " + device.facts().text(CL_DEVICE_NAME);
+  trace::follow({trace::Span::Kind::device, device.node().name, track, std::string(name), 0, task_},
+                step, step);
+}
+
+void Issuer::trace_transfer(const StepRef& sender, const StepRef& receiver,
+                            std::uint64_t bytes) const {
+  const char* name = sender->site == receiver->site     ? "copy"
+                     : sender->site == SiteId::client   ? "upload"
+                     : receiver->site == SiteId::client ? "download"
+                                                        : "transfer";
+  trace::follow({trace::Span::Kind::transfer, node_name(receiver->site), node_name(sender->site),
+                 name, bytes, task_},
+                sender, receiver);
 }
 
 StepRef Issuer::echo_of(const plan::OpRef& remote, SiteId site, bool faithful) const {

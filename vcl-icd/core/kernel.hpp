@@ -2,30 +2,9 @@
 
 #include <CL/cl_vcl.h>
 
-#include "vcl-icd/core/memory.hpp"
-#include "vcl-icd/core/program.hpp"
+#include "vcl-icd/core/request.hpp"
 
 namespace vcl::icd {
-
-struct LaunchArgument {
-  ArgumentValue value;
-  std::shared_ptr<Memory> memory;  ///< if set, the value is a View of it, made when it is planned
-};
-
-struct Access {
-  Store* store;  ///< of one of the arguments
-  Box box;
-  bool reads;
-  bool writes;
-};
-
-/// A launch with its arguments as they were when it was enqueued.
-struct LaunchRequest {
-  std::shared_ptr<Executable> executable;
-  Launch launch;
-  std::vector<LaunchArgument> arguments;
-  std::vector<Access> accesses;
-};
 
 /// Only a name and arguments: the nodes know kernels by their place in a program.
 class Kernel final : public ApiObject<Kernel, cl_kernel, CL_INVALID_KERNEL> {

@@ -122,6 +122,9 @@ Moved Mover::move(const End& from, const End& to, const Duty* duty) {
                     {.queue = queue, .timed = timed, .action = Copy{here, there}});
     }
   }
+  if (trace::enabled() && (from.place != plan::host || to.place != plan::host)) {
+    issuer_.trace_transfer(source.step, target.step, to.box.size());
+  }
   return {source.step, target.step};
 }
 
@@ -149,7 +152,7 @@ void Mover::upload(Half& from, Half& to, bool timed) {
   step.wait_for(from.edges);
   step.run([source = claim(from.end, step, HostStep::Use::read), site = to.step->site,
             stream = to.step->id](bool doomed, Ended ended) {
-    if (!doomed) return runtime().outbox().send(site, stream, source, std::move(ended));
+    if (!doomed) return runtime().outbox().send(site, stream, source, std::move(ended), packing());
     runtime().outbox().abort(site, stream);
     ended({});
   });
@@ -159,7 +162,8 @@ void Mover::download(Half& from, Half& to) {
   const OpId stream = take_next(runtime().last_download);
   runtime().inbox().expect(stream, from.step->site, to.end.box.size());
   const Extent source = extent(from.end, from.edges);
-  issuer_.issue(from.step, std::move(from.edges), {.action = Send{SiteId::client, stream, source}});
+  issuer_.issue(from.step, std::move(from.edges),
+                {.action = Send{SiteId::client, stream, source, packing()}});
 
   HostStep& step = as_host_step(to.step);
   step.wait_for(to.edges);

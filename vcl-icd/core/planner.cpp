@@ -24,13 +24,14 @@ class Zeros final : public Region {
 
 }  // namespace
 
-Planner::Planner(Queue& queue, plan::Edges on_nodes, plan::Edges on_host, bool timed)
+Planner::Planner(Queue& queue, plan::Edges on_nodes, plan::Edges on_host, bool timed,
+                 trace::TaskId task)
     : queue_(queue),
       place_(queue.memory()->place()),
       on_nodes_(std::move(on_nodes)),
       on_host_(std::move(on_host)),
       timed_(timed),
-      issuer_(queue.context().share()) {}
+      issuer_(queue.context().share(), task) {}
 
 // ---- Transfers ----
 
@@ -81,7 +82,11 @@ void Planner::pull(Store& store, const Box& source, plan::Place place, const End
   }
 }
 
-void Planner::copy(Store& from, const Box& source, Store& to, const Box& target) {
+void Planner::run(const CopyRequest& request) {
+  Store& from = request.from.memory->store();
+  Store& to = request.to.memory->store();
+  const Box& source = request.from.box;
+  const Box& target = request.to.box;
   mover_.pin(from);
   mover_.allocate(to, queue_.memory());
 
@@ -107,10 +112,12 @@ StepRef Planner::make_main_step() const {
   return step;
 }
 
-void Planner::issue_main(const StepRef& step, plan::Edges edges, Action action) {
+void Planner::issue_main(const StepRef& step, plan::Edges edges, Action action,
+                         std::string_view name, std::size_t weight) {
   edges.add(on_nodes_);
   issuer_.issue(step, std::move(edges),
-                {.queue = queue_.id(), .timed = timed_, .action = std::move(action)});
+                {.queue = queue_.id(), .timed = timed_, .action = std::move(action)}, weight);
+  if (trace::enabled()) issuer_.trace_work(step, queue_.device(), name);
   result_.work.push_back(step);
   result_.tail = step;
 }
@@ -126,46 +133,67 @@ View Planner::view_of(Memory& memory, plan::Edges& edges) const {
   return view;
 }
 
-void Planner::fill(Store& store, const Box& box, std::string pattern) {
-  mover_.allocate(store, queue_.memory());
-  const StepRef step = make_main_step();
-  plan::Edges edges;
-  store.directory.write(place_, box, step, edges);
-  const Extent target = Mover::extent({&store, place_, box}, edges);
-  issue_main(step, std::move(edges), Fill{target, std::move(pattern)});
-  store.free_host_memory_if_stale();
+/// Records a driver command's accesses, once their stores have storage, and returns its step.
+StepRef Planner::plan_accesses(const std::vector<Access>& accesses, plan::Edges& edges) {
+  for (const Access& access : accesses) {
+    if (access.reads) mover_.fetch(*access.store, access.box, place_, place_);
+  }
+  StepRef step = make_main_step();
+  for (const Access& access : accesses) {
+    if (access.reads) access.store->directory.read(place_, access.box, step, edges);
+  }
+  for (const Access& access : accesses) {
+    if (!access.writes) continue;
+    access.store->directory.write(place_, access.box, step, edges);
+    access.store->free_host_memory_if_stale();
+  }
+  return step;
 }
 
-void Planner::fill_image(Memory& image, const Box& box, FillImage fill) {
-  mover_.allocate(image.store(), queue_.memory());
-  const StepRef step = make_main_step();
+void Planner::run(const FillRequest& request) {
+  const auto& [memory, box] = request.to;
+  if (box.size() == 0) return;
+  mover_.allocate(memory->store(), queue_.memory());
   plan::Edges edges;
-  image.store().directory.write(place_, box, step, edges);
-  fill.image = view_of(image, edges);
-  issue_main(step, std::move(edges), fill);
+  const StepRef step = plan_accesses({{&memory->store(), box, false, true}}, edges);
+  const Extent target = Mover::extent({&memory->store(), place_, box}, edges);
+  issue_main(step, std::move(edges), Fill{target, request.pattern}, "fill");
 }
 
-void Planner::launch(const LaunchRequest& request) {
+void Planner::run(const FillImageRequest& request) {
+  const auto& [image, box] = request.to;
+  mover_.allocate(image->store(), queue_.memory());
+  plan::Edges edges;
+  const StepRef step = plan_accesses({{&image->store(), box, false, true}}, edges);
+  FillImage fill = request.fill;
+  fill.image = view_of(*image, edges);
+  issue_main(step, std::move(edges), fill, "fill");
+}
+
+void Planner::run(const Recording& recording) {
+  if (recording.instructions().empty()) return;
+  for (const auto& object : recording.objects()) mover_.pin(object->store());
+  for (const auto& object : recording.objects()) mover_.allocate(object->store(), queue_.memory());
+  plan::Edges edges;
+  const StepRef step = plan_accesses(recording.accesses(), edges);
+  Sequence sequence{.instructions = recording.instructions()};
+  for (const auto& object : recording.objects()) {
+    sequence.objects.push_back(view_of(*object, edges));
+  }
+  issue_main(step, std::move(edges), std::move(sequence), "sequence",
+             recording.instructions().size());
+}
+
+void Planner::run(const LaunchRequest& request) {
+  if (request.empty()) return;
   for (const LaunchArgument& argument : request.arguments) {
     if (argument.memory) mover_.pin(argument.memory->store());
   }
   for (const LaunchArgument& argument : request.arguments) {
     if (argument.memory) mover_.allocate(argument.memory->store(), queue_.memory());
   }
-  for (const Access& access : request.accesses) {
-    if (access.reads) mover_.fetch(*access.store, access.box, place_, place_);
-  }
-
-  const StepRef step = make_main_step();
   plan::Edges edges;
-  for (const Access& access : request.accesses) {
-    if (access.reads) access.store->directory.read(place_, access.box, step, edges);
-  }
-  for (const Access& access : request.accesses) {
-    if (!access.writes) continue;
-    access.store->directory.write(place_, access.box, step, edges);
-    access.store->free_host_memory_if_stale();
-  }
+  const StepRef step = plan_accesses(request.accesses, edges);
 
   Launch launch = request.launch;
   std::vector<ArgumentValue>& sent = request.executable->sent_arguments(launch.kernel);
@@ -177,7 +205,8 @@ void Planner::launch(const LaunchRequest& request) {
     argument.memory ? send_if_changed(view_of(*argument.memory, edges))
                     : send_if_changed(argument.value);
   }
-  issue_main(step, std::move(edges), std::move(launch));
+  const std::string& name = request.executable->built.kernels[launch.kernel].name;
+  issue_main(step, std::move(edges), std::move(launch), name);
 }
 
 // ---- The host's copy ----

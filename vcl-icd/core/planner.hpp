@@ -1,7 +1,7 @@
 #pragma once
 
-#include "vcl-icd/core/kernel.hpp"
 #include "vcl-icd/core/mover.hpp"
+#include "vcl-icd/core/recording.hpp"
 
 namespace vcl::icd {
 
@@ -11,16 +11,17 @@ class Queue;
 class Planner {
  public:
   /// `on_host` holds the commands that it waits for, and `on_nodes` their tails.
-  Planner(Queue& queue, plan::Edges on_nodes, plan::Edges on_host, bool timed);
+  Planner(Queue& queue, plan::Edges on_nodes, plan::Edges on_host, bool timed, trace::TaskId task);
 
   /// `memory` with `host_box` is the program's, and has the shape of `box`.
   void write(Store& store, const Box& box, const void* memory, const Box& host_box);
   void read(Store& store, const Box& box, void* memory, const Box& host_box);
-  void copy(Store& from, const Box& source, Store& to, const Box& target);
 
-  void fill(Store& store, const Box& box, std::string pattern);
-  void fill_image(Memory& image, const Box& box, FillImage fill);
-  void launch(const LaunchRequest& request);
+  void run(const CopyRequest& request);
+  void run(const FillRequest& request);
+  void run(const FillImageRequest& request);
+  void run(const LaunchRequest& request);
+  void run(const Recording& recording);
 
   void map(Store& store, const Box& box, cl_map_flags flags);
   static void unmap_written(Store& store, const Box& box);
@@ -40,7 +41,9 @@ class Planner {
  private:
   void transfer(const End& from, const End& to);
   void pull(Store& store, const Box& source, plan::Place place, const End& to);
-  void issue_main(const StepRef& step, plan::Edges edges, Action action);
+  StepRef plan_accesses(const std::vector<Access>& accesses, plan::Edges& edges);
+  void issue_main(const StepRef& step, plan::Edges edges, Action action, std::string_view name,
+                  std::size_t weight = 1);
   [[nodiscard]] StepRef make_main_step() const;
   View view_of(Memory& memory, plan::Edges& edges) const;
 

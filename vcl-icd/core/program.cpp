@@ -56,6 +56,7 @@ Build Program::prepare(const Request& request) const {
   build.options = std::move(bundle.build.options);
   build.headers = convert_texts<NamedText>(std::move(bundle.build.embedded_headers));
   build.files = convert_texts<NamedText>(std::move(bundle.files));
+  build.complete = bundle.complete;
   return build;
 }
 

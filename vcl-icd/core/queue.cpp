@@ -21,7 +21,7 @@ Link& Queue::link() const { return memory_->link(); }
 void Queue::create_on_node() {
   static QueueId last{};
   id_ = take_next(last);
-  link().post(CreateQueue{id_, device_.id(), profiling()});
+  link().post(CreateQueue{id_, device_.id(), profiling() || trace::enabled()});
 }
 
 void Queue::set_properties(cl_command_queue_properties properties) {

@@ -22,11 +22,7 @@ void print_kernel_output(const std::string& text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) {
     return;
   }
-  sigset_t broken_pipe;
-  sigemptyset(&broken_pipe);
-  sigaddset(&broken_pipe, SIGPIPE);
-  const timespec now{};
-  if (errno == EPIPE) sigtimedwait(&broken_pipe, nullptr, &now);
+  if (errno == EPIPE) discard_broken_pipe();
 }
 
 Call resumption_of(Call call, const Dialed& dialed) {

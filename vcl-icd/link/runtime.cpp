@@ -1,5 +1,6 @@
 #include "vcl-icd/link/runtime.hpp"
 
+#include "vcl-icd/trace/trace.hpp"
 #include "vcl-wire/flow/heartbeat.hpp"
 #include "vcl-wire/io/thread.hpp"
 #include "vcl-wire/protocol/status.hpp"
@@ -41,7 +42,7 @@ Runtime::Lock::~Lock() { runtime_.unlock(); }
 void Runtime::unlock() {
   std::vector<Job> jobs = std::exchange(later_, {});
   const std::vector<Job> callbacks = std::exchange(immediate_callbacks_, {});
-  const bool flush = std::exchange(flush_due_, false);
+  const bool flushes = std::exchange(flush_due_, false);
   callbacks_here_ = false;
   if (sleepers_ > 0) changed_.notify_all();
   const bool wake = poller_awaits_ != nullptr && (*poller_awaits_)();
@@ -58,7 +59,7 @@ void Runtime::unlock() {
     }
     running_jobs = nullptr;
   }
-  if (flush) flush_links();
+  if (flushes) flush();
   for (const Job& callback : callbacks) callback();
 }
 
@@ -73,6 +74,7 @@ void Runtime::unlocked(const Job& work) {
 
 void Runtime::wait_until(const std::function<bool()>& done) {
   if (done()) return;
+  const trace::Wait traced;
   flush_soon();
   ++waiters_;
   current_wait_ = ++waits_;
@@ -93,7 +95,7 @@ void Runtime::wait_until(const std::function<bool()>& done) {
       poller_awaits_ = nullptr;
       unlocked([&] {
         if (handler) (*handler)();
-        flush_links();
+        flush();
       });
     } else {
       std::unique_lock held(mutex_, std::adopt_lock);
@@ -115,7 +117,7 @@ void Runtime::poll_for_thread() {
   if (std::exchange(polling_, true)) return;  // a caller has it, and will arm the watch again
   unlocked([this] {
     if (const auto handler = io_->poller.next(false)) (*handler)();
-    flush_links();
+    flush();
   });
   polling_ = false;
   io_->thread_watch.arm();
@@ -200,7 +202,7 @@ void Runtime::flush_when_idle() {
   if (!std::exchange(idle_timer_running_, true)) io_->idle.start(idle_time);
 }
 
-void Runtime::flush_links() {
+void Runtime::flush() {
   for (const LinkEntry* entry = newest_link_; entry != nullptr; entry = entry->older) {
     entry->link.channel().flush();
   }
@@ -216,7 +218,7 @@ void Runtime::say_farewell() {
   for (const LinkEntry* entry = newest_link_; entry != nullptr; entry = entry->older) {
     entry->link.channel().post(Farewell{});
   }
-  flush_links();
+  flush();
 }
 
 }  // namespace vcl::icd

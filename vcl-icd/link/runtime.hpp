@@ -65,6 +65,7 @@ class Runtime final : public Post {
   Inbox& inbox() { return inbox_; }
   Outbox& outbox() { return outbox_; }
   void send(Frame parcel) override;
+  void flush() override;
 
   /// Differs for each blocking call, and is 0 while there is none.
   [[nodiscard]] std::uint64_t current_wait() const { return current_wait_; }
@@ -97,7 +98,6 @@ class Runtime final : public Post {
   explicit Runtime(unsigned generation) : generation_(generation) {}
 
   void unlock();
-  void flush_links();
   void poll_for_thread();
   void run_callbacks();
   void on_heartbeat();

@@ -44,6 +44,7 @@ class Bundler {
   }
 
   bool found_nothing() const { return headers_.empty(); }
+  bool found_all() const { return std::ranges::all_of(includes_, &Include::found); }
 
   Bundle bundle() const {
     Mirror mirror;
@@ -75,6 +76,7 @@ class Bundler {
     Tokens operand;
     fs::path folder;  ///< of the header that has it; empty for the build's own texts
     bool settled = false;
+    bool found = false;
   };
 
   /// Text made from an option, which has the same slashes in the same order.
@@ -122,16 +124,26 @@ class Bundler {
     include.settled = std::ranges::none_of(include.operand, &Token::is_identifier);
     for (const HeaderName& name : macros_.expand(include.operand)) {
       if (name.path.starts_with('/')) {
-        if (look_beside("/", name.path)) absolute_names_.insert(name.origin);
+        if (!look_beside("/", name.path)) continue;
+        absolute_names_.insert(name.origin);
+        include.found = true;
         continue;
       }
-      if (!include.folder.empty()) look_beside(include.folder, name.path);
+      const bool beside = !include.folder.empty() && look_beside(include.folder, name.path);
       const bool embedded =
           std::ranges::count(build_.embedded_headers, name.path, &File::name) != 0;
-      if (embedded || !searched_.insert(name.path).second) continue;
-      look_in(working_, name.path);
-      for (auto& [option, folder] : search_) look_in(folder, name.path);
+      if (embedded || search(name.path) || beside) include.found = true;
     }
+  }
+
+  bool search(const std::string& name) {
+    std::optional<bool>& found = searched_[name];
+    if (found) return *found;
+    found = look_in(working_, name);
+    for (auto& [option, folder] : search_) {
+      if (look_in(folder, name)) found = true;
+    }
+    return *found;
   }
 
   bool look_beside(const fs::path& folder, const std::string& name) {
@@ -143,8 +155,10 @@ class Bundler {
     return known->second;
   }
 
-  void look_in(SearchFolder& folder, const std::string& name) {
-    if (auto hit = find(folder.path, name)) folder.hits.push_back(std::move(*hit));
+  bool look_in(SearchFolder& folder, const std::string& name) {
+    const auto hit = find(folder.path, name);
+    if (hit) folder.hits.push_back(*hit);
+    return hit.has_value();
   }
 
   std::optional<Hit> find(const fs::path& folder, const std::string& name) {
@@ -230,7 +244,7 @@ class Bundler {
 
   SearchFolder working_;
   std::map<const Option*, SearchFolder> search_;
-  std::set<std::string> searched_;
+  std::map<std::string, std::optional<bool>> searched_;             ///< and whether it was found
   std::map<std::pair<fs::path, std::string>, bool> looked_beside_;  ///< and whether it was there
 
   std::map<fs::path, std::string> headers_;
@@ -252,7 +266,9 @@ bool may_include(const Build& build) {
 Bundle make_bundle(Build build, const std::string& working_folder) {
   if (bundling::may_include(build)) {
     const bundling::Bundler bundler(build, working_folder);
-    if (!bundler.found_nothing()) return bundler.bundle();
+    Bundle bundle = bundler.found_nothing() ? Bundle{build} : bundler.bundle();
+    bundle.complete = bundler.found_all();
+    return bundle;
   }
   return {std::move(build)};
 }

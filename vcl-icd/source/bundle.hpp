@@ -43,6 +43,8 @@ struct Bundle {
   Build build;
   /// Sorted by name. A name is relative, and none of its parts is empty, "." or "..".
   std::vector<File> files;
+  /// False if some #include names no file of the client's, and so may name one of the node's.
+  bool complete = true;
 };
 
 /// Reads the headers as they are now. If there are none, `build` comes back unchanged. A header

@@ -13,6 +13,7 @@
 namespace vcl {
 
 enum class TransportChoice : std::uint8_t { automatic, shm, tcp, tls };
+enum class Compression : std::uint8_t { automatic, off, always };
 enum class ContextScope : std::uint8_t { node, cluster };
 enum class DeviceOrder : std::uint8_t { spread, configured };
 
@@ -23,8 +24,11 @@ struct Settings {
   std::vector<Endpoint> nodes;  ///< no node twice
   std::string key_file;         ///< once loaded, an absolute path
   TransportChoice transport = TransportChoice::automatic;
+  Compression compression = Compression::automatic;
   log::Level log = log::Level::warn;
   bool stats = false;
+  std::string trace;
+  bool profile = false;
   std::chrono::milliseconds connect_timeout{3000};
   std::chrono::milliseconds node_timeout{10000};
 
@@ -47,6 +51,8 @@ struct Settings {
   bool const_is_read_only = false;
   std::uint64_t device_memory_limit = 0;  ///< bytes; 0: the device's own
   bool direct_memory = true;
+  std::string cache_folder;  ///< empty: in the user's cache folder
+  std::uint64_t cache_size = std::uint64_t{256} << 20;
 };
 
 /// This process's settings. The first call loads them, sets the log's level and logs each problem.

@@ -96,6 +96,8 @@ std::vector<Setting> make_setting_list() {
                                            {"shm", TransportChoice::shm},
                                            {"tcp", TransportChoice::tcp},
                                            {"tls", TransportChoice::tls}};
+  const Choice<Compression> compressions{
+      {"auto", Compression::automatic}, {"off", Compression::off}, {"always", Compression::always}};
   const Choice<log::Level> levels{{"off", log::Level::off},
                                   {"error", log::Level::error},
                                   {"warn", log::Level::warn},
@@ -115,8 +117,16 @@ std::vector<Setting> make_setting_list() {
               "The cluster's shared key; `~/.config/vcl/key` unless set."),
       setting("transport", &S::transport, transports,
               "How bytes travel. `auto` is `shm` within a host and `tls` between hosts."),
+      setting(
+          "compression", &S::compression, compressions,
+          "LZ4 for a program's bulk data, on all its links. `auto` uses it while it is measured "
+          "to be faster."),
       setting("log", &S::log, levels, "How much is written to stderr."),
       setting("stats", &S::stats, Flag{}, "Print each node's round trips and bytes at exit."),
+      setting("trace", &S::trace, Path{},
+              "Write a timeline of the run there, for Perfetto. `%p` stands for the process id."),
+      setting("profile", &S::profile, Flag{},
+              "Print the devices' use, the links' bytes and the longest waits at exit."),
       setting("connect_timeout", &S::connect_timeout, Duration{},
               "How long a node may take to answer at first, before it is left out."),
       setting("node_timeout", &S::node_timeout, Duration{},
@@ -153,6 +163,10 @@ std::vector<Setting> make_setting_list() {
       setting("direct_memory", &S::direct_memory, Flag{},
               "For `vcld`: let the network use a CPU device's buffers in place. When off, bytes "
               "pass through the driver, as they do for GPUs."),
+      setting("cache_folder", &S::cache_folder, Path{},
+              "For `vcld`: the folder for built programs; `~/.cache/vcl/builds` unless set."),
+      setting("cache_size", &S::cache_size, Bytes{},
+              "For `vcld`: the most that it keeps there; 0 switches the cache off."),
   };
 }
 

@@ -36,6 +36,9 @@ void check_header(const FrameHeader& header) {
     }
   };
   if (header.kind > FrameKind::abort) throw ProtocolError("a frame is of no known kind");
+  if (header.packed > (header.kind == FrameKind::chunk ? 1 : 0)) {
+    throw ProtocolError("a frame is packed in no known way");
+  }
   if (header.size > limit()) throw ProtocolError("a frame is longer than its kind allows");
 }
 

@@ -12,8 +12,8 @@ namespace vcl {
 /// Streams up to this size need no credit, and keep their place among the messages.
 inline constexpr std::size_t inline_limit = std::size_t{64} << 10;
 
-/// Longer streams are cut into chunks, between which messages can pass. It is a multiple of every
-/// pixel size.
+/// Longer streams are cut into chunks of at most this, between which messages can pass. An eighth
+/// of it is a multiple of every pixel size.
 inline constexpr std::size_t chunk_size = std::size_t{384} << 10;
 
 /// The most that one batch may hold: a program's source, headers and binary each fit in one.
@@ -36,8 +36,8 @@ enum class FrameKind : std::uint8_t {
 /// Starts every frame, as it is in memory: both ends have one byte order.
 struct FrameHeader {
   FrameKind kind{};
-  std::uint8_t unused = 0;
-  std::uint16_t unused_too = 0;
+  std::uint8_t packed = 0;  ///< 1 for a chunk whose payload is compressed
+  std::uint16_t unused = 0;
   std::uint32_t size = 0;      ///< of the payload that follows
   std::uint64_t received = 0;  ///< how many numbered frames the sender has had
 
@@ -77,6 +77,9 @@ class Post {
  public:
   virtual ~Post() = default;
   virtual void send(Frame parcel) = 0;
+
+  /// Writes what has been sent now, since the calling thread has more long work ahead.
+  virtual void flush() {}
 };
 
 }  // namespace vcl

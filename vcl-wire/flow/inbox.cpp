@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "vcl-wire/flow/packer.hpp"
 #include "vcl-wire/protocol/status.hpp"
 
 namespace vcl {
@@ -27,19 +28,23 @@ void Inbox::open(OpId stream, std::shared_ptr<Region> target, Ended ended) {
 
 Payload Inbox::landing(const FrameHeader& header) {
   const std::lock_guard lock(mutex_);
-  if (const auto found = streams_.find(header.stream); found != streams_.end()) {
-    const Stream& stream = found->second;
-    std::byte* address = stream.target && !stream.cut ? stream.target->address() : nullptr;
-    if (address != nullptr && header.position == stream.arrived &&
-        header.size <= stream.size - stream.arrived) {
-      return {{address + header.position, header.size}, stream.target};
-    }
+  const auto found = streams_.find(header.stream);
+  if (found == streams_.end() || !found->second.target || header.packed != 0) {
+    return Payload::allocate(header.size);
   }
-  return Payload::allocate(header.size);
+  const Stream& stream = found->second;
+  std::byte* address = stream.cut ? nullptr : stream.target->address();
+  if (address != nullptr && header.position == stream.arrived &&
+      header.size <= stream.size - stream.arrived) {
+    return {{address + header.position, header.size}, stream.target};
+  }
+  return stream.target->stage(header.size);
 }
 
 void Inbox::accept(Frame parcel) {
   const FrameHeader& header = parcel.header;
+  const bool packed = header.packed != 0;
+  const std::size_t size = packed ? unpacked_size(parcel.payload.bytes) : header.size;
   std::unique_lock lock(mutex_);
   const bool expected = header.stream <= last_expected_;
   if (expected && !streams_.contains(header.stream)) return;
@@ -47,12 +52,12 @@ void Inbox::accept(Frame parcel) {
   if (header.kind == FrameKind::abort) {
     cut(stream, prerequisite_failed);
   } else if (header.position == stream.arrived && !stream.cut) {
-    if (expected && header.size > stream.size - stream.arrived) {
+    if (expected && size > stream.size - stream.arrived) {
       throw ProtocolError("a stream is longer than its target");
     }
     stream.begun = true;
-    stream.arrived += header.size;
-    if (header.size > 0) stream.waiting.push_back(std::move(parcel.payload));
+    stream.arrived += size;
+    if (size > 0) stream.waiting.push_back({std::move(parcel.payload), size, packed});
   }
   advance(header.stream, lock);
 }
@@ -111,19 +116,29 @@ void Inbox::advance(OpId id, std::unique_lock<std::mutex>& lock) {
 }
 
 void Inbox::store_next(Stream& stream, std::unique_lock<std::mutex>& lock) {
-  const Payload payload = std::move(stream.waiting.front());
+  const Piece piece = std::move(stream.waiting.front());
   stream.waiting.pop_front();
   // After a failure the rest is still taken, so that the sender need not know.
-  const bool landed_in_place = payload.owner == stream.target;
+  const bool landed_in_place = piece.payload.owner == stream.target;
   if (stream.target && !landed_in_place && !stream.outcome.failed()) {
     stream.storing = true;
     lock.unlock();
-    Outcome outcome = attempt([&] { stream.target->write(stream.stored, payload.bytes); });
+    Outcome outcome = attempt([&] { store(piece, *stream.target, stream.stored); });
     lock.lock();
     if (outcome.failed()) stream.outcome = std::move(outcome);
   }
   stream.storing = false;
-  stream.stored += payload.bytes.size();
+  stream.stored += piece.size;
+}
+
+void Inbox::store(const Piece& piece, Region& target, std::uint64_t position) {
+  if (!piece.packed) return target.write(position, piece.payload.bytes);
+  if (std::byte* address = target.address()) {
+    return unpack(piece.payload.bytes, {address + position, piece.size});
+  }
+  const Payload plain = target.stage(piece.size);
+  unpack(piece.payload.bytes, plain.bytes);
+  target.write(position, plain.bytes);
 }
 
 void Inbox::give_credit(OpId id, Stream& stream) {

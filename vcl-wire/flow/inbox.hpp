@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <list>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -33,6 +33,12 @@ class Inbox {
   void lose(SiteId site);
 
  private:
+  struct Piece {
+    Payload payload;
+    std::size_t size = 0;  // of the stream's bytes in it
+    bool packed = false;
+  };
+
   struct Stream {
     SiteId from{};
     std::uint64_t size = 0;
@@ -43,7 +49,7 @@ class Inbox {
     std::uint64_t arrived = 0;
     std::uint64_t stored = 0;
     std::optional<std::uint64_t> credited;
-    std::deque<Payload> waiting;  // the bytes between `stored` and `arrived`
+    std::list<Piece> waiting;  // the bytes between `stored` and `arrived`
     std::shared_ptr<Region> target;
     Outcome outcome;
     Ended ended;
@@ -51,6 +57,7 @@ class Inbox {
 
   void advance(OpId id, std::unique_lock<std::mutex>& lock);
   void store_next(Stream& stream, std::unique_lock<std::mutex>& lock);
+  static void store(const Piece& piece, Region& target, std::uint64_t position);
   void give_credit(OpId id, Stream& stream);
   static void cut(Stream& stream, cl_int status);
 

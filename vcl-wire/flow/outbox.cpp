@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "vcl-wire/io/thread.hpp"
 #include "vcl-wire/protocol/status.hpp"
 
 namespace vcl {
@@ -13,7 +14,8 @@ bool sent_in_place(const Region& source) {
 
 }  // namespace
 
-void Outbox::send(SiteId to, OpId stream, std::shared_ptr<Region> source, Ended ended) {
+void Outbox::send(SiteId to, OpId stream, std::shared_ptr<Region> source, Ended ended,
+                  Packing packing) {
   const std::uint64_t size = source ? source->size() : 0;
   if (size <= inline_limit) {
     if (Strand* strand = source ? source->strand() : nullptr) {
@@ -31,7 +33,7 @@ void Outbox::send(SiteId to, OpId stream, std::shared_ptr<Region> source, Ended 
     ended({site_lost});
     return;
   }
-  route.streams.emplace(stream, Stream{std::move(source), std::move(ended), size});
+  route.streams.emplace(stream, Stream{std::move(source), std::move(ended), size, packing});
   route.early.unsent.emplace(size, stream);
   // An empty chunk, so that the receiver can answer even if the standing window is full.
   post_.send({{.kind = FrameKind::chunk, .from = self_, .to = to, .stream = stream}});
@@ -60,15 +62,23 @@ void Outbox::accept_credit(const FrameHeader& credit) {
   const auto found = route.streams.find(credit.stream);
   if (found == route.streams.end() || credit.position < found->second.stored) return;
   Stream& stream = found->second;
-  if (credit.position > stream.sent) throw ProtocolError("credit for bytes that were never sent");
+  if (credit.position > (stream.unstored.empty() ? stream.stored : stream.unstored.back().end)) {
+    throw ProtocolError("credit for bytes that were never sent");
+  }
 
   if (!std::exchange(stream.opened, true)) {
-    route.early.in_flight -= stream.sent;
-    route.opened.in_flight += stream.sent;
+    route.early.in_flight -= stream.in_flight;
+    route.opened.in_flight += stream.in_flight;
     route.opened.unsent.insert(route.early.unsent.extract({stream.size, credit.stream}));
   }
-  route.opened.in_flight -= credit.position - stream.stored;
   stream.stored = credit.position;
+  const std::uint64_t now = clock_now();
+  for (auto& chunks = stream.unstored; !chunks.empty() && chunks.front().end <= stream.stored;
+       chunks.pop_front()) {
+    stream.in_flight -= chunks.front().weight;
+    route.opened.in_flight -= chunks.front().weight;
+    route.pacer.arrive(chunks.front().flight, now);
+  }
 
   Ended ended;
   if (stream.stored == stream.size) {
@@ -106,18 +116,32 @@ void Outbox::pump(SiteId to) {
   }
 }
 
+bool Outbox::Route::has_room(const Class& group) const {
+  if (group.unsent.empty()) return false;
+  if (&group == &opened) return pacer.has_room(opened.in_flight, clock_now());
+  const bool paced = group.unsent.begin()->first > copy_limit;
+  return early.in_flight < standing_window &&
+         (!paced || early.in_flight + opened.in_flight < pacer.window());
+}
+
 /// Whoever gets a chunk must pass it to `send_chunk`.
 std::optional<Outbox::Chunk> Outbox::take_chunk(SiteId to) {
   const std::lock_guard lock(mutex_);
   Route& route = routes_[to];
   if (route.pumping) return std::nullopt;
-  for (auto [group, limit] : {std::pair(&route.opened, window), {&route.early, standing_window}}) {
-    if (group->unsent.empty() || group->in_flight >= limit) continue;
+  for (Class* group : {&route.opened, &route.early}) {
+    if (!route.has_room(*group)) continue;
     const OpId id = group->unsent.begin()->second;
     Stream& stream = route.streams.at(id);
-    Chunk chunk{id, stream.sent, std::min(chunk_size, stream.size - stream.sent), stream.source};
+    const std::size_t most = stream.size > copy_limit ? route.pacer.chunk() : chunk_size;
+    Chunk chunk{id,
+                stream.sent,
+                std::min(most, stream.size - stream.sent),
+                stream.source,
+                stream.packing,
+                route.pacer.capacity(clock_now()),
+                &route.packer};
     stream.sent += chunk.size;
-    group->in_flight += chunk.size;
     if (stream.sent == stream.size) {
       group->unsent.erase(group->unsent.begin());
       stream.source = nullptr;
@@ -128,43 +152,62 @@ std::optional<Outbox::Chunk> Outbox::take_chunk(SiteId to) {
   return std::nullopt;
 }
 
+Frame Outbox::Chunk::load() const {
+  Payload plain;
+  if (sent_in_place(*source)) {
+    plain = {{source->address() + position, size}, source};
+  } else {
+    plain = source->stage(size);
+    source->read(position, plain.bytes);
+  }
+  std::optional<Payload> packed;
+  if (packing == Packing::always) packed = pack(plain.bytes);
+  if (packing == Packing::when_faster && capacity) {
+    packed = packer->pack_if_faster(plain.bytes, *capacity);
+  }
+  return {{.kind = FrameKind::chunk,
+           .packed = packed.has_value(),
+           .stream = stream,
+           .position = position},
+          std::move(packed).value_or(std::move(plain))};
+}
+
 void Outbox::send_chunk(SiteId to, Chunk chunk) {
-  const bool in_place = sent_in_place(*chunk.source);
-  const bool last = chunk.position + chunk.size == chunk.source->size();
-  Payload payload;
-  Outcome outcome = attempt([&] {
-    if (in_place) {
-      payload = {{chunk.source->address() + chunk.position, chunk.size}, chunk.source};
-    } else {
-      payload = Payload::allocate(chunk.size);
-      chunk.source->read(chunk.position, payload.bytes);
-    }
-  });
+  const std::uint64_t end = chunk.position + chunk.size;
+  const bool frees_source = end == chunk.source->size() && !sent_in_place(*chunk.source);
+  Frame parcel;
+  Outcome outcome = attempt([&] { parcel = chunk.load(); });
+  const bool packed = parcel.header.packed != 0;
   chunk.source = nullptr;
 
   std::unique_lock lock(mutex_);
   Route& route = routes_[to];
   Stream& stream = route.streams.at(chunk.stream);
+  Class& group = route.class_of(stream);
   Ended ended;
   if (outcome.failed()) {
-    Class& group = stream.opened ? route.opened : route.early;
-    group.in_flight -= stream.sent - stream.stored;
+    group.in_flight -= stream.in_flight;
     group.unsent.erase({stream.size, chunk.stream});
     ended = std::move(stream.ended);
     route.streams.erase(chunk.stream);
     abort(to, chunk.stream);
   } else {
-    if (last && !in_place) ended = std::exchange(stream.ended, nullptr);
-    post_.send({{.kind = FrameKind::chunk,
-                 .from = self_,
-                 .to = to,
-                 .stream = chunk.stream,
-                 .position = chunk.position},
-                std::move(payload)});
+    if (frees_source) ended = std::exchange(stream.ended, nullptr);
+    const Pacer::Flight flight{parcel.payload.bytes.size(), stream.opened, packed,
+                               group.in_flight + route.opened.in_flight == 0};
+    // However well it packs, one turn of this thread must stay short.
+    const std::uint64_t weight = std::max(flight.bytes, chunk.size / 8);
+    stream.unstored.push_back({end, weight, route.pacer.depart(flight, clock_now())});
+    stream.in_flight += weight;
+    group.in_flight += weight;
+    parcel.header.from = self_;
+    parcel.header.to = to;
+    post_.send(std::move(parcel));
   }
   route.pumping = false;
   const bool lost = route.lost;
   lock.unlock();
+  if (packed) post_.flush();
   if (ended) ended(std::move(outcome));
   if (lost) lose(to);
 }

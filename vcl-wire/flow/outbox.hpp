@@ -1,13 +1,16 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <mutex>
 #include <optional>
 #include <set>
 #include <unordered_map>
 
-#include "vcl-wire/flow/frame.hpp"
+#include "vcl-wire/flow/pacer.hpp"
+#include "vcl-wire/flow/packer.hpp"
 #include "vcl-wire/flow/region.hpp"
+#include "vcl-wire/protocol/actions.hpp"
 
 namespace vcl {
 
@@ -15,11 +18,9 @@ namespace vcl {
 /// shortest streams first. Thread-safe.
 class Outbox {
  public:
-  /// Bytes on their way to one site, for streams that it has not yet opened.
+  /// Bytes on their way to one site, for streams that it has not yet opened. The others, and any
+  /// that are longer than `copy_limit`, keep to the route's Pacer.
   static constexpr std::uint64_t standing_window = std::uint64_t{4} << 20;
-
-  /// The same, for streams that it has opened.
-  static constexpr std::uint64_t window = std::uint64_t{16} << 20;
 
   /// A stream up to this size is copied, and ends as soon as it is queued. A longer one is sent
   /// from its source, which must stay as it is until the receiver has stored all of it.
@@ -28,7 +29,8 @@ class Outbox {
   Outbox(SiteId self, Post& post) : self_(self), post_(post) {}
 
   /// With no source it is a signal.
-  void send(SiteId to, OpId stream, std::shared_ptr<Region> source, Ended ended);
+  void send(SiteId to, OpId stream, std::shared_ptr<Region> source, Ended ended,
+            Packing packing = Packing::never);
 
   /// In place of `send`: fails the stream at its receiver.
   void abort(SiteId to, OpId stream);
@@ -39,13 +41,22 @@ class Outbox {
   void lose(SiteId site);
 
  private:
+  struct Unstored {
+    std::uint64_t end;     // in its stream
+    std::uint64_t weight;  // in the window
+    Pacer::Flight flight;
+  };
+
   struct Stream {
     std::shared_ptr<Region> source;
     Ended ended;  // empty once it has been called
     std::uint64_t size = 0;
+    Packing packing{};
     std::uint64_t sent = 0;
     std::uint64_t stored = 0;
     bool opened = false;
+    std::deque<Unstored> unstored;
+    std::uint64_t in_flight = 0;  // their weight
   };
 
   /// Streams that share a window.
@@ -58,8 +69,13 @@ class Outbox {
     std::unordered_map<OpId, Stream> streams;
     Class early;
     Class opened;
+    Pacer pacer;
+    Packer packer;         // for the thread that is pumping
     bool pumping = false;  // a thread is reading a chunk
     bool lost = false;
+
+    Class& class_of(const Stream& stream) { return stream.opened ? opened : early; }
+    [[nodiscard]] bool has_room(const Class& group) const;
   };
 
   struct Chunk {
@@ -67,6 +83,11 @@ class Outbox {
     std::uint64_t position = 0;
     std::size_t size = 0;
     std::shared_ptr<Region> source;
+    Packing packing{};
+    std::optional<double> capacity;
+    Packer* packer = nullptr;
+
+    [[nodiscard]] Frame load() const;
   };
 
   void send_whole(SiteId to, OpId stream, Region* source, const Ended& ended);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "vcl-wire/flow/frame.hpp"
 #include "vcl-wire/protocol/status.hpp"
 
 namespace vcl {
@@ -52,10 +51,9 @@ void copy_region(Region& source, Region& target) {
   }
 }
 
-Outcome attempt(const std::function<void()>& work) {
+Outcome outcome_of_exception() {
   try {
-    work();
-    return {};
+    throw;
   } catch (const ClError& error) {
     return {error.status(), error.what()};
   } catch (const std::bad_alloc&) {

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 
+#include "vcl-wire/flow/frame.hpp"
 #include "vcl-wire/io/poller.hpp"
 #include "vcl-wire/protocol/box.hpp"
 
@@ -31,6 +32,9 @@ class Region {
 
   /// Where `read` and `write` must run, if they can block.
   [[nodiscard]] virtual Strand* strand() const { return nullptr; }
+
+  /// Memory for bytes on their way to `write` or from `read`. It must not block.
+  [[nodiscard]] virtual Payload stage(std::size_t size) const { return Payload::allocate(size); }
 
   /// These throw ClError.
   virtual void read(std::uint64_t position, std::span<std::byte> into) = 0;
@@ -69,8 +73,18 @@ struct Outcome {
   [[nodiscard]] bool failed() const { return status != CL_SUCCESS; }
 };
 
+/// Of the exception in flight.
+Outcome outcome_of_exception();
+
 /// Turns what `work` throws into an Outcome.
-Outcome attempt(const std::function<void()>& work);
+Outcome attempt(auto&& work) {
+  try {
+    work();
+    return {};
+  } catch (const std::exception&) {
+    return outcome_of_exception();
+  }
+}
 
 /// Told how a stream ended, once, with no lock held. It may be called before the call that it was
 /// given to returns.

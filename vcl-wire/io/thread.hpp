@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <cerrno>
 #include <chrono>
 #include <csignal>
 #include <cstdint>
@@ -25,6 +26,17 @@ class SignalsBlocked {
  private:
   sigset_t before_{};
 };
+
+/// Takes the SIGPIPE that a write has raised while signals were blocked. Keeps errno.
+inline void discard_broken_pipe() {
+  const int error = errno;
+  sigset_t broken_pipe;
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  const timespec now{};
+  sigtimedwait(&broken_pipe, nullptr, &now);
+  errno = error;
+}
 
 /// Starts a detached thread that never takes one of the program's signals.
 template <class Work>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 
 namespace vcl {
@@ -67,7 +68,7 @@ struct Box {
     }
   }
 
-  friend bool operator==(const Box&, const Box&) = default;
+  friend auto operator<=>(const Box&, const Box&) = default;
   void serialize(auto& archive) { archive(offset, width, rows, slices, row_pitch, slice_pitch); }
 };
 

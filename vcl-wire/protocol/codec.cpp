@@ -198,6 +198,9 @@ T decode(std::string_view bytes) {
   return value;
 }
 
+template std::string encode(const Build&);
+template std::string encode(const Built&);
+template Built decode(std::string_view);
 template std::string encode(const Welcome&);
 template Welcome decode(std::string_view);
 template std::string encode(const NodeStatus&);

@@ -79,9 +79,11 @@ struct Build {
   std::vector<NamedText> headers;  ///< embedded ones
   std::vector<NamedText> files;    ///< to be laid out in the build's working folder
   std::vector<SpecializationConstant> constants;
+  bool complete = true;  ///< it needs no file of the node's
 
   void serialize(auto& archive) {
-    archive(program, device, input, stage, content, objects, options, headers, files, constants);
+    archive(program, device, input, stage, content, objects, options, headers, files, constants,
+            complete);
   }
 };
 

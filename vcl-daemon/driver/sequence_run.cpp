@@ -1,0 +1,133 @@
+#include "vcl-daemon/driver/sequence_run.hpp"
+
+#include "vcl-wire/io/descriptor.hpp"
+#include "vcl-wire/io/thread.hpp"
+
+namespace vcl::daemon {
+namespace {
+
+constexpr std::uint64_t slice_time = 4'000'000;  // nanoseconds
+constexpr std::size_t longest_slice = 1024;
+
+}  // namespace
+
+SequenceRun::SequenceRun(Sequence sequence, const Finder& find, std::shared_ptr<Device> device)
+    : sequence_(std::move(sequence)), device_(std::move(device)) {
+  for (const View& view : sequence_.objects) {
+    const Storage& storage = *storages_.emplace_back(find.storage(view.storage));
+    if (&storage.device() != device_.get() || view.offset > storage.size() ||
+        view.size > storage.size() - view.offset) {
+      throw ProtocolError("a sequence's object is not within a storage of its device");
+    }
+  }
+  for (const Instruction& next : sequence_.instructions) {
+    const auto* run = std::get_if<instruction::Run>(&next);
+    if (run != nullptr && !programs_.contains(run->launch.program)) {
+      programs_[run->launch.program] = find.program(run->launch.program);
+    }
+  }
+}
+
+Enqueued SequenceRun::enqueue_slice(cl_command_queue queue) {
+  review_slice();
+  try {
+    for (std::size_t taken = 0; taken < slice_length_ && !cursor_.done() && exit_ == nullptr;
+         ++taken) {
+      const std::optional<std::size_t> place = cursor_.advance();
+      if (!place) continue;
+      std::visit(
+          [&](const auto& next) {
+            if constexpr (requires { enqueue(queue, next); })
+              events_.push_back(enqueue(queue, next));
+          },
+          sequence_.instructions[*place]);
+    }
+  } catch (const std::exception&) {
+    // The run ends here, so nothing of it may still be using its buffers.
+    const auto guard = device_->driver().guard();
+    clFinish(queue);
+    throw;
+  }
+  const bool more = !cursor_.done() || exit_ != nullptr;
+  return events_.empty() ? Enqueued{.more = more} : Enqueued{events_.back(), events_.front(), more};
+}
+
+/// Takes in what the last slice showed: its failures, its number and its speed.
+void SequenceRun::review_slice() {
+  for (const Native<cl_event>& event : std::exchange(events_, {})) {
+    const auto guard = device_->driver().guard();
+    const auto status =
+        query<cl_int>(clGetEventInfo, event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS);
+    check(std::min(status, CL_SUCCESS), "a command of a sequence");
+  }
+  held_.clear();
+  const instruction::ExitIf* exit = std::exchange(exit_, nullptr);
+  if (exit != nullptr && exit->is_met_by(&number_)) cursor_.leave();
+
+  const std::uint64_t now = clock_now();
+  const std::uint64_t start = std::exchange(slice_start_, now);
+  if (start == 0) return;
+  if (now - start > slice_time) slice_length_ = (slice_length_ + 1) / 2;
+  if (now - start < slice_time / 2) slice_length_ = std::min(2 * slice_length_, longest_slice);
+}
+
+SequenceRun::Located SequenceRun::locate(const instruction::Part& part) const {
+  const std::uint32_t object = cursor_.resolve(part.object);
+  return {*storages_[object], part.box.moved(sequence_.objects[object].offset)};
+}
+
+std::shared_ptr<Binding> SequenceRun::bind(const instruction::Run& run) const {
+  std::vector<BoundArgument> arguments;
+  arguments.reserve(run.values.size());
+  for (const ArgumentValue& value : run.values) arguments.push_back({value, nullptr});
+  for (const instruction::Step& step : run.steps) {
+    arguments[step.index].value = cursor_.stepped(run, step.index);
+  }
+  for (const auto& [index, name] : run.objects) {
+    const std::uint32_t object = cursor_.resolve(name);
+    arguments[index] = {sequence_.objects[object], storages_[object]};
+  }
+  return std::make_shared<Binding>(std::move(arguments));
+}
+
+Native<cl_event> SequenceRun::enqueue(cl_command_queue queue, const instruction::Run& run) {
+  const std::shared_ptr<Binding> binding = bind(run);
+  held_.push_back(binding);
+  return programs_.at(run.launch.program)->launch(queue, run.launch, binding);
+}
+
+Native<cl_event> SequenceRun::enqueue(cl_command_queue queue, const instruction::Copy& copy) const {
+  const Located source = locate(copy.source);
+  const Located target = locate(copy.target);
+  require(source.storage.can_copy(source.box, target.storage, target.box), CL_INVALID_VALUE);
+  return source.storage.copy(queue, source.box, target.storage, target.box);
+}
+
+Native<cl_event> SequenceRun::enqueue(cl_command_queue queue, const instruction::Fill& fill) const {
+  const Located target = locate(fill.target);
+  return target.storage.fill(queue, target.box, fill.pattern);
+}
+
+Native<cl_event> SequenceRun::enqueue(cl_command_queue queue, const instruction::FillImage& fill) {
+  const std::uint32_t object = cursor_.resolve(fill.object);
+  FillImage order = fill.fill;
+  order.image = sequence_.objects[object];
+  Native<cl_mem> image;
+  Native<cl_event> event = storages_[object]->fill_image(queue, order, image);
+  held_.push_back(std::move(image));
+  return event;
+}
+
+Native<cl_event> SequenceRun::enqueue(cl_command_queue queue,
+                                      const instruction::EndLoop& end) const {
+  const std::uint64_t turns = cursor_.turns_begun();
+  return enqueue(queue, instruction::Fill{*end.count, std::string(bytes_of(turns))});
+}
+
+Native<cl_event> SequenceRun::enqueue(cl_command_queue queue, const instruction::ExitIf& exit) {
+  const Located number = locate(exit.number);
+  exit_ = &exit;
+  return number.storage.start_read(queue, number.box, &number_);
+}
+
+}  // namespace vcl::daemon

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "vcl-daemon/driver/executable.hpp"
+
+namespace vcl::daemon {
+
+/// One run of a Sequence. It goes to the driver in slices of a few milliseconds, so that memory
+/// stays flat and the device can be shared, and a slice also ends where a number must be looked at.
+class SequenceRun {
+ public:
+  struct Finder {
+    std::function<std::shared_ptr<Storage>(StorageId)> storage;
+    std::function<std::shared_ptr<Executable>(ProgramId)> program;
+  };
+
+  /// Finds and holds all that it names, and calls no driver. Throws ProtocolError.
+  SequenceRun(Sequence sequence, const Finder& find, std::shared_ptr<Device> device);
+
+  /// The slice before must have completed.
+  Enqueued enqueue_slice(cl_command_queue queue);
+
+ private:
+  struct Located {
+    Storage& storage;
+    Box box;
+  };
+
+  void review_slice();
+  Located locate(const instruction::Part& part) const;
+  std::shared_ptr<Binding> bind(const instruction::Run& run) const;
+
+  Native<cl_event> enqueue(cl_command_queue queue, const instruction::Run& run);
+  Native<cl_event> enqueue(cl_command_queue queue, const instruction::Copy& copy) const;
+  Native<cl_event> enqueue(cl_command_queue queue, const instruction::Fill& fill) const;
+  Native<cl_event> enqueue(cl_command_queue queue, const instruction::FillImage& fill);
+  Native<cl_event> enqueue(cl_command_queue queue, const instruction::EndLoop& end) const;
+  Native<cl_event> enqueue(cl_command_queue queue, const instruction::ExitIf& exit);
+
+  const Sequence sequence_;
+  SequenceCursor cursor_{sequence_};
+  const std::shared_ptr<Device> device_;
+  std::vector<std::shared_ptr<Storage>> storages_;  // of each object
+  std::map<ProgramId, std::shared_ptr<Executable>> programs_;
+
+  // The slice that the driver has.
+  std::vector<Native<cl_event>> events_;
+  std::vector<std::shared_ptr<const void>> held_;
+  std::uint64_t slice_start_ = 0;
+  std::size_t slice_length_ = 8;  // instructions
+  const instruction::ExitIf* exit_ = nullptr;
+  std::uint64_t number_ = 0;  // the bytes that it looks at
+};
+
+}  // namespace vcl::daemon

@@ -1,0 +1,85 @@
+#include "vcl-daemon/driver/staging.hpp"
+
+#include "vcl-daemon/driver/device.hpp"
+#include "vcl-wire/flow/region.hpp"
+
+namespace vcl::daemon {
+namespace {
+
+constexpr std::size_t slab_size = 8 * chunk_size;
+constexpr std::size_t most_slabs = 6;  // a full window
+
+/// Pinning gains nothing on less.
+constexpr std::size_t least_staged = std::size_t{32} << 10;
+
+/// Some drivers count it against the device's memory, of which the client leaves them a 32nd.
+std::size_t slabs_allowed(const Device& device) {
+  const auto guard = device.driver().guard();
+  const auto memory = query<cl_ulong>(clGetDeviceInfo, device.id(), CL_DEVICE_GLOBAL_MEM_SIZE);
+  return std::min(most_slabs, memory / 128 / slab_size);
+}
+
+/// A buffer in host memory, mapped for as long as the result lives.
+std::shared_ptr<std::byte> map_slab(Device& device) {
+  Driver& driver = device.driver();
+  const Native<cl_command_queue> queue = device.make_queue(false);
+  const Native<cl_mem> buffer = driver.create("clCreateBuffer", clCreateBuffer, device.context(),
+                                              CL_MEM_ALLOC_HOST_PTR, slab_size, nullptr);
+  const auto guard = driver.guard();
+  cl_int status = CL_SUCCESS;
+  void* memory = clEnqueueMapBuffer(queue.get(), buffer.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
+                                    0, slab_size, 0, nullptr, nullptr, &status);
+  check(status, "clEnqueueMapBuffer");
+  return {static_cast<std::byte*>(memory), [&driver, queue, buffer](std::byte* mapped) {
+            DeferredReleases::run([&driver, queue, buffer, mapped] {
+              const auto lock = driver.guard();
+              clEnqueueUnmapMemObject(queue.get(), buffer.get(), mapped, 0, nullptr, nullptr);
+              clFinish(queue.get());
+            });
+          }};
+}
+
+}  // namespace
+
+struct Staging::Pool {
+  std::mutex mutex;
+  std::vector<std::shared_ptr<std::byte>> slabs;
+  std::vector<std::byte*> free;
+  std::size_t attempts = 0;
+  bool ran_short = false;
+};
+
+Staging::Staging(Device& device) : device_(device), pool_(std::make_shared<Pool>()) {}
+
+Payload Staging::take(std::size_t size) {
+  if (size < least_staged || size > chunk_size) return Payload::allocate(size);
+  std::unique_lock lock(pool_->mutex);
+  if (pool_->free.empty()) {
+    pool_->ran_short = true;
+    lock.unlock();
+    return Payload::allocate(size);
+  }
+  std::byte* chunk = pool_->free.back();
+  pool_->free.pop_back();
+  lock.unlock();
+  const auto give_back = [pool = pool_](std::byte* used) {
+    const std::lock_guard again(pool->mutex);
+    pool->free.push_back(used);
+  };
+  return {{chunk, size}, std::shared_ptr<std::byte>(chunk, give_back)};
+}
+
+void Staging::grow_if_short() {
+  std::unique_lock lock(pool_->mutex);
+  if (!std::exchange(pool_->ran_short, false) || pool_->attempts == most_slabs) return;
+  const std::size_t number = ++pool_->attempts;
+  lock.unlock();
+  if (number > slabs_allowed(device_)) return;
+  std::shared_ptr<std::byte> slab;
+  if (attempt([&] { slab = map_slab(device_); }).failed()) return;
+  lock.lock();
+  for (std::size_t at = 0; at < slab_size; at += chunk_size) pool_->free.push_back(slab.get() + at);
+  pool_->slabs.push_back(std::move(slab));
+}
+
+}  // namespace vcl::daemon

@@ -1,0 +1,80 @@
+#include "vcl-icd/trace/summary.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace vcl::trace {
+namespace {
+
+constexpr std::size_t calls_shown = 5;
+
+std::string time_text(std::uint64_t nanoseconds) {
+  const auto time = static_cast<double>(nanoseconds);
+  return time >= 1e9 ? fmt::format("{:.2f} s", time / 1e9) : fmt::format("{:.2f} ms", time / 1e6);
+}
+
+std::string size_text(std::uint64_t bytes) {
+  auto size = static_cast<double>(bytes);
+  if (bytes < 1024) return fmt::format("{} B", bytes);
+  for (const char* unit : {"KiB", "MiB"}) {
+    if ((size /= 1024) < 1024) return fmt::format("{:.1f} {}", size, unit);
+  }
+  return fmt::format("{:.1f} GiB", size / 1024);
+}
+
+std::string_view site_text(const std::string& node) {
+  return node.empty() ? std::string_view("client") : node;
+}
+
+}  // namespace
+
+void Summary::add_call(const char* name, std::uint64_t waited) {
+  if (waited == 0) return;
+  Waits& waits = calls_[name];
+  waits = {waits.count + 1, waits.total + waited, std::max(waits.longest, waited)};
+}
+
+void Summary::add(const Span& span) {
+  if (span.kind == Span::Kind::transfer) {
+    links_[{span.track, span.node}] += span.failed ? 0 : span.bytes;
+    return;
+  }
+  // Spans come nearly in the order of their starts, so this counts the time of several queues once.
+  Use& use = devices_[{span.node, span.track}];
+  const std::uint64_t start = std::max(span.start, use.until);
+  use.until = std::max(use.until, span.end);
+  use.busy += use.until - std::min(start, use.until);
+  ++use.commands;
+}
+
+std::vector<std::string> Summary::lines(std::uint64_t duration) const {
+  std::vector<std::string> lines{"profile of " + time_text(duration), "devices, busy:"};
+  for (const auto& [device, use] : devices_) {
+    lines.push_back(fmt::format("  {:5.1f}%  {:>10}  {:>8} commands  {}, {}",
+                                100 * static_cast<double>(use.busy) / static_cast<double>(duration),
+                                time_text(use.busy), use.commands, device.first, device.second));
+  }
+  if (devices_.empty()) lines.emplace_back("  none was used");
+
+  lines.emplace_back("links, bytes of buffers:");
+  for (const auto& [ends, bytes] : links_) {
+    lines.push_back(fmt::format("  {:>10}  {} -> {}", size_text(bytes), site_text(ends.first),
+                                site_text(ends.second)));
+  }
+  if (links_.empty()) lines.emplace_back("  none");
+
+  lines.emplace_back("calls that waited longest:");
+  std::vector<std::pair<const char*, Waits>> calls(calls_.begin(), calls_.end());
+  std::ranges::sort(calls, std::greater(), [](const auto& call) { return call.second.total; });
+  calls.resize(std::min(calls.size(), calls_shown));
+  for (const auto& [name, waits] : calls) {
+    lines.push_back(fmt::format("  {:>10}  {}, {} times, at most {}", time_text(waits.total), name,
+                                waits.count, time_text(waits.longest)));
+  }
+  if (calls.empty()) lines.emplace_back("  none");
+  return lines;
+}
+
+}  // namespace vcl::trace

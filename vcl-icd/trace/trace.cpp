@@ -1,0 +1,145 @@
+#include "vcl-icd/trace/trace.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "vcl-icd/link/runtime.hpp"
+#include "vcl-icd/trace/summary.hpp"
+#include "vcl-icd/trace/timeline.hpp"
+#include "vcl-wire/io/thread.hpp"
+
+namespace vcl::trace {
+namespace {
+
+struct Followed {
+  Span span;
+  icd::StepRef first;
+  icd::StepRef last;
+};
+
+struct Run {
+  const std::uint64_t origin = clock_now();
+
+  // Under the runtime's lock.
+  std::vector<Followed> followed;
+  std::size_t sweep_at = 0;
+
+  std::mutex mutex;  // guards the rest; taken after the runtime's lock
+  std::optional<Timeline> timeline;
+  std::optional<Summary> summary;
+};
+
+Run* run = nullptr;  // never destroyed, as static destructors may still call OpenCL
+
+struct ThisThread {
+  int id = 0;
+  std::uint64_t waited = 0;
+  TaskId task = 0;
+  std::uint64_t task_start = 0;
+};
+
+thread_local ThisThread this_thread;
+
+/// Under the run's mutex, with a timeline.
+int thread_id() {
+  if (this_thread.id == 0) {
+    this_thread.id = ::gettid();
+    std::array<char, 16> name{};
+    ::pthread_getname_np(::pthread_self(), name.data(), name.size());
+    run->timeline->name_thread(this_thread.id, name.data());
+  }
+  return this_thread.id;
+}
+
+/// Records the spans that have ended. The start of a transfer comes from its sender, which is in no
+/// hurry to tell.
+void sweep(bool is_last) {
+  std::vector<Span> ended;
+  std::erase_if(run->followed, [&](Followed& entry) {
+    if (entry.last->pending() || (entry.first->pending() && !is_last)) return false;
+    Span& span = entry.span;
+    span.end = entry.last->end_time;
+    const std::uint64_t start = std::max(entry.first->start_time, entry.last->start_time);
+    span.start = std::min(span.end, start != 0 ? start : span.start);
+    span.failed = entry.last->failed();
+    if (span.start != 0) ended.push_back(std::move(span));
+    return true;
+  });
+  run->sweep_at = 2 * run->followed.size() + 256;
+  std::ranges::sort(ended, {}, &Span::start);
+
+  const std::lock_guard lock(run->mutex);
+  for (const Span& span : ended) {
+    if (run->timeline) run->timeline->add(span);
+    if (run->summary) run->summary->add(span);
+  }
+}
+
+}  // namespace
+
+void start() {
+  if (settings().trace.empty() && !settings().profile) return;
+  run = new Run;
+  if (settings().profile) run->summary.emplace();
+  try {
+    if (!settings().trace.empty()) run->timeline.emplace(settings().trace, run->origin);
+  } catch (const std::system_error& error) {
+    log::error("cannot write the trace: {}", error.what());
+  }
+  detail::enabled = run->timeline || run->summary;
+  ::pthread_atfork(nullptr, nullptr, [] { detail::enabled = false; });
+}
+
+void finish() {
+  if (!enabled()) return;
+  const icd::Runtime::Lock runtime_lock;
+  sweep(true);
+  const std::lock_guard lock(run->mutex);
+  if (run->timeline) run->timeline->close();
+  if (!run->summary) return;
+  for (const std::string& line : run->summary->lines(clock_now() - run->origin)) log::line(line);
+}
+
+Call::Call(const char* name)
+    : name_(name), start_(clock_now()), waited_before_(this_thread.waited) {}
+
+Call::~Call() {
+  if (!enabled()) return;
+  const std::uint64_t end = clock_now();
+  const std::lock_guard lock(run->mutex);
+  if (run->timeline) run->timeline->add_call(thread_id(), "api", name_, start_, end);
+  if (run->summary) run->summary->add_call(name_, this_thread.waited - waited_before_);
+}
+
+Wait::Wait() : start_(enabled() ? clock_now() : 0) {}
+
+Wait::~Wait() {
+  if (!enabled()) return;
+  const std::uint64_t end = clock_now();
+  this_thread.waited += end - start_;
+  const std::lock_guard lock(run->mutex);
+  if (run->timeline) run->timeline->add_call(thread_id(), "wait", "wait", start_, end);
+}
+
+void enter_task(TaskId id, std::string_view name, std::span<const TaskId> after) {
+  if (!enabled()) return;
+  const std::uint64_t now = clock_now();
+  const TaskId left = std::exchange(this_thread.task, id);
+  const std::uint64_t since = std::exchange(this_thread.task_start, now);
+  const std::lock_guard lock(run->mutex);
+  if (!run->timeline) return;
+  if (left != 0) run->timeline->add_task(thread_id(), left, since, now);
+  if (id != 0) run->timeline->declare_task(id, name, after);
+}
+
+TaskId current_task() { return enabled() ? this_thread.task : 0; }
+
+void follow(Span span, icd::StepRef first, icd::StepRef last) {
+  span.start = clock_now();
+  run->followed.push_back({std::move(span), std::move(first), std::move(last)});
+  if (run->followed.size() >= run->sweep_at) sweep(false);
+}
+
+}  // namespace vcl::trace

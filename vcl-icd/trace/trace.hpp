@@ -1,0 +1,59 @@
+// Records a run, for the `trace` and `profile` settings. All of it may be used with or without the
+// runtime's lock, unless a comment says otherwise, and does nothing while `enabled` is false.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "vcl-icd/link/step.hpp"
+#include "vcl-icd/trace/span.hpp"
+
+namespace vcl::trace {
+
+namespace detail {
+inline bool enabled = false;
+}
+
+/// It changes only in `start`, and in a forked child.
+inline bool enabled() { return detail::enabled; }
+
+/// Follows the settings. To be called once, before any other thread can use the platform.
+void start();
+
+/// Completes the file and prints the summary. Takes the runtime's lock.
+void finish();
+
+/// The calling thread is in an API call, or blocked within one, for as long as these live.
+class Call {
+ public:
+  /// `name` must be a literal.
+  explicit Call(const char* name);
+  ~Call();
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+
+ private:
+  const char* name_;
+  std::uint64_t start_;
+  std::uint64_t waited_before_;
+};
+
+class Wait {
+ public:
+  Wait();
+  ~Wait();
+  Wait(const Wait&) = delete;
+  Wait& operator=(const Wait&) = delete;
+
+ private:
+  std::uint64_t start_;
+};
+
+void enter_task(TaskId id, std::string_view name, std::span<const TaskId> after);
+TaskId current_task();
+
+/// Records `span` once `last` has ended, with its times from the two steps, which may be the same.
+/// Under the runtime's lock.
+void follow(Span span, icd::StepRef first, icd::StepRef last);
+
+}  // namespace vcl::trace

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "vcl-wire/flow/frame.hpp"
+
+namespace vcl {
+
+/// Learns a route's speed and delay from its credits, and says how much may be on its way: enough
+/// to fill it, and so little more that a message waits only milliseconds behind bulk bytes, in
+/// whatever queue they stand. Times are nanoseconds of any one clock.
+class Pacer {
+ public:
+  static constexpr std::uint64_t least_window = chunk_size;
+  static constexpr std::uint64_t most_window = std::uint64_t{16} << 20;
+
+  /// What is remembered of a chunk until it is stored.
+  struct Flight {
+    std::uint64_t bytes = 0;  ///< on the wire
+    bool awaited = false;     ///< its receiver was ready, so any delay is the route's
+    bool packed = false;
+    bool alone = false;  ///< nothing was ahead of it
+    std::uint64_t sent = 0;
+    std::uint64_t delivered = 0;  ///< the route's total then,
+    std::uint64_t since = 0;      ///< and when it had got there
+  };
+
+  [[nodiscard]] std::uint64_t window() const;
+
+  /// Whether an awaited chunk may follow `in_flight` bytes of others. Now and then the route is
+  /// left to drain, since only a chunk that travels alone shows its delay.
+  [[nodiscard]] bool has_room(std::uint64_t in_flight, std::uint64_t now) const;
+
+  /// A multiple of every pixel size.
+  [[nodiscard]] std::size_t chunk() const;
+
+  /// Bytes a second, if the route has lately been seen to be full.
+  [[nodiscard]] std::optional<double> capacity(std::uint64_t now) const;
+
+  /// Fills in the flight's last three members.
+  Flight depart(Flight flight, std::uint64_t now);
+  void arrive(const Flight& flight, std::uint64_t now);
+
+ private:
+  [[nodiscard]] double rate() const;
+
+  std::uint64_t delivered_ = 0;
+  std::uint64_t delivered_at_ = 0;
+
+  // The best rates of this period and of the one before.
+  double best_rate_ = 0;
+  double earlier_rate_ = 0;
+  std::uint64_t period_start_ = 0;
+
+  std::uint64_t delay_ = 0;  // of a round trip with no queue
+  std::uint64_t drained_at_ = 0;
+
+  std::uint64_t queued_bytes_ = 0;  // that have stood in a queue, in a row
+  double capacity_ = 0;
+  std::optional<std::uint64_t> full_at_;
+};
+
+}  // namespace vcl

@@ -1,0 +1,132 @@
+// The simple things that a worker can be told to do.
+#pragma once
+
+#include <CL/cl.h>
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "vcl-wire/protocol/box.hpp"
+#include "vcl-wire/protocol/facts.hpp"
+#include "vcl-wire/protocol/ids.hpp"
+
+namespace vcl {
+
+/// How an image's pixels map to linear offsets, so that boxes can name them. The images of a 1D
+/// array count as rows, and those of a 2D array as slices.
+struct ImageLayout {
+  cl_mem_object_type type = 0;
+  cl_mem_flags access = 0;
+  ImageFormat format;
+  std::uint64_t pixel_size = 0;
+  Box pixels;  ///< all of them, from offset 0
+  void serialize(auto& archive) { archive(type, access, format, pixel_size, pixels); }
+};
+
+/// Some bytes on a device.
+struct Extent {
+  StorageId storage{};
+  Box box;
+  void serialize(auto& archive) { archive(storage, box); }
+};
+
+/// A memory object as a kernel sees it: a storage, a sub-buffer of one, or an image over either.
+struct View {
+  StorageId storage{};
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+  std::optional<ImageFormat> format;  ///< set for an image over a buffer
+  std::uint64_t pixels = 0;           ///< that image's width
+  friend bool operator==(const View&, const View&) = default;
+  void serialize(auto& archive) { archive(storage, offset, size, format, pixels); }
+};
+
+struct SamplerState {
+  cl_bool normalized = CL_TRUE;
+  cl_addressing_mode addressing = CL_ADDRESS_CLAMP;
+  cl_filter_mode filter = CL_FILTER_NEAREST;
+  friend auto operator<=>(const SamplerState&, const SamplerState&) = default;
+  void serialize(auto& archive) { archive(normalized, addressing, filter); }
+};
+
+struct LocalBytes {
+  std::uint64_t size = 0;
+  friend bool operator==(const LocalBytes&, const LocalBytes&) = default;
+  void serialize(auto& archive) { archive(size); }
+};
+
+/// Not set, or a value's bytes (a null buffer is one), or one of the others.
+using ArgumentValue = std::variant<std::monostate, std::string, View, SamplerState, LocalBytes>;
+
+struct ChangedArgument {
+  std::uint32_t index = 0;
+  ArgumentValue value;
+  void serialize(auto& archive) { archive(index, value); }
+};
+
+/// Does nothing but wait.
+struct Marker {};
+
+/// Does nothing but wait, and then has the worker send its Progress at once.
+struct Report {};
+
+struct Launch {
+  ProgramId program{};
+  std::uint32_t kernel = 0;              ///< its place in the build's facts
+  std::vector<ChangedArgument> changed;  ///< since the last Launch of this kernel that was sent
+  std::uint8_t dimensions = 1;
+  std::array<std::uint64_t, 3> offset{};
+  std::array<std::uint64_t, 3> global{};
+  std::array<std::uint64_t, 3> local{};  ///< zeros: the driver chooses
+
+  void serialize(auto& archive) {
+    archive(program, kernel, changed, dimensions, offset, global, local);
+  }
+};
+
+struct Fill {
+  Extent target;
+  std::string pattern;
+  void serialize(auto& archive) { archive(target, pattern); }
+};
+
+struct FillImage {
+  View image;
+  std::array<std::uint64_t, 3> origin{};
+  std::array<std::uint64_t, 3> region{};
+  std::array<std::uint32_t, 4> color{};
+  void serialize(auto& archive) { archive(image, origin, region, color); }
+};
+
+/// Between two boxes of one shape, on one device or on two of the node's.
+struct Copy {
+  Extent source;
+  Extent target;
+  void serialize(auto& archive) { archive(source, target); }
+};
+
+/// Whether the chunks of a long stream are compressed.
+enum class Packing : std::uint8_t { when_faster, never, always };
+
+/// Feeds the stream that operation `stream` of site `to` takes. With no source it is a signal,
+/// which carries only success or failure.
+struct Send {
+  SiteId to{};
+  OpId stream{};
+  std::optional<Extent> source;
+  Packing packing = Packing::never;
+  void serialize(auto& archive) { archive(to, stream, source, packing); }
+};
+
+/// Takes the stream that bears this operation's id.
+struct Receive {
+  SiteId from{};
+  std::optional<Extent> target;
+  void serialize(auto& archive) { archive(from, target); }
+};
+
+}  // namespace vcl

@@ -30,6 +30,5 @@ add_executable(mgl-sweep sweep/main.cpp sweep/parameters.cpp sweep/reference.cpp
 
 foreach(program mgl-kmeans mgl-sobel mgl-sweep)
   target_link_libraries(${program} PRIVATE app-command-line app-formats)
-  set_target_properties(${program} PROPERTIES INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
-  install(TARGETS ${program})
+  vcl_install_program(${program} COMPONENT client USES_MGL)
 endforeach()

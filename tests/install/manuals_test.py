@@ -12,7 +12,7 @@ import unittest
 from installed import PREFIX, SOURCE, WORK, attempt, install, main, run
 
 sys.path.append(str(SOURCE / "tools/manuals"))
-from help_text import read_command  # noqa: E402
+from help_text import read_command, read_option  # noqa: E402
 
 COMMANDS = []
 
@@ -83,6 +83,15 @@ class Manuals(unittest.TestCase):
                 self.assertEqual((done.returncode, done.stderr), (0, ""))
                 for text in *flags_in_help(command), *command.examples:
                     self.assertIn(text, done.stdout)
+
+    def test_a_default_is_told_from_the_form_of_a_value(self):
+        for text, meant in [("--size NAME=N ...", ("NAME=N", "")),
+                            ("--env NAME[=VALUE] Needs: --ssh", ("NAME[=VALUE]", "")),
+                            ("--listen HOST[:PORT]=127.0.0.1", ("HOST[:PORT]", "127.0.0.1")),
+                            ("--grace FLOAT:INT in [0 - 9]=2", ("NUMBER", "2")),
+                            ("--split :{stripes,blocks}=blocks", ("stripes|blocks", "blocks"))]:
+            option = read_option(text, "")
+            self.assertEqual((option.value, option.default), meant)
 
     def test_the_settings_have_a_page(self):
         page = PREFIX / "share/man/man5/vcl-settings.5"

@@ -77,10 +77,12 @@ def read_option(specification: str, text: str) -> Option:
         names, value = [], specification.split()[0].upper()
 
     # NAME=VALUE is what it takes, but N=10 is that and a default.
-    default = re.search(r"=(?![A-Z]{2})([^=]+)$", value)
+    default = re.search(r"(?<!NAME)=(?![A-Z]{2})([^=]+)$", value)
     value = value[:default.start()] if default else value
     listed = re.search(r"\{(.*?)\}", value)
     choices = [choice.split("->")[0] for choice in listed[1].split(",")] if listed else []
+    if re.fullmatch(r"\w+(\|\w+)+", value) and value.islower():
+        choices = value.split("|")
     if choices:
         value = "|".join(choices)
     elif kind := re.match(r"(UINT|INT|FLOAT|TEXT)\b(:FILE|:DIR)?", value):

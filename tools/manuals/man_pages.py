@@ -1,5 +1,7 @@
 """Man pages, in the man macros of roff."""
 
+import itertools
+
 from help_text import Command, Option
 from setting_list import Setting
 
@@ -19,9 +21,11 @@ def heading(name: str, section: int, version: str, summary: str) -> list[str]:
 
 def paragraph(text: str) -> list[str]:
     """Indented lines keep their layout."""
-    if "\n  " in "\n" + text:
-        return [".PP", ".EX", plain(text), ".EE"]
-    return [".PP", plain(text)]
+    lines = [".PP"]
+    for indented, run in itertools.groupby(text.split("\n"), lambda line: line.startswith("  ")):
+        part = plain("\n".join(run))
+        lines += [".EX", part, ".EE"] if indented else [part]
+    return lines
 
 
 def option_entry(option: Option) -> list[str]:
@@ -40,7 +44,7 @@ def command_page(command: Command, version: str) -> str:
     name = "-".join(command.words)
     lines = heading(name, 1, version, command.summary)
     lines += [".SH SYNOPSIS", plain(command.usage), ".SH DESCRIPTION"]
-    lines.append(plain(command.description.rstrip(".") + "."))
+    lines += paragraph(command.description)[1:]
     for note in command.notes:
         lines += paragraph(note)
     if command.subcommands:

@@ -1,5 +1,5 @@
 // What `vcl run` and a daemon that it has started through ssh or srun say to each other, over the
-// daemon's standard input and output. docs/protocol.md gives the format.
+// daemon's standard input and output. docs/launch.md gives the format.
 #pragma once
 
 #include <chrono>

@@ -2,11 +2,18 @@ find_package(Boost 1.74 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(OpenCL REQUIRED)
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  add_compile_options(-Wno-stringop-overread) # raised falsely when a Boost small_vector is moved
+endif()
+
 # The part that decides and touches no device. Tests link it on its own.
 add_library(mgl-plan STATIC
-  core/failure.cpp core/kernel_source.cpp core/partition.cpp core/region.cpp core/storage.cpp
-  core/tile_grid.cpp core/work.cpp
-  plan/directory.cpp plan/placement.cpp plan/planner.cpp plan/residency.cpp plan/timeline.cpp)
+  core/device_filter.cpp core/failure.cpp core/kernel_source.cpp core/partition.cpp core/region.cpp
+  core/storage.cpp core/tile_grid.cpp core/tiles.cpp core/work.cpp
+  plan/directory.cpp plan/planner.cpp plan/residency.cpp plan/timeline.cpp
+  sched/balancer.cpp sched/curve.cpp sched/dispatcher.cpp sched/division.cpp sched/estimates.cpp
+  sched/feeding.cpp sched/links.cpp sched/placement.cpp sched/ranking.cpp sched/recut.cpp
+  sched/scaling.cpp sched/speeds.cpp sched/speeds_file.cpp sched/whereabouts.cpp)
 target_include_directories(mgl-plan PUBLIC include)
 target_link_libraries(mgl-plan PUBLIC Boost::headers fmt::fmt)
 

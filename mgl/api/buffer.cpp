@@ -187,7 +187,7 @@ Argument::Argument(const Buffer& buffer, std::optional<Access> access,
   auto& memory = std::get<MemoryArgument>(content_);
   memory.access = access;
   memory.element = element;
-  if (handler != nullptr) memory.partition = std::make_shared<Partition>(*handler, memory.offset);
+  if (handler != nullptr) memory.partition = Internals::partition(*handler, memory.offset);
 }
 
 }  // namespace MGL

@@ -1,4 +1,8 @@
+#include <fmt/core.h>
 #include <mgl/context.hpp>
+
+#include <algorithm>
+#include <cmath>
 
 #include "mgl/runtime/enqueue.hpp"
 #include "mgl/runtime/options.hpp"
@@ -63,6 +67,31 @@ Statistics Context::GetStatistics() {
   Lock lock = Runtime::get().lock();
   const auto& opencl = Runtime::get().session(lock)->opencl;
   return opencl ? opencl->statistics() : Statistics();
+}
+
+std::vector<Speed> Context::GetSpeeds(const Kernel& kernel, std::size_t items) {
+  Lock lock = Runtime::get().lock();
+  const auto& dispatcher = Runtime::get().session(lock)->dispatcher;
+  if (!dispatcher) return {};
+  Runtime::get().scheduler().poll();
+  Work work;
+  work.steps.push_back({.kernel = Internals::source(kernel)});
+  return dispatcher->speeds_of(work, static_cast<double>(std::max<std::size_t>(items, 1)));
+}
+
+Estimate Context::GetEstimate(const Task& task) { return estimate(Internals::record(task)); }
+
+Estimate Context::GetEstimate(const JobShape& job) {
+  for (const double seconds : {job.serial_seconds, job.parallel_seconds}) {
+    if (std::isfinite(seconds) && seconds >= 0) continue;
+    throw Error(ERROR_ARGUMENT,
+                fmt::format("a job's times must be zero or more seconds, not {}", seconds));
+  }
+  Lock lock = Runtime::get().lock();
+  const Session& session = *Runtime::get().session(lock);
+  if (!session.dispatcher)
+    throw Error(ERROR_NO_DEVICE, "the context has no devices to choose among");
+  return session.dispatcher->estimate(job);
 }
 
 std::vector<TaskProfile> Context::GetProfile() {

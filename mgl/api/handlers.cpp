@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <thread>
+#include <typeinfo>
 #include <utility>
 
-#include "mgl/core/partition.hpp"
-#include "mgl/core/tile_grid.hpp"
+#include "mgl/core/tiles.hpp"
+#include "mgl/runtime/task_record.hpp"
 
 namespace MGL {
 
@@ -38,12 +40,8 @@ std::size_t axis_of(int dimension) {
   return static_cast<std::size_t>(dimension);
 }
 
-template <class Get>
-TypedArgument<std::size_t> per_tile(const TileGrid& tiles, const Get& get) {
-  std::vector<std::size_t> values;
-  values.reserve(tiles.parts().size());
-  for (const TileGrid::Part& part : tiles.parts()) values.push_back(get(part.tile));
-  return PerPart(values);
+TypedArgument<std::size_t> per_tile(const Tiles& tiles, Tiles::Field field) {
+  return TypedArgument<std::size_t>(Argument::Content(tiles.values(field)));
 }
 
 }  // namespace
@@ -56,70 +54,77 @@ TiledScatter::TiledScatter(Tiling tiling, Cut cut) {
     throw Error(ERROR_SCATTER,
                 fmt::format("a LinearScatter has a height of 1, not {}", tiling.height));
   }
-  if (tiling.parts == 0) tiling.parts = default_parts(tiling);
-  tiles_ = std::make_shared<const TileGrid>(std::move(tiling), cut == Cut::runs);
+  const int parts = tiling.parts != 0 ? tiling.parts : default_parts(tiling);
+  tiles_ = std::make_shared<const Tiles>(std::move(tiling), cut == Cut::runs, parts);
 }
 
-const Tile& TiledScatter::GetTile(int sub_task) const { return tiles_->part(sub_task).tile; }
+const Tile& TiledScatter::GetTile(int sub_task) const { return tiles_->pin().part(sub_task).tile; }
 
 TypedArgument<std::size_t> TiledScatter::Origin(int dimension) const {
   return per_tile(*tiles_,
-                  [axis = axis_of(dimension)](const Tile& tile) { return tile.origin[axis]; });
+                  axis_of(dimension) == 0 ? Tiles::Field::origin_x : Tiles::Field::origin_y);
 }
 
 TypedArgument<std::size_t> TiledScatter::Size(int dimension) const {
-  return per_tile(*tiles_,
-                  [axis = axis_of(dimension)](const Tile& tile) { return tile.size[axis]; });
+  return per_tile(*tiles_, axis_of(dimension) == 0 ? Tiles::Field::width : Tiles::Field::height);
 }
 
 TypedArgument<std::size_t> TiledScatter::Pitch() const {
-  return per_tile(*tiles_, [](const Tile& tile) { return tile.pitch; });
+  return per_tile(*tiles_, Tiles::Field::pitch);
 }
 
 TypedArgument<std::size_t> TiledScatter::Index() const {
-  std::size_t next = 0;
-  return per_tile(*tiles_, [&](const Tile&) { return next++; });
+  std::vector<std::size_t> numbers(tiles_->pin().parts().size());
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return PerPart(numbers);
 }
 
 TiledScatter TiledScatter::AtStep(std::size_t step) const {
   TiledScatter handler = *this;
-  handler.step_ = step % static_cast<std::size_t>(tiles_->tiling().exchange_every);
+  handler.step_ = step % static_cast<std::size_t>(tiles_->exchange_every());
   return handler;
 }
 
-int TiledScatter::GetNumSubTasks() const { return static_cast<int>(tiles_->parts().size()); }
+int TiledScatter::GetNumSubTasks() const { return static_cast<int>(tiles_->pin().parts().size()); }
 
 std::size_t TiledScatter::GetSubTaskSize(int sub_task) const {
-  const Tile& tile = GetTile(sub_task);
-  return tile.pitch * tile.size[1] * tiles_->tiling().element_size;
+  return TileHandler(tiles_->pin(), step_).GetSubTaskSize(sub_task);
 }
 
-Grid TiledScatter::GetSubTaskGlobalDim(int sub_task) const { return tiles_->part(sub_task).grid; }
+Grid TiledScatter::GetSubTaskGlobalDim(int sub_task) const {
+  return TileHandler(tiles_->pin(), step_).GetSubTaskGlobalDim(sub_task);
+}
 
 Segment TiledScatter::GetReadSegment(int sub_task) const {
-  const TileGrid::Part& part = tiles_->part(sub_task);
-  return tiles_->segment(part, part.held);
+  return TileHandler(tiles_->pin(), step_).GetReadSegment(sub_task);
 }
 
 Segment TiledScatter::GetWriteSegment(int sub_task) const {
-  const TileGrid::Part& part = tiles_->part(sub_task);
-  return tiles_->segment(part, part.share);
+  return TileHandler(tiles_->pin(), step_).GetWriteSegment(sub_task);
 }
 
 int TiledScatter::GetNumBoundaries(int sub_task) const {
-  return static_cast<int>(tiles_->part(sub_task).boundaries.size());
+  return TileHandler(tiles_->pin(), step_).GetNumBoundaries(sub_task);
 }
 
 Boundary TiledScatter::GetBoundary(int sub_task, int index) const {
-  if (index < 0 || index >= GetNumBoundaries(sub_task)) {
-    throw Error(ERROR_RANGE, fmt::format("sub-task {} has no boundary {}", sub_task, index));
-  }
-  return tiles_->part(sub_task).boundaries[static_cast<std::size_t>(index)];
+  return TileHandler(tiles_->pin(), step_).GetBoundary(sub_task, index);
 }
 
 std::optional<Overlap> TiledScatter::GetOverlap(int sub_task) const {
-  if (tiles_->tiling().exchange_every == 1) return std::nullopt;
-  return tiles_->overlap(tiles_->part(sub_task), step_);
+  return TileHandler(tiles_->pin(), step_).GetOverlap(sub_task);
+}
+
+// A class that the program has derived from a ready one may answer otherwise, so it is asked.
+std::shared_ptr<const Partition> Internals::partition(const ScatterHandler& handler,
+                                                      std::size_t offset) {
+  const std::type_info& type = typeid(handler);
+  if (type != typeid(TiledScatter) && type != typeid(LinearScatter) &&
+      type != typeid(StripeScatter) && type != typeid(ImageScatter)) {
+    return std::make_shared<Partition>(handler, offset);
+  }
+  const auto& tiled = static_cast<const TiledScatter&>(handler);
+  return tiled.tiles_->partition(tiled.step_, offset);
 }
 
 }  // namespace MGL

@@ -141,6 +141,13 @@ Task& Task::AddArgument(Argument argument) {
   return *this;
 }
 
+Task& Task::SetHostImplementation(HostFunction function) {
+  if (record_->function) note_fault(*record_, "a host task cannot have a second function");
+  if (!function) note_fault(*record_, "its host implementation is empty");
+  record_->host_implementation = std::make_shared<HostFunction>(std::move(function));
+  return *this;
+}
+
 Task& Task::SetOptions(TaskOptions options) {
   record_->options = std::move(options);
   return *this;

@@ -15,6 +15,10 @@ class BackendHub {
   /// The backend has brought `job.outstanding` to zero. Call it with `mutex` held, and not from
   /// within Backend::start, which it may call. The job may be gone afterwards.
   virtual void done(Job& job) = 0;
+  /// Fleet::narrow may answer otherwise from now on. The same rules apply.
+  virtual void devices_changed() = 0;
+  /// Call it every few milliseconds while a device has work. The same rules apply.
+  virtual void time_passed() = 0;
 
   Mutex mutex;      ///< Guards all jobs, and is held for every call of a Backend.
   Bell callers;     ///< Threads of the program sleep on it, and poll the backends when it rings.
@@ -45,6 +49,9 @@ class Backend {
 
   /// The calling thread is about to sleep until other jobs are done, or has woken from that.
   virtual void set_blocked(bool /*blocked*/) {}
+
+  /// The priorities of started jobs have risen.
+  virtual void reorder() {}
 
   /// No job is using these bytes of a buffer, and copies of them are of no more use.
   virtual void forget(const Storage& /*storage*/, Interval /*bytes*/) {}

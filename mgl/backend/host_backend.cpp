@@ -2,6 +2,7 @@
 
 #include <mgl/task.hpp>
 
+#include <algorithm>
 #include <utility>
 
 namespace MGL::detail {
@@ -36,9 +37,28 @@ void HostBackend::start(Job& job) {
   job.work.for_each_use([&](const Use& use) { scattered |= use.partition != nullptr; });
   const auto shares = scattered ? std::make_shared<Shares>() : nullptr;
   job.outstanding = job.work.parts;
-  for (std::size_t part = 0; part < job.work.parts; ++part) queue_.push_back({&job, part, shares});
+  for (std::size_t part = 0; part < job.work.parts; ++part) {
+    add({&job, part, shares, job.priority, job.rank});
+  }
   has_items_.store(true, std::memory_order_relaxed);
   rouse();
+}
+
+void HostBackend::add(Item item) {
+  const auto order = [](const Item& each) {
+    return std::pair(-std::int64_t{each.priority}, each.rank);
+  };
+  if (queue_.empty() || order(queue_.back()) <= order(item))
+    return queue_.push_back(std::move(item));
+  const auto place = std::ranges::upper_bound(queue_, order(item), {}, order);
+  queue_.insert(place, std::move(item));
+}
+
+void HostBackend::reorder() {
+  for (Item& item : std::exchange(queue_, {})) {
+    item.priority = item.job->priority;
+    add(std::move(item));
+  }
 }
 
 // A worker that waits for other tasks gives up its place, or they might never get one.
@@ -96,7 +116,7 @@ bool HostBackend::await_item(Lock& lock) {
 
 std::shared_ptr<HostFunction> HostBackend::run(Item item, Lock& lock) {
   Job& job = *item.job;
-  const bool runs = !job.failure;
+  const bool runs = !job.failure && job.kind == Job::Kind::function;
   if (runs) job.state = STATE_RUNNING;
   if (job.awaited) hub_.callers.ring();
   --searching_;

@@ -15,7 +15,8 @@ namespace MGL::detail {
 
 /// Runs the functions of host tasks on a pool of threads, which are started as they are needed. A
 /// job's data must be on the host, and its predecessors over. The function of a job that has
-/// failed is not called, but is destroyed here all the same: its captures may need the mutex.
+/// failed, or whose kernels ran instead, is not called, but is destroyed here all the same: its
+/// captures may need the mutex.
 class HostBackend final : public Backend {
  public:
   HostBackend(BackendHub& hub, std::size_t threads, bool check, Clock::time_point epoch);
@@ -23,6 +24,7 @@ class HostBackend final : public Backend {
 
   void start(Job& job) override;
   void set_blocked(bool blocked) override;
+  void reorder() override;
 
   /// Whether the calling thread belongs to a pool.
   static bool on_worker();
@@ -32,8 +34,11 @@ class HostBackend final : public Backend {
     Job* job;
     std::size_t part;
     std::shared_ptr<Shares> shares;
+    int priority;
+    double rank;
   };
 
+  void add(Item item);
   void work();
   bool await_item(Lock& lock);
   void spin_for_item() const;

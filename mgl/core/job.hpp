@@ -17,6 +17,48 @@
 
 namespace MGL::detail {
 
+struct KernelModel;
+struct Recut;
+
+/// The place of a job in the order in which ready jobs go. The least goes first.
+struct Precedence {
+  auto operator<=>(const Precedence&) const = default;
+
+  std::int64_t minus_priority = 0;
+  double rank = 0;
+  std::uint64_t id = 0;
+};
+
+/// What the dispatcher notes on a job of kernels.
+struct Booking {
+  /// A point in the queue of a device. See Backlog.
+  struct Mark {
+    DeviceIndex device = 0;
+    double seconds = 0;
+    double expected_at = 0;  ///< When the device should get there.
+  };
+
+  void follow(const Booking& earlier) {
+    const Mark& last = earlier.end.seconds != 0 ? earlier.end : earlier.inputs;  // of an exchange
+    if (last.expected_at > inputs.expected_at) inputs = last;
+  }
+
+  KernelModel* model = nullptr;
+  std::uint64_t variant = 0;  ///< See variant_of.
+  double items = 0;           ///< Of all its kernels and parts, times its weight.
+  Mark end;                   ///< Its own, once it has started.
+  Mark inputs;                ///< Of the last of the jobs that it follows.
+  double started_at = 0;
+  bool empty = false;   ///< It has no work-items.
+  bool chosen = false;  ///< Its device is the program's choice, or its turn, and so it stays.
+  bool in_flight = false;
+  bool unsure = false;  ///< Nothing like it has been measured, so it may take any time.
+  bool probes = false;  ///< Only the link's delay should keep it from starting on an idle device.
+  std::shared_ptr<Spread> spread;      ///< If it is scattered.
+  std::shared_ptr<Recut> recut;        ///< If it was cut anew, which its exchanges must follow.
+  std::vector<Operand> host_operands;  ///< For its function, if it has both implementations.
+};
+
 /// One run of a task, or an errand of the runtime's own: a node of the dependency graph. Once it is
 /// submitted it is guarded by the scheduler's mutex, but for what its backend says otherwise.
 struct Job {
@@ -44,6 +86,15 @@ struct Job {
   [[nodiscard]] bool is_forgettable_reader() const { return is_over() && !recorded; }
   [[nodiscard]] bool is_forgettable_writer() const { return is_forgettable_reader() && !failure; }
 
+  [[nodiscard]] Precedence precedence() const { return {-std::int64_t{priority}, rank, id}; }
+
+  /// Of a job with both implementations: it will run on the host.
+  void become_function() {
+    kind = Kind::function;
+    work.steps.clear();
+    work.steps.push_back({.operands = std::move(booking.host_operands)});
+  }
+
   /// Keeps the first cause.
   void fail(const Error& cause) {
     if (failure) return;
@@ -59,7 +110,10 @@ struct Job {
   bool announce = false;   ///< Its failure goes to stderr.
   bool recorded = false;   ///< It is part of a profile.
   bool forgiving = false;  ///< It runs even if its data's writers failed.
+  int priority = 0;
+  double rank = 0;  ///< Among ready jobs of its priority.
   std::uint64_t id = 0;
+  std::size_t load = 0;  ///< What it takes of the window.
 
   std::size_t holders = 0;       ///< Predecessors that keep it from being released.
   std::size_t predecessors = 0;  ///< Those that are not over.
@@ -67,7 +121,7 @@ struct Job {
   std::list<std::shared_ptr<Job>>::iterator place;
   boost::container::small_vector<Edge, 1> successors;
 
-  std::shared_ptr<HostFunction> function;
+  std::shared_ptr<HostFunction> function;  ///< Of kernels too, if they have a host implementation.
   std::shared_ptr<Failure> failure;
   boost::container::small_vector<Execution, 1> executions;
   Work work;  ///< Its operands are dropped when it is over.
@@ -77,6 +131,7 @@ struct Job {
   std::shared_ptr<const Job> origin;
   DeviceList devices;  ///< Of its parts.
   OperationList operations;
+  Booking booking;
   std::vector<std::uint64_t> dependencies;  ///< Only if `recorded`.
 };
 

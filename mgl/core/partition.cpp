@@ -125,7 +125,7 @@ class Interview {
 
 }  // namespace
 
-Partition::Partition(const ScatterHandler& handler, std::size_t offset) {
+Partition::Partition(const ScatterHandler& handler, std::size_t start) : offset(start) {
   const int parts = handler.GetNumSubTasks();
   if (parts < 0 || parts > most_parts) {
     fault = fmt::format("it has {} sub-tasks, and the limit is {}", parts, most_parts);
@@ -143,6 +143,7 @@ Partition::Partition(const ScatterHandler& handler, std::size_t offset) {
 }
 
 std::optional<std::string> Partition::find_write_fault(std::size_t parts) const {
+  if (parts == writable_by_) return std::nullopt;
   const std::size_t row = pitch != 0 ? pitch : flat;
   RegionMap<std::optional<std::size_t>> writers;
   std::optional<std::string> found;
@@ -161,6 +162,7 @@ std::optional<std::string> Partition::find_write_fault(std::size_t parts) const 
       writers.assign(piece.box, part);
     }
   }
+  if (!found) writable_by_ = parts;
   return found;
 }
 

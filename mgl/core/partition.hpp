@@ -3,12 +3,15 @@
 #include <mgl/kernel.hpp>
 #include <mgl/scatter_handler.hpp>
 
+#include <atomic>
 #include <compare>
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "mgl/core/cut.hpp"
 #include "mgl/core/region.hpp"
 
 namespace MGL::detail {
@@ -55,8 +58,8 @@ struct Share {
 
 /// A ScatterHandler's answers, checked.
 struct Partition {
-  /// Asks `handler` about the slice of a buffer that starts at `offset`.
-  Partition(const ScatterHandler& handler, std::size_t offset);
+  /// Asks `handler` about the slice of a buffer that starts at `start`.
+  Partition(const ScatterHandler& handler, std::size_t start);
 
   [[nodiscard]] const Share& share(std::size_t part) const { return shares[uniform ? 0 : part]; }
 
@@ -69,6 +72,12 @@ struct Partition {
   std::size_t pitch = 0;    ///< Of its rectangles in the whole buffer, if it has any.
   std::size_t largest = 0;  ///< The size of the largest layout.
   std::string fault;        ///< What is wrong with the answers. If set, the rest means nothing.
+  std::size_t offset;       ///< Of the slice.
+  std::shared_ptr<const Divisible> source;  ///< Null unless it can be cut anew.
+  std::size_t step = 0;                     ///< For `source`: how long after an exchange.
+
+ private:
+  mutable std::atomic<std::size_t> writable_by_ = 0;  // so many parts are known to have no fault
 };
 
 }  // namespace MGL::detail

@@ -13,6 +13,7 @@
 namespace MGL::detail {
 
 struct Job;
+struct Spread;
 
 /// What all handles and slices of a buffer share. Tasks keep it alive after the last handle.
 class Storage {
@@ -37,8 +38,9 @@ class Storage {
 
   // Guarded by the scheduler's mutex.
   History<Job> history;
-  std::size_t uses = 0;  ///< By unfinished jobs.
-  bool blank;            ///< All zeros, since nothing has written it yet.
+  std::size_t uses = 0;            ///< By unfinished jobs.
+  bool blank;                      ///< All zeros, since nothing has written it yet.
+  std::shared_ptr<Spread> spread;  ///< How its last scattered task was divided among devices.
 
  private:
   struct Release {

@@ -25,6 +25,7 @@ void TileGrid::check(const Tiling& tiling) {
   require(tiling.element_size != 0, "the size of an element");
   require(tiling.parts >= 0 && tiling.parts <= most_parts,
           fmt::format("from 0 to {} parts, not {}", most_parts, tiling.parts));
+  require(tiling.sizing >= SIZE_AUTOMATICALLY && tiling.sizing <= SIZE_FREELY, "a known sizing");
   require(tiling.columns >= 0, "a number of columns that is not negative");
   require(tiling.exchange_every >= 1, "an exchange_every of at least 1");
   require(tiling.row_alignment != 0 && tiling.multiple[0] != 0 && tiling.multiple[1] != 0,
@@ -37,15 +38,26 @@ void TileGrid::check(const Tiling& tiling) {
           "a halo that fits the address space");
 }
 
-TileGrid::TileGrid(Tiling tiling, bool linear)
+TileGrid::TileGrid(Tiling tiling, bool linear, std::vector<std::size_t> ends)
     : tiling_(std::move(tiling)),
       linear_(linear),
       axes_{{{tiling_.width, tiling_.border, tiling_.multiple[0]},
-             {tiling_.height, linear ? 0 : tiling_.border, tiling_.multiple[1]}}},
-      blocks_(choose_blocks()) {
+             {tiling_.height, linear ? 0 : tiling_.border, tiling_.multiple[1]}}} {
+  if (ends.empty()) {
+    blocks_ = choose_blocks();
+  } else {
+    const std::size_t along = linear ? 0 : 1;
+    blocks_[along] = ends.size();
+    axes_[along].ends = std::move(ends);
+  }
   for (std::size_t y = 0; y < blocks_[1]; ++y) {
     for (std::size_t x = 0; x < blocks_[0]; ++x) parts_.push_back(make_part({x, y}));
   }
+}
+
+std::array<std::size_t, 2> TileGrid::units() const {
+  if (linear_) return {axes_[0].most_parts(), 1};
+  return {axes_[1].most_parts(), tiling_.columns == 1 ? 1 : axes_[0].most_parts()};
 }
 
 Interval TileGrid::Axis::inner() const {
@@ -59,7 +71,8 @@ std::size_t TileGrid::Axis::most_parts() const {
 Interval TileGrid::Axis::share(std::size_t index, std::size_t parts) const {
   const std::size_t units = most_parts();
   const auto start = [&](std::size_t part) {
-    const std::size_t unit = (part * (units / parts)) + std::min(part, units % parts);
+    const std::size_t even = (part * (units / parts)) + std::min(part, units % parts);
+    const std::size_t unit = ends.empty() || part == 0 ? even : ends[part - 1];
     return part == parts ? inner().end : inner().begin + (unit * multiple);
   };
   return {start(index), start(index + 1)};
@@ -89,7 +102,7 @@ TileGrid::Part TileGrid::make_part(const Pair& place) const {
   Tile& tile = part.tile;
   Pair computed{};
   for (std::size_t axis = 0; axis < 2; ++axis) {
-    const auto [length, border, multiple] = axes_[axis];
+    const auto& [length, border, multiple, ends] = axes_[axis];
     const Interval share = part.share[axis];
     const Interval framed = widened(share, border, {0, length});
     const Interval held{std::min(framed.begin, reach[axis].begin),

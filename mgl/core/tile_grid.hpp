@@ -31,8 +31,12 @@ class TileGrid {
   /// Throws ERROR_SCATTER if `tiling` makes no sense.
   static void check(const Tiling& tiling);
 
-  /// `tiling` must have passed check(), and name its number of parts.
-  TileGrid(Tiling tiling, bool linear);
+  /// `tiling` must have passed check(), and name its number of parts. With `ends` they are stripes
+  /// or runs that end at those units().
+  TileGrid(Tiling tiling, bool linear, std::vector<std::size_t> ends = {});
+
+  /// Into how many pieces it can be cut at most: as stripes or runs, and across them.
+  [[nodiscard]] std::array<std::size_t, 2> units() const;
 
   [[nodiscard]] const Tiling& tiling() const { return tiling_; }
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
@@ -55,6 +59,7 @@ class TileGrid {
     std::size_t length;
     std::size_t border;
     std::size_t multiple;
+    std::vector<std::size_t> ends;  ///< Of its shares, in multiples, unless they are even.
   };
 
   [[nodiscard]] Pair choose_blocks() const;
@@ -67,7 +72,7 @@ class TileGrid {
   Tiling tiling_;
   bool linear_;
   std::array<Axis, 2> axes_;
-  Pair blocks_;
+  Pair blocks_{1, 1};
   std::vector<Part> parts_;
 };
 

@@ -23,6 +23,8 @@ struct BuiltKernel;
 
 /// A place in the context's list of devices.
 using DeviceIndex = std::uint32_t;
+/// Stands for the host's threads, where a task with two implementations is placed.
+inline constexpr DeviceIndex on_host = ~DeviceIndex{0};
 using DeviceList = boost::container::small_vector<DeviceIndex, 8>;
 
 /// A buffer as one argument of a task.
@@ -71,6 +73,12 @@ struct Step {
   std::vector<Operand> operands;
 };
 
+/// A task's conditions on devices.
+struct Wishes {
+  DeviceFilter require;
+  DeviceFilter prefer;
+};
+
 struct Work {
   template <class Visit>
   void for_each_use(const Visit& visit) const {
@@ -81,7 +89,23 @@ struct Work {
   std::size_t parts = 1;
   DeviceList eligible;  ///< The devices that can run it, in rising order.
   std::optional<std::size_t> set;
+  double weight = 1;
+  std::shared_ptr<const Wishes> wishes;  ///< Null if it has none.
 };
+
+/// Calls `visit(segment)` for what must be current before a part runs.
+template <class Visit>
+void for_each_need(const Use& use, const Share& share, const Visit& visit) {
+  if (use.reads() && share.overlap) {
+    visit(share.overlap->needs);
+  } else if (use.reads()) {
+    share.layout.for_each_read(visit);
+  }
+  const bool keeps_old_bytes = use.writes() && use.access != OVERWRITE;
+  if (keeps_old_bytes && !(use.reads() && share.layout.write == share.layout.read)) {
+    visit(share.layout.write);
+  }
+}
 
 /// The bytes of a value that `part` gets.
 inline std::string_view value_for(const ValueArgument& value, std::size_t part) {

@@ -6,39 +6,6 @@
 namespace MGL::detail {
 namespace {
 
-// Nominal costs. Nothing says how long a kernel runs, so it is taken to need longer than its data
-// would to travel. An idle device then wins over a queue, at the risk of one needless transfer.
-constexpr double seconds_per_message = 50e-6;
-constexpr double seconds_per_byte = 1e-9;
-constexpr double seconds_per_item = 1e-9;
-constexpr double transfers_per_run = 2;
-constexpr double share_within_node = 0.25;  // of the cost of the same bytes over the network
-
-double transfer_seconds(double bytes) { return seconds_per_message + (bytes * seconds_per_byte); }
-
-double run_seconds(const Grid& grid, std::size_t bytes) {
-  double items = 1;
-  for (const auto size : std::span(grid.global).first(static_cast<std::size_t>(grid.dimensions))) {
-    items *= static_cast<double>(size);
-  }
-  return std::max(items * seconds_per_item,
-                  transfers_per_run * transfer_seconds(static_cast<double>(bytes)));
-}
-
-/// Calls `visit(segment)` for what must be current before a part runs.
-template <class Visit>
-void for_each_need(const Use& use, const Share& share, const Visit& visit) {
-  if (use.reads() && share.overlap) {
-    visit(share.overlap->needs);
-  } else if (use.reads()) {
-    share.layout.for_each_read(visit);
-  }
-  const bool keeps_old_bytes = use.writes() && use.access != OVERWRITE;
-  if (keeps_old_bytes && !(use.reads() && share.layout.write == share.layout.read)) {
-    visit(share.layout.write);
-  }
-}
-
 // Whether some part reads what another writes, so that all must have their data before any runs.
 bool works_in_place(const Step& step) {
   bool found = false;
@@ -69,47 +36,10 @@ std::vector<std::size_t> interleave(const DeviceList& devices, std::size_t devic
 
 }  // namespace
 
-Planner::Planner(const std::vector<DeviceInfo>& devices, std::unique_ptr<Placement> placement)
+Planner::Planner(const std::vector<DeviceInfo>& devices)
     : devices_(devices),
-      placement_(std::move(placement)),
-      backlogs_(devices.size()),
       timeline_(devices.size()),
       residency_(devices, timeline_, plan_, statistics_) {}
-
-DeviceList Planner::place(const Work& work) {
-  DeviceList devices;
-  for (std::size_t part = 0; part < work.parts; ++part) {
-    const auto foresee = [&](DeviceIndex device) { return forecast(work, part, device); };
-    devices.push_back(placement_->choose(work, part, std::cref(foresee)));
-  }
-  return devices;
-}
-
-Forecast Planner::forecast(const Work& work, std::size_t part, DeviceIndex device) const {
-  Forecast result{.queue = backlogs_[device].until_idle()};
-  double bytes = 0;
-  const auto weigh = [&](const Box& box, const Holding& holding) {
-    double share = holding.blank ? 0 : 1;
-    for (const Holder& holder : holding.holders) {
-      const Allocation* copy = holder.allocation;
-      if (copy == nullptr) continue;
-      result.inputs = std::max(result.inputs, backlogs_[copy->device].until(copy->written_at));
-      if (devices_[copy->device].node != devices_[device].node) continue;
-      share = std::min(share, copy->device == device ? 0 : share_within_node);
-    }
-    bytes += share * static_cast<double>(box.bytes());
-  };
-  work.for_each_use([&](const Use& use) {
-    const Resident* buffer = residency_.find(*use.storage);
-    if (buffer == nullptr) return;  // it is equally far from every device
-    Share whole;
-    for_each_need(use, use.share(part, whole), [&](const Segment& need) {
-      buffer->directory.for_each(buffer->directory.cover(need), weigh);
-    });
-  });
-  if (bytes > 0) result.transfer = transfer_seconds(bytes);
-  return result;
-}
 
 const Plan& Planner::run(const Work& work, const DeviceList& devices) {
   plan_.clear();
@@ -151,7 +81,7 @@ void Planner::run_together(const Work& work, std::size_t step, const DeviceList&
   for (std::size_t part = 0; part < devices.size(); ++part) {
     parts.push_back(bind(work.steps[step], part, devices[part]));
   }
-  for (const BoundPart& bound : parts) launch(work, step, bound);
+  for (const BoundPart& bound : parts) launch(step, bound);
 
   // What a part computes of its halo is a copy of what its neighbour has just claimed.
   for (const BoundPart& bound : parts) {
@@ -178,7 +108,7 @@ void Planner::run_in_turn(const Work& work, std::size_t step, const DeviceList& 
       target.layout->for_each_read(
           [&](const Segment& read) { drop(*target.buffer, read, &target); });
     }
-    launch(work, step, bound);
+    launch(step, bound);
   }
 }
 
@@ -216,23 +146,18 @@ Allocation* Planner::bind(const Use& use, std::size_t part, DeviceIndex device) 
   return allocation;
 }
 
-void Planner::launch(const Work& work, std::size_t step, const BoundPart& bound) {
+void Planner::launch(std::size_t step, const BoundPart& bound) {
   Launch launch{step, bound.part};
-  std::size_t bytes = 0;
   for (const auto& [use, allocation] : bound.bindings) {
     launch.allocations.push_back(allocation != nullptr ? allocation->id : AllocationId::host);
-    if (allocation != nullptr) bytes += allocation->layout->size;
   }
-  const double mark =
-      backlogs_[bound.device].push(run_seconds(work.steps[step].grid_of(bound.part), bytes));
 
   Operation operation{std::move(launch), timeline_.next(lane_of(bound.device, LaneKind::compute))};
   for (const auto& [use, allocation] : bound.bindings) {
     if (allocation == nullptr) continue;
     allocation->hazards.add(Box::all(), use->writes(), timeline_, operation);
-    if (!use->writes()) continue;
-    allocation->written_at = mark;
-    claim(*allocation->buffer, allocation->layout->write, allocation);
+    ++allocation->launches;
+    if (use->writes()) claim(*allocation->buffer, allocation->layout->write, allocation);
   }
   timeline_.prune(operation);
   plan_.operations.push_back(std::move(operation));
@@ -277,11 +202,7 @@ const Plan& Planner::forget(const Storage& storage, Interval bytes) {
   return plan_;
 }
 
-void Planner::complete(OperationId operation) {
-  timeline_.mark_done(operation);
-  const DeviceIndex device = device_of(operation.lane);
-  if (operation.lane == lane_of(device, LaneKind::compute)) backlogs_[device].pop();
-}
+void Planner::complete(OperationId operation) { timeline_.mark_done(operation); }
 
 const Plan& Planner::lose(DeviceIndex device) {
   plan_.clear();

@@ -9,9 +9,7 @@
 #include <vector>
 
 #include "mgl/core/work.hpp"
-#include "mgl/plan/backlog.hpp"
 #include "mgl/plan/operation.hpp"
-#include "mgl/plan/placement.hpp"
 #include "mgl/plan/residency.hpp"
 #include "mgl/plan/timeline.hpp"
 
@@ -25,11 +23,7 @@ namespace MGL::detail {
 /// Not thread-safe.
 class Planner {
  public:
-  explicit Planner(const std::vector<DeviceInfo>& devices,
-                   std::unique_ptr<Placement> placement = std::make_unique<EarliestStart>());
-
-  /// A device for each part.
-  [[nodiscard]] DeviceList place(const Work& work);
+  explicit Planner(const std::vector<DeviceInfo>& devices);
 
   /// Runs the kernels of `work`, with part `i` on `devices[i]`.
   const Plan& run(const Work& work, const DeviceList& devices);
@@ -57,6 +51,7 @@ class Planner {
     return residency_.buffers();
   }
   [[nodiscard]] const Statistics& statistics() const { return statistics_; }
+  [[nodiscard]] const Residency& residency() const { return residency_; }
 
  private:
   /// One buffer of one part, on its device.
@@ -70,17 +65,14 @@ class Planner {
     boost::container::small_vector<Binding, 6> bindings;
   };
 
-  [[nodiscard]] Forecast forecast(const Work& work, std::size_t part, DeviceIndex device) const;
   [[nodiscard]] bool fits(const Step& step, const DeviceList& devices) const;
   void run_together(const Work& work, std::size_t step, const DeviceList& devices);
   void run_in_turn(const Work& work, std::size_t step, const DeviceList& devices);
   BoundPart bind(const Step& step, std::size_t part, DeviceIndex device);
   Allocation* bind(const Use& use, std::size_t part, DeviceIndex device);
-  void launch(const Work& work, std::size_t step, const BoundPart& bound);
+  void launch(std::size_t step, const BoundPart& bound);
 
   std::vector<DeviceInfo> devices_;
-  std::unique_ptr<Placement> placement_;
-  std::vector<Backlog> backlogs_;
   Statistics statistics_;
   Plan plan_;
   Timeline timeline_;

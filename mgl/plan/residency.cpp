@@ -18,7 +18,7 @@ bool is_large(std::size_t bytes) { return bytes >= 2 * least_chunk; }
 std::vector<Box> chunks_of(const Box& box) {
   const bool by_rows = box.rows.size() > 1;
   const Interval whole = by_rows ? box.rows : box.columns;
-  const std::size_t count = std::min({box.bytes() / least_chunk, most_chunks, whole.size()});
+  const std::size_t count = std::min(chunks_in(box.bytes()), whole.size());
   const std::size_t length = (whole.size() + count - 1) / count;
   std::vector<Box> chunks;
   for (std::size_t at = whole.begin; at < whole.end; at += length) {
@@ -72,6 +72,10 @@ Transfer transfer_of(const Resident& buffer, const Box& box, const Holder& from,
 }
 
 }  // namespace
+
+std::size_t chunks_in(std::size_t bytes) {
+  return std::clamp<std::size_t>(bytes / least_chunk, 1, most_chunks);
+}
 
 Residency::Residency(std::vector<DeviceInfo> devices, Timeline& timeline, Plan& plan,
                      Statistics& statistics)
@@ -199,6 +203,7 @@ void Residency::transfer(Resident& buffer, const Box& box, const Holder& from, c
   hazards_of(to).add(box, true, timeline_, operation);
   timeline_.prune(operation);
   plan_.operations.push_back(std::move(operation));
+  if (to.allocation != nullptr) to.allocation->launches = 0;
   count(box.bytes(), from.allocation, to.allocation);
 }
 

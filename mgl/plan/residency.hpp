@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <list>
 #include <memory>
+#include <optional>
 #include <span>
 #include <unordered_map>
 #include <utility>
@@ -18,6 +19,9 @@
 #include "mgl/plan/timeline.hpp"
 
 namespace MGL::detail {
+
+/// In how many chunks so many bytes travel to a node.
+std::size_t chunks_in(std::size_t bytes);
 
 /// Keeps the copies of all buffers coherent, within the memory of the devices. What it takes to do
 /// so is appended to the plan.
@@ -33,6 +37,11 @@ class Residency {
   Resident& enter(const Use& use);
   [[nodiscard]] const Resident* find(const Storage& storage) const;
   [[nodiscard]] static Allocation* find(Resident& buffer, DeviceIndex device, const Layout& layout);
+  /// Nothing if it has been freed.
+  [[nodiscard]] std::optional<DeviceIndex> device_of(AllocationId allocation) const {
+    const auto found = allocations_.find(allocation);
+    return found != allocations_.end() ? std::optional(found->second->device) : std::nullopt;
+  }
 
   /// Makes room on `device`, if need be by sending what was used longest ago to the host. Unless
   /// `overwritten`, bytes that were never written are zeroed.

@@ -23,7 +23,7 @@ struct Allocation {
   const Layout* layout = nullptr;
   Hazards hazards;
   std::uint64_t last_round = 0;  ///< See Residency::begin_round.
-  double written_at = 0;         ///< The Backlog's mark of the last kernel that wrote it.
+  std::uint64_t launches = 0;    ///< That have used it since bytes last came to it.
   std::list<Allocation*>::iterator age;
 };
 

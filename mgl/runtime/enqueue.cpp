@@ -39,6 +39,7 @@ std::vector<Operand> scattered_outputs_of(const Job& job) {
 [[noreturn]] void turn_away(TaskRecord& record, const std::shared_ptr<Job>& job) {
   job->state = STATE_FAILED;
   job->work.steps.clear();
+  job->booking.host_operands.clear();
   job->function.reset();  // not the last owner
   record.job = job;
   record.scattered_outputs.clear();
@@ -46,23 +47,68 @@ std::vector<Operand> scattered_outputs_of(const Job& job) {
   job->failure->raise();
 }
 
-/// Returns with the lock held and room in the window, in the context that the job was checked for.
-Lock prepare(const TaskRecord& record, Job& job) {
-  Runtime& runtime = Runtime::get();
-  std::shared_ptr<Session> admitted_by;
+// Values stay as the program wrote them, which binding them to a kernel's parameters would change.
+std::vector<Operand> host_operands_of(const Work& work) {
+  std::vector<Operand> operands;
+  for (const Step& step : work.steps) {
+    for (const Operand& operand : step.operands) {
+      operands.push_back(std::holds_alternative<LocalArgument>(operand) ? ValueArgument()
+                                                                        : operand);
+    }
+  }
+  return operands;
+}
+
+void admit_kernels(const TaskRecord& record, Job& job, const Session& session) {
+  const bool has_both = record.host_implementation != nullptr;
+  if (has_both && !session.opencl) {
+    check(record, job.work);
+    job.booking.host_operands = host_operands_of(job.work);
+    return job.become_function();
+  }
+  session.devices().bind(job.work);
+  check(record, job.work);
+  if (has_both) job.booking.host_operands = host_operands_of(job.work);
+  try {
+    session.devices().admit(job.work);
+  } catch (const Error& error) {
+    if (!has_both || error.GetCode() != ERROR_NO_DEVICE) throw;
+    job.become_function();
+  }
+}
+
+/// Fills the job's work and checks it. Returns the context that its kernels were built in, if any.
+std::shared_ptr<Session> admit(const TaskRecord& record, Job& job) {
+  std::shared_ptr<Session> session;
   if (job.kind == Job::Kind::kernels) {
-    Lock lock = runtime.lock();
-    admitted_by = runtime.session(lock);
+    Lock lock = Runtime::get().lock();
+    session = Runtime::get().session(lock);
   }
   try {
     resolve(record, job.work);
-    if (admitted_by) admitted_by->devices().bind(job.work);
-    check(record, job.work);
-    if (admitted_by) admitted_by->devices().admit(job.work, record.options);
+    if (session) {
+      admit_kernels(record, job, *session);
+    } else {
+      check(record, job.work);
+    }
   } catch (const Error& error) {
     job.fail(error);
   }
+  return session;
+}
 
+std::shared_ptr<Job> job_for(const TaskRecord& record) {
+  auto job = std::make_shared<Job>(record.function ? Job::Kind::function : Job::Kind::kernels);
+  job->name = record.name();
+  job->function = record.function ? record.function : record.host_implementation;
+  job->priority = record.options.priority;
+  return job;
+}
+
+/// Returns with the lock held and room in the window, in the context that the job was checked for.
+Lock prepare(const TaskRecord& record, Job& job) {
+  Runtime& runtime = Runtime::get();
+  const std::shared_ptr<Session> admitted_by = admit(record, job);
   Lock lock = runtime.lock();
   runtime.scheduler().wait_for_room(lock);
   if (const auto& session = runtime.session(lock); admitted_by && admitted_by != session) {
@@ -74,10 +120,7 @@ Lock prepare(const TaskRecord& record, Job& job) {
 }  // namespace
 
 void enqueue(TaskRecord& record, OnMistake on_mistake) {
-  const auto job =
-      std::make_shared<Job>(record.function ? Job::Kind::function : Job::Kind::kernels);
-  job->name = record.name();
-  job->function = record.function;
+  const auto job = job_for(record);
   job->announce = on_mistake == OnMistake::fail_task;
 
   // Kept beyond the lock: a task's last handle takes its function along, and so its captures. Were
@@ -98,6 +141,21 @@ void enqueue(TaskRecord& record, OnMistake on_mistake) {
   record.job = job;
   record.scattered_outputs = scattered_outputs_of(*job);
   Runtime::get().scheduler().submit(job, {after.data(), after.size()});
+}
+
+Estimate estimate(const TaskRecord& record) {
+  const auto job = job_for(record);
+  const std::shared_ptr<Session> session = admit(record, *job);
+  if (job->failure) job->failure->raise();
+  if (job->kind == Job::Kind::function) {
+    return {.devices = {Execution::host},
+            .shares = {1},
+            .reason = record.function
+                          ? "It is a host task, and its time is not estimated."
+                          : "No device can run its kernels, so its function would run."};
+  }
+  const Lock lock = Runtime::get().lock();
+  return session->dispatcher->estimate(*job);
 }
 
 }  // namespace MGL::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mgl/scheduling.hpp>
+
 #include <cstdint>
 
 #include "mgl/runtime/task_record.hpp"
@@ -15,5 +17,8 @@ enum class OnMistake : std::uint8_t {
 /// Checks a task, builds its kernels, waits for room in the window and submits a run of it. Throws
 /// whenever there is no context to be had.
 void enqueue(TaskRecord& record, OnMistake on_mistake);
+
+/// Checks a task and builds its kernels, and says where it would run. Throws its mistake, if any.
+Estimate estimate(const TaskRecord& record);
 
 }  // namespace MGL::detail

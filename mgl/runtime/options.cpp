@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <cmath>
 #include <concepts>
 #include <cstdlib>
 #include <string>
@@ -41,6 +42,32 @@ const char* parse_setting(std::string_view text, std::uint64_t& value) {
   return error == std::errc() && end == last ? nullptr : "a whole number";
 }
 
+const char* parse_setting(std::string_view text, double& value) {
+  const char* const last = std::to_address(text.end());
+  const auto [end, error] = std::from_chars(std::to_address(text.begin()), last, value);
+  return error == std::errc() && end == last ? nullptr : "a number of seconds";
+}
+
+/// The enumerators are numbered as `names` are.
+template <class Enum>
+bool parse_name(std::string_view text, std::initializer_list<std::string_view> names, Enum& value) {
+  const auto found = std::ranges::find_if(names, [&](auto name) { return same_word(text, name); });
+  if (found != names.end()) value = static_cast<Enum>(found - names.begin());
+  return found != names.end();
+}
+
+const char* parse_setting(std::string_view text, Order& value) {
+  return parse_name(text, {"first-come", "shortest-first", "round-robin"}, value)
+             ? nullptr
+             : "first-come, shortest-first or round-robin";
+}
+
+const char* parse_setting(std::string_view text, PlacementRule& value) {
+  return parse_name(text, {"earliest-finish", "round-robin"}, value)
+             ? nullptr
+             : "earliest-finish or round-robin";
+}
+
 void override_from(const char* variable, auto& value) {
   const char* const given = std::getenv(variable);
   const std::string_view text = trimmed(given != nullptr ? given : "");
@@ -68,6 +95,10 @@ Options complete(Options options) {
   override_from("MGL_CHECK", options.check);
   override_from("MGL_PROFILE", options.profile_file);
   override_from("MGL_GRAPH", options.graph_file);
+  override_from("MGL_ORDER", options.order);
+  override_from("MGL_PLACEMENT", options.placement);
+  override_from("MGL_LOOKAHEAD", options.lookahead);
+  override_from("MGL_SPEEDS", options.speeds_file);
 
   if (!options.backend.empty()) {
     const auto backend = find_backend(options.backend);
@@ -79,6 +110,13 @@ Options complete(Options options) {
     options.backend = *backend;
   }
   if (options.window == 0) throw Error(ERROR_CONTEXT, "the window must hold at least one task");
+  if (std::isnan(options.lookahead) || options.lookahead < 0) {
+    throw Error(ERROR_CONTEXT, fmt::format("the lookahead must be zero or more seconds, not {}",
+                                           options.lookahead));
+  }
+  if (bool on = false; parse_setting(options.speeds_file, on) == nullptr) {
+    options.speeds_file = on ? "" : "off";
+  }
   if (options.check) options.host_threads = 1;
   options.profile |= !options.profile_file.empty() || !options.graph_file.empty();
   return options;

@@ -3,10 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
 namespace MGL::detail {
 namespace {
+
+constexpr double least_weight = 1e-12;
+constexpr double most_weight = 1e18;
 
 [[noreturn]] void refuse_argument(ErrorCode code, std::size_t index, std::string_view why) {
   throw Error(code, fmt::format("argument {}: {}", index, why));
@@ -157,11 +161,25 @@ void check_step(const Step& step, std::size_t parts) {
 void resolve(const TaskRecord& record, Work& work) {
   work.steps.reserve(record.calls.size());
   for (const auto& call : record.calls) work.steps.push_back(step_of(call));
-  work.set = record.options.set;
+  const TaskOptions& options = record.options;
+  work.set = options.set;
+  work.weight = options.weight;
+  if (record.function) return;
+  if (options.device_type != DEVICE_ANY || options.double_precision ||
+      options.require != DeviceFilter() || options.prefer != DeviceFilter()) {
+    Wishes wishes{options.require, options.prefer};
+    wishes.require.type = static_cast<DeviceType>(wishes.require.type & options.device_type);
+    wishes.require.double_precision |= options.double_precision;
+    work.wishes = std::make_shared<const Wishes>(std::move(wishes));
+  }
 }
 
 void check(const TaskRecord& record, Work& work) {
   if (!record.fault.empty()) throw Error(ERROR_ARGUMENT, record.fault);
+  if (std::isnan(work.weight) || work.weight < least_weight || work.weight > most_weight) {
+    throw Error(ERROR_ARGUMENT, fmt::format("its weight must be from {} to {}, not {}",
+                                            least_weight, most_weight, work.weight));
+  }
   for (const auto& call : record.calls) {
     for (std::size_t index = 0; index < call.arguments.size(); ++index) {
       const auto* memory = std::get_if<MemoryArgument>(&Internals::content(call.arguments[index]));

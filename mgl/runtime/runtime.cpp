@@ -65,6 +65,7 @@ Session::Session(BackendHub& hub, const Options& wanted)
   }
   try {
     opencl = std::make_unique<OpenClBackend>(hub, options, epoch);
+    dispatcher = std::make_unique<Dispatcher>(*opencl, ranking, options, pool_size(options));
   } catch (const Error& error) {
     if (!options.backend.empty() || error.GetCode() != ERROR_NO_DEVICE) throw;
     why_no_devices = error.what();
@@ -111,6 +112,8 @@ void Runtime::open(const Options& options) {
   drain(held);
   scheduler_.configure({.host = &session->host,
                         .devices = session->opencl.get(),
+                        .dispatcher = session->dispatcher.get(),
+                        .ranking = &session->ranking,
                         .window = session->options.window,
                         .one_at_a_time = session->options.check,
                         .profile = session->options.profile ? &session->profile : nullptr});
@@ -155,6 +158,7 @@ void Runtime::wind_down() {
 
 void Runtime::report_on(const Session& session) {
   while (const auto failure = scheduler_.take_unreported()) report(failure->error.what());
+  if (session.dispatcher) session.dispatcher->save();
   write_report(session.options.profile_file, write_csv, session);
   write_report(session.options.graph_file, write_graphviz, session);
 }

@@ -24,6 +24,8 @@ struct Session {
   const Clock::time_point epoch = Clock::now();
   std::unique_ptr<OpenClBackend> opencl;
   std::string why_no_devices;
+  Ranking ranking{options.order, options.policy};
+  std::unique_ptr<Dispatcher> dispatcher;  ///< There is one if there are devices.
   HostBackend host;
   std::vector<TaskProfile> profile;  ///< Guarded by the scheduler's mutex.
 };

@@ -1,6 +1,7 @@
 #include "mgl/runtime/scheduler.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "mgl/backend/host_backend.hpp"
@@ -38,7 +39,7 @@ void Scheduler::submit(const std::shared_ptr<Job>& job,
   job->place = finished_.begin();
   *job->place = job;
   unfinished_.splice(unfinished_.end(), finished_, job->place);
-  load_ += job->work.parts;
+  load_ += job->load = job->work.parts;
 
   link(job);
   for (const auto& predecessor : after) follow(*job, *predecessor, true, true);
@@ -49,7 +50,8 @@ void Scheduler::submit(const std::shared_ptr<Job>& job,
     job->recorded = recorded;
     last_task_ = job;
   }
-  if (job->holders == 0) to_release_.push_back(job.get());
+  if (std::exchange(outranks_predecessor_, false)) raise_predecessors();
+  if (job->holders == 0) to_ready_.push_back(job.get());
   settle();
   if (last_id_ % jobs_between_polls == 0) poll();
 }
@@ -84,6 +86,9 @@ void Scheduler::follow(Job& job, Job& predecessor, bool needs_result, bool until
     return;
   }
 
+  if (predecessor.issued && job.on_devices()) job.booking.follow(predecessor.booking);
+  outranks_predecessor_ |= !predecessor.issued && predecessor.priority < job.priority;
+
   auto& edges = predecessor.successors;
   if (edges.empty() || edges.back().job != &job) {
     edges.push_back({.job = &job});
@@ -99,6 +104,17 @@ void Scheduler::follow(Job& job, Job& predecessor, bool needs_result, bool until
   if (until_finished || !job.on_devices()) hurry(predecessor);
 }
 
+// Jobs know only their successors, which are all younger.
+void Scheduler::raise_predecessors() {
+  for (const std::shared_ptr<Job>& job : std::views::reverse(unfinished_)) {
+    for (const Job::Edge& edge : job->successors) {
+      job->priority = std::max(job->priority, edge.job->priority);
+    }
+  }
+  if (setup_.dispatcher != nullptr) setup_.dispatcher->plan_again();
+  if (setup_.host != nullptr) setup_.host->reorder();
+}
+
 void Scheduler::hurry(Job& job) const {
   if (!std::exchange(job.urgent, true) && setup_.devices != nullptr) setup_.devices->hurry(job);
 }
@@ -110,13 +126,27 @@ void Scheduler::settle() {
     list.pop_front();
     return job;
   };
-  while (!to_release_.empty() || !to_advance_.empty()) {
-    if (!to_release_.empty()) {
-      release(take(to_release_));
-    } else {
+  while (true) {
+    if (!to_ready_.empty()) {
+      make_ready(take(to_ready_));
+    } else if (!to_advance_.empty()) {
       advance(take(to_advance_));
+    } else if (Job* job = setup_.dispatcher != nullptr ? setup_.dispatcher->next() : nullptr) {
+      release(*job);
+    } else {
+      return;
     }
   }
+}
+
+void Scheduler::make_ready(Job& job) {
+  if (job.kind == Job::Kind::kernels && !job.failure) return setup_.dispatcher->add(job);
+  // Its buffers are some of its origin's, so they take the cut that those took.
+  if (job.kind == Job::Kind::exchange && job.origin->booking.recut &&
+      !job.origin->booking.recut->apply(job.work)) {
+    job.fail(Error(ERROR_SCATTER, "a handler's grid gave another answer the second time"));
+  }
+  release(job);
 }
 
 void Scheduler::release(Job& job) {
@@ -134,18 +164,41 @@ void Scheduler::release(Job& job) {
     job.state = STATE_RUNNING;
     if (job.awaited) callers.ring();
     for (Job::Edge& edge : job.successors) {
+      edge.job->booking.follow(job.booking);
       if (!edge.until_finished) let_go(edge);
     }
   }
   job.released = true;
+  if (job.outstanding == 0) leave_devices(job);
   if (job.predecessors == 0 && job.outstanding == 0) to_advance_.push_back(&job);
 }
 
 void Scheduler::let_go(Job::Edge& edge) {
-  if (std::exchange(edge.holds, false) && --edge.job->holders == 0) to_release_.push_back(edge.job);
+  if (std::exchange(edge.holds, false) && --edge.job->holders == 0) to_ready_.push_back(edge.job);
+}
+
+void Scheduler::leave_devices(Job& job) const {
+  if (job.kind == Job::Kind::kernels && job.booking.in_flight) setup_.dispatcher->ended(job);
+}
+
+void Scheduler::devices_changed() {
+  if (setup_.dispatcher == nullptr) return;
+  setup_.dispatcher->plan_again();
+  settle();
+}
+
+void Scheduler::time_passed() {
+  if (setup_.dispatcher == nullptr) return;
+  setup_.dispatcher->reconsider();
+  settle();
+}
+
+double Scheduler::backlog_seconds() const {
+  return setup_.dispatcher != nullptr ? setup_.dispatcher->backlog_seconds() : 0;
 }
 
 void Scheduler::done(Job& job) {
+  leave_devices(job);
   if (job.predecessors == 0) to_advance_.push_back(&job);
   settle();
 }
@@ -153,6 +206,8 @@ void Scheduler::done(Job& job) {
 // Nothing is left that the job waits for.
 void Scheduler::advance(Job& job) {
   if (job.function) {
+    const bool ranked = job.booking.model != nullptr;  // by the dispatcher
+    if (setup_.ranking->is_active() && !ranked) setup_.ranking->rank_function(job);
     setup_.host->start(job);
   } else if (job.kind == Job::Kind::visit && !job.failure) {
     job.state = STATE_RUNNING;
@@ -169,7 +224,10 @@ void Scheduler::end_visit(Job& job) {
 
 void Scheduler::finish(Job& job) {
   finished_.splice(finished_.begin(), unfinished_, job.place);
-  load_ -= job.work.parts;
+  load_ -= job.load;
+  if (job.booking.in_flight) setup_.dispatcher->ended(job);
+  if (job.kind == Job::Kind::function && setup_.ranking->is_active())
+    setup_.ranking->note_turn(job);
   job.state = job.failure ? STATE_FAILED : STATE_FINISHED;
   if (job.failure) note_failure(job);
   if (job.recorded) setup_.profile->push_back(profile_of(job));
@@ -187,6 +245,7 @@ void Scheduler::finish(Job& job) {
   });
   for (Step& step : job.work.steps) step.operands.clear();
   job.successors.clear();
+  if (job.kind == Job::Kind::kernels) job.booking.host_operands.clear();
 
   if (job.awaited || (waiting_for_room_ != 0 && load_ <= setup_.window / 2)) callers.ring();
 }
@@ -223,6 +282,14 @@ void Scheduler::poll() const {
   if (setup_.devices != nullptr) setup_.devices->poll();
 }
 
+void Scheduler::set_blocked(bool blocked) {
+  if (!HostBackend::on_worker() || setup_.host == nullptr) return;
+  setup_.host->set_blocked(blocked);
+  if (setup_.dispatcher == nullptr) return;
+  setup_.dispatcher->set_host_blocked(blocked);
+  settle();
+}
+
 template <class Condition>
 void Scheduler::wait_until(Lock& lock, const Condition& condition) {
   while (!condition()) {
@@ -230,13 +297,12 @@ void Scheduler::wait_until(Lock& lock, const Condition& condition) {
     poll();
     if (condition()) return;
 
-    Backend* const pool = HostBackend::on_worker() ? setup_.host : nullptr;
-    if (pool != nullptr) pool->set_blocked(true);
+    set_blocked(true);
     {
       const Unlocked unlocked(lock);
       callers.sleep(ticket);
     }
-    if (pool != nullptr) pool->set_blocked(false);
+    set_blocked(false);
   }
 }
 

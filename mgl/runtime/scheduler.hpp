@@ -12,15 +12,17 @@
 
 #include "mgl/backend/backend.hpp"
 #include "mgl/core/job.hpp"
+#include "mgl/sched/dispatcher.hpp"
 
 namespace MGL::detail {
 
 /// Orders jobs by the bytes that they read and write, and hands them to the backends.
 ///
-/// A job is *released* when each predecessor is over or already in the devices' queues. Its
-/// operations are then planned and queued behind theirs. A job that needs the host runs there once
-/// those operations and all its predecessors are over. So nothing in a device's queue ever waits
-/// for the host, and a job that is held lets independent ones pass.
+/// A job is *ready* when each predecessor is over or already in the devices' queues. It is then
+/// *released*, at once or, if it has kernels, when the dispatcher says so: its operations are
+/// planned and queued behind theirs. A job that needs the host runs there once those operations and
+/// all its predecessors are over. So nothing in a device's queue ever waits for the host, and a job
+/// that is held lets independent ones pass.
 ///
 /// Every call needs `mutex` held. Those that take the lock let go of it while they wait.
 class Scheduler final : public BackendHub {
@@ -29,6 +31,8 @@ class Scheduler final : public BackendHub {
   struct Setup {
     Backend* host = nullptr;
     Backend* devices = nullptr;
+    Dispatcher* dispatcher = nullptr;  ///< There is one if there are devices.
+    Ranking* ranking = nullptr;
     std::size_t window = 1;
     bool one_at_a_time = false;
     std::vector<TaskProfile>* profile = nullptr;  ///< Gets each task's record as it ends.
@@ -61,18 +65,27 @@ class Scheduler final : public BackendHub {
   /// The earliest failure that the user has not been told of, which then counts as told.
   std::shared_ptr<Failure> take_unreported();
 
+  /// The estimated seconds of the ready kernels that wait for a device, were one to run them all.
+  [[nodiscard]] double backlog_seconds() const;
+
   void done(Job& job) override;
+  void devices_changed() override;
+  void time_passed() override;
 
  private:
   void link(const std::shared_ptr<Job>& job);
   void follow(Job& job, Job& predecessor, bool needs_result, bool until_finished = false);
   void hurry(Job& job) const;
+  void raise_predecessors();
+  void make_ready(Job& job);
   void release(Job& job);
+  void leave_devices(Job& job) const;
   void advance(Job& job);
   void finish(Job& job);
   void note_failure(const Job& job);
   void let_go(Job::Edge& edge);
   void settle();
+  void set_blocked(bool blocked);
   template <class Condition>
   void wait_until(Lock& lock, const Condition& condition);
 
@@ -83,8 +96,9 @@ class Scheduler final : public BackendHub {
   std::list<std::shared_ptr<Job>> finished_;
   std::size_t load_ = 0;  // the parts of unfinished jobs
   std::size_t waiting_for_room_ = 0;
+  bool outranks_predecessor_ = false;  // the job that is being submitted
   // Work lists, since a chain of jobs can be longer than the stack is deep.
-  std::deque<Job*> to_release_;
+  std::deque<Job*> to_ready_;
   std::deque<Job*> to_advance_;
   std::shared_ptr<Job> last_task_;
   std::vector<std::shared_ptr<Failure>> unreported_;

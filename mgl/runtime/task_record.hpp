@@ -22,6 +22,7 @@ struct TaskRecord {
 
   boost::container::small_vector<Call, 1> calls;
   std::shared_ptr<HostFunction> function;
+  std::shared_ptr<HostFunction> host_implementation;  ///< Of a task of kernels.
   TaskOptions options;
   std::string fault;  ///< A mistake in the description, which is reported when it is enqueued.
 
@@ -36,6 +37,8 @@ struct Internals {
   static Task task(std::shared_ptr<TaskRecord> record) { return Task(std::move(record)); }
   static const KernelSource* source(const Kernel& kernel) { return kernel.source_; }
   static const Argument::Content& content(const Argument& argument) { return argument.content_; }
+  static std::shared_ptr<const Partition> partition(const ScatterHandler& handler,
+                                                    std::size_t offset);
   static MemoryArgument memory(const Buffer& buffer) {
     return {buffer.storage_, buffer.offset_, buffer.size_, buffer.fault_};
   }

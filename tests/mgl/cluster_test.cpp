@@ -57,6 +57,7 @@ TEST_F(OnCluster, RandomGraphsEqualTheSerialResultOnThreeNodes) {
 
 TEST_F(OnCluster, RandomGraphsEqualTheSerialResultOnTwoVendorsAtOnce) {
   start({{.environment = quick_pocl}, {.drivers = {vcl::test::oclgrind()}}});
+  Context::CreateContext({.placement = PLACE_ROUND_ROBIN});  // or the slower would be left idle
   const std::vector<DeviceInfo> devices = Context::GetDevices();
   ASSERT_NE(devices.at(0).vendor, devices.at(1).vendor);
   for (unsigned seed = 61; seed <= 66; ++seed) expect_serial_graph(seed, 100, seed % 3 != 0);
@@ -120,12 +121,12 @@ void OnCluster::expect_only_halos_to_travel(const TiledScatter& tiles, std::size
 
 TEST_F(OnCluster, InStripesOnlyHalosTravelAndTheClientNeverWaits) {
   start(4);
-  expect_only_halos_to_travel(StripeScatter(1026, 18, cell, 0, 1, 1), 1026, 18, 6 * 1024, 6);
+  expect_only_halos_to_travel(StripeScatter(1026, 18, cell, 4, 1, 1), 1026, 18, 6 * 1024, 6);
 }
 
 TEST_F(OnCluster, InBlocksOnlyHalosTravelAndTheClientNeverWaits) {
   start(4);
-  expect_only_halos_to_travel(ImageScatter(258, 258, cell, 0, 1, 1), 258, 258, 4 * (128 + 128 + 1),
+  expect_only_halos_to_travel(ImageScatter(258, 258, cell, 4, 1, 1), 258, 258, 4 * (128 + 128 + 1),
                               12);
 }
 

@@ -63,9 +63,9 @@ TEST_F(KernelTasks, OnlyTheBytesThatAreNeededTravel) {
   const Array x(memory);
   const Array<unsigned> zeros(100);
   MGL::Run({.set = 0}, kernel("fill"), 10, overwrite(x.Slice(0, 10)), 1);
-  MGL::Run({.set = 0}, kernel("add"), 100, inout(zeros), 1);
+  MGL::Run({.set = 0}, kernel("add"), 100, inout(zeros), 1).Finish();
   EXPECT_EQ(Context::GetStatistics().bytes_to_devices, 0U);
-  MGL::Run({.set = 0}, kernel("add"), 20, inout(x.Slice(5, 20)), 1);
+  MGL::Run({.set = 0}, kernel("add"), 20, inout(x.Slice(5, 20)), 1).Finish();
   EXPECT_EQ(Context::GetStatistics().bytes_to_devices, 15 * sizeof(unsigned));
   EXPECT_THAT(x.Slice(8, 4).Read(), ElementsAre(2, 2, 11, 12));
   x.Discard();

@@ -44,11 +44,6 @@ class Planning : public testing::Test {
   Lines run(std::vector<Operand> uses, const DeviceList& devices) {
     return lines_of(planner_->run(work(std::move(uses), devices.size()), devices));
   }
-  DeviceIndex place_and_run(std::vector<Operand> uses) {
-    const DeviceList devices = planner_->place(work(uses));
-    run(std::move(uses), devices);
-    return devices.at(0);
-  }
   Lines lend(const Use& use) { return lines_of(planner_->lend_to_host(work({use}))); }
 
   void complete_all() {
@@ -237,53 +232,6 @@ TEST_F(Planning, AFailedTransferIsMadeAgainAndLostDataIsNamed) {
   planner_->undo(again.operations.at(0));
   planner_->lose(0);
   EXPECT_EQ(lend(whole(x, INPUT)), Lines{"data of buffer 'x' was lost on a device"});
-}
-
-TEST_F(Planning, PlacementStaysWithTheDataUnlessTheQueueIsLongerThanTheTransfer) {
-  use_nodes(2);
-  const auto table = buffer(10'000'000);
-  const auto small = buffer(8);
-  run({whole(table, OVERWRITE), whole(small, OVERWRITE)}, {1});
-  complete_all();
-  for (int task = 0; task < 10; ++task) run({whole(small, INOUT)}, {1});
-  const Work reader = work({whole(table, INPUT)});
-  EXPECT_THAT(planner_->place(reader), ElementsAre(1));
-  for (int task = 0; task < 200; ++task) run({whole(small, INOUT)}, {1});
-  EXPECT_THAT(planner_->place(reader), ElementsAre(0));
-}
-
-TEST_F(Planning, TasksThatShareAnInputGetADeviceEach) {
-  use_nodes(4);
-  for (const std::size_t size : {8, 100'000'000}) {
-    const auto input = buffer(size);
-    run({whole(input, OVERWRITE)}, {2});
-    complete_all();
-    std::vector<DeviceIndex> chosen(4);
-    for (DeviceIndex& device : chosen) {
-      device = place_and_run({whole(input, INPUT), whole(buffer(8), OUTPUT)});
-    }
-    EXPECT_THAT(chosen, testing::UnorderedElementsAre(0, 1, 2, 3));
-  }
-}
-
-TEST_F(Planning, ChainsThatOutnumberTheDevicesDoNotWander) {
-  use_nodes(2);
-  const std::array chains{buffer(1000), buffer(1000), buffer(1000)};
-  for (std::size_t task = 0; task < 300; ++task) place_and_run({whole(chains.at(task % 3), INOUT)});
-  EXPECT_EQ(planner_->statistics().copies_between_devices, 0U);
-}
-
-TEST_F(Planning, AChainStaysHoweverLongItsQueueIs) {
-  use_nodes(2);
-  const auto x = buffer(8);
-  for (int task = 0; task < 100; ++task) EXPECT_EQ(place_and_run({whole(x, INOUT)}), 0U);
-}
-
-TEST_F(Planning, NeighbouringPartsShareADevice) {
-  use_nodes(3);
-  EXPECT_THAT(planner_->place(work({}, 7)), ElementsAre(0, 0, 0, 1, 1, 2, 2));
-  all_ = {0, 2};
-  EXPECT_THAT(planner_->place(work({}, 2)), ElementsAre(0, 2));
 }
 
 TEST(History, ForgetsWhatIsOverHoweverManyRangesThereWere) {

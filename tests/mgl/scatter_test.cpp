@@ -58,8 +58,8 @@ TEST_F(Scattering, AReplicatedBufferIsSentOnceToEachDevice) {
 }
 
 TEST_F(Scattering, ByDefaultEachDeviceGetsOnePartAndHoldsOnlyThat) {
-  const Array<unsigned> x(1000);
-  const ScatterTask task = Scatter(kernel("add"), inout(x, LinearScatter(1000, cell)), 1);
+  const Array<unsigned> x(100'000);
+  const ScatterTask task = Scatter(kernel("add"), inout(x, LinearScatter(100'000, cell)), 1);
   task.Gather();
   const TaskProfile profile = task.GetProfile();
   ASSERT_EQ(profile.executions.size(), 2U);
@@ -68,7 +68,7 @@ TEST_F(Scattering, ByDefaultEachDeviceGetsOnePartAndHoldsOnlyThat) {
   EXPECT_DOUBLE_EQ(task.GetRuntime(),
                    (profile.executions[0].end - profile.executions[0].start) +
                        (profile.executions[1].end - profile.executions[1].start));
-  EXPECT_THAT(Context::GetStatistics().peak_memory, ElementsAre(500 * cell, 500 * cell));
+  EXPECT_THAT(Context::GetStatistics().peak_memory, ElementsAre(50'000 * cell, 50'000 * cell));
 }
 
 TEST_F(Scattering, AMatrixLargerThanAllDevicesTogetherTakesTurnsInThem) {
@@ -82,6 +82,7 @@ TEST_F(Scattering, WideHalosTravelOnceInThatManySteps) {
   expect_serial_stencil({.width = 20,
                          .height = 40,
                          .element_size = cell,
+                         .parts = 2,
                          .halo = 1,
                          .border = 1,
                          .exchange_every = 4},

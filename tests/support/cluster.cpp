@@ -39,6 +39,7 @@ Environment driver_environment(const std::vector<std::string>& drivers, const Sc
   }
   Environment environment{{"OCL_ICD_VENDORS", scratch.folder(folder)},
                           {"OCL_ICD_FILENAMES", std::nullopt},
+                          {"MGL_SPEEDS", "off"},
                           {"POCL_CACHE_DIR", build_path("tests/pocl-cache")},
                           {"VCL_SETTINGS_FILE", "/dev/null"}};
   for (const Setting& setting : setting_list()) {

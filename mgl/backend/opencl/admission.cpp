@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <optional>
 #include <string>
+#include <vector>
+
+#include "mgl/core/device_filter.hpp"
 
 namespace MGL::detail {
 namespace {
@@ -91,11 +94,8 @@ Demand demand_of(const Step& step, std::size_t parts, const BuiltKernel& kernel)
 }
 
 /// Says why a device cannot run a step, if it cannot.
-std::optional<std::string> find_obstacle(const Demand& demand, const TaskOptions& options,
-                                         const DeviceInfo& device,
+std::optional<std::string> find_obstacle(const Demand& demand, const DeviceInfo& device,
                                          const BuiltKernel::OnDevice& kernel) {
-  if ((device.type & options.device_type) == 0) return "is not of the required type";
-  if (options.double_precision && !device.double_precision) return "lacks double precision";
   if (kernel.kernel == nullptr) return "cannot build the kernel";
   if (demand.work_group_size > static_cast<double>(kernel.max_work_group_size)) {
     return fmt::format("allows work-groups of {}, not {}", kernel.max_work_group_size,
@@ -111,6 +111,24 @@ std::optional<std::string> find_obstacle(const Demand& demand, const TaskOptions
         device.memory, device.max_allocation, demand.memory, demand.allocation);
   }
   return std::nullopt;
+}
+
+/// Names each different obstacle once, with the first device that has it.
+[[noreturn]] void refuse_all(std::span<const DeviceInfo> devices, const auto& obstacle) {
+  constexpr std::size_t most_named = 4;
+  std::vector<std::string> all;
+  all.reserve(devices.size());
+  for (DeviceIndex device = 0; device < devices.size(); ++device)
+    all.push_back(obstacle(device).value_or(""));
+  std::string text;
+  std::size_t named = 0;
+  for (auto why = all.begin(); why != all.end() && named < most_named; ++why) {
+    if (std::find(all.begin(), why, *why) != why) continue;
+    text += fmt::format("{} {}{} {}", named++ == 0 ? ":" : ";",
+                        describe(devices[static_cast<std::size_t>(why - all.begin())]),
+                        std::ranges::count(all, *why) > 1 ? ", for one," : "", *why);
+  }
+  throw Error(ERROR_NO_DEVICE, "no device can run it" + text);
 }
 
 }  // namespace
@@ -129,28 +147,31 @@ void bind_kernels(Work& work, Programs& programs) {
   }
 }
 
-void find_eligible(Work& work, const TaskOptions& options, std::span<const DeviceInfo> devices) {
-  for (DeviceIndex device = 0; device < devices.size(); ++device) work.eligible.push_back(device);
+void bind_arguments(Work& work) {
   for (Step& step : work.steps) {
-    const BuiltKernel& kernel = *step.built;
-    bind_operands(step, kernel.parameters);
-    adopt_required_work_group(step, kernel);
-    const Demand demand = demand_of(step, work.parts, kernel);
-
-    const auto obstacle = [&](DeviceIndex device) {
-      return find_obstacle(demand, options, devices[device], kernel.devices[device]);
-    };
-    const DeviceIndex first = work.eligible.front();
-    const auto unfit = std::ranges::remove_if(
-        work.eligible, [&](DeviceIndex device) { return obstacle(device).has_value(); });
-    work.eligible.erase(unfit.begin(), unfit.end());
-    if (work.eligible.empty()) {
-      throw Error(
-          ERROR_NO_DEVICE,
-          fmt::format("no device can run it: {}{} {}", describe(devices[first]),
-                      devices.size() > 1 ? ", for one," : "", obstacle(first).value_or("")));
-    }
+    bind_operands(step, step.built->parameters);
+    adopt_required_work_group(step, *step.built);
   }
+}
+
+void find_eligible(Work& work, std::span<const DeviceInfo> devices) {
+  boost::container::small_vector<Demand, 1> demands;
+  for (const Step& step : work.steps) demands.push_back(demand_of(step, work.parts, *step.built));
+  const auto obstacle = [&](DeviceIndex device) {
+    auto found =
+        work.wishes ? find_mismatch(work.wishes->require, device, devices[device]) : std::nullopt;
+    for (std::size_t step = 0; step < demands.size() && !found; ++step) {
+      found =
+          find_obstacle(demands[step], devices[device], work.steps[step].built->devices[device]);
+    }
+    return found;
+  };
+  DeviceList eligible;
+  for (DeviceIndex device = 0; device < devices.size(); ++device) {
+    if (!obstacle(device)) eligible.push_back(device);
+  }
+  if (eligible.empty()) refuse_all(devices, obstacle);
+  work.eligible = std::move(eligible);
 }
 
 }  // namespace MGL::detail

@@ -14,8 +14,11 @@ namespace MGL::detail {
 /// a kernel takes it as const. Throws ERROR_BUILD or ERROR_KERNEL_NAME. Thread-safe.
 void bind_kernels(Work& work, Programs& programs);
 
-/// Checks the arguments and grids of `work` against its kernels, and lists the devices that can run
-/// it. Throws an Error with the cause if there is none.
-void find_eligible(Work& work, const TaskOptions& options, std::span<const DeviceInfo> devices);
+/// Checks the arguments of `work` against its kernels, and converts its numbers. Throws Error.
+void bind_arguments(Work& work);
+
+/// Checks the grids of bound work, and lists the devices that can run it. Throws an Error with the
+/// cause, and changes nothing, if there is none. It may be called again when devices have joined.
+void find_eligible(Work& work, std::span<const DeviceInfo> devices);
 
 }  // namespace MGL::detail

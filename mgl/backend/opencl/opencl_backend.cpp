@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <ranges>
 #include <utility>
 
@@ -100,6 +101,13 @@ void OpenClBackend::start(Job& job) {
   for (const OperationId operation : plan.awaited) await(operation, job);
   // Recovering makes a plan of its own, so it has to wait until this one has been read.
   for (const Operation& operation : std::exchange(refused_, {})) recover(&operation);
+  for (const OperationId operation : std::views::reverse(job.operations)) {
+    LaneState& lane = lanes_[operation.lane];
+    if (!lane.wants_timing || !find(operation)->timed) continue;
+    lane.wants_timing = false;
+    watch(*find(operation));
+    flush();
+  }
 
   if (job.outstanding == 0) return;
   started_lately_ = true;
@@ -109,8 +117,6 @@ void OpenClBackend::start(Job& job) {
 const Plan& OpenClBackend::plan_for(Job& job) {
   switch (job.kind) {
     case Job::Kind::kernels:
-      avoid_lost_devices(job.work.eligible);
-      job.devices = planner_.place(job.work);
       return planner_.run(job.work, job.devices);
     case Job::Kind::exchange:
       return planner_.exchange(job.work, job.origin->devices);
@@ -124,6 +130,13 @@ void OpenClBackend::avoid_lost_devices(DeviceList& devices) const {
   const auto is_lost = [&](DeviceIndex device) { return lost_[device]; };
   if (std::ranges::all_of(devices, is_lost)) return;
   devices.erase(std::ranges::remove_if(devices, is_lost).begin(), devices.end());
+}
+
+DeviceList OpenClBackend::usable() const {
+  DeviceList all(devices().size());
+  std::iota(all.begin(), all.end(), 0);
+  avoid_lost_devices(all);
+  return all;
 }
 
 void OpenClBackend::execute(const Operation& operation, Job& job) {
@@ -164,10 +177,31 @@ void OpenClBackend::enqueue(const Operation& operation, Job& job) {
   if (!pending.event) pending.event = Commands::marker(target);
   ++pending_;
   await(operation.id, job);
+  start_timing(operation, lane);
 
   // An idle device starts at once. A busy one can wait for the next batch.
   lane.flushed = false;
   if (lane.pending.size() == 1) flush();
+}
+
+// Only a transfer that waits for nothing but other such transfers says how fast its link is.
+void OpenClBackend::start_timing(const Operation& operation, LaneState& lane) {
+  const auto* transfer = std::get_if<Transfer>(&operation.action);
+  const std::size_t count = lane.pending.size();
+  if (transfer == nullptr || !operation.after.empty() ||
+      (count > 1 && !lane.pending[count - 2].timed))
+    return;
+  const DeviceIndex device = device_of(operation.id.lane);
+  const bool with_host = transfer->from.allocation == AllocationId::host ||
+                         transfer->to.allocation == AllocationId::host;
+  if (device >= links_.devices()) return;
+  if (!with_host) {
+    const auto source = planner_.residency().device_of(transfer->from.allocation);
+    if (!source || *source >= links_.devices() || links_.same_node(*source, device)) return;
+  }
+  const Links::Timed timed{device, with_host, transfer->size * transfer->rows};
+  lane.pending.back().timed = timed;
+  lane.wants_timing |= links_.begin(timed, now());
 }
 
 cl::Event OpenClBackend::issue(const Operation& operation, const Job& job, const Target& target) {
@@ -203,7 +237,7 @@ void OpenClBackend::recover(const Operation* failed) {
   if (failed != nullptr) free_all(planner_.undo(*failed));
   for (DeviceIndex device = 0; device < lost_.size(); ++device) {
     if (lost_[device] || is_available(platform_.devices[device])) continue;
-    lost_[device] = true;
+    lost_[device] = devices_changed_ = true;
     free_all(planner_.lose(device));
   }
 }
@@ -238,11 +272,14 @@ void OpenClBackend::hurry(Job& job) {
   for (const OperationId operation : std::views::reverse(job.operations)) {
     if (std::ranges::find(seen, operation.lane) != seen.end()) continue;
     seen.push_back(operation.lane);
-    Pending* pending = find(operation);
-    if (pending == nullptr || !pending->event || std::exchange(pending->watched, true)) continue;
-    clSetEventCallback(pending->event.get(), CL_COMPLETE, ring_on_completion, &hub_);
+    if (Pending* pending = find(operation)) watch(*pending);
   }
   if (job.outstanding != 0) flush();
+}
+
+void OpenClBackend::watch(Pending& pending) {
+  if (!pending.event || std::exchange(pending.watched, true)) return;
+  clSetEventCallback(pending.event.get(), CL_COMPLETE, ring_on_completion, &hub_);
 }
 
 bool OpenClBackend::poll() {
@@ -253,6 +290,9 @@ bool OpenClBackend::poll() {
   for (LaneState& lane : lanes_) {
     while (!lane.pending.empty() && retire_front(lane)) retired = true;
   }
+  if (std::exchange(devices_changed_, false)) hub_.devices_changed();
+  hub_.time_passed();
+  flush();  // what has taken the place of those that retired
   return retired;
 }
 
@@ -267,6 +307,7 @@ bool OpenClBackend::retire_front(LaneState& lane) {
   lane.pending.pop_front();
   --pending_;
   planner_.complete(done.id);
+  if (done.timed) links_.end(*done.timed, status == CL_COMPLETE && !done.error, now());
 
   const DeviceIndex device = device_of(done.id.lane);
   if (status != CL_COMPLETE && !done.error) {

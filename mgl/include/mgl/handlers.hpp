@@ -17,7 +17,7 @@
 namespace MGL {
 
 namespace detail {
-class TileGrid;
+class Tiles;
 }  // namespace detail
 
 /// Whether MGL may cut a matrix anew when a task runs, to suit the speeds of the devices.
@@ -116,7 +116,7 @@ class MGL_API TiledScatter : public ScatterHandler {
  private:
   friend struct detail::Internals;
 
-  std::shared_ptr<const detail::TileGrid> tiles_;
+  std::shared_ptr<const detail::Tiles> tiles_;
   std::size_t step_ = 0;
 };
 

@@ -140,7 +140,7 @@ struct TaskOptions {
   /// to the devices in turn. Without a set, MGL chooses for each task.
   std::optional<std::size_t> set{};
   /// How long it runs beside other tasks of its kernel and size: 2 is twice as long. For tasks
-  /// whose cost does not show in their work-items. It must be positive.
+  /// whose cost does not show in their work-items. From 1e-12 to 1e18.
   double weight = 1;
   /// Among tasks that are ready, a higher priority goes first. The tasks that it waits for are
   /// raised to it. Nothing that has started is interrupted.

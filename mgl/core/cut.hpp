@@ -1,0 +1,58 @@
+// Cutting a scattered task anew, after its handlers have been asked and are gone.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+namespace MGL::detail {
+
+struct Partition;
+
+/// How data is divided, in the units of a Divisible.
+struct Cut {
+  bool operator==(const Cut&) const = default;
+
+  std::size_t parts = 0;
+  std::vector<std::size_t> ends;  ///< Of each part. Empty means that the parts are even.
+};
+
+/// What is left of a handler whose data may be cut in any way. Thread-safe.
+class Divisible {
+ public:
+  /// Handlers of equal shapes divide their data alike, so one Cut serves them all.
+  struct Shape {
+    bool operator==(const Shape&) const = default;
+
+    std::size_t units = 1;         ///< Along the axis that uneven cuts divide.
+    std::size_t units_across = 1;  ///< Along the other, which only even cuts may divide.
+    std::size_t most_parts = 0;    ///< Zero means one for each device.
+    bool may_leave_out = false;    ///< Devices that do not pay need not get a part.
+  };
+
+  explicit Divisible(const Shape& given) : shape(given) {}
+  Divisible(const Divisible&) = delete;
+  Divisible& operator=(const Divisible&) = delete;
+  virtual ~Divisible() = default;
+
+  /// The counterpart of `original`, which came from this. It may run the program's code, and throw.
+  [[nodiscard]] virtual std::shared_ptr<const Partition> partition(
+      const Cut& cut, const Partition& original) const = 0;
+
+  /// For each part, the value that Derivation::field stands for.
+  [[nodiscard]] virtual std::vector<std::size_t> values(const Cut& cut, int field) const = 0;
+
+  const Shape shape;
+  /// The program, or a task that cannot be cut anew, counts on the original cut.
+  mutable std::atomic<bool> pinned = false;
+};
+
+/// Where the values of an argument that differs from part to part come from.
+struct Derivation {
+  std::shared_ptr<const Divisible> source;
+  int field = 0;
+};
+
+}  // namespace MGL::detail

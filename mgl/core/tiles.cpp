@@ -1,0 +1,126 @@
+#include "mgl/core/tiles.hpp"
+
+#include <fmt/core.h>
+#include <mgl/error.hpp>
+
+#include <vector>
+
+namespace MGL::detail {
+namespace {
+
+constexpr std::size_t most_known_partitions = 256;
+
+std::vector<std::size_t> field_of(const TileGrid& grid, std::size_t field) {
+  std::vector<std::size_t> values;
+  values.reserve(grid.parts().size());
+  for (const TileGrid::Part& part : grid.parts()) {
+    const auto& [origin, size, share_origin, share_size, pitch] = part.tile;
+    values.push_back(std::array{origin[0], origin[1], size[0], size[1], pitch}.at(field));
+  }
+  return values;
+}
+
+Tiling with_parts(Tiling tiling, std::size_t parts) {
+  tiling.parts = static_cast<int>(parts);
+  return tiling;
+}
+
+class DivisibleTiling final : public Divisible {
+ public:
+  DivisibleTiling(const Shape& given, Tiling tiling, bool linear)
+      : Divisible(given), tiling_(std::move(tiling)), linear_(linear) {}
+
+  [[nodiscard]] std::shared_ptr<const Partition> partition(
+      const Cut& cut, const Partition& original) const override {
+    const TileGrid grid = grid_for(cut);
+    return std::make_shared<Partition>(TileHandler(grid, original.step), original.offset);
+  }
+
+  [[nodiscard]] std::vector<std::size_t> values(const Cut& cut, int field) const override {
+    return field_of(grid_for(cut), static_cast<std::size_t>(field));
+  }
+
+ private:
+  [[nodiscard]] TileGrid grid_for(const Cut& cut) const {
+    return {with_parts(tiling_, cut.parts), linear_, cut.ends};
+  }
+
+  Tiling tiling_;
+  bool linear_;
+};
+
+Sizing sizing_of(const Tiling& tiling) {
+  if (tiling.sizing != SIZE_AUTOMATICALLY) return tiling.sizing;
+  return tiling.parts != 0 || tiling.columns > 1 || tiling.grid ? SIZE_EVENLY : SIZE_FREELY;
+}
+
+}  // namespace
+
+std::size_t TileHandler::GetSubTaskSize(int sub_task) const {
+  const Tile& tile = grid_.part(sub_task).tile;
+  return tile.pitch * tile.size[1] * grid_.tiling().element_size;
+}
+
+Grid TileHandler::GetSubTaskGlobalDim(int sub_task) const { return grid_.part(sub_task).grid; }
+
+Segment TileHandler::GetReadSegment(int sub_task) const {
+  const TileGrid::Part& part = grid_.part(sub_task);
+  return grid_.segment(part, part.held);
+}
+
+Segment TileHandler::GetWriteSegment(int sub_task) const {
+  const TileGrid::Part& part = grid_.part(sub_task);
+  return grid_.segment(part, part.share);
+}
+
+int TileHandler::GetNumBoundaries(int sub_task) const {
+  return static_cast<int>(grid_.part(sub_task).boundaries.size());
+}
+
+Boundary TileHandler::GetBoundary(int sub_task, int index) const {
+  if (index < 0 || index >= GetNumBoundaries(sub_task)) {
+    throw Error(ERROR_RANGE, fmt::format("sub-task {} has no boundary {}", sub_task, index));
+  }
+  return grid_.part(sub_task).boundaries[static_cast<std::size_t>(index)];
+}
+
+std::optional<Overlap> TileHandler::GetOverlap(int sub_task) const {
+  if (grid_.tiling().exchange_every == 1) return std::nullopt;
+  return grid_.overlap(grid_.part(sub_task), step_);
+}
+
+Tiles::Tiles(Tiling tiling, bool linear, int parts)
+    : grid_(with_parts(tiling, static_cast<std::size_t>(parts)), linear) {
+  if (const Sizing sizing = sizing_of(tiling); sizing != SIZE_EVENLY) {
+    const auto [along, across] = grid_.units();
+    const Divisible::Shape shape{along, across, static_cast<std::size_t>(tiling.parts),
+                                 sizing == SIZE_FREELY};
+    divisible_ = std::make_shared<DivisibleTiling>(shape, std::move(tiling), linear);
+  }
+  for (std::size_t field = 0; field < values_.size(); ++field) {
+    values_[field] = {
+        Type::Of<std::size_t>(), BytesOf<std::size_t>(field_of(grid_, field)), true,
+        divisible_ ? std::make_shared<Derivation>(Derivation{divisible_, static_cast<int>(field)})
+                   : nullptr};
+  }
+}
+
+const TileGrid& Tiles::pin() const {
+  if (divisible_) divisible_->pinned = true;
+  return grid_;
+}
+
+std::shared_ptr<const Partition> Tiles::partition(std::size_t step, std::size_t offset) const {
+  const std::scoped_lock lock(mutex_);
+  if (known_.size() >= most_known_partitions) known_.clear();
+  auto& known = known_[{step, offset}];
+  if (!known) {
+    auto made = std::make_shared<Partition>(TileHandler(grid_, step), offset);
+    made->source = divisible_;
+    made->step = step;
+    known = std::move(made);
+  }
+  return known;
+}
+
+}  // namespace MGL::detail

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <mgl/handlers.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "mgl/core/cut.hpp"
+#include "mgl/core/partition.hpp"
+#include "mgl/core/tile_grid.hpp"
+
+namespace MGL::detail {
+
+/// One step of a TileGrid, as a handler.
+class TileHandler final : public ScatterHandler {
+ public:
+  TileHandler(const TileGrid& grid, std::size_t step)
+      : ScatterHandler(static_cast<int>(grid.parts().size())), grid_(grid), step_(step) {}
+
+  [[nodiscard]] std::size_t GetSubTaskSize(int sub_task) const override;
+  [[nodiscard]] Grid GetSubTaskGlobalDim(int sub_task) const override;
+  [[nodiscard]] Segment GetReadSegment(int sub_task) const override;
+  [[nodiscard]] Segment GetWriteSegment(int sub_task) const override;
+  [[nodiscard]] int GetNumBoundaries(int sub_task) const override;
+  [[nodiscard]] Boundary GetBoundary(int sub_task, int index) const override;
+  [[nodiscard]] std::optional<Overlap> GetOverlap(int sub_task) const override;
+
+ private:
+  const TileGrid& grid_;
+  std::size_t step_;
+};
+
+/// What the copies of a ready handler share. Thread-safe.
+class Tiles {
+ public:
+  enum class Field : std::uint8_t { origin_x, origin_y, width, height, pitch };
+
+  /// `tiling` must have passed TileGrid::check(). It is first cut into `parts` even parts.
+  Tiles(Tiling tiling, bool linear, int parts);
+
+  /// The first cut, which from now on is the only one.
+  [[nodiscard]] const TileGrid& pin() const;
+  [[nodiscard]] int exchange_every() const { return grid_.tiling().exchange_every; }
+
+  /// The partition of a buffer's slice that starts at `offset`. A loop gets the same one each time.
+  [[nodiscard]] std::shared_ptr<const Partition> partition(std::size_t step,
+                                                           std::size_t offset) const;
+  [[nodiscard]] const ValueArgument& values(Field field) const {
+    return values_.at(static_cast<std::size_t>(field));
+  }
+
+ private:
+  TileGrid grid_;
+  std::shared_ptr<const Divisible> divisible_;  // null if the first cut is the only one
+  std::array<ValueArgument, 5> values_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::pair<std::size_t, std::size_t>, std::shared_ptr<const Partition>> known_;
+};
+
+}  // namespace MGL::detail

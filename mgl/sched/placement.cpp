@@ -1,0 +1,141 @@
+#include "mgl/sched/placement.hpp"
+
+#include <algorithm>
+
+#include "mgl/core/device_filter.hpp"
+
+namespace MGL::detail {
+namespace {
+
+constexpr double least_host_seconds = 2e-6;
+constexpr double far_round_trip = 1e-3;  // shorter ones differ mostly by noise
+constexpr double trifle_seconds = 100e-6;
+constexpr double trifle_bytes = 64 << 10;
+
+// A kernel of which nothing is known is taken to need longer than its data would to travel. An idle
+// device then wins over a queue, at the risk of one needless transfer.
+constexpr double transfers_per_unknown_run = 2;
+
+// A kind of device that has not run a kernel gets the benefit of the doubt if that risks little,
+// and is tried outright once the kernel has taken several times as long as the trial would.
+constexpr double little_risk_seconds = 50e-3;
+constexpr double runs_before_trial = 8;
+
+bool is_trifle(const Offer& offer) {
+  return offer.measured && offer.run + offer.transfer < trifle_seconds &&
+         offer.haul.bytes < trifle_bytes;
+}
+
+}  // namespace
+
+DeviceList preferred_devices(const Work& work, const std::vector<DeviceInfo>& devices) {
+  DeviceList preferred;
+  if (work.wishes && work.wishes->prefer != DeviceFilter()) {
+    for (const DeviceIndex device : work.eligible) {
+      if (!find_mismatch(work.wishes->prefer, device, devices[device])) preferred.push_back(device);
+    }
+  }
+  return preferred;
+}
+
+Offers EarliestFinish::offers(const Job& job, std::size_t part, const DeviceList& devices,
+                              double now, std::optional<DeviceIndex> holder) const {
+  const Links& links = fleet_.links();
+  const Whereabouts data(fleet_.residency(), job.work, part);
+  const double items =
+      job.work.parts == 1 ? job.booking.items : std::max(items_of(job.work, part), 1.0);
+  const double inputs = job.predecessors != 0 ? stations_.until(job.booking.inputs, now) : 0;
+  Offers offers;
+  for (const DeviceIndex device : devices) {
+    Offer& offer = offers.emplace_back();
+    offer.device = static_cast<int>(device);
+    offer.info = device != on_host ? &fleet_.devices()[device] : nullptr;
+    offer.queue = device == holder ? stations_.until_free(device, now)
+                                   : stations_.until_turn(device, job.priority, now);
+    offer.inputs = inputs;
+    offer.haul = data.haul(device, offer.queue == 0 && inputs == 0, links);
+    offer.transfer = offer.haul.seconds;
+    offer.reading = speeds_.predict(*job.booking.model, device, items);
+    offer.measured =
+        offer.reading.measured && Speeds::knows(*job.booking.model, job.booking.variant);
+    offer.run =
+        std::max(offer.reading.seconds, device != on_host ? least_job_seconds : least_host_seconds);
+  }
+  if (!std::ranges::all_of(offers, &Offer::measured)) allow_for_ignorance(job, data, offers);
+  if (offers.size() > 1) discount_noise(offers);
+
+  for (Offer& offer : offers) {
+    double delay = offer.index() != on_host ? links.round_trip(offer.index()) : 0;
+    if (delay < far_round_trip)
+      delay = is_trifle(offer) && offer.index() != last_ ? trifle_seconds : 0;
+    // A trial has been marked with a finish below zero.
+    if (offer.finish == 0) {
+      offer.finish = std::max({offer.queue, offer.inputs, delay}) + offer.haul.weighed + offer.run;
+    }
+  }
+  return offers;
+}
+
+void EarliestFinish::allow_for_ignorance(const Job& job, const Whereabouts& data,
+                                         Offers& offers) const {
+  const KernelModel& model = *job.booking.model;
+  if (!Speeds::knows(model, job.booking.variant)) {
+    const Links& links = fleet_.links();
+    double travel = 0;
+    for (const Offer& offer : offers) {
+      travel = std::max(travel, offer.transfer);
+      if (offer.index() == on_host) continue;
+      travel = std::max(travel, links.round_trip(offer.index()) +
+                                    (data.bytes() / links.bandwidth(offer.index())));
+    }
+    const double items = job.booking.items / static_cast<double>(job.work.parts);
+    for (Offer& offer : offers) {
+      if (!offer.reading.measured) offer.run = speeds_.nominal(offer.index(), items);
+      offer.run += transfers_per_unknown_run * travel;
+    }
+    return;
+  }
+
+  const double shortest = std::ranges::min(offers, {}, &Offer::run).run;
+  for (Offer& offer : offers) {
+    const Station& station = stations_[offer.index()];
+    if (offer.measured || !station.agenda.empty() || station.backlog.has_unsure()) continue;
+    const double trial = offer.queue + offer.run + (2 * offer.transfer);
+    if (model.total_seconds >= std::max(runs_before_trial * trial, little_risk_seconds)) {
+      offer.finish = -1;
+    } else if (offer.run <= std::max(model.total_seconds, little_risk_seconds)) {
+      offer.run = shortest;
+    }
+  }
+}
+
+// Devices of one kind count as equally fast until it is clear that they are not.
+void EarliestFinish::discount_noise(Offers& offers) const {
+  boost::container::small_vector<const Offer*, 4> fastest;  // of each kind
+  const auto kind_of = [&](const Offer* offer) { return speeds_.kind_of(offer->index()); };
+  for (const Offer& offer : offers) {
+    const auto found = std::ranges::find(fastest, kind_of(&offer), kind_of);
+    if (found == fastest.end()) {
+      fastest.push_back(&offer);
+    } else if (offer.run < (*found)->run) {
+      *found = &offer;
+    }
+  }
+  for (Offer& offer : offers) {
+    const Offer& peer = **std::ranges::find(fastest, kind_of(&offer), kind_of);
+    if (!is_clearly_slower(offer.reading, peer.reading)) offer.run = peer.run;
+  }
+}
+
+const Offer& EarliestFinish::best(const Offers& offers) const {
+  const auto after_last = std::ranges::upper_bound(offers, last_, {}, &Offer::index);
+  const auto start = static_cast<std::size_t>(after_last - offers.begin());
+  const Offer* best = nullptr;
+  for (std::size_t tried = 0; tried < offers.size(); ++tried) {
+    const Offer& offer = offers[(start + tried) % offers.size()];
+    if (best == nullptr || offer.finish < best->finish) best = &offer;
+  }
+  return *best;
+}
+
+}  // namespace MGL::detail

@@ -54,7 +54,7 @@ TEST(Pacer, FillsARouteAndKeepsItsQueueShort) {
       PacedRoute route;
       const auto [use, most_queue] = route.run(speed, delay, 5);
       EXPECT_GT(use, 0.98) << speed << ' ' << delay;
-      EXPECT_LT(most_queue, 6) << speed << ' ' << delay;
+      EXPECT_LT(most_queue + delay, 9) << speed << ' ' << delay;
       EXPECT_NEAR(route.pacer.capacity(route.now).value_or(0), speed, speed / 20);
     }
   }

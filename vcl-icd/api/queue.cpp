@@ -68,7 +68,7 @@ Info get_queue_info(cl_command_queue handle, cl_command_queue_info name) {
 /// Every link is flushed, since any may hold a prerequisite.
 void flush(cl_command_queue queue) {
   Queue::from(queue);
-  runtime().flush_soon();
+  runtime().flush_as_asked();
 }
 
 void finish(cl_command_queue handle) {

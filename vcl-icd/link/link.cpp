@@ -150,6 +150,7 @@ void Link::on_parcel(Frame&& parcel) {
 
 /// A blocking call costs one round trip to each node that it hears from.
 void Link::count_round_trip() {
+  runtime_.note_answer();
   const std::uint64_t wait = runtime_.current_wait();
   if (counted_wait_.exchange(wait) != wait && wait != 0) ++node_.counted.round_trips;
 }

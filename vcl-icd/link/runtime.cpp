@@ -9,6 +9,8 @@ namespace vcl::icd {
 namespace {
 
 constexpr std::chrono::microseconds idle_time{1000};
+constexpr std::chrono::nanoseconds burst_time{200'000};
+constexpr unsigned prompt_flushes = 4;  // of a burst
 
 Runtime* current_runtime = nullptr;
 
@@ -148,7 +150,7 @@ Runtime::Io::Io(Runtime& runtime)
       idle(poller,
            [&runtime] {
              const Lock lock;
-             runtime.idle_timer_running_ = false;
+             runtime.idle_timer_running_ = runtime.flush_put_off_ = false;
            }),
       heartbeat(poller, [&runtime] { runtime.on_heartbeat(); }),
       thread_watch(thread_poller, poller.descriptor(), [&runtime] { runtime.poll_for_thread(); }) {
@@ -200,6 +202,19 @@ void Runtime::send(Frame parcel) {
 /// Whoever handles the timer flushes, as after any handler.
 void Runtime::flush_when_idle() {
   if (!std::exchange(idle_timer_running_, true)) io_->idle.start(idle_time);
+}
+
+void Runtime::flush_as_asked() {
+  const std::uint64_t now = clock_now();
+  const std::chrono::nanoseconds pause(now - std::exchange(flush_asked_at_, now));
+  if (pause > burst_time / 2) flushes_in_burst_ = 0;
+  if (flushes_in_burst_ < prompt_flushes) {
+    ++flushes_in_burst_;
+    flush_soon();
+  } else if (!std::exchange(flush_put_off_, true)) {
+    idle_timer_running_ = true;
+    io_->idle.start(burst_time);
+  }
 }
 
 void Runtime::flush() {

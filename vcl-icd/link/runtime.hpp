@@ -48,6 +48,11 @@ class Runtime final : public Post {
   void flush_soon() { flush_due_ = true; }
   void flush_when_idle();
 
+  /// For the program's own flushes. While they come in a burst and no node has been heard from,
+  /// they share their writes to the sockets, and each leaves within a fifth of a millisecond.
+  void flush_as_asked();
+  void note_answer() { flushes_in_burst_ = 0; }
+
   SiteId new_site() { return take_next(last_site_); }
   Link& add_link(Node& node, const Call& opening, Dialed& dialed);
   Link& link(SiteId site);
@@ -110,6 +115,9 @@ class Runtime final : public Post {
   bool callbacks_here_ = false;
   bool flush_due_ = false;
   bool idle_timer_running_ = false;
+  bool flush_put_off_ = false;
+  unsigned flushes_in_burst_ = 0;
+  std::uint64_t flush_asked_at_ = 0;
 
   std::unique_ptr<Io> io_;
   bool polling_ = false;

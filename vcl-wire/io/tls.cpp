@@ -52,7 +52,8 @@ class TlsTransport final : public Transport {
       for (std::size_t done = 0; done < part.iov_len;) {
         std::size_t count = 0;
         char* into = static_cast<char*>(part.iov_base) + done;
-        if (shake_hands() && went(SSL_read_ex(ssl_.get(), into, part.iov_len - done, &count))) {
+        if (has_input() && shake_hands() &&
+            went(SSL_read_ex(ssl_.get(), into, part.iov_len - done, &count))) {
           done += count;
           size += count;
         } else if (drained) {
@@ -131,8 +132,13 @@ class TlsTransport final : public Transport {
     throw_tls_error();
   }
 
+  /// Asking this costs much less than a read that fails.
+  bool has_input() const {
+    return SSL_has_pending(ssl_.get()) == 1 || BIO_ctrl_pending(SSL_get_rbio(ssl_.get())) > 0;
+  }
+
   bool shake_hands() {
-    ERR_clear_error();  // the thread may be the program's, with errors of its own
+    if (ERR_peek_error() != 0) ERR_clear_error();  // the thread may be the program's, with its own
     if (established_) return true;
     established_ = went(SSL_do_handshake(ssl_.get()));
     // OpenSSL's client would also settle for a server with any certificate and no key.

@@ -31,13 +31,13 @@ std::string node_script() {
                      launched_flag, ended_mark);
 }
 
-/// Ctrl-C and Ctrl-Z are for the command, which may need its devices to tidy up. ssh stays on the
-/// terminal, where it may ask for a password, and leaves ignored signals ignored. srun does not.
+/// Ctrl-C and Ctrl-Z are for the command, which may need its devices to tidy up. ssh leaves ignored
+/// signals ignored, unless it shares a connection.
 void shield_launcher(Launcher::Kind kind) {
-  if (kind == Launcher::Kind::srun) {
-    ::setsid();
-  } else {
+  if (kind == Launcher::Kind::asking_ssh) {
     for (const int number : {SIGINT, SIGQUIT, SIGTSTP}) std::signal(number, SIG_IGN);
+  } else {
+    ::setsid();
   }
   std::signal(SIGTERM, SIG_DFL);
 }
@@ -58,7 +58,7 @@ Launcher::Launcher(Kind kind, std::string label, std::vector<std::string> comman
   }
 
   // ssh hands its words to the user's login shell, and srun executes them as they are.
-  const bool is_ssh = kind == Kind::ssh;
+  const bool is_ssh = kind != Kind::srun;
   command.insert(command.end(),
                  {"/bin/sh", "-c", is_ssh ? text::shell_word(node_script()) : node_script()});
   // A signal would make srun kill the daemons before they have removed their files.

@@ -24,7 +24,8 @@ struct DaemonOrders {
 /// input, and end when that does, so they cannot outlive this process.
 class Launcher {
  public:
-  enum class Kind : std::uint8_t { ssh, srun };
+  /// Only `asking_ssh` has the terminal, for a password.
+  enum class Kind : std::uint8_t { ssh, asking_ssh, srun };
 
   struct Report {
     std::string name;                 ///< Slurm's for the node; empty under ssh

@@ -38,9 +38,9 @@ class Login {
   /// Only one that `may_ask` prompts for a password, or about an unknown host.
   void start(RemoteCluster& cluster, bool may_ask) {
     if (real_name_.empty()) read_configuration();
-    launcher_ = &cluster.launch(Launcher::Kind::ssh, name_,
-                                may_ask ? command({}) : command({"-o", "BatchMode=yes"}),
-                                our_environment());
+    launcher_ = &cluster.launch(
+        may_ask ? Launcher::Kind::asking_ssh : Launcher::Kind::ssh, name_,
+        may_ask ? command({"-S", "none"}) : command({"-o", "BatchMode=yes"}), our_environment());
     deadline_ = std::chrono::steady_clock::now() + time_to_launch;
   }
 

@@ -48,6 +48,10 @@ class MovedTree(unittest.TestCase):
         self.assertEqual(listing.count("Device #"), 2)
 
     def test_serves_find_package(self):
+        linked = WORK / "linked"  # as Debian's /lib leads to /usr/lib
+        linked.mkdir()
+        (linked / "lib").symlink_to(library_folder())
+        run("cmake", "-GNinja", "-S", USER, "-B", "linked/build", f"-DCMAKE_PREFIX_PATH={linked}")
         run("cmake", "-GNinja", "-S", USER, "-B", "found", f"-DCMAKE_PREFIX_PATH={PREFIX}")
         run("cmake", "--build", "found")
         self.assert_is_saxpy(WORK / "found/user", library_folder())

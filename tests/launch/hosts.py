@@ -149,11 +149,15 @@ class LaunchTest(unittest.TestCase):
         self.assertRegex(output, r"(?s)gpu01:\d+, .*The result is right")
         self.assertRegex(output, r"(?s)gpu02:\d+, .*The result is right")
 
-    def check_control_c(self, *vcl_run):
+    def check_control_c(self, *vcl_run, questions=0):
         """The command may use its devices while it tidies up, and then all is gone."""
         terminal = Terminal(*vcl_run, "--", "sh", "-c",
                             "trap '\"$0\"; exit 9' INT; echo up; while sleep 0.05; do :; done",
                             PRIMES)
+        for asked in range(1, questions + 1):
+            terminal.expect("continue connecting", asked)
+            self.assertEqual(terminal.text.count("authenticity"), asked)
+            terminal.type("yes\n")
         terminal.expect("up\r")
         self.assertEqual(hosts_with_daemons(), set(NODES))
         terminal.type("\x03")

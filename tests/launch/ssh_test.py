@@ -83,6 +83,15 @@ class Ssh(LaunchTest):
         self.assertIn(terminal.wait(), (-signal.SIGINT, 125))
         eventually(lambda: not hosts_with_daemons() and not running("ssh"), "all had gone")
 
+    def test_leaves_no_daemon_behind_a_connection_that_is_shared_and_stays(self):
+        shared = [f"--ssh-option=Control{option}"
+                  for option in ("Master=auto", f"Path={WORK}/master-%h", "Persist=yes")]
+        for _ in "making it", "using it":
+            self.check_control_c(*vcl_ssh(), *shared)
+            self.assertEqual(hosts_with_daemons(), set())
+        for node in NODES:
+            run("ssh", "-S", f"{WORK}/master-{node}", "-O", "exit", node, check=True)
+
     def test_leaves_no_daemon_when_it_is_killed(self):
         self.check_killing("ssh", *vcl_ssh())
 
@@ -119,14 +128,9 @@ class Ssh(LaunchTest):
         self.assertIn("no daemon started on nowhere; going on with the rest", done.stderr)
 
     def test_asks_about_unknown_hosts_one_at_a_time(self):
-        terminal = Terminal(*vcl_ssh(), "--ssh-option", f"UserKnownHostsFile={WORK}/new",
-                            "printenv", "VCL_NODES")
-        for times in 1, 2:
-            terminal.expect("continue connecting", times)
-            self.assertEqual(terminal.text.count("authenticity"), times)
-            terminal.type("yes\n")
-        self.assertEqual(terminal.wait(), 0, terminal.text)
-        self.assertRegex(terminal.text, r"gpu01:\d+,gpu02:\d+")
+        self.check_control_c(*vcl_ssh(), f"--ssh-option=UserKnownHostsFile={WORK}/new",
+                             "--ssh-option=ControlMaster=auto", "--ssh-option=ControlPersist=yes",
+                             f"--ssh-option=ControlPath={WORK}/asked-%h", questions=2)
 
 
 main("ip", "ssh", "sshd")

@@ -7,7 +7,7 @@ from help_text import Command, Option
 
 # What completes a value, by a word in its name: an action of bash's compgen, and a zsh function.
 COMPLETERS = {
-    "FILE|PATH|INPUT|OUTPUT|KERNEL|IMAGE|CSV|PNG": ("file", "_files"),
+    "FILE|PATH|SOURCE|INPUT|OUTPUT|KERNEL|IMAGE|CSV|PNG": ("file", "_files"),
     "DIR|FOLDER": ("directory", "_files -/"),
     "HOST|NODE": ("hostname", "_hosts"),
     "ACCOUNT": ("user", "_users"),
@@ -113,7 +113,7 @@ def zsh_function(command: Command) -> str:
         specifications += [":command:->command", "*::argument:->argument"]
     elif command.runs_a_command:
         specifications.append("*:::command:_normal")
-    elif positional(command).value:
+    elif positional(command).choices or completer(positional(command))[1]:
         specifications.append("*" + zsh_value(positional(command)))
 
     lines = [f"{function_name(command)}() {{", "  local context state state_descr line",

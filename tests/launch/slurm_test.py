@@ -49,6 +49,9 @@ def setUpModule():
     plugins = "".join(f"PluginDir={folder}\n" for folder in SLURM_LIBRARIES)
     (WORK / "slurm.conf").write_text(SETTINGS + plugins)
     (WORK / "gres.conf").write_text(f"Name=gpu Type=paced File={WORK}/card[0-2]\n")
+    # Left to choose, slurmd wants this machine's control groups, though nothing here uses them.
+    (WORK / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
+    run("mount", "-t", "tmpfs", "none", "/sys/fs/cgroup", check=True)
     for card in range(3):
         os.mknod(WORK / f"card{card}", stat.S_IFCHR, os.makedev(1, 3))
     os.makedirs("/run/munge")

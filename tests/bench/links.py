@@ -82,9 +82,9 @@ def compression(settings: Settings) -> Figures:
 
 
 def broadcast(settings: Settings) -> Figures:
-    """one buffer that 1 and 8 nodes read, on links of 400 Mbit/s"""
+    """one buffer that 1 and 8 nodes read, on links of 200 Mbit/s"""
     samples = Samples()
-    with platforms.vcl_remote(8, platforms.pocl(), 50e6) as platform:
+    with platforms.vcl_remote(8, platforms.pocl(), 25e6) as platform:
         for _ in range(settings.rounds):
             samples.add(platform.calls("^broadcast/"))
     times = samples.medians()

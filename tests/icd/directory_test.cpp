@@ -163,6 +163,8 @@ TEST_F(Planning, APipelineCoversItsMoveInOrder) {
   }
   EXPECT_EQ(covered, move.source.size());
   EXPECT_GE(pipeline(move).size(), 24U);
+  const Box few = Box::linear(0, 8 << 20);
+  EXPECT_GE(pipeline({move.from, few, few}, true).size(), 40U);
 }
 
 }  // namespace

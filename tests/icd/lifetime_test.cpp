@@ -46,10 +46,10 @@ TEST(Lifetime, TenThousandCreateAndReleaseCyclesLeaveNothing) {
   });
 }
 
-TEST(Lifetime, LaunchesWithNoFinishKeepMemoryFlat) {
+TEST(Lifetime, AMillionLaunchesWithNoFinishKeepMemoryFlat) {
   Rig rig(plain(1));
   const Memory counter = rig.counter();
-  const int launches = memory_is_telling ? 300'000 : 20'000;
+  const int launches = memory_is_telling ? 1'000'000 : 20'000;
   expect_flat(rig, 20'000, launches, 64 << 10, [&] { rig.add(0, counter); });
   EXPECT_EQ(rig.first_word(0, counter), 20'000U + launches);
 }

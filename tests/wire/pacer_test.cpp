@@ -60,10 +60,18 @@ TEST(Pacer, FillsARouteAndKeepsItsQueueShort) {
   }
 }
 
+TEST(Pacer, IsNotMisledByASenderThatIsOftenLate) {
+  PacedRoute route;
+  for (int pause = 0; pause < 100; ++pause) {
+    EXPECT_LT(route.run(125e6, 1, 0.02).most_queue, 8) << pause;
+    route.now += 3'000'000;
+  }
+}
+
 TEST(Pacer, FollowsARouteThatChanges) {
   PacedRoute route;
   route.run(1.25e9, 0.1, 1);
-  route.run(125e6, 30, 3);
+  route.run(125e6, 30, 8);
   EXPECT_GT(route.run(125e6, 30, 2).use, 0.95);
   route.run(125e6, 1, 4);
   EXPECT_LT(route.run(125e6, 1, 1).most_queue, 6);

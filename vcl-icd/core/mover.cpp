@@ -70,7 +70,10 @@ std::vector<StepRef> Mover::fetch(Store& store, const Box& box, plan::Place plac
   std::vector<StepRef> arrivals;
   if (parts.empty()) return arrivals;
   for (const plan::Move& whole : plan::plan_moves(parts, box, box)) {
-    for (const auto& [from, source, target] : plan::pipeline(whole)) {
+    const bool pass_on = whole.source.size() >= plan::Directory::chain_size &&
+                         *whole.from != plan::host && place != plan::host &&
+                         store.directory.only_at(*whole.from, runtime().lost()).empty();
+    for (const auto& [from, source, target] : plan::pipeline(whole, pass_on)) {
       arrivals.push_back(move({&store, *from, source}, {&store, place, target}, nullptr).target);
     }
   }

@@ -19,7 +19,8 @@ struct Move {
 std::vector<Move> plan_moves(std::span<const Part> parts, const Box& source, const Box& target);
 
 /// Cuts a long move into pieces that end one by one, so that the next node in a chain can start on
-/// the first while the rest are on their way.
-std::vector<Move> pipeline(const Move& move);
+/// the first while the rest are on their way. Each link of a chain adds the time of one piece,
+/// so those of a move that is known to `pass_on` a replica are finer.
+std::vector<Move> pipeline(const Move& move, bool pass_on = false);
 
 }  // namespace vcl::plan

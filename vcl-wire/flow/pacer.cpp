@@ -1,7 +1,6 @@
 #include "vcl-wire/flow/pacer.hpp"
 
 #include <algorithm>
-#include <utility>
 
 namespace vcl {
 namespace {
@@ -11,18 +10,15 @@ constexpr std::uint64_t millisecond = 1'000'000;
 /// The queue that is kept, so that a late thread at either end does not leave the route idle.
 constexpr std::uint64_t cushion = 2 * millisecond;
 
-constexpr std::uint64_t rate_period = 500 * millisecond;
 constexpr std::uint64_t delay_lifetime = 200 * millisecond;
 constexpr std::uint64_t capacity_lifetime = 2000 * millisecond;
 
 }  // namespace
 
-double Pacer::rate() const { return std::max(best_rate_, earlier_rate_); }
-
 /// While the route has room, a round trip takes `delay_`, so each one widens the window by half or
 /// more.
 std::uint64_t Pacer::window() const {
-  const double bytes = rate() * static_cast<double>(delay_ + delay_ / 2 + cushion) / 1e9;
+  const double bytes = rate_ * static_cast<double>(delay_ + delay_ / 2 + cushion) / 1e9;
   return static_cast<std::uint64_t>(std::clamp<double>(bytes, least_window, most_window));
 }
 
@@ -42,36 +38,38 @@ std::optional<double> Pacer::capacity(std::uint64_t now) const {
 }
 
 Pacer::Flight Pacer::depart(Flight flight, std::uint64_t now) {
-  if (flight.alone) drained_at_ = now;
   flight.sent = now;
   flight.delivered = delivered_;
-  flight.since = flight.alone || delivered_at_ == 0 ? now : delivered_at_;
+  if (flight.alone) drained_at_ = delivered_at_ = last_delivered_sent_ = now;
+  flight.since = delivered_at_;
+  flight.sending = now - last_delivered_sent_;
   return flight;
 }
 
 void Pacer::arrive(const Flight& flight, std::uint64_t now) {
   delivered_ += flight.bytes;
   delivered_at_ = now;
+  last_delivered_sent_ = flight.sent;
 
   // One late thread must not pass for a long route.
   const std::uint64_t trip = std::max<std::uint64_t>(now - flight.sent, 1);
   if (delay_ == 0) delay_ = trip;
-  delay_ = std::min(trip, flight.alone && flight.awaited ? 3 * delay_ + millisecond : delay_);
+  delay_ = std::min(trip, flight.alone && flight.awaited ? 2 * delay_ + millisecond / 2 : delay_);
 
-  if (flight.awaited && now - period_start_ > rate_period) {
-    earlier_rate_ = std::exchange(best_rate_, 0);
-    period_start_ = now;
-  }
-  const double seen = static_cast<double>(delivered_ - flight.delivered) * 1e9 /
-                      static_cast<double>(std::max<std::uint64_t>(now - flight.since, 1));
-  best_rate_ = std::max(best_rate_, seen);
+  // Credits may come in a bunch, but bytes cannot arrive faster than they left.
+  const std::uint64_t interval = std::max({now - flight.since, flight.sending, trip});
+  const double seen =
+      static_cast<double>(delivered_ - flight.delivered) * 1e9 / static_cast<double>(interval);
   capacity_ = std::max(capacity_, seen);
 
-  // Packed chunks may have waited for the compressor instead.
+  // A chunk that stood in a queue shows the route's speed, and any other only a least speed. A
+  // packed one may have waited for the compressor.
   const bool queued = flight.awaited && !flight.packed && trip > delay_ + cushion / 2;
+  const double weight = static_cast<double>(flight.bytes) / static_cast<double>(4 * window());
+  rate_ = queued ? rate_ + weight * (seen - rate_) : std::max(rate_, seen);
   queued_bytes_ = queued ? queued_bytes_ + flight.bytes : 0;
   if (queued_bytes_ >= window()) {
-    capacity_ = rate();
+    capacity_ = rate_;
     full_at_ = now;
   }
 }

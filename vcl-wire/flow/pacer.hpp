@@ -24,7 +24,8 @@ class Pacer {
     bool alone = false;  ///< nothing was ahead of it
     std::uint64_t sent = 0;
     std::uint64_t delivered = 0;  ///< the route's total then,
-    std::uint64_t since = 0;      ///< and when it had got there
+    std::uint64_t since = 0;      ///< when it had got there,
+    std::uint64_t sending = 0;    ///< and for how long what was on its way had been leaving
   };
 
   [[nodiscard]] std::uint64_t window() const;
@@ -39,20 +40,15 @@ class Pacer {
   /// Bytes a second, if the route has lately been seen to be full.
   [[nodiscard]] std::optional<double> capacity(std::uint64_t now) const;
 
-  /// Fills in the flight's last three members.
+  /// Fills in the flight's times and counts.
   Flight depart(Flight flight, std::uint64_t now);
   void arrive(const Flight& flight, std::uint64_t now);
 
  private:
-  [[nodiscard]] double rate() const;
-
   std::uint64_t delivered_ = 0;
   std::uint64_t delivered_at_ = 0;
-
-  // The best rates of this period and of the one before.
-  double best_rate_ = 0;
-  double earlier_rate_ = 0;
-  std::uint64_t period_start_ = 0;
+  std::uint64_t last_delivered_sent_ = 0;
+  double rate_ = 0;  // bytes a second
 
   std::uint64_t delay_ = 0;  // of a round trip with no queue
   std::uint64_t drained_at_ = 0;

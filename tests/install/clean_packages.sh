@@ -6,7 +6,9 @@ trap 'echo "clean_packages: line $LINENO failed: $BASH_COMMAND" >&2' ERR
 step() { echo "== $*"; }
 apt_get() { apt-get -qq --no-install-recommends "$@" >/tmp/apt.log 2>&1 || ! cat /tmp/apt.log; }
 as() { setpriv --reuid "$1" --regid "$1" --init-groups --reset-env env "${@:2}"; }
-files() { find / -xdev \( -path /tmp -o -path /srv -o -path /var/log \) -prune -o -print | sort; }
+files() {
+  find / -xdev \( -path /tmp -o -path /run -o -path /srv -o -path /var/log \) -prune -o -print | sort
+}
 
 step "a node's package brings no LLVM"
 apt_get update

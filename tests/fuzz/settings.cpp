@@ -18,7 +18,8 @@ bool may_open_a_file(std::string_view name, std::string_view value) {
 /// What `vcl config` shows can be given back.
 void load(const SettingSources& sources) {
   const LoadedSettings loaded = load_settings(sources);
-  for (const Setting& setting : setting_list()) {
+  for (std::size_t i = 0; const Setting& setting : setting_list()) {
+    if (loaded.origins.at(i++) == "default") continue;
     const std::string shown = setting.show(loaded.values);
     if (may_open_a_file(setting.name, shown)) continue;
     Settings again = loaded.values;
@@ -30,16 +31,16 @@ void load(const SettingSources& sources) {
 }  // namespace
 
 std::vector<std::string> seeds() {
-  std::string file = "\uFEFFversion = 1\r\n# a comment\n";
-  std::string variables;
+  std::vector<std::string> all{
+      "\uFEFFversion = 1\r\n# a comment\n",
+      "nodes = ['gpu[1-3]', \"[::1]:7\"]\ndevice_index = [0, 2]\nstats = true\n[part]\nx = 1.5",
+      "transport\u00A0=\u00A0tls\nkey_file = \"~/key\"\nnode_timeout = '1.5 min'\n",
+      "VCL_DEVICE_MEMORY_LIMIT=1.5G\nVCL_DEVICE_TYPE=gpu; cpu\nvcl_log=debug\nVCL_NODSE=a"};
   for (const Setting& setting : setting_list()) {
-    file += setting.name + " = \"" + setting.show({}) + "\"\n";
-    variables += setting.variable() + "=" + setting.show({}) + "\n";
+    all.push_back(setting.name + " = \"" + setting.show({}) + "\"\n");
+    all.push_back(setting.variable() + "=" + setting.show({}));
   }
-  return {file, variables,
-          "nodes = ['gpu[1-3]', \"[::1]:7\"]\ndevice_index = [0, 2]\nstats = true\n[part]\nx = 1.5",
-          "transport\u00A0=\u00A0tls\nkey_file = \"~/key\"\nnode_timeout = '1.5 min'\n",
-          "VCL_DEVICE_MEMORY_LIMIT=1.5G\nVCL_DEVICE_TYPE=gpu; cpu\nvcl_log=debug\nVCL_NODSE=a"};
+  return all;
 }
 
 void test(std::string_view input) {

@@ -16,6 +16,7 @@ vcl_add_fuzzer(frames vcl-wire)
 vcl_add_fuzzer(handshake vcl-wire)
 vcl_add_fuzzer(includes vcl-source)
 vcl_add_fuzzer(node_lists vcl-config)
+vcl_add_fuzzer(sequences vcl-wire)
 vcl_add_fuzzer(settings vcl-config)
 target_sources(fuzz-binary PRIVATE ${PROJECT_SOURCE_DIR}/vcl-icd/core/binary.cpp)
 

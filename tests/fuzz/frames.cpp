@@ -1,5 +1,6 @@
 // All that a proven end can send: frames through a real channel, messages into the decoder and the
-// quota, and parcels into real streams. The first two bytes say how the rest arrives.
+// quota, and parcels, packed or not, into real streams. The first two bytes say how the rest
+// arrives.
 #include <sys/eventfd.h>
 
 #include <algorithm>
@@ -138,6 +139,16 @@ std::string parcel(FrameKind kind, std::uint64_t stream, std::uint64_t position,
                std::string(size, 'x'));
 }
 
+std::string packed_chunk(std::uint64_t stream, std::uint64_t position, std::size_t size) {
+  const Payload packed = pack(std::vector<std::byte>(size)).value();
+  return frame({.kind = FrameKind::chunk,
+                .packed = 1,
+                .to = here,
+                .stream = OpId{stream},
+                .position = position},
+               {reinterpret_cast<const char*>(packed.bytes.data()), packed.bytes.size()});
+}
+
 std::string batch(const Message& message) {
   std::string bytes;
   Encoder().append(message, bytes);
@@ -162,6 +173,8 @@ std::vector<std::string> seeds() {
       parcel(FrameKind::whole, 1, 0, short_size) + parcel(FrameKind::whole, 4, 0, short_size),
       parcel(FrameKind::chunk, 2, 0, 33) + parcel(FrameKind::chunk, 2, 33, 67),
       parcel(FrameKind::chunk, 3, 0, 64) + parcel(FrameKind::abort, 3, 0, 0),
+      packed_chunk(2, 0, 40) + packed_chunk(2, 40, 60) + packed_chunk(4, 0, short_size),
+      packed_chunk(3, 0, long_size - 64) + packed_chunk(3, long_size - 64, 64),
       parcel(FrameKind::credit, 1, 0, 0) + parcel(FrameKind::credit, 1, long_size, 0),
       batch(CreateStorage{StorageId{1}, {}, 600}) + batch(Release{StorageId{1}}),
       batch(Question{{}, Build{.content = "kernel", .files = {{"a/b.h", "text"}}}}),

@@ -17,17 +17,12 @@ namespace fs = std::filesystem;
 
 constexpr const char* describe_arguments = " -cl-kernel-arg-info";
 
-/// The client's files, laid out in the working folder for as long as it lives.
+/// The client's files, laid out in the working folder for as long as it lives. Quota has refused
+/// any name that leads out of it.
 class Mirror {
  public:
   Mirror(fs::path folder, const std::vector<NamedText>& files) : folder_(std::move(folder)) {
     if (files.empty()) return;
-    for (const NamedText& file : files) {
-      const fs::path path(file.name);
-      if (path.empty() || path.is_absolute() || std::ranges::count(path, "..") > 0) {
-        throw ClError(CL_INVALID_VALUE, "a header's path leads out of the build's folder");
-      }
-    }
     fs::remove_all(folder_);
     checked(::mkdir(folder_.c_str(), S_IRWXU), "cannot make a folder for headers");
     const fs::path inner = folder_ / "build";  // so that the folder above it is private too

@@ -87,7 +87,10 @@ std::string upper(std::string_view text) { return shift_letters(text, 'a', 'A');
 
 std::string quote(std::string_view text) {
   constexpr std::size_t longest = 100;
-  return "'" + std::string(text.substr(0, longest)) + (text.size() > longest ? "...'" : "'");
+  std::string quoted = "'";
+  // An exception's text would end at a NUL, before the cause.
+  for (const char c : text.substr(0, longest)) quoted += c == '\0' ? "\\x00" : std::string(1, c);
+  return quoted + (text.size() > longest ? "...'" : "'");
 }
 
 std::string shell_word(std::string_view text) {

@@ -1,6 +1,6 @@
 // The dispatcher's traffic with the devices: when a planned job starts, and what its end teaches.
 #include <algorithm>
-#include <boost/container/flat_map.hpp>
+#include <boost/container/small_vector.hpp>
 #include <utility>
 
 #include "mgl/sched/dispatcher.hpp"
@@ -17,6 +17,28 @@ constexpr double most_seconds_for_delay = 0.4;
 
 constexpr double long_job_seconds = 0.5e-3;  // which are worth a second look
 constexpr std::size_t most_scattered_looked_at = 4;
+
+/// A few values by key. GCC 12 at -O2 drops loops over Boost's flat_map, which casts between pairs.
+template <class Key, class Value>
+class SmallMap {
+ public:
+  /// Quick for keys that come in rising order.
+  Value& operator[](Key key) {
+    auto found = std::ranges::lower_bound(entries_, key, {}, &Entry::key);
+    if (found == entries_.end() || found->key != key) found = entries_.insert(found, Entry{key});
+    return found->value;
+  }
+  auto begin() { return entries_.begin(); }
+  auto end() { return entries_.end(); }
+
+ private:
+  struct Entry {
+    Key key;
+    Value value;
+  };
+
+  boost::container::small_vector<Entry, 8> entries_;
+};
 
 }  // namespace
 
@@ -140,7 +162,7 @@ bool Dispatcher::start_scattered(Job& job) {
     double parts = 0;
     Reading reading;
   };
-  boost::container::small_flat_map<DeviceIndex, Load, 8> loads;
+  SmallMap<DeviceIndex, Load> loads;
   const DeviceList& devices =
       balanced ? balancer_.review(job, candidates_for(job, false), now_).devices : job.devices;
   for (const DeviceIndex device : devices) {
@@ -228,9 +250,10 @@ void Dispatcher::learn_from(const Job& job) {
     double end = 0;
     double seconds = 0;
   };
-  boost::container::small_flat_map<int, Run, 8> parts;
+  SmallMap<int, Run> parts;
   for (const auto& [device, part, start, end] : job.executions) {
-    Run& run = parts.try_emplace(part, Run{static_cast<DeviceIndex>(device), start}).first->second;
+    Run& run = parts[part];
+    if (run.end == 0) run = {static_cast<DeviceIndex>(device), start};
     run.end = end;
     run.seconds += end - start;
   }

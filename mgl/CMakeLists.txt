@@ -9,8 +9,9 @@ endif()
 # The part that decides and touches no device. Tests link it on its own.
 add_library(mgl-plan STATIC
   core/device_filter.cpp core/failure.cpp core/kernel_source.cpp core/partition.cpp core/region.cpp
-  core/storage.cpp core/tile_grid.cpp core/tiles.cpp core/work.cpp
-  plan/directory.cpp plan/planner.cpp plan/residency.cpp plan/timeline.cpp
+  core/storage.cpp core/tile_grid.cpp core/tiles.cpp core/work.cpp core/joining.cpp core/loop.cpp
+  plan/directory.cpp plan/planner.cpp plan/residency.cpp plan/salvage.cpp plan/timeline.cpp
+  recovery/journal.cpp recovery/lineage.cpp recovery/rehearsal.cpp
   sched/balancer.cpp sched/curve.cpp sched/dispatcher.cpp sched/division.cpp sched/estimates.cpp
   sched/feeding.cpp sched/links.cpp sched/placement.cpp sched/ranking.cpp sched/recut.cpp
   sched/scaling.cpp sched/speeds.cpp sched/speeds_file.cpp sched/whereabouts.cpp)
@@ -24,7 +25,10 @@ add_library(mgl SHARED
   backend/host_backend.cpp backend/host_call.cpp backend/input_check.cpp
   backend/opencl/admission.cpp backend/opencl/cl.cpp backend/opencl/commands.cpp
   backend/opencl/opencl_backend.cpp backend/opencl/platform.cpp backend/opencl/programs.cpp
-  backend/opencl/signature.cpp)
+  backend/opencl/signature.cpp backend/opencl/lanes.cpp backend/opencl/sequences.cpp
+  backend/opencl/roster.cpp backend/opencl/scout.cpp backend/opencl/node_commands.cpp
+  backend/opencl/checkpoints.cpp backend/opencl/recovery.cpp backend/opencl/replay.cpp
+  backend/trace.cpp runtime/repeats.cpp)
 add_library(MGL::mgl ALIAS mgl)
 target_compile_features(mgl PUBLIC cxx_std_20)
 target_include_directories(mgl PUBLIC

@@ -8,6 +8,7 @@
 
 #include "mgl/runtime/enqueue.hpp"
 #include "mgl/runtime/errands.hpp"
+#include "mgl/runtime/repeats.hpp"
 #include "mgl/runtime/runtime.hpp"
 #include "mgl/runtime/task_record.hpp"
 
@@ -146,6 +147,17 @@ Task& Task::SetHostImplementation(HostFunction function) {
   if (!function) note_fault(*record_, "its host implementation is empty");
   record_->host_implementation = std::make_shared<HostFunction>(std::move(function));
   return *this;
+}
+
+Task& Task::Repeat(const Repetition& repetition) {
+  record_->repeats = std::make_shared<const Repeats>(repetition);
+  return *this;
+}
+
+std::uint64_t Task::GetTurns() const {
+  const Lock lock = Runtime::get().lock();
+  const Job* job = current_job(*record_, lock);
+  return job != nullptr && job->state == STATE_FINISHED ? job->turns : 0;
 }
 
 Task& Task::SetOptions(TaskOptions options) {

@@ -15,10 +15,13 @@ class BackendHub {
   /// The backend has brought `job.outstanding` to zero. Call it with `mutex` held, and not from
   /// within Backend::start, which it may call. The job may be gone afterwards.
   virtual void done(Job& job) = 0;
-  /// Fleet::narrow may answer otherwise from now on. The same rules apply.
+  /// Fleet::narrow or Backend::accepting may answer otherwise from now on. The same rules apply.
   virtual void devices_changed() = 0;
-  /// Call it every few milliseconds while a device has work. The same rules apply.
+  /// Call it every few milliseconds while work waits for a device. The same rules apply.
   virtual void time_passed() = 0;
+
+  /// The estimated seconds of work that is ready, and waits for a device. Needs `mutex`.
+  [[nodiscard]] virtual double backlog_seconds() const = 0;
 
   Mutex mutex;      ///< Guards all jobs, and is held for every call of a Backend.
   Bell callers;     ///< Threads of the program sleep on it, and poll the backends when it rings.
@@ -36,6 +39,9 @@ class Backend {
   Backend(const Backend&) = delete;
   Backend& operator=(const Backend&) = delete;
   virtual ~Backend() = default;
+
+  /// While it is not, no job may be started. BackendHub::devices_changed follows.
+  [[nodiscard]] virtual bool accepting() const { return true; }
 
   /// Starts its share of `job`, and counts what remains of that in `job.outstanding`. What goes
   /// wrong is put in `job.failure`, never thrown.

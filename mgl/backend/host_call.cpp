@@ -8,6 +8,7 @@
 #include <exception>
 
 #include "mgl/backend/input_check.hpp"
+#include "mgl/backend/trace.hpp"
 
 namespace MGL::detail {
 namespace {
@@ -129,6 +130,7 @@ void Shares::put_back(const Work& work) {
 Outcome call_on_host(const Job& job, std::size_t part, Shares* shares, bool check,
                      Clock::time_point epoch) {
   Outcome outcome{{.part = static_cast<int>(part), .start = seconds_since(epoch)}};
+  const Traced traced(job);
   try {
     const Views views = views_of(job.work, part, shares);
     if (check) {

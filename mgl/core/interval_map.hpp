@@ -6,6 +6,7 @@
 #include <limits>
 #include <map>
 #include <utility>
+#include <vector>
 
 namespace MGL::detail {
 
@@ -26,6 +27,15 @@ struct Interval {
   std::size_t begin = 0;
   std::size_t end = 0;
 };
+
+/// Adds a run that begins no earlier than the last one does, joined to that if they meet.
+inline void append_run(std::vector<Interval>& runs, Interval run) {
+  if (!runs.empty() && run.begin <= runs.back().end) {
+    runs.back().end = std::max(runs.back().end, run.end);
+  } else {
+    runs.push_back(run);
+  }
+}
 
 /// A value for every position, stored as runs. Unlike Boost.ICL's map it changes values in place
 /// and joins equal neighbours only when asked, so a pattern of access that repeats allocates

@@ -103,13 +103,15 @@ struct Job {
 
   Kind kind;
   TaskState state = STATE_QUEUED;
-  bool released = false;   ///< See Scheduler.
-  bool issued = false;     ///< In the devices' queues, which will keep later kernels behind it.
-  bool awaited = false;    ///< A thread waits for its state to change.
-  bool urgent = false;     ///< Something waits for it to finish, so news of that must not.
-  bool announce = false;   ///< Its failure goes to stderr.
-  bool recorded = false;   ///< It is part of a profile.
-  bool forgiving = false;  ///< It runs even if its data's writers failed.
+  bool released = false;    ///< See Scheduler.
+  bool issued = false;      ///< In the devices' queues, which will keep later kernels behind it.
+  bool awaited = false;     ///< A thread waits for its state to change.
+  bool urgent = false;      ///< Something waits for it to finish, so news of that must not.
+  bool announce = false;    ///< Its failure goes to stderr.
+  bool recorded = false;    ///< It is part of a profile.
+  bool forgiving = false;   ///< It runs even if its data's writers failed.
+  bool upkeep = false;      ///< The backend's own, of which the scheduler knows nothing.
+  bool open_ended = false;  ///< Started, but not all in the queues, so it holds its successors.
   int priority = 0;
   double rank = 0;  ///< Among ready jobs of its priority.
   std::uint64_t id = 0;
@@ -132,7 +134,10 @@ struct Job {
   DeviceList devices;  ///< Of its parts.
   OperationList operations;
   Booking booking;
-  std::vector<std::uint64_t> dependencies;  ///< Only if `recorded`.
+  std::uint64_t position = 0;               ///< In the Journal.
+  std::uint64_t turns = 0;                  ///< That its loop has run.
+  std::unique_ptr<Error> interruption;      ///< Its first error, if a lost device may be the cause.
+  std::vector<std::uint64_t> dependencies;  ///< Only if `recorded`, or traced.
 };
 
 }  // namespace MGL::detail

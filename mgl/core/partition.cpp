@@ -142,6 +142,12 @@ Partition::Partition(const ScatterHandler& handler, std::size_t start) : offset(
   }
 }
 
+Partition::Partition(const Partition& whole, std::span<const std::size_t> parts)
+    : span(whole.span), pitch(whole.pitch), largest(whole.largest), offset(whole.offset) {
+  shares.reserve(parts.size());
+  for (const std::size_t part : parts) shares.push_back(whole.shares[part]);
+}
+
 std::optional<std::string> Partition::find_write_fault(std::size_t parts) const {
   if (parts == writable_by_) return std::nullopt;
   const std::size_t row = pitch != 0 ? pitch : flat;

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -60,6 +61,8 @@ struct Share {
 struct Partition {
   /// Asks `handler` about the slice of a buffer that starts at `start`.
   Partition(const ScatterHandler& handler, std::size_t start);
+  /// Only those parts of `whole`, which is not uniform.
+  Partition(const Partition& whole, std::span<const std::size_t> parts);
 
   [[nodiscard]] const Share& share(std::size_t part) const { return shares[uniform ? 0 : part]; }
 

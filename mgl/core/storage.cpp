@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <mgl/error.hpp>
 
+#include <cstdint>
 #include <cstring>
 #include <new>
 #include <utility>
@@ -44,16 +45,40 @@ Storage::Storage(void* data, std::size_t size, BufferType type)
       type_(type),
       owned_(nullptr, Release{size}) {}
 
+std::shared_ptr<Storage> Storage::image(Interval bytes) {
+  auto made = std::make_shared<Storage>(nullptr, bytes.size());
+  made->first_ = bytes.begin;
+  made->size_ = bytes.end;
+  return made;
+}
+
+std::shared_ptr<Storage> Storage::try_image(Interval bytes) {
+  auto made = image(bytes);
+  try {
+    std::byte* const memory = made->host() + bytes.begin;
+    // Page faults would take longer than the copy.
+    if (bytes.size() >= least_mapped) madvise(memory, bytes.size(), MADV_HUGEPAGE);
+  } catch (const Error&) {
+    return nullptr;
+  }
+  return made;
+}
+
 std::byte* Storage::host() {
   if (wraps()) return wrapped_;
   const std::scoped_lock lock(mutex_);
-  if (!owned_) owned_.reset(reserve_zeros(size_));
-  return owned_.get();
+  if (!owned_) owned_.reset(reserve_zeros(size_ - first_));
+  return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(owned_.get()) - first_);
 }
 
 void Storage::set_name(std::string name) {
   const std::scoped_lock lock(mutex_);
   name_ = std::move(name);
+}
+
+std::string Storage::name() const {
+  const std::scoped_lock lock(mutex_);
+  return name_;
 }
 
 std::string Storage::describe() const {

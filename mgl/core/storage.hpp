@@ -21,6 +21,11 @@ class Storage {
   /// Wraps `data`, or has zeros of its own if that is null.
   Storage(void* data, std::size_t size, BufferType type = MEMORY);
 
+  /// An *image*: zeros of its own for only `bytes` of some buffer, at their offsets in that buffer.
+  static std::shared_ptr<Storage> image(Interval bytes);
+  /// The same with its memory reserved, to be filled. Null if the host has no room.
+  static std::shared_ptr<Storage> try_image(Interval bytes);
+
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] BufferType type() const { return type_; }
   [[nodiscard]] bool wraps() const { return wrapped_ != nullptr; }
@@ -29,6 +34,7 @@ class Storage {
   [[nodiscard]] std::byte* host();
 
   void set_name(std::string name);
+  [[nodiscard]] std::string name() const;
   /// "buffer 'name'", or "a buffer of N bytes".
   [[nodiscard]] std::string describe() const;
 
@@ -49,12 +55,19 @@ class Storage {
   };
 
   std::byte* wrapped_;
+  std::size_t first_ = 0;  // of an image
   std::size_t size_;
   BufferType type_;
 
   mutable std::mutex mutex_;
   std::unique_ptr<std::byte, Release> owned_;
   std::string name_;
+};
+
+/// A run of bytes of one buffer.
+struct Extent {
+  std::shared_ptr<Storage> buffer;
+  Interval bytes;
 };
 
 }  // namespace MGL::detail

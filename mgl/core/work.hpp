@@ -20,6 +20,7 @@
 namespace MGL::detail {
 
 struct BuiltKernel;
+struct Loop;
 
 /// A place in the context's list of devices.
 using DeviceIndex = std::uint32_t;
@@ -91,6 +92,8 @@ struct Work {
   std::optional<std::size_t> set;
   double weight = 1;
   std::shared_ptr<const Wishes> wishes;  ///< Null if it has none.
+  std::uint64_t roster = 0;  ///< The version of the list of devices that `eligible` is from.
+  std::shared_ptr<const Loop> loop;  ///< Null unless the steps are repeated.
 };
 
 /// Calls `visit(segment)` for what must be current before a part runs.
@@ -110,6 +113,7 @@ void for_each_need(const Use& use, const Share& share, const Visit& visit) {
 /// The bytes of a value that `part` gets.
 inline std::string_view value_for(const ValueArgument& value, std::size_t part) {
   const std::string_view bytes = value.bytes;
+  if (value.stepped) return bytes.substr(0, value.type.size);
   return value.per_part ? bytes.substr(part * value.type.size, value.type.size) : bytes;
 }
 

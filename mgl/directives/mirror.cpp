@@ -78,9 +78,10 @@ void Mirror::begin_writing(Bytes bytes) {
 
 void Mirror::end_writing(Bytes bytes, bool is_fetched) {
   states_.update(bytes, [](State& state) { --state.writers; });
-  if (!is_fetched) return;
   states_.for_each(bytes, [&](Bytes run, const State& state) {
     if (state.writers > 0) return;
+    // Or a device that gives up its copy would write it to memory that the program has taken back.
+    if (!is_fetched) return slice(run).HostChanged();
     for_each_block(run, [&](Bytes block) { remember(block, fingerprint(block)); });
   });
 }

@@ -159,7 +159,7 @@ struct Task::State {
   [[nodiscard]] std::size_t suitable_devices() const {
     return static_cast<std::size_t>(
         std::ranges::count_if(Context::GetDevices(), [this](const DeviceInfo& device) {
-          return (device.type & device_type) != 0 &&
+          return (device.type & device_type) != 0 && device.state != DEVICE_LOST &&
                  (device.double_precision || !kernel.needs_double);
         }));
   }

@@ -18,7 +18,7 @@ void join_downwards(std::vector<Directory::Gap>& gaps) {
     const bool first_band = gap.box.rows.begin == gaps.front().box.rows.begin;
     const auto above = std::find_if(first_band ? end : gaps.begin(), end, [&](const auto& other) {
       return other.box.rows.end == gap.box.rows.begin && other.box.columns == gap.box.columns &&
-             other.source == gap.source;
+             other.source == gap.source && other.spare == gap.spare;
     });
     if (above != end) {
       above->box.rows.end = gap.box.rows.end;
@@ -59,17 +59,22 @@ std::vector<Directory::Gap> Directory::gaps(const Box& box, const Holder& target
   std::vector<Gap> gaps;
   cells_.for_each(box, [&](const Box& cell, const Holding& holding) {
     if (holding.blank || holds(holding, target)) return;
-    if (holding.holders.empty()) {
+    if (holding.is_lost()) {
       lost = true;
       return;
     }
-    const Holder source = choose({holding.holders.data(), holding.holders.size()}, cell.bytes());
+    Gap gap{cell};
+    if (holding.holders.empty() || (holding.spare && target.allocation == nullptr)) {
+      gap.spare = holding.spare;
+    } else {
+      gap.source = choose({holding.holders.data(), holding.holders.size()}, cell.bytes());
+    }
     Gap* left = gaps.empty() ? nullptr : &gaps.back();
-    if (left != nullptr && left->source == source && left->box.rows == cell.rows &&
-        left->box.columns.end == cell.columns.begin) {
+    if (left != nullptr && left->source == gap.source && left->spare == gap.spare &&
+        left->box.rows == cell.rows && left->box.columns.end == cell.columns.begin) {
       left->box.columns.end = cell.columns.end;
     } else {
-      gaps.push_back({cell, source});
+      gaps.push_back(std::move(gap));
     }
   });
   join_downwards(gaps);
@@ -79,6 +84,7 @@ std::vector<Directory::Gap> Directory::gaps(const Box& box, const Holder& target
 void Directory::add(const Box& box, const Holder& holder) {
   cells_.update(box, [&](Holding& holding) {
     if (!holds(holding, holder)) holding.holders.push_back(holder);
+    if (holder.allocation == nullptr) holding.spare.reset();
   });
 }
 

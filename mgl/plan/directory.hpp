@@ -3,6 +3,7 @@
 #include <boost/container/small_vector.hpp>
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -11,6 +12,7 @@
 namespace MGL::detail {
 
 struct Allocation;
+class Storage;
 
 /// A copy of some of a buffer's bytes. One allocation may hold a byte in two places, as a periodic
 /// halo does, so the view is part of its identity.
@@ -24,11 +26,14 @@ struct Holder {
 /// Who has the current value of some bytes.
 struct Holding {
   bool operator==(const Holding&) const = default;
+  [[nodiscard]] bool is_lost() const { return !blank && holders.empty() && !spare; }
 
   boost::container::small_vector<Holder, 2> holders;  ///< The writer comes first.
-  /// Never written, so every copy has them by starting as zeros. With neither this nor a holder,
-  /// the bytes are lost.
+  /// Never written, so every copy has them by starting as zeros.
   bool blank = false;
+  bool given_up = false;  ///< They are lost, and no recovery is to make them again.
+  /// An image that has them, since a recovery may not write the program's memory unasked.
+  std::shared_ptr<Storage> spare;
 };
 
 /// Knows where each byte of one buffer is current.
@@ -38,6 +43,7 @@ class Directory {
   struct Gap {
     Box box;
     Holder source;
+    std::shared_ptr<Storage> spare;  ///< Stands in for the host.
   };
   using ChooseSource = std::function<Holder(std::span<const Holder> holders, std::size_t bytes)>;
 
@@ -70,6 +76,8 @@ class Directory {
   void add(const Box& box, const Holder& holder);
   /// `holder` has written `box`, so all other copies are out of date.
   void claim(const Box& box, const Holder& holder);
+  /// Replaces all that is known of `box`.
+  void reset(const Box& box, const Holding& holding) { cells_.assign(box, holding); }
   /// `allocation`, or the host, no longer holds `box`.
   void remove(const Box& box, const Allocation* allocation);
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -13,16 +14,20 @@
 
 namespace MGL::detail {
 
-/// Each device has three lanes, so that transfers overlap kernels. A lane runs its operations in
-/// order. A copy between devices runs in the inbound lane of its target.
-enum class LaneKind : std::uint8_t { compute, inbound, outbound };
+/// Each device has several lanes, so that transfers overlap kernels and no read waits behind a
+/// checkpoint. A lane runs its operations in order. A copy between devices runs in the inbound lane
+/// of its target.
+enum class LaneKind : std::uint8_t { compute, inbound, outbound, saving };
 using Lane = std::uint32_t;
-inline constexpr Lane lanes_per_device = 3;
+inline constexpr Lane lanes_per_device = 4;
 
 constexpr Lane lane_of(DeviceIndex device, LaneKind kind) {
   return (device * lanes_per_device) + static_cast<Lane>(kind);
 }
 constexpr DeviceIndex device_of(Lane lane) { return lane / lanes_per_device; }
+constexpr LaneKind kind_of_lane(Lane lane) {
+  return static_cast<LaneKind>(lane % lanes_per_device);
+}
 
 struct OperationId {
   bool operator==(const OperationId&) const = default;
@@ -52,7 +57,7 @@ struct Zero {
   std::size_t size;
 };
 
-/// Copies `rows` runs of `size` bytes.
+/// Copies `rows` runs of `size` bytes. One from an image to the host is in no lane, and blocks.
 struct Transfer {
   struct End {
     AllocationId allocation;
@@ -65,7 +70,9 @@ struct Transfer {
   End to;
   std::size_t size;
   std::size_t rows;
-  Segment bytes;  ///< Which bytes of the buffer these are.
+  Segment bytes;                   ///< Which bytes of the buffer these are.
+  std::shared_ptr<Storage> image;  ///< Takes the host's place: at the first end that is the host.
+  std::optional<DeviceIndex> source;  ///< The device of `from`.
 };
 
 struct Launch {
@@ -87,11 +94,13 @@ struct Plan {
     operations.clear();
     awaited.clear();
     fault.clear();
+    joined = false;
   }
 
   std::vector<Operation> operations;
   OperationList awaited;  ///< Operations of earlier plans that must also be done before this is.
   std::string fault;      ///< Why the request cannot be met. The transfers must run even so.
+  bool joined = false;    ///< Each part's launches are adjacent, and are to run as one command.
 };
 
 }  // namespace MGL::detail

@@ -1,7 +1,10 @@
 #include "mgl/plan/planner.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <numeric>
+
+#include "mgl/core/joining.hpp"
 
 namespace MGL::detail {
 namespace {
@@ -41,8 +44,19 @@ Planner::Planner(const std::vector<DeviceInfo>& devices)
       timeline_(devices.size()),
       residency_(devices, timeline_, plan_, statistics_) {}
 
+void Planner::add_device(const DeviceInfo& info) {
+  devices_.push_back(info);
+  timeline_.add_device();
+  residency_.add_device(info);
+}
+
 const Plan& Planner::run(const Work& work, const DeviceList& devices) {
   plan_.clear();
+  if ((work.loop || (joins_kernels_ && work.steps.size() > 1)) && can_join(work, devices)) {
+    run_joined(work, devices);
+    return plan_;
+  }
+  if (work.loop) plan_.fault = "it repeats, and the device cannot hold all its buffers at once";
   for (std::size_t step = 0; step < work.steps.size() && plan_.fault.empty(); ++step) {
     if (fits(work.steps[step], devices)) {
       run_together(work, step, devices);
@@ -72,6 +86,30 @@ bool Planner::fits(const Step& step, const DeviceList& devices) const {
   });
   return std::ranges::all_of(
       devices, [&](DeviceIndex device) { return shared + own[device] <= devices_[device].memory; });
+}
+
+bool Planner::can_join(const Work& work, const DeviceList& devices) const {
+  const Joining joining = examine_joining(work);
+  return joining.obstacle.empty() && std::ranges::all_of(devices, [&](DeviceIndex device) {
+           return joining.memory <= devices_[device].memory;
+         });
+}
+
+// No transfer depends on a launch of such work, so all of a part's can go ahead of its launches.
+void Planner::run_joined(const Work& work, const DeviceList& devices) {
+  plan_.joined = true;
+  work.for_each_use([&](const Use& use) { residency_.enter(use); });
+  for (const std::size_t part : interleave(devices, devices_.size())) {
+    residency_.begin_round();
+    std::vector<Operation> launches;
+    launches.reserve(work.steps.size());
+    for (std::size_t step = 0; step < work.steps.size(); ++step) {
+      launch(step, bind(work.steps[step], part, devices[part]));
+      launches.push_back(std::move(plan_.operations.back()));
+      plan_.operations.pop_back();
+    }
+    std::ranges::move(launches, std::back_inserter(plan_.operations));
+  }
 }
 
 // All parts get their data before any writes, so that each sees the buffers as they were.

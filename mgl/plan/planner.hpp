@@ -11,6 +11,7 @@
 #include "mgl/core/work.hpp"
 #include "mgl/plan/operation.hpp"
 #include "mgl/plan/residency.hpp"
+#include "mgl/plan/salvage.hpp"
 #include "mgl/plan/timeline.hpp"
 
 namespace MGL::detail {
@@ -24,6 +25,11 @@ namespace MGL::detail {
 class Planner {
  public:
   explicit Planner(const std::vector<DeviceInfo>& devices);
+
+  void add_device(const DeviceInfo& info);
+
+  /// From now on the kernels of one task are joined where they can be, and not only if it repeats.
+  void join_kernels() { joins_kernels_ = true; }
 
   /// Runs the kernels of `work`, with part `i` on `devices[i]`.
   const Plan& run(const Work& work, const DeviceList& devices);
@@ -46,6 +52,9 @@ class Planner {
   /// Gives up all that a device holds. What was only there is lost.
   const Plan& lose(DeviceIndex device);
 
+  /// The requests of checkpoints, of recovery, and of devices that leave.
+  [[nodiscard]] Salvage salvage() { return Salvage(residency_); }
+
   /// The buffers that devices may hold some of.
   [[nodiscard]] std::vector<std::shared_ptr<Storage>> buffers() const {
     return residency_.buffers();
@@ -66,6 +75,8 @@ class Planner {
   };
 
   [[nodiscard]] bool fits(const Step& step, const DeviceList& devices) const;
+  [[nodiscard]] bool can_join(const Work& work, const DeviceList& devices) const;
+  void run_joined(const Work& work, const DeviceList& devices);
   void run_together(const Work& work, std::size_t step, const DeviceList& devices);
   void run_in_turn(const Work& work, std::size_t step, const DeviceList& devices);
   BoundPart bind(const Step& step, std::size_t part, DeviceIndex device);
@@ -77,6 +88,7 @@ class Planner {
   Plan plan_;
   Timeline timeline_;
   Residency residency_;
+  bool joins_kernels_ = false;
 };
 
 }  // namespace MGL::detail

@@ -52,37 +52,21 @@ std::vector<Allocation*> allocations_of(Resident& buffer, const Predicate& wante
   return found;
 }
 
-Transfer transfer_of(const Resident& buffer, const Box& box, const Holder& from, const Holder& to) {
-  const std::size_t pitch = buffer.directory.pitch();
-  const auto end_of = [&](const Holder& holder) {
-    return Transfer::End{id_of(holder), holder.view.locate(box, pitch),
-                         holder.view.pitch_given(pitch)};
-  };
-  Transfer transfer{buffer.storage, end_of(from), end_of(to), box.columns.size(), box.rows.size()};
-  transfer.bytes =
-      box.rows.size() == 1
-          ? Segment{box.first_byte(pitch), 0, transfer.size}
-          : normalized({box.first_byte(pitch), 0, transfer.size, transfer.rows, pitch});
-  if (transfer.rows == 1 ||
-      (transfer.from.pitch == transfer.size && transfer.to.pitch == transfer.size)) {
-    transfer.size *= std::exchange(transfer.rows, 1);
-    transfer.from.pitch = transfer.to.pitch = 0;
-  }
-  return transfer;
-}
-
 }  // namespace
 
 std::size_t chunks_in(std::size_t bytes) {
   return std::clamp<std::size_t>(bytes / least_chunk, 1, most_chunks);
 }
 
-Residency::Residency(std::vector<DeviceInfo> devices, Timeline& timeline, Plan& plan,
+Residency::Residency(const std::vector<DeviceInfo>& devices, Timeline& timeline, Plan& plan,
                      Statistics& statistics)
     : timeline_(timeline), plan_(plan), statistics_(statistics) {
-  for (DeviceInfo& info : devices) devices_.push_back({std::move(info)});
-  several_nodes_ = std::ranges::any_of(
-      devices_, [&](const Device& device) { return device.info.node != devices_[0].info.node; });
+  for (const DeviceInfo& info : devices) add_device(info);
+}
+
+void Residency::add_device(const DeviceInfo& info) {
+  devices_.push_back({info});
+  several_nodes_ |= info.node != devices_.front().info.node;
   statistics_.peak_memory.resize(devices_.size());
 }
 
@@ -157,13 +141,15 @@ void Residency::fetch(Resident& buffer, const Segment& segment, Allocation* targ
   };
   bool lost = false;
   for_each_place(buffer, segment, target, [&](const Box& wanted, const Holder& to) {
-    for (const auto& [box, source] : buffer.directory.gaps(wanted, to, choose, lost)) {
-      if (several_nodes_ && target != nullptr && is_large(box.bytes())) {
-        for (const Box& chunk : chunks_of(box)) transfer(buffer, chunk, source, to);
+    for (const Directory::Gap& gap : buffer.directory.gaps(wanted, to, choose, lost)) {
+      if (several_nodes_ && target != nullptr && is_large(gap.box.bytes())) {
+        for (const Box& chunk : chunks_of(gap.box)) {
+          transfer(buffer, {chunk, gap.source, gap.spare}, to);
+        }
       } else {
-        transfer(buffer, box, source, to);
+        transfer(buffer, gap, to);
       }
-      buffer.directory.add(box, to);
+      buffer.directory.add(gap.box, to);
     }
   });
   if (lost) {
@@ -188,8 +174,37 @@ Holder Residency::choose_source(std::span<const Holder> holders, std::size_t byt
   return *std::ranges::find(holders.rbegin(), holders.rend(), Source::relay, kind_of);
 }
 
-void Residency::transfer(Resident& buffer, const Box& box, const Holder& from, const Holder& to) {
+Transfer Residency::transfer_of(const Resident& buffer, const Box& box, const Holder& from,
+                                const Holder& to) {
+  const std::size_t pitch = buffer.directory.pitch();
+  const auto end_of = [&](const Holder& holder) {
+    return Transfer::End{id_of(holder), holder.view.locate(box, pitch),
+                         holder.view.pitch_given(pitch)};
+  };
+  Transfer transfer{buffer.storage, end_of(from), end_of(to), box.columns.size(), box.rows.size()};
+  if (from.allocation != nullptr) transfer.source = from.allocation->device;
+  transfer.bytes =
+      box.rows.size() == 1
+          ? Segment{box.first_byte(pitch), 0, transfer.size}
+          : normalized({box.first_byte(pitch), 0, transfer.size, transfer.rows, pitch});
+  if (transfer.rows == 1 ||
+      (transfer.from.pitch == transfer.size && transfer.to.pitch == transfer.size)) {
+    transfer.size *= std::exchange(transfer.rows, 1);
+    transfer.from.pitch = transfer.to.pitch = 0;
+  }
+  return transfer;
+}
+
+void Residency::transfer(Resident& buffer, const Directory::Gap& gap, const Holder& to) {
+  const auto& [box, from, spare] = gap;
   Transfer transfer = transfer_of(buffer, box, from, to);
+  transfer.image = spare;
+  if (spare && to.allocation == nullptr) {
+    Operation copy{std::move(transfer)};
+    buffer.host_hazards.find(box, true, timeline_, copy.after);
+    plan_.operations.push_back(std::move(copy));
+    return;
+  }
   // Two views can agree on a single row.
   if (from.allocation == to.allocation && transfer.from.offset == transfer.to.offset) return;
 
@@ -199,9 +214,14 @@ void Residency::transfer(Resident& buffer, const Box& box, const Holder& from, c
     return holder.allocation != nullptr ? holder.allocation->hazards : buffer.host_hazards;
   };
   Operation operation{std::move(transfer), timeline_.next(lane)};
-  hazards_of(from).add(box, false, timeline_, operation);
+  if (!spare) hazards_of(from).add(box, false, timeline_, operation);
+  // Nothing but its wait list tells an upload that the download of its bytes has failed.
+  const OperationList downloads = from.allocation == nullptr ? operation.after : OperationList();
   hazards_of(to).add(box, true, timeline_, operation);
   timeline_.prune(operation);
+  for (const OperationId download : downloads) {
+    if (std::ranges::count(operation.after, download) == 0) operation.after.push_back(download);
+  }
   plan_.operations.push_back(std::move(operation));
   if (to.allocation != nullptr) to.allocation->launches = 0;
   count(box.bytes(), from.allocation, to.allocation);
@@ -233,21 +253,28 @@ void Residency::make_room(Resident& buffer, DeviceIndex device, std::size_t size
   }
 }
 
-void Residency::evict(Allocation& allocation) {
-  Resident& buffer = *allocation.buffer;
+std::vector<Directory::Gap> Residency::only_in(const Allocation& allocation) {
+  std::vector<Directory::Gap> gaps;
+  RegionMap<bool> listed;  // since segments overlap
+  const auto is_here = [&](const Holder& holder) { return holder.allocation == &allocation; };
   allocation.layout->for_each_segment([&](const Segment& segment) {
-    std::vector<Directory::Gap> only_here;
-    buffer.directory.for_each(segment, [&](const Box& box, const Holding& holding) {
-      const auto is_here = [&](const Holder& holder) { return holder.allocation == &allocation; };
-      if (!holding.holders.empty() && std::ranges::all_of(holding.holders, is_here)) {
-        only_here.push_back({box, holding.holders.front()});
-      }
+    allocation.buffer->directory.for_each(segment, [&](const Box& cell, const Holding& holding) {
+      if (holding.holders.empty() || holding.spare) return;
+      if (!std::ranges::all_of(holding.holders, is_here)) return;
+      listed.for_each(cell, [&](const Box& box, bool is_listed) {
+        if (!is_listed) gaps.push_back({box, holding.holders.front()});
+      });
+      listed.assign(cell, true);
     });
-    for (const auto& [box, source] : only_here) {
-      transfer(buffer, box, source, Holder{});
-      buffer.directory.add(box, Holder{});
-    }
   });
+  return gaps;
+}
+
+void Residency::evict(Allocation& allocation) {
+  for (const Directory::Gap& gap : only_in(allocation)) {
+    transfer(*allocation.buffer, gap, Holder{});
+    allocation.buffer->directory.add(gap.box, Holder{});
+  }
   release(allocation);
 }
 
@@ -257,6 +284,11 @@ void Residency::release(Allocation& allocation) {
       [&](const Segment& segment) { drop(buffer, segment, &allocation); });
   Operation free{Free{allocation.id}};
   allocation.hazards.find(Box::all(), true, timeline_, free.after);
+  // A checkpoint may be behind any kernel. The driver keeps the memory for as long as it needs it.
+  const auto saves = std::ranges::remove(free.after, LaneKind::saving, [](OperationId operation) {
+    return kind_of_lane(operation.lane);
+  });
+  free.after.erase(saves.begin(), saves.end());
   plan_.operations.push_back(std::move(free));
 
   Device& home = devices_[allocation.device];
@@ -290,10 +322,17 @@ void Residency::undo(const Transfer& transfer) {
   const auto buffer = buffers_.find(transfer.storage.get());
   const auto target = allocations_.find(transfer.to.allocation);
   const bool to_host = transfer.to.allocation == AllocationId::host;
-  if (buffer == buffers_.end() || (!to_host && target == allocations_.end())) return;
+  if (buffer == buffers_.end() || (to_host ? !!transfer.image : target == allocations_.end()))
+    return;
 
-  drop(buffer->second, buffer->second.directory.cover(transfer.bytes),
-       to_host ? nullptr : target->second);
+  Resident& resident = buffer->second;
+  Allocation* const copy = to_host ? nullptr : target->second;
+  const Segment& bytes = transfer.bytes;
+  if (resident.directory.cover(bytes) == bytes) return drop(resident, bytes, copy);
+  for (std::size_t row = 0; row < bytes.rows; ++row) {  // the pitch has changed since
+    const std::size_t first = bytes.global_offset + (row * bytes.global_pitch);
+    drop(resident, run_of({first, first + bytes.size}, 0), copy);
+  }
 }
 
 void Residency::undo(AllocationId allocation) {

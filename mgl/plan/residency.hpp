@@ -5,9 +5,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <list>
 #include <memory>
-#include <optional>
 #include <span>
 #include <unordered_map>
 #include <utility>
@@ -27,8 +27,10 @@ std::size_t chunks_in(std::size_t bytes);
 /// so is appended to the plan.
 class Residency {
  public:
-  Residency(std::vector<DeviceInfo> devices, Timeline& timeline, Plan& plan,
+  Residency(const std::vector<DeviceInfo>& devices, Timeline& timeline, Plan& plan,
             Statistics& statistics);
+
+  void add_device(const DeviceInfo& info);
 
   /// Allocations that are acquired from now on are not evicted until the next round begins.
   void begin_round() { ++round_; }
@@ -37,11 +39,6 @@ class Residency {
   Resident& enter(const Use& use);
   [[nodiscard]] const Resident* find(const Storage& storage) const;
   [[nodiscard]] static Allocation* find(Resident& buffer, DeviceIndex device, const Layout& layout);
-  /// Nothing if it has been freed.
-  [[nodiscard]] std::optional<DeviceIndex> device_of(AllocationId allocation) const {
-    const auto found = allocations_.find(allocation);
-    return found != allocations_.end() ? std::optional(found->second->device) : std::nullopt;
-  }
 
   /// Makes room on `device`, if need be by sending what was used longest ago to the host. Unless
   /// `overwritten`, bytes that were never written are zeroed.
@@ -65,6 +62,8 @@ class Residency {
   [[nodiscard]] std::vector<std::shared_ptr<Storage>> buffers() const;
 
  private:
+  friend class Salvage;
+
   struct Device {
     DeviceInfo info;
     std::uint64_t used = 0;
@@ -73,13 +72,17 @@ class Residency {
 
   [[nodiscard]] Holder choose_source(std::span<const Holder> holders, std::size_t bytes,
                                      const Allocation* target) const;
-  void transfer(Resident& buffer, const Box& box, const Holder& from, const Holder& to);
+  static Transfer transfer_of(const Resident& buffer, const Box& box, const Holder& from,
+                              const Holder& to);
+  void transfer(Resident& buffer, const Directory::Gap& gap, const Holder& to);
   void count(std::size_t bytes, const Allocation* from, const Allocation* to);
   void make_room(Resident& buffer, DeviceIndex device, std::size_t size);
+  /// What would be lost with an allocation.
+  static std::vector<Directory::Gap> only_in(const Allocation& allocation);
   void evict(Allocation& allocation);
   void release(Allocation& allocation);
 
-  std::vector<Device> devices_;
+  std::deque<Device> devices_;  // which must stay put, since allocations point into their lists
   bool several_nodes_ = false;
   Timeline& timeline_;
   Plan& plan_;

@@ -7,6 +7,14 @@ namespace MGL::detail {
 Timeline::Timeline(std::size_t devices)
     : issued_(devices * lanes_per_device), done_(issued_), awaited_(issued_.size(), issued_) {}
 
+void Timeline::add_device() {
+  const std::size_t lanes = issued_.size() + lanes_per_device;
+  issued_.resize(lanes);
+  done_.resize(lanes);
+  awaited_.resize(lanes);
+  for (auto& of_others : awaited_) of_others.resize(lanes);
+}
+
 void Timeline::prune(Operation& operation) {
   std::vector<std::uint64_t>& awaited = awaited_[operation.id.lane];
   OperationList& after = operation.after;

@@ -14,6 +14,8 @@ class Timeline {
  public:
   explicit Timeline(std::size_t devices);
 
+  void add_device();
+
   OperationId next(Lane lane) { return {lane, ++issued_[lane]}; }
   void mark_done(OperationId operation) { done_[operation.lane] = operation.number; }
   [[nodiscard]] bool is_done(OperationId operation) const {

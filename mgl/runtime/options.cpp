@@ -43,6 +43,8 @@ const char* parse_setting(std::string_view text, std::uint64_t& value) {
 }
 
 const char* parse_setting(std::string_view text, double& value) {
+  if (same_word(text, "off")) text = "0";
+  if (text.ends_with('s')) text = trimmed(text.substr(0, text.size() - 1));
   const char* const last = std::to_address(text.end());
   const auto [end, error] = std::from_chars(std::to_address(text.begin()), last, value);
   return error == std::errc() && end == last ? nullptr : "a number of seconds";
@@ -77,6 +79,32 @@ void override_from(const char* variable, auto& value) {
   }
 }
 
+void complete_seconds(const char* variable, double& value) {
+  constexpr double longest = 1e9;
+  override_from(variable, value);
+  if (value >= 0 && value <= longest) return;
+  throw Error(ERROR_CONTEXT,
+              fmt::format("{} must be from 0 to {:.0f} seconds, not {}", variable, longest, value));
+}
+
+void complete_for_changes(Options& options) {
+  override_from("MGL_RECOVERY", options.recovery);
+  complete_seconds("MGL_CHECKPOINT_INTERVAL", options.checkpoint_interval);
+  override_from("MGL_CHECKPOINT_MEMORY", options.checkpoint_memory);
+  override_from("MGL_TRIES", options.tries);
+  complete_seconds("MGL_NODE_WAIT", options.node_wait);
+  override_from("MGL_START_COMMAND", options.start_command);
+  complete_seconds("MGL_START_BACKLOG", options.start_backlog);
+  override_from("MGL_STOP_COMMAND", options.stop_command);
+  complete_seconds("MGL_STOP_IDLE", options.stop_idle);
+  if (options.tries == 0) throw Error(ERROR_CONTEXT, "MGL_TRIES must be at least 1");
+  if (options.start_command.empty() && !options.stop_command.empty()) {
+    throw Error(ERROR_CONTEXT,
+                "MGL_STOP_COMMAND needs MGL_START_COMMAND, since MGL stops only the nodes that it "
+                "has started");
+  }
+}
+
 }  // namespace
 
 std::optional<std::string_view> find_backend(std::string_view name) {
@@ -99,6 +127,7 @@ Options complete(Options options) {
   override_from("MGL_PLACEMENT", options.placement);
   override_from("MGL_LOOKAHEAD", options.lookahead);
   override_from("MGL_SPEEDS", options.speeds_file);
+  complete_for_changes(options);
 
   if (!options.backend.empty()) {
     const auto backend = find_backend(options.backend);

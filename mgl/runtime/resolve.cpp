@@ -6,6 +6,9 @@
 #include <cmath>
 #include <optional>
 
+#include "mgl/core/joining.hpp"
+#include "mgl/runtime/repeats.hpp"
+
 namespace MGL::detail {
 namespace {
 
@@ -114,15 +117,6 @@ void check_write(const Use& use, std::size_t index, std::size_t parts) {
   }
 }
 
-bool same_layouts(const Use& a, const Use& b, std::size_t parts) {
-  Share whole_a;
-  Share whole_b;
-  for (std::size_t part = 0; part < parts; ++part) {
-    if (a.share(part, whole_a).layout != b.share(part, whole_b).layout) return false;
-  }
-  return true;
-}
-
 // Arguments with different layouts are different copies on a device.
 void check_pair(const Step& step, std::size_t first, std::size_t second, std::size_t parts) {
   const auto* a = std::get_if<Use>(&step.operands[first]);
@@ -189,6 +183,11 @@ void check(const TaskRecord& record, Work& work) {
   const std::size_t parts = count_parts(work);
   for (const Step& step : work.steps) check_step(step, parts);
   work.parts = parts;
+  if (!record.repeats) return;
+  if (record.host_implementation) {
+    throw Error(ERROR_ARGUMENT, "it cannot repeat: it has a host implementation");
+  }
+  add_loop(*record.repeats, work);
 }
 
 }  // namespace MGL::detail

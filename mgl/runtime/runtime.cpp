@@ -153,7 +153,11 @@ void Runtime::wind_down() {
   if (process_ != getpid() || HostBackend::on_worker()) return;
   Lock held = lock();
   drain(held);
-  if (session_) report_on(*session_);
+  if (!session_) return;
+  report_on(*session_);
+  const std::shared_ptr<Session> session = session_;
+  held.unlock();
+  if (session->opencl) session->opencl->wind_down();
 }
 
 void Runtime::report_on(const Session& session) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "mgl/backend/host_backend.hpp"
+#include "mgl/backend/trace.hpp"
 
 namespace MGL::detail {
 namespace {
@@ -15,6 +16,14 @@ constexpr std::size_t most_unreported = 32;
 // A thread that submits a stream of jobs also retires them, which spares it another's
 // interruptions.
 constexpr std::uint64_t jobs_between_polls = 32;
+
+bool is_on_record(const Job& job) { return job.recorded || (job.is_task() && Traced::is_on()); }
+
+bool needs_devices(const Job& job) {
+  bool has_buffers = false;
+  job.work.for_each_use([&](const Use&) { has_buffers = true; });
+  return !job.failure && (has_buffers || job.on_devices());
+}
 
 void inherit_failure(Job& job, const Job& predecessor) {
   if (job.forgiving || !predecessor.failure) return;
@@ -80,7 +89,7 @@ void Scheduler::link(const std::shared_ptr<Job>& job) {
 
 void Scheduler::follow(Job& job, Job& predecessor, bool needs_result, bool until_finished) {
   if (&predecessor == &job) return;
-  if (job.recorded && predecessor.recorded) job.dependencies.push_back(predecessor.id);
+  if (is_on_record(job) && is_on_record(predecessor)) job.dependencies.push_back(predecessor.id);
   if (predecessor.is_over()) {
     if (needs_result) inherit_failure(job, predecessor);
     return;
@@ -131,7 +140,8 @@ void Scheduler::settle() {
       make_ready(take(to_ready_));
     } else if (!to_advance_.empty()) {
       advance(take(to_advance_));
-    } else if (Job* job = setup_.dispatcher != nullptr ? setup_.dispatcher->next() : nullptr) {
+    } else if (Job* job = setup_.dispatcher != nullptr && !is_paused() ? setup_.dispatcher->next()
+                                                                       : nullptr) {
       release(*job);
     } else {
       return;
@@ -141,6 +151,7 @@ void Scheduler::settle() {
 
 void Scheduler::make_ready(Job& job) {
   if (job.kind == Job::Kind::kernels && !job.failure) return setup_.dispatcher->add(job);
+  if (is_paused() && needs_devices(job)) return paused_.push_back(&job);
   // Its buffers are some of its origin's, so they take the cut that those took.
   if (job.kind == Job::Kind::exchange && job.origin->booking.recut &&
       !job.origin->booking.recut->apply(job.work)) {
@@ -150,9 +161,7 @@ void Scheduler::make_ready(Job& job) {
 }
 
 void Scheduler::release(Job& job) {
-  bool has_buffers = false;
-  job.work.for_each_use([&](const Use&) { has_buffers = true; });
-  if (!job.failure && setup_.devices != nullptr && (has_buffers || job.on_devices())) {
+  if (setup_.devices != nullptr && needs_devices(job)) {
     setup_.devices->start(job);
     job.urgent |= !job.on_devices();
     if (job.urgent) setup_.devices->hurry(job);
@@ -160,12 +169,12 @@ void Scheduler::release(Job& job) {
   job.work.for_each_use([&](const Use& use) { use.storage->blank &= !use.writes(); });
 
   if (job.on_devices() && !job.failure) {
-    job.issued = true;
+    job.issued = !job.open_ended;
     job.state = STATE_RUNNING;
     if (job.awaited) callers.ring();
     for (Job::Edge& edge : job.successors) {
       edge.job->booking.follow(job.booking);
-      if (!edge.until_finished) let_go(edge);
+      if (job.issued && !edge.until_finished) let_go(edge);
     }
   }
   job.released = true;
@@ -184,6 +193,8 @@ void Scheduler::leave_devices(Job& job) const {
 void Scheduler::devices_changed() {
   if (setup_.dispatcher == nullptr) return;
   setup_.dispatcher->plan_again();
+  to_ready_.insert(to_ready_.end(), paused_.begin(), paused_.end());
+  paused_.clear();
   settle();
 }
 

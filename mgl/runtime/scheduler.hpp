@@ -66,7 +66,7 @@ class Scheduler final : public BackendHub {
   std::shared_ptr<Failure> take_unreported();
 
   /// The estimated seconds of the ready kernels that wait for a device, were one to run them all.
-  [[nodiscard]] double backlog_seconds() const;
+  [[nodiscard]] double backlog_seconds() const override;
 
   void done(Job& job) override;
   void devices_changed() override;
@@ -77,6 +77,9 @@ class Scheduler final : public BackendHub {
   void follow(Job& job, Job& predecessor, bool needs_result, bool until_finished = false);
   void hurry(Job& job) const;
   void raise_predecessors();
+  [[nodiscard]] bool is_paused() const {
+    return setup_.devices != nullptr && !setup_.devices->accepting();
+  }
   void make_ready(Job& job);
   void release(Job& job);
   void leave_devices(Job& job) const;
@@ -100,6 +103,7 @@ class Scheduler final : public BackendHub {
   // Work lists, since a chain of jobs can be longer than the stack is deep.
   std::deque<Job*> to_ready_;
   std::deque<Job*> to_advance_;
+  std::deque<Job*> paused_;  // ready again when the devices accept jobs again
   std::shared_ptr<Job> last_task_;
   std::vector<std::shared_ptr<Failure>> unreported_;
 };

@@ -10,6 +10,8 @@
 
 namespace MGL::detail {
 
+struct Repeats;
+
 /// A task as the user has described it. Its handles share it.
 struct TaskRecord {
   struct Call {
@@ -24,6 +26,7 @@ struct TaskRecord {
   std::shared_ptr<HostFunction> function;
   std::shared_ptr<HostFunction> host_implementation;  ///< Of a task of kernels.
   TaskOptions options;
+  std::shared_ptr<const Repeats> repeats;
   std::string fault;  ///< A mistake in the description, which is reported when it is enqueued.
 
   // Of its latest run. Guarded by the scheduler's mutex.

@@ -64,6 +64,8 @@ void Dispatcher::add(Job& job) {
 }
 
 DeviceList Dispatcher::candidates_for(const Job& job, bool with_host) const {
+  const bool stranded = fleet_.devices()[job.work.eligible.front()].state == DEVICE_LOST;
+  if (stranded && with_host && job.function) return {on_host};
   if (job.work.wishes) {
     DeviceList preferred = preferred_devices(job.work, fleet_.devices());
     if (!preferred.empty()) return preferred;
@@ -124,6 +126,7 @@ void Dispatcher::book(Job& job, const Offer& offer, bool movable) {
 
 bool Dispatcher::host_is_faster(Job& job, const DeviceList& candidates) {
   if (!job.function || candidates_for(job, true).back() != on_host) return false;
+  if (fleet_.devices()[candidates.front()].state == DEVICE_LOST) return true;
   const auto threads = static_cast<double>(std::min(stations_.host_threads(), job.work.parts));
   const auto parts = static_cast<double>(job.work.parts);
   const double run =

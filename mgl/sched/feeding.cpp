@@ -3,6 +3,7 @@
 #include <boost/container/small_vector.hpp>
 #include <utility>
 
+#include "mgl/core/loop.hpp"
 #include "mgl/sched/dispatcher.hpp"
 
 namespace MGL::detail {
@@ -39,6 +40,8 @@ class SmallMap {
 
   boost::container::small_vector<Entry, 8> entries_;
 };
+
+bool has_exit(const Job& job) { return job.work.loop && job.work.loop->exit; }
 
 }  // namespace
 
@@ -121,7 +124,7 @@ Job* Dispatcher::next_at(DeviceIndex device, Station& station) {
 
   Booking& booking = job.booking;
   const bool follows_another = job.predecessors != 0 && booking.inputs.device != device;
-  booking.unsure = !entry.near || !Speeds::knows(*booking.model, booking.variant);
+  booking.unsure = !entry.near || has_exit(job) || !Speeds::knows(*booking.model, booking.variant);
   booking.probes = entry.small_input && !follows_another;
   start(job, device, entry.seconds);
   if (device == on_host) {
@@ -260,9 +263,10 @@ void Dispatcher::learn_from(const Job& job) {
 
   const Booking& booking = job.booking;
   for (const auto& [part, run] : parts) {
-    const double items = job.kind == Job::Kind::kernels && job.work.parts > 1
-                             ? items_of(job.work, static_cast<std::size_t>(part))
-                             : booking.items / static_cast<double>(job.work.parts);
+    double items = job.kind == Job::Kind::kernels && job.work.parts > 1
+                       ? items_of(job.work, static_cast<std::size_t>(part))
+                       : booking.items / static_cast<double>(job.work.parts);
+    if (has_exit(job)) items *= static_cast<double>(job.turns);
     if (items == 0) continue;  // an empty launch says nothing
     stale_ |=
         speeds_.record(*booking.model, booking.variant, run.device, {items, run.seconds}, now_);

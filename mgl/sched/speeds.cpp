@@ -8,6 +8,8 @@
 #include <span>
 #include <utility>
 
+#include "mgl/core/loop.hpp"
+
 namespace MGL::detail {
 namespace {
 
@@ -45,6 +47,8 @@ double items_of(const Work& work, std::size_t part) {
     }
     total += items;
   }
+  // How often a loop with an exit turns is known only afterwards.
+  if (work.loop && !work.loop->exit) total *= static_cast<double>(work.loop->turns);
   return total * work.weight;
 }
 

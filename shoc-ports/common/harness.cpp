@@ -82,6 +82,11 @@ int run_benchmarks(const std::string& program, const CommonFlags& flags,
     report.results.push_back(measure(*benchmark, program, name, flags));
     right = right && report.results.back().check != Verdict::failed;
   }
+  if (flags.verbose) {
+    const MGL::Statistics statistics = MGL::Context::GetStatistics();
+    fmt::print(stderr, "{} checkpoints, of {} bytes in all\n", statistics.checkpoints,
+               statistics.checkpoint_bytes);
+  }
   if (right && !flags.output.empty()) write_floats(flags.output, benchmark->output());
   print_all(flags.output == "/dev/stdout" ? stderr : stdout,
             flags.json ? as_json(report) : as_table(report));

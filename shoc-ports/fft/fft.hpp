@@ -109,7 +109,8 @@ Timing transform_rows(const FftKernels& kernels, std::vector<T>& values) {
   const MGL::LinearScatter rows(
       {.width = values.size() / row_values,
        .element_size = row_values * sizeof(T),
-       .grid = [](std::size_t count, std::size_t /*height*/) { return over_rows(count); }});
+       .grid = [](std::size_t count, std::size_t /*height*/) { return over_rows(count); },
+       .sizing = MGL::SIZE_BY_SPEED});
   Timing timing;
   Stopwatch watch;
   MGL::Scatter(kernels.arrive, MGL::in(data, rows)).Finish();

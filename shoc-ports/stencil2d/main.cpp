@@ -39,7 +39,7 @@ class StencilBenchmark final : public Benchmark {
   [[nodiscard]] std::vector<Fact> problem() const override {
     return {{"rows", flags_.rows},
             {"cols", flags_.cols},
-            {"parts", plan_.tiles.GetNumSubTasks()},
+            {"parts", plan_.parts},
             {"halo", flags_.halo}};
   }
 

@@ -74,9 +74,11 @@ StencilPlan plan_stencil(const StencilFlags& flags) {
       const std::size_t span = span_for(width, limit);
       return MGL::Grid(groups_over(width, span) * span, height).Local(span, 1);
     };
+    if (flags.parts == 0) tiling.sizing = MGL::SIZE_BY_SPEED;
   }
   return {cut(tiling, flags.split), MGL::Kernel(helpers_cl, "arrive", build_options<T>()),
-          MGL::Kernel(source, "stencil", options), flags.weights};
+          MGL::Kernel(source, "stencil", options), flags.weights,
+          cut(tiling, flags.split).GetNumSubTasks()};
 }
 
 template StencilPlan plan_stencil<float>(const StencilFlags&);

@@ -16,6 +16,7 @@ import latency
 import links
 import machines
 import overhead
+import recovery
 import report
 import scaling
 import tasks
@@ -36,6 +37,7 @@ EXPERIMENTS: dict[str, Callable[[Settings], report.Figures]] = {
     "kernels": overhead.kernels,
     "task-cost": tasks.cost,
     "task-growth": tasks.growth,
+    "checkpoints": recovery.checkpoints,
     "table4": scaling.fft_table,
     "figure5": scaling.stencil_figure,
     "fft-curve": scaling.fft_curve,

@@ -11,6 +11,13 @@ target_compile_definitions(mgl-tests PRIVATE
   CXX_FLAGS="$<$<BOOL:${VCL_SANITIZER}>:-fsanitize=${VCL_SANITIZER}>")
 add_dependencies(mgl-tests example-saxpy example-histogram example-heat example-classic)
 
+vcl_add_test(mgl-change-tests
+  SOURCES support.cpp random_graph.cpp changing_cluster.cpp changing_test.cpp recovery_test.cpp
+          repetition_test.cpp
+  LIBRARIES MGL::mgl paced-device vcl-test-support)
+set_target_properties(mgl-change-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+add_dependencies(mgl-change-tests vcl vcld vcl-icd)
+
 # tests/bench/tasks.py runs it.
 add_executable(bench-tasks bench_tasks.cpp)
 target_link_libraries(bench-tasks PRIVATE MGL::mgl OpenCL::OpenCL)

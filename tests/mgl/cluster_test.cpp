@@ -161,8 +161,8 @@ TEST_F(OnCluster, IndependentTasksRunAtOnceAndTheirLargeInputLeavesTheClientOnce
   EXPECT_EQ(devices.size(), 3U);
 }
 
-TEST_F(OnCluster, ALostNodeFailsItsTasksAndTheirReadersAndNothingElse) {
-  client_settings_ = {{"VCL_NODE_TIMEOUT", "3s"}};
+TEST_F(OnCluster, WithoutRecoveryALostNodeFailsItsTasksAndTheirReadersAndNothingElse) {
+  client_settings_ = {{"VCL_NODE_TIMEOUT", "3s"}, {"MGL_RECOVERY", "off"}};
   start(2, paced({{"PACED_NS_PER_ITEM", "1000000"}}));
   Array<unsigned> stranded(1);
   stranded.SetName("stranded");

@@ -2,6 +2,7 @@
 #include <random>
 
 #include "tests/mglc/support.hpp"
+#include "tests/support/assassin.hpp"
 
 namespace vcl::test {
 namespace {
@@ -70,6 +71,21 @@ TEST_F(Examples, TheStencilEqualsThePortsBitForBitAtAwkwardSizes) {
     ASSERT_EQ(run_natively(port).status, 0);
     EXPECT_TRUE(outputs_are_equal()) << rows << " by " << cols;
   }
+}
+
+TEST_F(Examples, TheStencilGivesTheSameBitsWhenANodeIsKilled) {
+  ClusterSpec spec = quick_nodes(3);
+  spec.client_links = LinkShape{};
+  Cluster cluster(spec);
+  const auto [ours, port] = stencils(90, 130, 300);
+  ASSERT_EQ(run_natively(port).status, 0);
+  const Assassin assassin(cluster, 1, 160'000);  // both matrices, and some of the steps
+  const Outcome outcome =
+      run({.argv = ours,
+           .environment = cluster.client_environment({{"MGL_PLACEMENT", "round-robin"}})});
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(outcome.err, testing::ContainsRegex("was lost; ran [1-9][0-9]* tasks? again"));
+  EXPECT_TRUE(outputs_are_equal());
 }
 
 TEST_F(Examples, TheStencilMovesTheSameBytesAsThePort) {

@@ -3,27 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+#include <cstring>
 #include <numeric>
 #include <optional>
 #include <vector>
 
 #include "mgl/backend/input_check.hpp"
 #include "mgl/backend/opencl/programs.hpp"
+#include "mgl/core/loop.hpp"
 
 namespace MGL::detail {
 namespace {
-
-using Triple = std::array<std::size_t, 3>;
-
-/// Calls `enqueue(queue, arguments..., wait count, wait list, &event)`.
-cl::Event submit(const Target& target, std::string_view name, auto enqueue, auto... arguments) {
-  cl_event event = nullptr;
-  cl::check(enqueue(target.queue, arguments..., static_cast<cl_uint>(target.after.size()),
-                    target.after.empty() ? nullptr : target.after.data(), &event),
-            name);
-  return cl::Event(event);
-}
 
 Triple origin_of(const Transfer::End& end) {
   return {end.offset % end.pitch, end.offset / end.pitch, 0};
@@ -41,7 +31,8 @@ cl::Event transfer_with_host(const Transfer& transfer, const Target& target, cl_
   const Transfer::End& host = to_host ? transfer.to : transfer.from;
   const Transfer::End& device = to_host ? transfer.from : transfer.to;
   const std::string_view name = to_host ? "reading a buffer" : "writing a buffer";
-  std::byte* const data = transfer.storage->host() + host.offset;
+  std::byte* const data =
+      (transfer.image ? transfer.image : transfer.storage)->host() + host.offset;
   if (transfer.rows == 1) {
     return submit(target, name, enqueue_run, memory, CL_FALSE, device.offset, transfer.size, data);
   }
@@ -60,9 +51,8 @@ std::vector<std::byte> read_now(cl_mem memory, const Target& target) {
 }  // namespace
 
 Commands::Commands(cl_context context, const Platform& platform) : context_(context) {
-  if (!platform.has_extension("cl_vcl_arg_access")) return;
-  set_access_ = reinterpret_cast<clSetKernelArgAccessVCL_fn>(
-      clGetExtensionFunctionAddressForPlatform(platform.id, "clSetKernelArgAccessVCL"));
+  if (platform.has_extension("cl_vcl_arg_access"))
+    platform.find("clSetKernelArgAccessVCL", set_access_);
 }
 
 void Commands::allocate(const Allocate& allocate) {
@@ -77,6 +67,10 @@ cl_mem Commands::memory(AllocationId allocation) const {
   const auto found = memory_.find(allocation);
   if (found == memory_.end()) throw Error(ERROR_DEVICE, "memory for a buffer could not be had");
   return found->second.get();
+}
+
+std::size_t Commands::size_of(AllocationId allocation) const {
+  return cl::query<std::size_t>(clGetMemObjectInfo, memory(allocation), CL_MEM_SIZE);
 }
 
 cl::Event Commands::zero(const Zero& zero, const Target& target) {
@@ -106,6 +100,14 @@ cl::Event Commands::transfer(const Transfer& transfer, const Target& target) {
                 transfer.from.pitch, 0U, transfer.to.pitch, 0U);
 }
 
+void Commands::copy_on_host(const Transfer& transfer) {
+  const std::byte* const from = transfer.image->host() + transfer.from.offset;
+  std::byte* const to = transfer.storage->host() + transfer.to.offset;
+  for (std::size_t row = 0; row < transfer.rows; ++row) {
+    std::memcpy(to + (row * transfer.to.pitch), from + (row * transfer.from.pitch), transfer.size);
+  }
+}
+
 cl_int Commands::set_buffer(cl_kernel kernel, cl_uint index, const Use& use, std::size_t part,
                             AllocationId allocation) const {
   cl_mem buffer = memory(allocation);
@@ -120,18 +122,20 @@ cl_int Commands::set_buffer(cl_kernel kernel, cl_uint index, const Use& use, std
   return set_access_(kernel, index, 1, &all);
 }
 
-cl::Event Commands::launch(const Launch& launch, const Step& step, const Target& target) {
+std::optional<KernelCall> Commands::prepare(const Launch& launch, const Step& step,
+                                            DeviceIndex device, std::uint64_t turn) const {
   const Grid grid = step.grid_of(launch.part);
   const auto dimensions = static_cast<cl_uint>(grid.dimensions);
-  if (std::ranges::count(std::span(grid.global).first(dimensions), 0) != 0) return marker(target);
+  if (std::ranges::count(std::span(grid.global).first(dimensions), 0) != 0) return std::nullopt;
 
-  cl_kernel kernel = step.built->devices[target.device].kernel;
+  cl_kernel kernel = step.built->devices[device].kernel;
   auto allocation = launch.allocations.begin();
   for (cl_uint index = 0; index < step.operands.size(); ++index) {
     const Operand& operand = step.operands[index];
     cl_int status = CL_SUCCESS;
     if (const auto* value = std::get_if<ValueArgument>(&operand)) {
-      const std::string_view bytes = value_for(*value, launch.part);
+      const std::string stepped = value->stepped ? value_in_turn(*value, turn) : "";
+      const std::string_view bytes = value->stepped ? stepped : value_for(*value, launch.part);
       status = clSetKernelArg(kernel, index, bytes.size(), bytes.data());
     } else if (const auto* local = std::get_if<LocalArgument>(&operand)) {
       status = clSetKernelArg(kernel, index, std::max<std::size_t>(local->bytes, 1), nullptr);
@@ -140,14 +144,20 @@ cl::Event Commands::launch(const Launch& launch, const Step& step, const Target&
     }
     if (status != CL_SUCCESS) cl::check(status, fmt::format("setting argument {}", index));
   }
-  const Triple offset = to_sizes(grid.offset);
-  const Triple local = to_sizes(grid.local);
-  return submit(target, "launching the kernel", clEnqueueNDRangeKernel, kernel, dimensions,
-                offset != Triple{} ? offset.data() : nullptr, to_sizes(grid.global).data(),
-                grid.local_dimensions != 0 ? local.data() : nullptr);
+  return KernelCall{kernel, dimensions, to_sizes(grid.global), to_sizes(grid.offset),
+                    grid.local_dimensions != 0 ? to_sizes(grid.local) : Triple{}};
 }
 
-cl::Event Commands::launch_checked(const Launch& launch, const Step& step, const Target& target) {
+cl::Event Commands::launch(const Launch& launch, const Step& step, const Target& target,
+                           std::uint64_t turn) const {
+  const auto call = prepare(launch, step, target.device, turn);
+  if (!call) return marker(target);
+  return submit(target, "launching the kernel", clEnqueueNDRangeKernel, call->kernel,
+                call->dimensions, call->offset(), call->global.data(), call->local());
+}
+
+cl::Event Commands::launch_checked(const Launch& launch, const Step& step, const Target& target,
+                                   std::uint64_t turn) const {
   struct Input {
     std::size_t index;
     cl_mem memory;
@@ -163,7 +173,7 @@ cl::Event Commands::launch_checked(const Launch& launch, const Step& step, const
     }
   }
 
-  cl::Event event = this->launch(launch, step, target);
+  cl::Event event = this->launch(launch, step, target, turn);
   cl::check(clFinish(target.queue), "running the kernel");
 
   std::optional<Error> first;

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
+#include <optional>
 #include <span>
+#include <string_view>
 #include <unordered_map>
 
 #include "mgl/backend/opencl/cl.hpp"
@@ -17,6 +21,34 @@ struct Target {
   std::span<const cl_event> after;
 };
 
+/// Calls `enqueue(queue, arguments..., wait count, wait list, &event)`, and throws Error, with
+/// `name`, if that fails.
+cl::Event submit(const Target& target, std::string_view name, auto enqueue, auto... arguments) {
+  cl_event event = nullptr;
+  cl::check(enqueue(target.queue, arguments..., static_cast<cl_uint>(target.after.size()),
+                    target.after.empty() ? nullptr : target.after.data(), &event),
+            name);
+  return cl::Event(event);
+}
+
+using Triple = std::array<std::size_t, 3>;
+
+/// A kernel with its arguments set, and its work-items as OpenCL takes them.
+struct KernelCall {
+  [[nodiscard]] const std::size_t* offset() const {
+    return first != Triple{} ? first.data() : nullptr;
+  }
+  [[nodiscard]] const std::size_t* local() const {
+    return group != Triple{} ? group.data() : nullptr;
+  }
+
+  cl_kernel kernel;
+  cl_uint dimensions;
+  Triple global;
+  Triple first;
+  Triple group;
+};
+
 /// Owns the devices' memory, and turns the planner's operations into OpenCL commands. Every call
 /// but free() and marker() throws Error if the driver refuses. Not thread-safe.
 class Commands {
@@ -25,19 +57,28 @@ class Commands {
 
   void allocate(const Allocate& allocate);
   void free(const Free& free) { memory_.erase(free.allocation); }
+  [[nodiscard]] cl_mem memory(AllocationId allocation) const;
+  [[nodiscard]] std::size_t size_of(AllocationId allocation) const;
 
   cl::Event zero(const Zero& zero, const Target& target);
   cl::Event transfer(const Transfer& transfer, const Target& target);
-  cl::Event launch(const Launch& launch, const Step& step, const Target& target);
+  /// For one from an image to the host.
+  static void copy_on_host(const Transfer& transfer);
+
+  /// Sets the arguments, as they are in a loop's `turn`. Gives nothing if there are no work-items.
+  [[nodiscard]] std::optional<KernelCall> prepare(const Launch& launch, const Step& step,
+                                                  DeviceIndex device, std::uint64_t turn) const;
+  [[nodiscard]] cl::Event launch(const Launch& launch, const Step& step, const Target& target,
+                                 std::uint64_t turn) const;
 
   /// Launches and waits. Undoes any change to an input, and throws ERROR_INPUT_WRITTEN for it.
-  cl::Event launch_checked(const Launch& launch, const Step& step, const Target& target);
+  [[nodiscard]] cl::Event launch_checked(const Launch& launch, const Step& step,
+                                         const Target& target, std::uint64_t turn) const;
 
   /// A command that only waits, or null if the queue takes no more.
   static cl::Event marker(const Target& target);
 
  private:
-  [[nodiscard]] cl_mem memory(AllocationId allocation) const;
   cl_int set_buffer(cl_kernel kernel, cl_uint index, const Use& use, std::size_t part,
                     AllocationId allocation) const;
 

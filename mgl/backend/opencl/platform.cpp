@@ -11,36 +11,9 @@ namespace {
 // Drivers keep some of a device's memory for themselves.
 constexpr std::uint64_t reserved_share = 16;
 
-bool is_vcl(const Platform& platform) { return platform.has_extension("cl_vcl_node_info"); }
-
 DeviceType type_of(cl_device_type type) {
   if ((type & CL_DEVICE_TYPE_CPU) != 0) return DEVICE_CPU;
   return (type & CL_DEVICE_TYPE_GPU) != 0 ? DEVICE_GPU : DEVICE_ACCELERATOR;
-}
-
-DeviceInfo info_of(cl_device_id device, bool has_nodes, const Options& options) {
-  const auto get = [&]<class T>(cl_device_info name, const T& /*type*/) {
-    return cl::query<T>(clGetDeviceInfo, device, name);
-  };
-  std::uint64_t memory = get(CL_DEVICE_GLOBAL_MEM_SIZE, cl_ulong{});
-  memory -= memory / reserved_share;
-  if (options.device_memory != 0) memory = std::min(memory, options.device_memory);
-  return {
-      .name = get(CL_DEVICE_NAME, std::string{}),
-      .vendor = get(CL_DEVICE_VENDOR, std::string{}),
-      .node = has_nodes ? get(CL_DEVICE_NODE_NAME_VCL, std::string{}) : "",
-      .type = type_of(get(CL_DEVICE_TYPE, cl_device_type{})),
-      .double_precision = get(CL_DEVICE_DOUBLE_FP_CONFIG, cl_device_fp_config{}) != 0,
-      .compute_units = get(CL_DEVICE_MAX_COMPUTE_UNITS, cl_uint{}),
-      .memory = memory,
-      .max_allocation =
-          std::min<std::uint64_t>(get(CL_DEVICE_MAX_MEM_ALLOC_SIZE, cl_ulong{}), memory),
-      .local_memory = get(CL_DEVICE_LOCAL_MEM_SIZE, cl_ulong{}),
-      .max_work_group_size = get(CL_DEVICE_MAX_WORK_GROUP_SIZE, std::size_t{}),
-      .clock_mhz = get(CL_DEVICE_MAX_CLOCK_FREQUENCY, cl_uint{}),
-      .driver = get(CL_DRIVER_VERSION, std::string{}),
-      .extensions = get(CL_DEVICE_EXTENSIONS, std::string{}),
-  };
 }
 
 // The list that `get_ids(subject..., count, ids, count_ret)` gives, which may be empty.
@@ -55,21 +28,15 @@ std::vector<Id> list_of(auto get_ids, auto... subject) {
 }
 
 void add_devices(Platform& platform, const Options& options) {
-  const bool has_nodes = is_vcl(platform);
-  for (cl_device_id device :
-       list_of<cl_device_id>(clGetDeviceIDs, platform.id, CL_DEVICE_TYPE_ALL)) {
-    if (!is_available(device) ||
-        cl::query<cl_bool>(clGetDeviceInfo, device, CL_DEVICE_COMPILER_AVAILABLE) == CL_FALSE) {
-      continue;
-    }
+  for (cl_device_id device : platform.usable_devices()) {
     platform.devices.push_back(device);
-    platform.infos.push_back(info_of(device, has_nodes, options));
+    platform.infos.push_back(platform.info_of(device, options));
     if (platform.devices.size() == options.max_devices) break;
   }
 }
 
 int preference(const Platform& platform) {
-  if (is_vcl(platform)) return 2;
+  if (platform.has_nodes()) return 2;
   return std::ranges::count(platform.infos, DEVICE_GPU, &DeviceInfo::type) != 0 ? 1 : 0;
 }
 
@@ -108,6 +75,44 @@ Platform Platform::choose(const Options& options) {
 bool Platform::has_extension(std::string_view extension) const {
   return cl::query<std::string>(clGetPlatformInfo, id, CL_PLATFORM_EXTENSIONS).find(extension) !=
          std::string::npos;
+}
+
+std::vector<cl_device_id> Platform::usable_devices() const {
+  auto found = list_of<cl_device_id>(clGetDeviceIDs, id, CL_DEVICE_TYPE_ALL);
+  std::erase_if(found, [](cl_device_id device) {
+    return !is_available(device) ||
+           cl::query<cl_bool>(clGetDeviceInfo, device, CL_DEVICE_COMPILER_AVAILABLE) == CL_FALSE;
+  });
+  return found;
+}
+
+DeviceInfo Platform::info_of(cl_device_id device, const Options& options) const {
+  const auto get = [&]<class T>(cl_device_info fact, const T& /*type*/) {
+    return cl::query<T>(clGetDeviceInfo, device, fact);
+  };
+  std::uint64_t memory = get(CL_DEVICE_GLOBAL_MEM_SIZE, cl_ulong{});
+  memory -= memory / reserved_share;
+  if (options.device_memory != 0) memory = std::min(memory, options.device_memory);
+  return {
+      .name = get(CL_DEVICE_NAME, std::string{}),
+      .vendor = get(CL_DEVICE_VENDOR, std::string{}),
+      .node = has_nodes() ? get(CL_DEVICE_NODE_NAME_VCL, std::string{}) : "",
+      .type = type_of(get(CL_DEVICE_TYPE, cl_device_type{})),
+      .double_precision = get(CL_DEVICE_DOUBLE_FP_CONFIG, cl_device_fp_config{}) != 0,
+      .compute_units = get(CL_DEVICE_MAX_COMPUTE_UNITS, cl_uint{}),
+      .memory = memory,
+      .max_allocation =
+          std::min<std::uint64_t>(get(CL_DEVICE_MAX_MEM_ALLOC_SIZE, cl_ulong{}), memory),
+      .local_memory = get(CL_DEVICE_LOCAL_MEM_SIZE, cl_ulong{}),
+      .max_work_group_size = get(CL_DEVICE_MAX_WORK_GROUP_SIZE, std::size_t{}),
+      .clock_mhz = get(CL_DEVICE_MAX_CLOCK_FREQUENCY, cl_uint{}),
+      .driver = get(CL_DRIVER_VERSION, std::string{}),
+      .extensions = get(CL_DEVICE_EXTENSIONS, std::string{}),
+  };
+}
+
+bool is_same_model(const DeviceInfo& a, const DeviceInfo& b) {
+  return a.name == b.name && a.vendor == b.vendor && a.double_precision == b.double_precision;
 }
 
 bool is_available(cl_device_id device) {

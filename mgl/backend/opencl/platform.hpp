@@ -7,15 +7,35 @@
 #include <vector>
 
 #include "mgl/backend/opencl/cl.hpp"
+#include "mgl/core/work.hpp"
 
 namespace MGL::detail {
 
-/// The OpenCL platform that a context runs on, and those of its devices that it uses.
+/// A device of a context.
+struct Member {
+  DeviceIndex index = 0;
+  cl_device_id handle = nullptr;
+  DeviceInfo info;
+};
+
+/// The OpenCL platform that a context runs on, and those of its devices that it starts with.
 struct Platform {
   /// Chooses as Options::platform says. Throws ERROR_NO_DEVICE, with what it did find.
   static Platform choose(const Options& options);
 
   [[nodiscard]] bool has_extension(std::string_view extension) const;
+  /// Sets `function` to the extension's function of that name.
+  template <class Function>
+  void find(const char* function_name, Function& function) const {
+    function =
+        reinterpret_cast<Function>(clGetExtensionFunctionAddressForPlatform(id, function_name));
+  }
+
+  /// All its devices that can run kernels now, and the facts of one.
+  [[nodiscard]] std::vector<cl_device_id> usable_devices() const;
+  [[nodiscard]] DeviceInfo info_of(cl_device_id device, const Options& options) const;
+  /// Whether its devices are on nodes, which can be lost.
+  [[nodiscard]] bool has_nodes() const { return has_extension("cl_vcl_node_info"); }
 
   cl_platform_id id = nullptr;
   std::string name;
@@ -24,6 +44,9 @@ struct Platform {
 };
 
 bool is_available(cl_device_id device);
+
+/// Whether one build serves both.
+bool is_same_model(const DeviceInfo& a, const DeviceInfo& b);
 
 /// The device's name, and its node's if it has one.
 std::string describe(const DeviceInfo& device);

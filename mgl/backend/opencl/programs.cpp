@@ -3,9 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
+#include <utility>
 
 namespace MGL::detail {
 namespace {
+
+constexpr int most_rounds = 3;
 
 Error no_such_kernel(const std::string& name, cl_program program) {
   std::string names;
@@ -25,17 +29,24 @@ std::string options_for(const ProgramSource& source) {
   return options + " -cl-kernel-arg-info";
 }
 
+bool is_alive(const Member* member) { return is_available(member->handle); }
+
+BuiltKernel::OnDevice facts_of(cl_kernel kernel, cl_device_id device, BuiltKernel& built) {
+  const auto get = [&]<class T>(cl_kernel_work_group_info fact, T /*type*/) {
+    return cl::query<T>(clGetKernelWorkGroupInfo, kernel, device, fact);
+  };
+  built.required_work_group = get(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, built.required_work_group);
+  return {kernel, get(CL_KERNEL_WORK_GROUP_SIZE, std::size_t{}),
+          get(CL_KERNEL_LOCAL_MEM_SIZE, cl_ulong{})};
+}
+
 }  // namespace
 
-Programs::Programs(cl_context context, const Platform& platform)
-    : context_(context), platform_(platform) {
-  for (DeviceIndex device = 0; device < platform.infos.size(); ++device) {
-    const auto model = std::ranges::find_if(models_, [&](const DeviceList& others) {
-      const DeviceInfo& a = platform.infos[others.front()];
-      const DeviceInfo& b = platform.infos[device];
-      return a.name == b.name && a.vendor == b.vendor && a.double_precision == b.double_precision;
-    });
-    (model != models_.end() ? *model : models_.emplace_back()).push_back(device);
+Programs::Programs(cl_context context, const Platform& platform,
+                   std::chrono::duration<double> patience)
+    : context_(context), patience_(patience), member_count_(platform.devices.size()) {
+  for (DeviceIndex device = 0; device < platform.devices.size(); ++device) {
+    members_.push_back({device, platform.devices[device], platform.infos[device]});
   }
 }
 
@@ -45,34 +56,86 @@ const BuiltKernel& Programs::get(const KernelSource& source) {
   all.unlock();
 
   const std::scoped_lock lock(program.mutex);
-  auto kernel = program.kernels.find(&source);
-  if (kernel == program.kernels.end()) {
-    if (program.by_model.empty()) build(*source.program, program);
-    kernel = program.kernels.emplace(&source, make_kernel(source, program)).first;
+  Versions& versions = program.kernels[&source];
+  if (versions.made.empty() || versions.made.back().members != member_count_) {
+    catch_up(*source.program, program);
+    renew(source, program, versions);
   }
-  return kernel->second;
+  return versions.made.back();
 }
 
-void Programs::build(const ProgramSource& source, BuiltProgram& program) {
-  for (const DeviceList& model : models_) {
-    builds_ += model.size();
-    try {
-      program.by_model.push_back(build(source, model));
-    } catch (const Error& error) {
-      program.by_model.emplace_back();
-      if (!program.error) program.error = error;
+void Programs::add(std::span<const Member> members) {
+  std::vector<BuiltProgram*> known;
+  {
+    const std::scoped_lock lock(mutex_);
+    members_.insert(members_.end(), members.begin(), members.end());
+    member_count_ = members_.size();
+    known.reserve(programs_.size());
+    for (auto& [source, program] : programs_) known.push_back(&program);
+  }
+  added_.notify_all();
+  for (BuiltProgram* program : known) {
+    const std::scoped_lock lock(program->mutex);
+    for (auto& [source, versions] : program->kernels) {
+      if (versions.made.empty() || versions.made.back().members == member_count_) continue;
+      catch_up(*source->program, *program);
+      renew(*source, *program, versions);
     }
   }
 }
 
-cl::Program Programs::build(const ProgramSource& source, const DeviceList& model) const {
+std::vector<const Member*> Programs::members_from(std::size_t first, bool needs_one) {
+  std::vector<const Member*> found;
+  std::unique_lock lock(mutex_);
+  added_.wait_for(lock, patience_, [&] {
+    while (first + found.size() < members_.size()) found.push_back(&members_[first + found.size()]);
+    return !needs_one || std::ranges::any_of(found, is_alive);
+  });
+  return found;
+}
+
+void Programs::catch_up(const ProgramSource& source, BuiltProgram& program) {
+  // The devices may all be lost during the build, perhaps because of it.
+  for (int round = 0; round == 0 || (round < most_rounds && program.builds.empty()); ++round) {
+    const auto fresh = members_from(program.members, program.builds.empty());
+    if (fresh.empty()) return;
+    program.members += fresh.size();
+    std::vector<Build> models;
+    for (const Member* member : fresh) {
+      const auto model = std::ranges::find_if(models, [&](const Build& others) {
+        return is_same_model(others.members.front()->info, member->info);
+      });
+      (model != models.end() ? *model : models.emplace_back()).members.push_back(member);
+    }
+    for (Build& model : models) build(source, program, std::move(model));
+  }
+}
+
+// A device that is lost on the way fails the build for all, so the others are tried again.
+void Programs::build(const ProgramSource& source, BuiltProgram& program, Build build) {
+  const auto drop_lost = [&] { return std::erase_if(build.members, std::not_fn(is_alive)) != 0; };
+  for (drop_lost(); !build.members.empty();) {
+    try {
+      build.program = compile(source, build.members);
+    } catch (const Error& error) {
+      if (drop_lost()) continue;
+      if (!program.error) program.error = error;
+    }
+    builds_ += build.members.size();
+    program.builds.push_back(std::move(build));
+    return;
+  }
+}
+
+cl::Program Programs::compile(const ProgramSource& source,
+                              std::span<const Member* const> members) const {
   const char* text = source.text.c_str();
   cl_int status = CL_SUCCESS;
   cl::Program program(clCreateProgramWithSource(context_, 1, &text, nullptr, &status));
   cl::check(status, "clCreateProgramWithSource");
 
   std::vector<cl_device_id> devices;
-  for (const DeviceIndex device : model) devices.push_back(platform_.devices[device]);
+  for (const Member* member : members) devices.push_back(member->handle);
   status = clBuildProgram(program.get(), static_cast<cl_uint>(devices.size()), devices.data(),
                           options_for(source).c_str(), nullptr, nullptr);
   if (status == CL_SUCCESS) return program;
@@ -87,50 +150,65 @@ cl::Program Programs::build(const ProgramSource& source, const DeviceList& model
       source.options.empty() ? "" : fmt::format(" with options '{}'", source.options);
   throw Error(ERROR_BUILD,
               fmt::format("the program does not compile{} for {} ({}):\n{}", options,
-                          platform_.infos[model.front()].name, cl::error_name(status), log),
+                          members.front()->info.name, cl::error_name(status), log),
               log);
 }
 
-BuiltKernel Programs::make_kernel(const KernelSource& source, const BuiltProgram& program) const {
-  const std::string& name = source.name;
-  BuiltKernel built{.devices = std::vector<BuiltKernel::OnDevice>(platform_.devices.size())};
-  std::optional<Error> error = program.error;
-  for (std::size_t model = 0; model < models_.size(); ++model) {
-    cl_program binary = program.by_model[model].get();
-    if (binary == nullptr) continue;
+// Throws only if there is no earlier version.
+void Programs::renew(const KernelSource& source, BuiltProgram& program, Versions& versions) const {
+  BuiltKernel built = versions.made.empty() ? BuiltKernel() : versions.made.back();
+  bool is_found = !versions.made.empty();
+  Error error = program.error.value_or(
+      Error(ERROR_DEVICE, "its program cannot be built, since every device has been lost"));
+  // A seat that has changed hands keeps nothing of the lost device's.
+  for (const Member* member : members_between(built.members, program.members)) {
+    built.devices.resize(std::max<std::size_t>(built.devices.size(), member->index + 1));
+    built.devices[member->index] = {};
+  }
+  built.members = program.members;
+
+  for (const Build& build : std::span(program.builds).subspan(versions.builds)) {
+    if (!build.program) continue;
     cl_int status = CL_SUCCESS;
-    cl::Kernel handle(clCreateKernel(binary, name.c_str(), &status));
-    if (status == CL_INVALID_KERNEL_NAME) {
-      error = no_such_kernel(name, binary);
+    cl::Kernel handle(clCreateKernel(build.program.get(), source.name.c_str(), &status));
+    if (status != CL_SUCCESS) {
+      error = status == CL_INVALID_KERNEL_NAME
+                  ? no_such_kernel(source.name, build.program.get())
+                  : Error(ERROR_DEVICE, "clCreateKernel failed with " + cl::error_name(status));
       continue;
     }
-    cl::check(status, "clCreateKernel");
-    cl_kernel kernel = built.handles.emplace_back(std::move(handle)).get();
-    for (const DeviceIndex device : models_[model]) {
-      const auto get = [&]<class T>(cl_kernel_work_group_info fact, T /*type*/) {
-        return cl::query<T>(clGetKernelWorkGroupInfo, kernel, platform_.devices[device], fact);
-      };
-      built.devices[device] = {kernel, get(CL_KERNEL_WORK_GROUP_SIZE, std::size_t{}),
-                               get(CL_KERNEL_LOCAL_MEM_SIZE, cl_ulong{})};
-      built.required_work_group = get(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, built.required_work_group);
+    cl_kernel kernel = program.handles.emplace_back(std::move(handle)).get();
+    for (const Member* member : build.members) {
+      if (is_alive(member)) built.devices[member->index] = facts_of(kernel, member->handle, built);
     }
+    if (!std::exchange(is_found, true)) built.parameters = parameters_of(kernel);
   }
-  if (built.handles.empty() && error) throw Error(*error);
-  built.parameters = parameters_of(built.handles.front().get());
-  probe(*source.program, built);
-  return built;
+  if (!is_found) throw Error(error);
+  if (versions.made.empty()) probe(*source.program, built);
+  versions.made.push_back(std::move(built));
+  versions.builds = program.builds.size();
+}
+
+std::vector<const Member*> Programs::members_between(std::size_t first, std::size_t end) const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<const Member*> found;
+  for (std::size_t at = first; at < end; ++at) found.push_back(&members_[at]);
+  return found;
 }
 
 void Programs::probe(const ProgramSource& source, BuiltKernel& kernel) const {
   const std::string text = probe_for(kernel.parameters);
   if (text.empty()) return;
-  DeviceIndex device = 0;
-  while (kernel.devices[device].kernel == nullptr) ++device;
-  try {
-    read_probe(build({source.text + text, source.options}, DeviceList{device}).get(),
-               platform_.devices[device], kernel.parameters);
-  } catch (const Error&) {
-    return;  // a compiler that is not Clang may refuse it, and the driver is left to check
+  for (const Member* member : members_between(0, kernel.members)) {
+    if (kernel.devices[member->index].kernel == nullptr || !is_alive(member)) continue;
+    try {
+      read_probe(compile({source.text + text, source.options}, {&member, 1}).get(), member->handle,
+                 kernel.parameters);
+      return;
+    } catch (const Error&) {
+      // A compiler that is not Clang may refuse it, and the driver is left to check.
+      if (is_alive(member)) return;
+    }
   }
 }
 

@@ -4,10 +4,14 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
+#include <condition_variable>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,7 +22,8 @@
 
 namespace MGL::detail {
 
-/// A kernel that has been built for at least one device.
+/// A kernel that has been built for at least one device. It never changes: when devices join, a
+/// newer one takes its place.
 struct BuiltKernel {
   struct OnDevice {
     cl_kernel kernel = nullptr;  ///< Null if it does not build there.
@@ -29,40 +34,61 @@ struct BuiltKernel {
   std::vector<OnDevice> devices;
   std::vector<Parameter> parameters;
   std::array<std::size_t, 3> required_work_group{};  ///< Zeros if it names none.
-  std::vector<cl::Kernel> handles;
+  std::size_t members = 0;                           ///< How many had been added when it was made.
 };
 
 /// Builds each program once for each device, and remembers failures too. Thread-safe; a build
 /// holds up only those who need the same program.
 class Programs {
  public:
-  Programs(cl_context context, const Platform& platform);
+  /// While every device is lost, a first build waits for up to `patience` for one to be added.
+  Programs(cl_context context, const Platform& platform, std::chrono::duration<double> patience);
 
-  /// Builds if need be. Throws ERROR_BUILD or ERROR_KERNEL_NAME. The result lives as long as this.
+  /// Builds if need be. Throws ERROR_BUILD, ERROR_KERNEL_NAME or ERROR_DEVICE. The result lives as
+  /// long as this.
   const BuiltKernel& get(const KernelSource& source);
+
+  /// Takes in devices that have been added to the context, and builds for them all that is known.
+  void add(std::span<const Member> members);
 
   [[nodiscard]] std::uint64_t builds() const { return builds_; }
 
  private:
+  /// For devices of one model. One that lacks a feature then costs the others nothing.
+  struct Build {
+    cl::Program program;  // null if it failed
+    std::vector<const Member*> members;
+  };
+  struct Versions {
+    std::deque<BuiltKernel> made;  // the newest is last
+    std::size_t builds = 0;        // that the newest has
+  };
   struct BuiltProgram {
     std::mutex mutex;
-    std::vector<cl::Program> by_model;  // null where it failed; empty before the build
-    std::optional<Error> error;         // the first
-    std::map<const KernelSource*, BuiltKernel> kernels;
+    std::vector<Build> builds;
+    std::size_t members = 0;     // that those are for
+    std::optional<Error> error;  // the first
+    std::map<const KernelSource*, Versions> kernels;
+    std::vector<cl::Kernel> handles;
   };
 
-  void build(const ProgramSource& source, BuiltProgram& program);
-  [[nodiscard]] cl::Program build(const ProgramSource& source, const DeviceList& model) const;
-  [[nodiscard]] BuiltKernel make_kernel(const KernelSource& source,
-                                        const BuiltProgram& program) const;
+  std::vector<const Member*> members_from(std::size_t first, bool needs_one);
+  [[nodiscard]] std::vector<const Member*> members_between(std::size_t first,
+                                                           std::size_t end) const;
+  void catch_up(const ProgramSource& source, BuiltProgram& program);
+  void build(const ProgramSource& source, BuiltProgram& program, Build build);
+  [[nodiscard]] cl::Program compile(const ProgramSource& source,
+                                    std::span<const Member* const> members) const;
+  void renew(const KernelSource& source, BuiltProgram& program, Versions& versions) const;
   void probe(const ProgramSource& source, BuiltKernel& kernel) const;
 
   cl_context context_;
-  const Platform& platform_;
-  // Devices of one model share a build. One that lacks a feature then costs the others nothing.
-  std::vector<DeviceList> models_;
+  const std::chrono::duration<double> patience_;
   std::atomic<std::uint64_t> builds_ = 0;
-  std::mutex mutex_;
+  std::atomic<std::size_t> member_count_ = 0;
+  mutable std::mutex mutex_;  // taken after a program's
+  std::condition_variable added_;
+  std::deque<Member> members_;
   std::map<const ProgramSource*, BuiltProgram> programs_;
 };
 

@@ -112,6 +112,9 @@ void bind_value(ValueArgument& value, const Parameter& parameter) {
     if (parameter.width != 1) refuse_operand("needs a vector, but got one number");
     if (value.type != *parameter.scalar) convert(value, *parameter.scalar);
   }
+  if (value.stepped && value.type.size < sizeof(cl_int)) {
+    refuse_operand("is stepped, which only numbers of 4 and 8 bytes can be");
+  }
   const std::size_t given = value_for(value, 0).size();
   if (parameter.size != 0 && given != parameter.size) {
     refuse_operand(fmt::format("takes {} bytes, but got {}", parameter.size, given));

@@ -57,6 +57,7 @@ struct ValueArgument {
   std::string bytes;  // one value, or one for each part
   bool per_part = false;
   std::shared_ptr<const Derivation> derivation{};  // of values that follow from a handler's cut
+  bool stepped = false;  // `bytes` is the first value, and what each turn adds
 };
 
 struct LocalArgument {

@@ -55,6 +55,27 @@ struct Options {
   /// MGL_SPEEDS: the file that keeps measured speeds from run to run. Empty means mgl/speeds in the
   /// user's cache folder, and "off" means none.
   std::string speeds_file{};
+  /// MGL_RECOVERY: when a node is lost, run again what was lost with it. For that MGL keeps a copy
+  /// of each input that it sends to a node.
+  bool recovery = true;
+  /// MGL_CHECKPOINT_INTERVAL: the seconds between checkpoints, which bound what is run again. MGL
+  /// waits longer where they would take over a fortieth of the time. Zero switches them off.
+  double checkpoint_interval = 30;
+  /// MGL_CHECKPOINT_MEMORY: the most bytes of checkpoints and copies of inputs. Zero means a
+  /// quarter of the host's memory.
+  std::uint64_t checkpoint_memory = 0;
+  /// MGL_TRIES: a task fails when so many workers have died under it.
+  std::size_t tries = 3;
+  /// MGL_NODE_WAIT: the seconds to wait for a node to come back, when no other can run a task.
+  double node_wait = 5;
+  /// MGL_START_COMMAND: a shell command that starts more nodes, for when the backlog is long.
+  std::string start_command{};
+  /// MGL_START_BACKLOG: a backlog is long from so many seconds on.
+  double start_backlog = 30;
+  /// MGL_STOP_COMMAND: a shell command that stops such a node, which is named by `$1`.
+  std::string stop_command{};
+  /// MGL_STOP_IDLE: it runs when the node has had no work for so many seconds, or the context ends.
+  double stop_idle = 60;
 };
 
 /// The runtime. A process has one at a time, so every method is static and may equally be called
@@ -120,7 +141,8 @@ class MGL_API Context {
   /// Waits for every task enqueued so far. Throws the first failure that has not been reported yet.
   static void Finish();
 
-  /// The OpenCL devices in use. There are none on the Host backend.
+  /// The OpenCL devices, with their present states. There are none on the Host backend. The list
+  /// grows when a node joins, and no device ever changes its place in it.
   [[nodiscard]] static std::vector<DeviceInfo> GetDevices();
 
   /// Counts of launches, builds, bytes moved and memory held.

@@ -19,6 +19,14 @@ constexpr DeviceType operator|(DeviceType a, DeviceType b) {
   return static_cast<DeviceType>(static_cast<unsigned>(a) | static_cast<unsigned>(b));
 }
 
+/// Whether a device takes work. A task goes to a later kind only if no earlier kind can run it.
+enum DeviceState : unsigned {
+  DEVICE_READY,
+  DEVICE_BUSY,     ///< Its node is overloaded, or another program has leased it.
+  DEVICE_DRAINED,  ///< Its node is drained, too hot, or about to stop.
+  DEVICE_LOST      ///< Until its node comes back.
+};
+
 /// Facts about one OpenCL device.
 struct DeviceInfo {
   std::string name{};
@@ -34,6 +42,7 @@ struct DeviceInfo {
   unsigned clock_mhz = 0;    ///< Zero if the driver does not say.
   std::string driver{};      ///< Its version.
   std::string extensions{};  ///< Their names, with spaces between.
+  DeviceState state = DEVICE_READY;
 };
 
 /// The devices that meet every condition that is given: `{.type = DEVICE_GPU, .node = "gpu03"}`.

@@ -17,6 +17,7 @@
 #include <mgl/kernel.hpp>
 #include <mgl/map_reduce.hpp>
 #include <mgl/profile.hpp>
+#include <mgl/repetition.hpp>
 #include <mgl/run.hpp>
 #include <mgl/scatter_handler.hpp>
 #include <mgl/scatter_task.hpp>

@@ -37,6 +37,11 @@ struct Statistics {
   std::uint64_t bytes_between_devices = 0;
   std::uint64_t copies_between_devices = 0;
   std::vector<std::uint64_t> peak_memory{};  ///< The most bytes held at once, by device.
+  std::uint64_t checkpoints = 0;
+  std::uint64_t checkpoint_bytes = 0;  ///< Fetched for them, and not among `bytes_to_host`.
+  std::uint64_t recoveries = 0;        ///< Each may be from the loss of several nodes.
+  std::uint64_t tasks_rerun = 0;
+  std::uint64_t sequences = 0;  ///< Times that several launches went to a node as one command.
 };
 
 }  // namespace MGL

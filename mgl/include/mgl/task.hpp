@@ -9,6 +9,7 @@
 #include <mgl/profile.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -19,6 +20,7 @@
 
 namespace MGL {
 
+struct Repetition;
 struct TaskOptions;
 
 namespace detail {
@@ -87,6 +89,12 @@ class MGL_API Task {
   /// gets the arguments of all the kernels, in order; local memory is empty. RunEither() is the
   /// typed form.
   Task& SetHostImplementation(HostFunction function);
+
+  /// Has the task's kernels run over and over, on one device. See Repetition.
+  Task& Repeat(const Repetition& repetition);
+
+  /// How many turns a task that repeats has run. Zero until it has finished.
+  [[nodiscard]] std::uint64_t GetTurns() const;
 
   /// Replaces the task's options.
   Task& SetOptions(TaskOptions options);

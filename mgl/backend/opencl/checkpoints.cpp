@@ -1,0 +1,178 @@
+#include "mgl/backend/opencl/checkpoints.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace MGL::detail {
+namespace {
+
+constexpr std::uint64_t mebibyte = std::uint64_t{1} << 20;
+
+// A checkpoint waits until the run has lasted so many times its cost.
+constexpr double thrift = 40;
+
+// Until a large one has been timed.
+constexpr double nominal_bytes_per_second = 200e6;
+constexpr double seconds_per_download = 100e-6;
+
+// Records beyond the first size call for a checkpoint if one is cheap, and beyond the second in any
+// case. Beyond the last two they are dropped.
+constexpr std::uint64_t many_record_bytes = 16 * mebibyte;
+constexpr std::uint64_t too_many_record_bytes = 256 * mebibyte;
+constexpr std::uint64_t most_record_bytes = 512 * mebibyte;
+constexpr std::uint64_t most_record_bytes_unsaved = 32 * mebibyte;
+
+// Copies of inputs that have changed since are let go by a checkpoint.
+constexpr std::uint64_t many_image_bytes = 256 * mebibyte;
+constexpr std::uint64_t images_per_byte = 3;
+
+// For how long any of them was under way.
+double seconds_taken(std::span<Execution> downloads) {
+  std::ranges::sort(downloads, {}, &Execution::start);
+  double seconds = 0;
+  double reached = 0;
+  for (const Execution& each : downloads) {
+    seconds += std::max(each.end - std::max(each.start, reached), 0.0);
+    reached = std::max(reached, each.end);
+  }
+  return seconds;
+}
+
+}  // namespace
+
+Checkpoints::Checkpoints(Journal& journal, Planner& planner, Lanes& lanes, const Options& options)
+    : journal_(journal),
+      planner_(planner),
+      lanes_(lanes),
+      interval_(options.checkpoint_interval),
+      bytes_per_second_(nominal_bytes_per_second) {}
+
+bool Checkpoints::tend() {
+  conclude();
+  if (is_fresh_ || journal_.wants_pruning()) prune();
+  if (std::exchange(is_fresh_, false)) {
+    base_record_bytes_ = journal_.record_bytes();
+    has_stale_images_ = false;
+  }
+  if (job_ || interval_ == 0 || !journal_.may_have_unsaved()) return false;
+  const double waited = seconds_since(last_);
+  if (const Need found = need(waited); found != Need::none) begin(found, waited);
+  return job_.has_value();
+}
+
+void Checkpoints::prune() {
+  const std::set<Position> unfinished = lanes_.unfinished();
+  journal_.prune(unfinished);
+  const std::uint64_t images = journal_.image_bytes();
+  has_stale_images_ = images > images_per_byte * journal_.covered_bytes() &&
+                      (images > many_image_bytes || !journal_.has_room_for(images));
+  if (journal_.record_bytes() <= (interval_ != 0 ? most_record_bytes : most_record_bytes_unsaved)) {
+    return;
+  }
+  journal_.clear();
+  base_record_bytes_ = 0;
+  if (interval_ != 0) {
+    warn_once("checkpoints do not keep up with the tasks, so a lost node may lose data");
+  }
+}
+
+Checkpoints::Need Checkpoints::need(double waited) const {
+  const std::uint64_t growth =
+      journal_.record_bytes() - std::min(journal_.record_bytes(), base_record_bytes_);
+  if (growth > too_many_record_bytes) return Need::urgent;
+  const bool heavy =
+      has_stale_images_ || growth > std::max(many_record_bytes, journal_.covered_bytes());
+  return waited >= pause_ && (heavy || waited >= interval_) ? Need::timely : Need::none;
+}
+
+// Sorts out what costs nothing to save, and returns the rest.
+std::vector<Checkpoints::Wanted> Checkpoints::survey(std::vector<Value>& values,
+                                                     std::vector<Extent>& lost) {
+  using Kind = Salvage::Exception::Kind;
+  std::vector<Wanted> wanted;
+  for (const Extent& extent : journal_.unsaved()) {
+    const auto ghost = journal_.ghost_of(*extent.buffer);
+    ByteSet fetched;
+    fetched.add(ghost, extent.bytes);
+    for (const auto& [bytes, kind, spare] : planner_.salvage().exceptions(extent)) {
+      fetched.remove(ghost, bytes);
+      if (kind == Kind::at_host) journal_.leave_to_host({extent.buffer, bytes});
+      if (kind == Kind::spare) values.push_back({{ghost, bytes}, Value::Kind::image, spare});
+      if (kind != Kind::lost) continue;
+      values.push_back({{ghost, bytes}, Value::Kind::missing});
+      lost.push_back({extent.buffer, bytes});
+    }
+    auto runs = fetched.within(ghost, extent.bytes);
+    if (!runs.empty()) wanted.push_back({extent, std::move(runs)});
+  }
+  return wanted;
+}
+
+void Checkpoints::begin(Need need, double waited) {
+  std::vector<Value> values;
+  std::vector<Extent> lost;
+  const std::vector<Wanted> wanted = survey(values, lost);
+  bytes_ = 0;
+  for (const auto& [extent, fetched] : wanted) {
+    for (const Interval run : fetched) bytes_ += run.size();
+  }
+  pause_ = thrift * ((static_cast<double>(bytes_) / bytes_per_second_) +
+                     (static_cast<double>(wanted.size()) * seconds_per_download));
+  if (need != Need::urgent && waited < pause_) {
+    pause_ = std::min(pause_, waited * 2);  // to look again, since the host may fetch it meanwhile
+    return;
+  }
+
+  std::vector<std::shared_ptr<Storage>> images;
+  for (const Wanted& each : wanted) {
+    auto image = journal_.has_room_for(bytes_) ? Storage::try_image(each.extent.bytes) : nullptr;
+    if (!image) {
+      warn_once("a checkpoint needs more memory than MGL_CHECKPOINT_MEMORY allows, and is skipped");
+      last_ = Clock::now();
+      base_record_bytes_ = journal_.record_bytes();
+      has_stale_images_ = false;
+      return;
+    }
+    images.push_back(std::move(image));
+  }
+
+  position_ = journal_.next_position();
+  job_.emplace(Job::Kind::fetch).upkeep = true;
+  auto image = images.begin();
+  for (const auto& [extent, fetched] : wanted) {
+    lanes_.run(planner_.salvage().save(extent, *image, false), *job_);
+    const auto ghost = journal_.ghost_of(*extent.buffer);
+    for (const Interval run : fetched) values.push_back({{ghost, run}, Value::Kind::image, *image});
+    ++image;
+  }
+  lanes_.flush();
+  for (const Extent& extent : lost) planner_.salvage().give_up(extent);
+  values_ = std::move(values);
+}
+
+void Checkpoints::conclude() {
+  if (!job_ || job_->outstanding != 0) return;
+  const auto broken = lanes_.take_broken_images();
+  if (!job_->interruption) {
+    // What a failed kernel was to write cannot be read.
+    for (Value& value : values_) {
+      if (std::ranges::count(broken, value.source) != 0) value = {value.where};
+    }
+    journal_.add_values(position_, values_);
+    journal_.end_checkpoint(position_);
+    const double cost = seconds_taken({job_->executions.data(), job_->executions.size()});
+    if (bytes_ >= mebibyte && cost > 0) bytes_per_second_ = static_cast<double>(bytes_) / cost;
+    pause_ = thrift * cost;
+    last_ = Clock::now();
+    ++count_;
+    is_fresh_ = true;
+  }
+  values_.clear();
+  job_.reset();
+}
+
+void Checkpoints::warn_once(std::string_view message) {
+  if (!std::exchange(warned_, true)) report(message);
+}
+
+}  // namespace MGL::detail

@@ -1,0 +1,475 @@
+#include "mgl/backend/opencl/lanes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+namespace MGL::detail {
+namespace {
+
+// A wake-up for every operation would cost more than short ones do.
+constexpr std::size_t wake_ups_for_a_lane = 8;
+
+Error on_device(const Error& error, const DeviceInfo& device) {
+  if (error.GetCode() != ERROR_DEVICE) return error;
+  return {ERROR_DEVICE, fmt::format("{} on {}", error.what(), describe(device))};
+}
+
+std::string describe_command(const Operation* operation) {
+  if (operation == nullptr) return "the kernel";
+  const auto* transfer = std::get_if<Transfer>(&operation->action);
+  return transfer != nullptr ? "a transfer of " + transfer->storage->describe()
+                             : "clearing a buffer";
+}
+
+cl_int status_of(const cl::Event& event) {
+  return event ? cl::query<cl_int>(clGetEventInfo, event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS)
+               : CL_COMPLETE;
+}
+
+double seconds_between(cl_ulong from, cl_ulong to) {
+  return to > from ? std::chrono::duration<double>(std::chrono::nanoseconds(to - from)).count() : 0;
+}
+
+// The device's clock gives only differences, so its times are counted from the enqueueing.
+Execution execution_of(cl_event first, cl_event last, double enqueued_at) {
+  const auto time = [&](cl_event event, cl_profiling_info name) {
+    return cl::query<cl_ulong>(clGetEventProfilingInfo, event, name);
+  };
+  const cl_ulong started = time(first, CL_PROFILING_COMMAND_START);
+  const double start =
+      enqueued_at + seconds_between(time(first, CL_PROFILING_COMMAND_QUEUED), started);
+  return {.start = start,
+          .end = start + seconds_between(started, time(last, CL_PROFILING_COMMAND_END))};
+}
+
+void add_written(const Launch& launch, const Work& work, Lanes::Allocations& written) {
+  auto allocation = launch.allocations.begin();
+  work.steps[launch.step].for_each_use([&](const Use& use) {
+    const AllocationId id = *allocation++;
+    if (use.writes() && (written.empty() || written.back() != id)) written.push_back(id);
+  });
+}
+
+void CL_CALLBACK ring_callers(cl_event /*event*/, cl_int /*status*/, void* data) {
+  auto& hub = *static_cast<BackendHub*>(data);
+  if (!hub.callers.ring()) hub.background.ring();
+}
+
+void CL_CALLBACK ring_background(cl_event /*event*/, cl_int /*status*/, void* hub) {
+  static_cast<BackendHub*>(hub)->background.ring();
+}
+
+}  // namespace
+
+Lanes::Lanes(BackendHub& hub, Listener& listener, Roster& roster, Planner& planner, Links& links,
+             const Options& options, Clock::time_point epoch)
+    : hub_(hub),
+      listener_(listener),
+      roster_(roster),
+      planner_(planner),
+      links_(links),
+      check_(options.check),
+      epoch_(epoch),
+      commands_(roster.context(), roster.platform()),
+      sequences_(check_ ? std::nullopt : Sequences::of(roster.platform(), roster.context())),
+      lanes_(roster.devices().size() * lanes_per_device) {
+  // A sequence is timed as a whole, and a profile is to have each kernel.
+  if (sequences_ && !options.profile) planner_.join_kernels();
+}
+
+void Lanes::renew(DeviceIndex device) {
+  const Lane first = lane_of(device, LaneKind::compute);
+  if (first == lanes_.size()) lanes_.resize(first + lanes_per_device);
+  for (Lane lane = first; lane < first + lanes_per_device; ++lane) lanes_[lane] = {};
+}
+
+cl_command_queue Lanes::queue_of(Lane lane) {
+  cl::Queue& queue = lanes_[lane].queue;
+  if (queue) return queue.get();
+  const bool timed =
+      kind_of_lane(lane) == LaneKind::compute || kind_of_lane(lane) == LaneKind::saving;
+  cl_int status = CL_SUCCESS;
+  queue.reset(clCreateCommandQueue(roster_.context(), roster_.handle(device_of(lane)),
+                                   timed ? CL_QUEUE_PROFILING_ENABLE : 0, &status));
+  cl::check(status, "making a queue");
+  return queue.get();
+}
+
+// ---- Enqueueing ----
+
+void Lanes::run(const Plan& plan, Job& job) {
+  if (!plan.fault.empty()) job.fail(Error(ERROR_DEVICE, plan.fault));
+  for (std::span rest = plan.operations; !rest.empty();) {
+    const Operation& operation = rest.front();
+    const bool joined = plan.joined && std::holds_alternative<Launch>(operation.action);
+    const std::size_t count = joined ? job.work.steps.size() : 1;
+    if (operation.id.number != 0) {
+      enqueue(rest.first(count), joined, job);
+    } else if (std::holds_alternative<Allocate>(operation.action)) {
+      allocate(operation, job);
+    } else if (const auto* free = std::get_if<Free>(&operation.action)) {
+      wait_for(operation.after);
+      commands_.free(*free);
+    } else {
+      restore(operation, job);
+    }
+    rest = rest.subspan(count);
+  }
+  for (const OperationId operation : plan.awaited) await(*find(operation), job);
+  // Undoing makes a plan of its own, so it has to wait until this one has been read.
+  for (const Operation& operation : std::exchange(refused_, {})) run(planner_.undo(operation));
+  for (const OperationId operation : std::views::reverse(job.operations)) {
+    LaneState& lane = lanes_[operation.lane];
+    Pending* pending = lane.wants_timing ? find(operation) : nullptr;
+    if (pending == nullptr || !pending->timed) continue;
+    lane.wants_timing = false;
+    hurry(*pending);
+    flush();
+  }
+}
+
+void Lanes::run(const Plan& plan) {
+  for (const Operation& operation : plan.operations) {
+    wait_for(operation.after);
+    commands_.free(std::get<Free>(operation.action));
+  }
+}
+
+// Returns whether the job is only interrupted. A command may also fail because the device that it
+// copies from has gone, so any loss counts.
+bool Lanes::blame(const Error& error, Job& job) {
+  roster_.refresh();
+  if (roster_.fresh_losses().empty() || error.GetCode() != ERROR_DEVICE) {
+    job.fail(error);
+    return false;
+  }
+  if (!job.interruption) job.interruption = std::make_unique<Error>(error);
+  has_casualties_ = true;
+  return true;
+}
+
+void Lanes::allocate(const Operation& operation, Job& job) {
+  const auto& wanted = std::get<Allocate>(operation.action);
+  try {
+    commands_.allocate(wanted);
+  } catch (const Error& error) {
+    if (blame(on_device(error, roster_.devices()[wanted.device]), job)) {
+      casualties_.push_back({.device = wanted.device, .spoiled = {wanted.allocation}});
+    } else {
+      refused_.push_back(operation);
+    }
+  }
+}
+
+void Lanes::restore(const Operation& operation, Job& job) {
+  wait_for(operation.after);
+  try {
+    Commands::copy_on_host(std::get<Transfer>(operation.action));
+  } catch (const Error& error) {
+    job.fail(error);
+    refused_.push_back(operation);
+  }
+}
+
+void Lanes::enqueue(std::span<const Operation> operations, bool joined, Job& job) {
+  Pending pending{.id = operations.back().id, .count = operations.size()};
+  Events after;
+  for (const Operation& operation : operations) {
+    add_events(operation.after, after);
+    if (const auto* launch = std::get_if<Launch>(&operation.action)) {
+      pending.part = launch->part;
+      add_written(*launch, job.work, pending.written);
+    } else {
+      pending.to_undo = std::make_unique<Operation>(operation);
+    }
+  }
+  pending.enqueued_at = seconds_since(epoch_);
+
+  Target target{nullptr, device_of(pending.id.lane), {after.data(), after.size()}};
+  try {
+    target.queue = queue_of(pending.id.lane);
+    // It might follow one that was refused, and take what that one should have brought.
+    if (!roster_.fresh_losses().empty()) throw Error(ERROR_DEVICE, "the loss of a node cut it off");
+    joined ? issue_joined(operations, job, target, pending)
+           : issue(operations.front(), job, target, pending);
+  } catch (const Error& error) {
+    pending.error = std::make_unique<Error>(on_device(error, roster_.devices()[target.device]));
+    pending.interrupted = blame(*pending.error, job);
+    if (!pending.interrupted) refused_.push_back(operations.front());
+  }
+  // Later operations of the lane count on this one to have waited.
+  if (!pending.event && target.queue != nullptr) pending.event = Commands::marker(target);
+
+  LaneState& lane = lanes_[pending.id.lane];
+  await(lane.pending.emplace_back(std::move(pending)), job);
+  ++pending_;
+  lane.active = true;
+  start_timing(operations.front(), lane);
+  // An idle device starts at once. A busy one can wait for the next batch.
+  lane.flushed = false;
+  if (lane.pending.size() == 1) flush();
+}
+
+// Only a transfer that waits for nothing but other such transfers says how fast its link is.
+void Lanes::start_timing(const Operation& operation, LaneState& lane) {
+  const auto* transfer = std::get_if<Transfer>(&operation.action);
+  const std::size_t count = lane.pending.size();
+  if (transfer == nullptr || !operation.after.empty()) return;
+  if (count > 1 && !lane.pending[count - 2].timed) return;
+  const DeviceIndex device = device_of(operation.id.lane);
+  const DeviceIndex source = transfer->source.value_or(device);
+  const bool with_host = !transfer->source || transfer->to.allocation == AllocationId::host;
+  if (std::max(device, source) >= links_.devices()) return;
+  if (!with_host && links_.same_node(source, device)) return;
+  const Links::Timed timed{device, with_host, transfer->size * transfer->rows};
+  lane.pending.back().timed = timed;
+  lane.wants_timing |= links_.begin(timed, seconds_since(epoch_));
+}
+
+void Lanes::issue(const Operation& operation, Job& job, const Target& target, Pending& pending) {
+  if (const auto* zero = std::get_if<Zero>(&operation.action)) {
+    pending.event = commands_.zero(*zero, target);
+  } else if (const auto* transfer = std::get_if<Transfer>(&operation.action)) {
+    pending.event = commands_.transfer(*transfer, target);
+  } else if (!job.failure) {
+    const auto& launch = std::get<Launch>(operation.action);
+    const Step& step = job.work.steps[launch.step];
+    if (check_) flush();
+    pending.event = check_ ? commands_.launch_checked(launch, step, target, 0)
+                           : commands_.launch(launch, step, target, 0);
+  }
+}
+
+void Lanes::issue_joined(std::span<const Operation> operations, Job& job, const Target& target,
+                         Pending& pending) {
+  if (job.failure) return;
+  std::vector<Launch> launches;
+  launches.reserve(operations.size());
+  for (const Operation& each : operations) launches.push_back(std::get<Launch>(each.action));
+
+  if (sequences_ && Sequences::can_hold(job.work)) {
+    auto [sequence, count] = sequences_->enqueue(commands_, launches, job, target);
+    if (count) pending.sequence = std::exchange(sequence, std::move(count));
+    pending.event = std::move(sequence);
+    ++sequences_run_;
+    return;
+  }
+  if (check_) flush();
+  auto loop = std::make_unique<PlainLoop>(commands_, std::move(launches), job, check_);
+  pending.event = loop->advance(target);
+  if (!loop->is_all_enqueued()) job.open_ended = lanes_[pending.id.lane].looping = true;
+  pending.loop = std::move(loop);
+}
+
+void Lanes::await(Pending& pending, Job& job) {
+  pending.waiters.push_back(&job);
+  job.operations.push_back(pending.id);
+  ++job.outstanding;
+}
+
+// No operation waits for the host, so this wait ends although it holds the mutex.
+void Lanes::wait_for(const OperationList& operations) {
+  Events events;
+  add_events(operations, events);
+  if (events.empty()) return;
+  flush();
+  for (cl_event event : events) {
+    // The failure itself is dealt with when it retires.
+    if (clWaitForEvents(1, &event) != CL_SUCCESS) roster_.refresh();
+  }
+}
+
+Lanes::Pending* Lanes::find(OperationId operation) {
+  std::deque<Pending>& pending = lanes_[operation.lane].pending;
+  const auto found = std::ranges::lower_bound(pending, operation.number, {},
+                                              [](const Pending& each) { return each.id.number; });
+  return found != pending.end() && found->id.number - found->count < operation.number ? &*found
+                                                                                      : nullptr;
+}
+
+void Lanes::add_events(const OperationList& operations, Events& events) {
+  for (const OperationId operation : operations) {
+    // To follow an operation is to follow all before it, and a loop has no event for its end yet.
+    // Its job holds its successors, so only an eviction or a drain comes to wait here.
+    if (LaneState& lane = lanes_[operation.lane]; lane.looping) {
+      for (Pending& earlier : lane.pending) {
+        if (earlier.id.number - earlier.count >= operation.number) break;
+        if (!earlier.loop || !earlier.waiters.front()->open_ended) continue;
+        flush();
+        for (cl_event last = earlier.event.get();
+             clWaitForEvents(1, &last) == CL_SUCCESS && advance_loop(earlier);) {
+          last = earlier.event.get();
+        }
+      }
+    }
+    const Pending* pending = find(operation);
+    if (pending != nullptr && pending->event) events.push_back(pending->event.get());
+  }
+}
+
+// ---- Ends ----
+
+void Lanes::flush() {
+  for (LaneState& lane : lanes_) {
+    if (!std::exchange(lane.flushed, true) && lane.queue) clFlush(lane.queue.get());
+  }
+}
+
+void Lanes::hurry(Job& job) {
+  // The last operation in a lane stands for those before it.
+  boost::container::small_vector<Lane, 4> seen;
+  for (const OperationId operation : std::views::reverse(job.operations)) {
+    if (std::ranges::find(seen, operation.lane) != seen.end()) continue;
+    seen.push_back(operation.lane);
+    if (Pending* pending = find(operation)) hurry(*pending);
+  }
+  if (job.outstanding != 0) flush();
+}
+
+void Lanes::hurry(Pending& pending) {
+  if (!pending.event || std::exchange(pending.watched, true)) return;
+  clSetEventCallback(pending.event.get(), CL_COMPLETE, ring_callers, &hub_);
+}
+
+void Lanes::watch() {
+  for (LaneState& lane : lanes_) {
+    if (lane.pending.empty() || lane.watched >= lane.pending.front().id.number) continue;
+    const Pending& next =
+        lane.pending[lane.looping ? 0 : lane.pending.size() / wake_ups_for_a_lane];
+    lane.watched = next.id.number;
+    if (next.event) {
+      clSetEventCallback(next.event.get(), CL_COMPLETE, ring_background, &hub_);
+    } else {
+      lane.watched = 0;
+    }
+  }
+  flush();
+}
+
+bool Lanes::poll() {
+  if (pending_ == 0) return false;
+  flush();
+  bool retired = false;
+  for (LaneState& lane : lanes_) {
+    while (!lane.pending.empty() && retire_front(lane)) retired = true;
+  }
+  return retired;
+}
+
+// Its last batch is complete. Returns whether it has enqueued another.
+bool Lanes::advance_loop(Pending& pending) {
+  if (!pending.loop || pending.loop->is_all_enqueued() || pending.error) return false;
+  if (pending.waiters.front()->failure) return false;  // its exit may never be taken
+  LaneState& lane = lanes_[pending.id.lane];
+  const DeviceIndex device = device_of(pending.id.lane);
+  const Target target{lane.queue.get(), device};
+  try {
+    pending.event = pending.loop->advance(target);
+  } catch (const Error& error) {
+    pending.error = std::make_unique<Error>(on_device(error, roster_.devices()[device]));
+    pending.interrupted = blame(*pending.error, *pending.waiters.front());
+    pending.event = Commands::marker(target);
+  }
+  lane.watched = 0;
+  clFlush(lane.queue.get());
+  return true;
+}
+
+bool Lanes::retire_front(LaneState& lane) {
+  const cl_int status = status_of(lane.pending.front().event);
+  if (status > CL_COMPLETE) return false;
+  if (status == CL_COMPLETE && advance_loop(lane.pending.front())) return false;
+
+  Pending done = std::move(lane.pending.front());
+  lane.pending.pop_front();
+  lane.looping &= !lane.pending.empty();
+  --pending_;
+  for (std::size_t left = done.count; left != 0; --left) {
+    planner_.complete({done.id.lane, done.id.number - left + 1});
+  }
+  const bool failed = status != CL_COMPLETE || done.error;
+  if (done.timed) links_.end(*done.timed, !failed, seconds_since(epoch_));
+  failed ? note_failure(done, status) : note_time(done);
+  for (Job* job : done.waiters) {
+    if (--job->outstanding == 0) listener_.ended(*job);
+  }
+  return true;
+}
+
+void Lanes::note_time(const Pending& done) {
+  const LaneKind kind = kind_of_lane(done.id.lane);
+  Job& owner = *done.waiters.front();
+  if (owner.failure || (kind != LaneKind::compute && kind != LaneKind::saving)) return;
+  cl_event last = done.sequence ? done.sequence.get() : done.event.get();
+  cl_event first = done.loop && done.loop->first() != nullptr ? done.loop->first() : last;
+  Execution execution = execution_of(first, last, done.enqueued_at);
+  execution.device = static_cast<int>(device_of(done.id.lane));
+  execution.part = static_cast<int>(done.part);
+  // A device's own time for a download leaves out the network.
+  if (kind == LaneKind::saving) execution.end = seconds_since(epoch_);
+  owner.executions.push_back(execution);
+}
+
+void Lanes::note_failure(Pending& done, cl_int status) {
+  const DeviceIndex device = device_of(done.id.lane);
+  Job& owner = *done.waiters.front();
+  if (!done.error) {
+    const Error error(ERROR_DEVICE,
+                      fmt::format("{} failed with {}", describe_command(done.to_undo.get()),
+                                  cl::error_name(status)));
+    done.error = std::make_unique<Error>(on_device(error, roster_.devices()[device]));
+    done.interrupted = blame(*done.error, owner);
+    if (!done.interrupted && done.to_undo) run(planner_.undo(*done.to_undo));
+  }
+  for (Job* job : done.waiters) {
+    if (!done.interrupted) job->fail(*done.error);
+    if (done.interrupted && !job->interruption) {
+      job->interruption = std::make_unique<Error>(*done.error);
+    }
+  }
+
+  const auto* transfer = done.to_undo ? std::get_if<Transfer>(&done.to_undo->action) : nullptr;
+  if (kind_of_lane(done.id.lane) == LaneKind::saving) broken_images_.push_back(transfer->image);
+  if (!done.interrupted) return;
+  Casualty casualty{device, owner.position, !done.to_undo};
+  casualty.spoiled = std::move(done.written);
+  if (transfer != nullptr) casualty.spoiled.push_back(transfer->to.allocation);
+  if (!done.to_undo && !owner.upkeep) casualty.part = done.part;
+  casualty.operation = std::move(done.to_undo);
+  casualties_.push_back(std::move(casualty));
+}
+
+// ---- Questions ----
+
+bool Lanes::may_use(DeviceIndex device) const {
+  for (const LaneState& lane : lanes_) {
+    for (const Pending& pending : lane.pending) {
+      const auto* transfer =
+          pending.to_undo ? std::get_if<Transfer>(&pending.to_undo->action) : nullptr;
+      if (device_of(pending.id.lane) == device) return true;
+      if (transfer != nullptr && transfer->source == device) return true;
+    }
+  }
+  return false;
+}
+
+bool Lanes::take_activity(DeviceIndex device) {
+  LaneState& lane = lanes_[lane_of(device, LaneKind::compute)];
+  return std::exchange(lane.active, !lane.pending.empty());
+}
+
+std::set<std::uint64_t> Lanes::unfinished() const {
+  std::set<std::uint64_t> positions;
+  for (const LaneState& lane : lanes_) {
+    for (const Pending& pending : lane.pending) {
+      for (const Job* job : pending.waiters) positions.insert(job->position);
+    }
+  }
+  positions.erase(0);
+  return positions;
+}
+
+}  // namespace MGL::detail

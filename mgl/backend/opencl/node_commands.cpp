@@ -1,0 +1,134 @@
+#include "mgl/backend/opencl/node_commands.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <csignal>
+#include <system_error>
+#include <utility>
+
+#include "mgl/core/failure.hpp"
+
+namespace MGL::detail {
+namespace {
+
+// The argument is the shell's $1, so it is never parsed. The program's stdout stays its own.
+pid_t spawn_shell(std::string_view what, std::string command, std::string argument) {
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+
+  std::string shell = "/bin/sh";
+  std::string flag = "-c";
+  const std::array<char*, 6> words{shell.data(), flag.data(),     command.data(),
+                                   shell.data(), argument.data(), nullptr};
+  pid_t child = 0;
+  const int error = posix_spawn(&child, shell.c_str(), &files, &attributes, words.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  if (error == 0) return child;
+  report(fmt::format("cannot run {}: {}", what, std::generic_category().message(error)));
+  return 0;
+}
+
+// Gives nothing while it runs, and then what went wrong, if anything.
+std::optional<std::string> outcome_of(pid_t child) {
+  int status = 0;
+  const pid_t found = child != 0 ? waitpid(child, &status, WNOHANG) : -1;
+  if (found == 0) return std::nullopt;
+  if (found < 0 || status == 0) return "";  // the program may have collected it
+  return WIFEXITED(status) ? fmt::format("ended with status {}", WEXITSTATUS(status))
+                           : fmt::format("was ended by signal {}", WTERMSIG(status));
+}
+
+}  // namespace
+
+NodeCommands::Retirements NodeCommands::tend(const Nodes& nodes, double backlog) {
+  Retirements retirements;
+  auto usable = std::ranges::count_if(nodes, [](const auto& each) { return each.second.usable; });
+  for (const auto& [name, node] : nodes) {
+    tend(name, node, usable > 1, retirements);
+    if (retirements.contains(name) && retirements[name] && node.usable) --usable;
+  }
+  start_if_due(backlog, retirements);
+  return retirements;
+}
+
+// A chain of tasks has little that is ready at any time, so work that waits without a break counts
+// as a long backlog too.
+void NodeCommands::start_if_due(double backlog, Retirements& retirements) {
+  if (start_command_ != 0) {
+    const auto fault = outcome_of(start_command_);
+    if (!fault) return;
+    start_command_ = 0;
+    if (!fault->empty() && !std::exchange(start_has_failed_, true)) {
+      report("the start command " + *fault);
+    }
+  }
+  if (backlog <= 0 || winding_down_ || options_.start_command.empty()) {
+    backlog_since_.reset();
+    return;
+  }
+  if (!backlog_since_) backlog_since_ = Clock::now();
+  const double long_one = options_.start_backlog;
+  if (std::max(backlog, seconds_since(*backlog_since_)) < long_one) return;
+  if (last_start_ && seconds_since(*last_start_) < long_one) return;
+
+  // The command may bring back a node that still runs, such as by `vcl resume`.
+  std::erase_if(known_, [&](const auto& each) {
+    if (each.second.phase == Phase::stopped) retirements[each.first] = false;
+    return each.second.phase == Phase::stopped;
+  });
+  last_start_ = Clock::now();
+  start_command_ = spawn_shell("the start command", options_.start_command,
+                               fmt::format("{:.0f}", std::ceil(backlog)));
+}
+
+void NodeCommands::tend(const std::string& name, const Node& node, bool has_others,
+                        Retirements& retirements) {
+  const bool is_ours = has_started() && !options_.stop_command.empty();
+  if (node.usable)
+    known_.try_emplace(name, is_ours ? Phase::started : Phase::resident, Clock::now());
+  const auto found = known_.find(name);
+  if (found == known_.end()) return;
+  auto& [phase, last_active, command] = found->second;
+  if (node.active) last_active = Clock::now();
+
+  // The last node stays until the end, since tasks fail at once where there is none.
+  if (phase == Phase::started &&
+      (winding_down_ || (has_others && seconds_since(last_active) >= options_.stop_idle))) {
+    phase = Phase::leaving;
+    retirements[name] = true;
+  } else if (phase == Phase::leaving && (node.empty || (winding_down_ && node.stranded))) {
+    phase = Phase::stopping;
+    command = spawn_shell("the stop command", options_.stop_command, name);
+  } else if (phase == Phase::stopping) {
+    const auto fault = outcome_of(command);
+    if (!fault) return;
+    phase = fault->empty() ? Phase::stopped : Phase::resident;
+    if (fault->empty()) return;
+    report(fmt::format("the stop command for node {} {}", name, *fault));
+    retirements[name] = false;
+  }
+}
+
+bool NodeCommands::has_work_left() const {
+  return std::ranges::any_of(known_, [](const auto& each) {
+    return each.second.phase != Phase::resident && each.second.phase != Phase::stopped;
+  });
+}
+
+}  // namespace MGL::detail

@@ -1,0 +1,238 @@
+#include "mgl/backend/opencl/recovery.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "mgl/sched/division.hpp"
+
+namespace MGL::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Attempts in a row that may fail with no task to blame, beyond one for each device.
+constexpr std::size_t spare_attempts = 8;
+
+std::string list_of(std::span<const std::string> names) {
+  constexpr std::size_t most = 4;
+  std::string text;
+  for (std::size_t index = 0; index < std::min(names.size(), most); ++index) {
+    text += (index == 0 ? "" : index + 1 == names.size() ? " and " : ", ") + names[index];
+  }
+  return names.size() > most ? fmt::format("{} and {} more", text, names.size() - most) : text;
+}
+
+// Where an earlier rerun has left some of the work's data, if it may run there.
+std::optional<DeviceIndex> home_of(const Work& work, const Residency& residency) {
+  std::optional<DeviceIndex> home;
+  work.for_each_use([&](const Use& use) {
+    const Resident* buffer = residency.find(*use.storage);
+    if (buffer == nullptr) return;
+    buffer->directory.for_each(run_of(use.bytes, 0), [&](const Box&, const Holding& holding) {
+      const Allocation* writer = holding.holders.empty() ? nullptr : holding.holders[0].allocation;
+      if (writer == nullptr || holding.spare || (home && !use.writes())) return;
+      if (std::ranges::count(work.eligible, writer->device) != 0) home = writer->device;
+    });
+  });
+  return home;
+}
+
+std::string describe_outputs(const Work& work) {
+  std::vector<std::string> names;
+  std::set<const Storage*> seen;
+  work.for_each_use([&](const Use& use) {
+    if (use.writes() && seen.insert(use.storage.get()).second)
+      names.push_back(use.storage->describe());
+  });
+  return names.empty() ? "" : fmt::format("; its results in {} are lost", list_of(names));
+}
+
+}  // namespace
+
+Recovery::Recovery(BackendHub& hub, Listener& listener, Roster& roster, Journal& journal,
+                   Planner& planner, Lanes& lanes, Checkpoints& checkpoints, const Options& options)
+    : hub_(hub),
+      listener_(listener),
+      roster_(roster),
+      journal_(journal),
+      planner_(planner),
+      lanes_(lanes),
+      checkpoints_(checkpoints),
+      options_(options) {}
+
+void Recovery::hold(Job& job) {
+  job.outstanding = 1;
+  held_.push_back(&job);
+}
+
+void Recovery::run(Lock& lock) {
+  lock_ = &lock;
+  findings_ = {};
+  nodes_.clear();
+  if (is_harmless()) {
+    clear_up();
+    lock_ = nullptr;
+    return;
+  }
+
+  for (std::size_t attempts = 0, refused = 0;; ++attempts) {
+    settle();
+    clear_up();
+    if (std::exchange(refused, findings_.refused.size()) != findings_.refused.size()) attempts = 0;
+    Replay replay(*this, journal_, planner_, lanes_, findings_);
+    if (cancelled_ || attempts > roster_.devices().size() + options_.tries + spare_attempts) {
+      replay.give_up();
+      break;
+    }
+    if (replay.run()) break;
+  }
+  // The tasks that are still to come would all fail.
+  wait_until([&] { return !roster_.at_least(DEVICE_DRAINED).empty(); }, end_of_patience());
+
+  ++count_;
+  tasks_rerun_ += findings_.tasks_run;
+  if (!cancelled_) tell();
+  std::vector<Job*> held = std::exchange(held_, {});
+  std::ranges::sort(held, {}, &Job::position);
+  for (Job* job : held) end_job(*job);
+  lock_ = nullptr;
+}
+
+// Then the other devices need not pause.
+bool Recovery::is_harmless() const {
+  return !lanes_.has_casualties() && !roster_.at_least(DEVICE_DRAINED).empty() &&
+         std::ranges::none_of(roster_.fresh_losses(), [&](DeviceIndex device) {
+           return lanes_.may_use(device) || planner_.salvage().holds_any(device);
+         });
+}
+
+template <class Condition>
+void Recovery::wait_until(const Condition& condition, Clock::time_point deadline) {
+  while (true) {
+    const Bell::Ticket ticket = hub_.background.ticket();
+    roster_.refresh_on_news();
+    lanes_.poll();
+    if (condition() || Clock::now() >= deadline) return;
+    lanes_.watch();
+    const Unlocked unlocked(*lock_);
+    hub_.background.sleep(ticket, std::min<Clock::duration>(deadline - Clock::now(), 250ms));
+  }
+}
+
+Clock::time_point Recovery::end_of_patience() const {
+  const std::chrono::duration<double> patience(cancelled_ ? 0 : options_.node_wait);
+  return last_loss_ + std::chrono::duration_cast<Clock::duration>(patience);
+}
+
+bool Recovery::settle() {
+  wait_until([&] { return lanes_.is_idle(); }, Clock::time_point::max());
+  return !is_due() && !cancelled_;
+}
+
+bool Recovery::place(Job& job) {
+  const auto has_device = [&] {
+    listener_.narrow(job.work);
+    return roster_.devices()[job.work.eligible.front()].state != DEVICE_LOST;
+  };
+  if (!has_device()) {
+    wait_until([&] { return has_device() || is_due() || cancelled_; }, end_of_patience());
+    if (!has_device()) return false;
+  }
+  const Work& work = job.work;
+  const auto home = work.parts == 1 ? home_of(work, planner_.residency()) : std::nullopt;
+  job.devices =
+      home ? DeviceList{*home} : deal(work.parts, work.eligible, work.parts == 1 ? turn_++ : 0);
+  return true;
+}
+
+void Recovery::clear_up() {
+  checkpoints_.conclude();
+  const DeviceList lost = roster_.fresh_losses();
+  std::set<Position> suspects;
+  if (lanes_.has_casualties()) {
+    lanes_.take_broken_images();
+    for (const Lanes::Casualty& casualty : lanes_.take_casualties()) {
+      if (casualty.operation) lanes_.run(planner_.undo(*casualty.operation));
+      // The platform refuses to read what a failed command was to write.
+      for (const AllocationId id : casualty.spoiled) lanes_.run(planner_.salvage().discard(id));
+      if (casualty.part) findings_.unfinished[casualty.position].insert(*casualty.part);
+      if (casualty.is_launch && std::ranges::count(lost, casualty.device) != 0) {
+        suspects.insert(casualty.position);
+      }
+    }
+  }
+  for (const DeviceIndex device : lost) {
+    lanes_.run(planner_.lose(device));
+    const DeviceInfo& info = roster_.devices()[device];
+    const std::string& name = info.node.empty() ? info.name : info.node;
+    if (std::ranges::count(nodes_, name) == 0) nodes_.push_back(name);
+  }
+  if (lost.empty()) return;
+  blame(suspects);
+  last_loss_ = Clock::now();
+  roster_.vacate();
+  listener_.vacated();
+}
+
+void Recovery::blame(const std::set<Position>& suspects) {
+  for (const Position position : suspects) {
+    Record* record = journal_.find(position);
+    if (record == nullptr || ++record->tries < options_.tries || suspects.size() > 1) continue;
+    findings_.refused.emplace(
+        position,
+        Error(ERROR_DEVICE, fmt::format("its worker has died in each of {} {}", record->tries,
+                                        record->tries == 1 ? "try" : "tries")));
+  }
+}
+
+void Recovery::tell() const {
+  const std::uint64_t tasks = findings_.tasks_run;
+  std::string text = fmt::format("{} {} {} lost; ", nodes_.size() == 1 ? "node" : "nodes",
+                                 list_of(nodes_), nodes_.size() == 1 ? "was" : "were");
+  text += options_.recovery ? fmt::format("ran {} {} again", tasks, tasks == 1 ? "task" : "tasks")
+                            : "recovery is switched off";
+  if (!findings_.buffers_lost.empty()) {
+    text += fmt::format("; data of {} cannot be recovered", list_of(findings_.buffers_lost));
+  }
+  report(text);
+}
+
+void Recovery::end_job(Job& job) {
+  const std::unique_ptr<Error> interruption = std::move(job.interruption);
+  job.outstanding = 0;
+  job.operations.clear();
+  if (!job.on_devices()) {
+    listener_.restart(job);
+  } else if (findings_.unfinished.contains(job.position)) {
+    take_rerun(job, *interruption);
+  }
+  if (Record* record = journal_.find(job.position)) record->failed |= job.failure != nullptr;
+  if (job.outstanding == 0) hub_.done(job);
+}
+
+void Recovery::take_rerun(Job& job, const Error& interruption) {
+  const Position position = job.position;
+  const auto& causes =
+      findings_.refused.contains(position) ? findings_.refused : findings_.hindered;
+  const auto cause = causes.find(position);
+  const auto rerun = findings_.executions.find(position);
+  if (cause != causes.end() || rerun == findings_.executions.end()) {
+    std::string text = interruption.what();
+    if (cause != causes.end())
+      text += fmt::format(", and it cannot run again: {}", cause->second.what());
+    job.fail(Error(ERROR_DEVICE, text + describe_outputs(job.work)));
+    return;
+  }
+  const std::set<std::size_t>& parts = findings_.unfinished.at(position);
+  const auto stale = std::ranges::remove_if(job.executions, [&](const Execution& each) {
+    return parts.contains(static_cast<std::size_t>(each.part));
+  });
+  job.executions.erase(stale.begin(), stale.end());
+  job.executions.insert(job.executions.end(), rerun->second.begin(), rerun->second.end());
+  job.turns = findings_.turns[position];
+}
+
+}  // namespace MGL::detail

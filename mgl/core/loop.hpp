@@ -1,0 +1,42 @@
+#pragma once
+
+#include <mgl/repetition.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "mgl/core/work.hpp"
+
+namespace MGL::detail {
+
+/// A Repetition, in terms of the steps that it repeats.
+struct Loop {
+  /// A buffer of a step, counted among that step's buffers alone.
+  struct Place {
+    std::size_t step = 0;
+    std::size_t use = 0;
+  };
+  struct Exit {
+    /// Whether the loop ends, if the buffer has `bytes` there.
+    [[nodiscard]] bool is_taken(std::string_view bytes) const;
+
+    Place place;
+    std::size_t offset = 0;
+    Comparison comparison = COMPARE_EQUAL;
+    ValueArgument value;
+  };
+
+  std::uint64_t turns = 0;
+  std::vector<std::pair<Place, Place>> swaps;
+  std::optional<Exit> exit;
+};
+
+/// The bytes of a stepped value in a turn, counted from 0.
+std::string value_in_turn(const ValueArgument& value, std::uint64_t turn);
+
+}  // namespace MGL::detail

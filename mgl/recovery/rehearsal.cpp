@@ -1,0 +1,135 @@
+#include "mgl/recovery/rehearsal.hpp"
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <utility>
+
+namespace MGL::detail {
+namespace {
+
+void keep_only(PartList parts, Use& use) {
+  if (!use.partition || use.partition->uniform) return;
+  use.partition = std::make_shared<Partition>(*use.partition, parts);
+}
+
+void keep_only(PartList parts, ValueArgument& value) {
+  if (!value.per_part) return;
+  std::string bytes;
+  for (const std::size_t part : parts) bytes += value_for(value, part);
+  value.bytes = std::move(bytes);
+}
+
+void keep_only(PartList /*parts*/, LocalArgument& /*local*/) {}
+
+template <class Visit>
+void for_each_extent(const Recipe::value_type& item, const Visit& visit) {
+  if (const auto* value = std::get_if<Value>(&item)) return visit(value->where);
+  std::get<Redo>(item).record->work.for_each_use([&](const Use& use) {
+    if (!use.bytes.empty()) visit(Extent{use.storage, use.bytes});
+  });
+}
+
+}  // namespace
+
+Rehearsal::Rehearsal(const Recipe& recipe, const std::vector<Extent>& results) {
+  ByteSet used;
+  for (const auto& [ghost, bytes] : results) used.add(ghost, bytes);
+  for (const auto& item : recipe) {
+    for_each_extent(item, [&](const Extent& extent) { used.add(extent.buffer, extent.bytes); });
+  }
+  for (const auto& [ghost, bytes] : used.extents()) {
+    auto made = Storage::image(bytes);
+    made->set_name(ghost->name());
+    stand_ins_[ghost.get()].emplace(bytes.begin, std::move(made));
+  }
+
+  std::set<const Storage*> needed_later;
+  for (const Extent& result : results) needed_later.insert(stand_in(result).get());
+  for (std::size_t index = recipe.size(); index-- != 0;) {
+    for_each_extent(recipe[index], [&](const Extent& extent) {
+      if (needed_later.insert(stand_in(extent).get()).second) last_uses_.emplace(index, extent);
+    });
+  }
+}
+
+std::vector<std::shared_ptr<Storage>> Rehearsal::take_spent(std::size_t index) {
+  std::vector<std::shared_ptr<Storage>> spent;
+  for (auto [use, end] = last_uses_.equal_range(index); use != end; ++use) {
+    auto& runs = stand_ins_.at(use->second.buffer.get());
+    const auto run = std::prev(runs.upper_bound(use->second.bytes.begin));
+    spent.push_back(std::move(runs.extract(run).mapped()));
+  }
+  return spent;
+}
+
+const std::shared_ptr<Storage>& Rehearsal::stand_in(const Extent& extent) const {
+  return std::prev(stand_ins_.at(extent.buffer.get()).upper_bound(extent.bytes.begin))->second;
+}
+
+std::vector<std::shared_ptr<Storage>> Rehearsal::stand_ins() const {
+  std::vector<std::shared_ptr<Storage>> all;
+  for (const auto& [ghost, runs] : stand_ins_) {
+    for (const auto& [begin, storage] : runs) all.push_back(storage);
+  }
+  return all;
+}
+
+Work Rehearsal::work_of(const Redo& redo) const {
+  Work work = redo.record->work;
+  const bool fewer = !redo.parts.empty() && redo.parts.size() < work.parts;
+  if (fewer) work.parts = redo.parts.size();
+  for (Step& step : work.steps) {
+    for (Operand& operand : step.operands) {
+      if (fewer) std::visit([&](auto& content) { keep_only(redo.parts, content); }, operand);
+      auto* use = std::get_if<Use>(&operand);
+      if (use != nullptr && !use->bytes.empty())
+        use->storage = stand_in({use->storage, use->bytes});
+    }
+  }
+  return work;
+}
+
+std::optional<Rehearsal::Obstacle> Rehearsal::find_obstacle(const Redo& redo) const {
+  std::optional<Obstacle> worst;
+  if (health_.empty()) return worst;
+  // What an earlier kernel of the task has written is the task's own doing.
+  ByteSet written;
+  ByteSet replaced;
+  for (const Step& step : redo.record->work.steps) {
+    for_each_effect(step, redo.parts, [&](const Use& use, Interval bytes, Effect effect) {
+      if (effect != Effect::reads && effect != Effect::amends) return;
+      for_each_run({use.storage, bytes}, [&](Interval run, Health health) {
+        if (health == Health::sound || (health == Health::failed && effect == Effect::amends))
+          return;
+        const ByteSet& mended = health == Health::lost ? replaced : written;
+        if (mended.within(use.storage, run) == std::vector{run}) return;
+        if (!worst || worst->health < health) worst = {health, use.storage};
+      });
+    });
+    for_each_effect(step, redo.parts, [&](const Use& use, Interval bytes, Effect effect) {
+      if (effect != Effect::reads) written.add(use.storage, bytes);
+      if (effect == Effect::replaces) replaced.add(use.storage, bytes);
+    });
+  }
+  return worst;
+}
+
+void Rehearsal::note(const Extent& extent, Health health) {
+  if (health == Health::sound && !health_.contains(extent.buffer.get())) return;
+  if (!extent.bytes.empty()) health_[extent.buffer.get()].join(extent.bytes) = health;
+}
+
+void Rehearsal::note(const Redo& redo, Health health) {
+  if (health == Health::sound && health_.empty()) return;
+  for (const Step& step : redo.record->work.steps) {
+    for_each_effect(step, redo.parts, [&](const Use& use, Interval bytes, Effect effect) {
+      if (effect == Effect::reads) return;
+      health_[use.storage.get()].update(bytes, [&](Health& old) {
+        if (effect == Effect::replaces || old != Health::lost) old = health;
+      });
+    });
+  }
+}
+
+}  // namespace MGL::detail

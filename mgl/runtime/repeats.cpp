@@ -1,0 +1,133 @@
+#include "mgl/runtime/repeats.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <string_view>
+
+#include "mgl/core/joining.hpp"
+#include "mgl/core/loop.hpp"
+#include "mgl/runtime/task_record.hpp"
+
+namespace MGL::detail {
+namespace {
+
+[[noreturn]] void refuse_loop(std::string_view why, ErrorCode code = ERROR_ARGUMENT) {
+  throw Error(code, fmt::format("it cannot repeat: {}", why));
+}
+
+Interval range_of(const MemoryArgument& memory) {
+  if (memory.fault) refuse_loop(*memory.fault, ERROR_RANGE);
+  return {memory.offset, memory.offset + memory.size};
+}
+
+/// Calls `visit(use, place)`.
+template <class Visit>
+void for_each_place(Work& work, const Visit& visit) {
+  for (Loop::Place place; place.step < work.steps.size(); ++place.step) {
+    place.use = 0;
+    for (Operand& operand : work.steps[place.step].operands) {
+      auto* use = std::get_if<Use>(&operand);
+      if (use == nullptr) continue;
+      visit(*use, place);
+      ++place.use;
+    }
+  }
+}
+
+// Either buffer of a pair gets written, whichever role it has in the first turn.
+std::pair<Loop::Place, Use> find_swapped(const MemoryArgument& memory, Work& work) {
+  const Interval bytes = range_of(memory);
+  const std::string name = memory.storage->describe();
+  if (memory.storage->read_only) refuse_loop(name + " is to be swapped, but wraps const memory");
+  std::optional<std::pair<Loop::Place, Use>> found;
+  for_each_place(work, [&](Use& use, Loop::Place place) {
+    if (use.storage != memory.storage || use.bytes != bytes) return;
+    if (!use.writes()) use.access = INOUT;
+    if (!found) found = {place, use};
+  });
+  if (!found) refuse_loop(name + " is to be swapped, but is no argument of its kernels");
+  if (found->second.partition) {
+    if (const auto fault = found->second.partition->find_write_fault(work.parts)) {
+      refuse_loop(*fault, ERROR_SCATTER);
+    }
+  } else if (work.parts > 1) {
+    refuse_loop(name + " is to be swapped, but has no handler", ERROR_SCATTER);
+  }
+  return *found;
+}
+
+void add_swaps(const Repeats& repeats, Work& work, Loop& loop) {
+  std::vector<Use> taken;
+  for (const auto& [first, second] : repeats.swaps) {
+    const auto [a, a_use] = find_swapped(first, work);
+    const auto [b, b_use] = find_swapped(second, work);
+    for (const Use& use : {a_use, b_use}) {
+      const auto is_it = [&](const Use& other) {
+        return other.storage == use.storage && other.bytes.overlaps(use.bytes);
+      };
+      if (std::ranges::any_of(taken, is_it)) {
+        refuse_loop(use.storage->describe() + " is to be swapped twice");
+      }
+      taken.push_back(use);
+    }
+    Share whole_a;
+    Share whole_b;
+    for (std::size_t part = 0; part < work.parts; ++part) {
+      const std::size_t a_size = a_use.share(part, whole_a).layout.size;
+      const std::size_t b_size = b_use.share(part, whole_b).layout.size;
+      if (a_size == b_size) continue;
+      refuse_loop(fmt::format("it swaps buffers of {} and {} bytes", a_size, b_size));
+    }
+    loop.swaps.emplace_back(a, b);
+  }
+}
+
+Loop::Exit find_exit(const Repeats::Until& until, Work& work) {
+  const Interval bytes = range_of(until.element);
+  if (until.comparison > COMPARE_GREATER_EQUAL) refuse_loop("its condition has no comparison");
+  std::optional<Loop::Exit> exit;
+  for_each_place(work, [&](const Use& use, Loop::Place place) {
+    if (use.partition || work.parts > 1) {
+      refuse_loop("it is scattered, and its parts cannot share a condition", ERROR_SCATTER);
+    }
+    if (use.storage == until.element.storage && use.writes() && use.bytes.contains(bytes)) {
+      exit = {place, bytes.begin - use.bytes.begin, until.comparison, until.value};
+    }
+  });
+  if (!exit) {
+    refuse_loop(fmt::format("its condition is on {}, which none of its kernels writes",
+                            until.element.storage->describe()));
+  }
+  return *exit;
+}
+
+}  // namespace
+
+Repeats::Repeats(const Repetition& repetition) : turns(repetition.turns) {
+  swaps.reserve(repetition.swap.size());
+  for (const auto& [first, second] : repetition.swap) {
+    swaps.emplace_back(Internals::memory(first), Internals::memory(second));
+  }
+  if (const auto& condition = repetition.until) {
+    until = {Internals::memory(condition->element), condition->comparison, condition->value};
+  }
+}
+
+void add_loop(const Repeats& repeats, Work& work) {
+  if (work.steps.front().kernel == nullptr) refuse_loop("only kernels can");
+  if (!repeats.turns && !repeats.until) refuse_loop("it has neither turns nor a condition");
+  Loop loop{.turns = repeats.turns.value_or(std::numeric_limits<std::uint64_t>::max())};
+  add_swaps(repeats, work, loop);
+  if (repeats.until) loop.exit = find_exit(*repeats.until, work);
+  for_each_place(work, [&](Use& use, Loop::Place) {
+    if (loop.turns == 0 && use.access == OVERWRITE) use.access = OUTPUT;
+  });
+  if (const std::string obstacle = examine_joining(work).obstacle; !obstacle.empty()) {
+    refuse_loop(obstacle + "; enqueue it once for each turn");
+  }
+  work.loop = std::make_shared<const Loop>(std::move(loop));
+}
+
+}  // namespace MGL::detail

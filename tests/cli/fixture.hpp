@@ -29,6 +29,7 @@ class User : public testing::Test {
                                                      {"TMPDIR", home},
                                                      {"XDG_RUNTIME_DIR", home},
                                                      {"XDG_CONFIG_HOME", std::nullopt},
+                                                     {"XDG_CACHE_HOME", scratch / "cache"},
                                                      {"VCL_LOG", std::nullopt}});
 };
 

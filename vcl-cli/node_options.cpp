@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include "vcl-cli/node_commands.hpp"
+#include "vcl-wire/config/seconds_check.hpp"
 
 namespace vcl::cli {
 namespace {
@@ -74,7 +75,7 @@ void add_node_commands(CLI::App& app, std::function<int()>& chosen) {
                       [given] { return show_top(given->nodes, given->interval, given->count); });
   top->add_option("--interval", given->interval, "Time between pages")
       ->type_name("SECONDS")
-      ->check(CLI::Range(0.05, 86400.0).description(""))
+      ->check(check_seconds)
       ->capture_default_str();
   top->add_option("--count", given->count, "Stop after so many pages")
       ->type_name("N")
@@ -84,7 +85,7 @@ void add_node_commands(CLI::App& app, std::function<int()>& chosen) {
       [given] { return run_doctor(given->nodes, given->patience); })
       ->add_option("--timeout", given->patience, "How long a driver or a kernel may take")
       ->type_name("SECONDS")
-      ->check(CLI::Range(0.05, 86400.0).description(""))
+      ->check(check_seconds)
       ->capture_default_str();
 
   add("drain", "Ask work to leave a node", drain_help, true,

@@ -6,6 +6,7 @@
 #include "vcl-daemon/worker/main.hpp"
 #include "vcl-wire/config/codecs.hpp"
 #include "vcl-wire/config/handover.hpp"
+#include "vcl-wire/config/seconds_check.hpp"
 #include "vcl-wire/config/settings.hpp"
 
 namespace {
@@ -39,10 +40,12 @@ void add_node_options(CLI::App& app, vcl::daemon::NodeOptions& node) {
                  "From this many degrees Celsius, work is asked to leave until 5 below")
       ->type_name("DEGREES")
       ->check(CLI::Range(1, 126).description(""));
+  app.add_flag("--no-turns", node.no_turns,
+               "Leave it to the drivers to share devices: weights do nothing, leases still hold");
   app.add_option("--turn-limit", node.turn_limit,
                  "How long others wait for a program's running kernels, before theirs start too")
       ->type_name("SECONDS")
-      ->check(CLI::Range(0.01, 86400.0).description(""))
+      ->check(vcl::check_seconds)
       ->capture_default_str();
   app.add_option("--sensors", node.sensors,
                  "Where to find proc/ and sys/, for load, memory and temperature")

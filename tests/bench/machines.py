@@ -71,6 +71,12 @@ class Machine:
             raise BenchError(f"{command[0]} ended with {done.returncode}: {done.stderr.strip()}")
         return done.stdout
 
+    def start(self, command: Command, env: Environment, output: Path) -> subprocess.Popen[bytes]:
+        """Starts a command that writes to a file. The caller must end it."""
+        with output.open("wb") as file:
+            return subprocess.Popen(self._argv(command), env=_environment(env),
+                                    stdin=subprocess.DEVNULL, stdout=file)
+
     @contextlib.contextmanager
     def serve(self, command: Command, port: int, env: Environment | None = None) -> Iterator[None]:
         """Keeps a server running, from the moment that it listens on the port."""

@@ -19,6 +19,7 @@ import overhead
 import recovery
 import report
 import scaling
+import shares
 import tasks
 import tracing
 from machines import BenchError
@@ -42,6 +43,7 @@ EXPERIMENTS: dict[str, Callable[[Settings], report.Figures]] = {
     "figure5": scaling.stencil_figure,
     "fft-curve": scaling.fft_curve,
     "stencil-curve": scaling.stencil_curve,
+    "shares": shares.weights,
     "translation": directives.translation,
     "directives": directives.stencil,
 }

@@ -8,8 +8,8 @@ namespace vcl::daemon {
 namespace {
 
 /// How far a turn may take its client past the next one's debt. Passing a turn idles the device for
-/// about 0.1 ms.
-constexpr double turn_quantum = 10 * millisecond;
+/// some tenths of a millisecond.
+constexpr double turn_quantum = 20 * millisecond;
 constexpr double longest_budget = 200 * millisecond;
 
 /// A client that seldom runs must not gather a claim to the device for long, so debt is forgiven
@@ -23,7 +23,8 @@ void Arbiter::update(Client client, const Demand& demand, std::uint32_t weight, 
   seat.weight = std::clamp(weight, 1U, ClientFacts::max_weight);
   seat.brief = demand.brief;
   if (demand.returned == seat.grant.turn) {
-    if (seat.phase == Seat::Phase::holds) end_turn(seat, std::min(demand.charge, now - seat.since));
+    const std::uint64_t possible = now - seat.since + Grant::longest_pause;
+    if (seat.phase == Seat::Phase::holds) end_turn(seat, std::min(demand.charge, possible));
     if (seat.phase != Seat::Phase::waits) seat.since = now;
     seat.phase = demand.wants ? Seat::Phase::waits : Seat::Phase::away;
     seat.owed = seat.owed && demand.wants;

@@ -18,7 +18,8 @@ inline bool send_datagram(const Descriptor& socket, std::string_view bytes) {
 /// Nothing if none has come, and an empty one if the other end has gone.
 inline std::optional<std::string> receive_datagram(const Descriptor& socket) {
   const ssize_t size = ::recv(socket.get(), nullptr, 0, MSG_DONTWAIT | MSG_PEEK | MSG_TRUNC);
-  if (size < 0 && (errno == EAGAIN || errno == EINTR)) return std::nullopt;
+  // A reset is reported once, ahead of the datagrams that were sent before it.
+  if (size < 0 && (errno == EAGAIN || errno == EINTR || errno == ECONNRESET)) return std::nullopt;
   std::string bytes(size < 0 ? 0 : static_cast<std::size_t>(size), '\0');
   if (::recv(socket.get(), bytes.data(), bytes.size(), MSG_DONTWAIT) != size) bytes.clear();
   return bytes;

@@ -66,7 +66,9 @@ void Steward::hear(Client client) {
   if (tenant.receive()) {
     const Usage& usage = tenant.usage();
     for (std::size_t i = 0; i < arbiters_.size(); ++i) {
-      arbiters_[i].update(client, usage.devices[i].demand, usage.client.weight, clock_now());
+      Demand demand = usage.devices[i].demand;
+      demand.brief = demand.brief || options_.no_turns;
+      arbiters_[i].update(client, demand, usage.client.weight, clock_now());
     }
   } else {
     evict(client);

@@ -153,6 +153,7 @@ class Session final : Channel::Handler {
   void on_parcel(Frame&& parcel) override { peers_.accept(std::move(parcel)); }
 
   void on_drop(Drop kind, const std::string& cause) override {
+    sharing_.report();
     if (kind == Drop::violation) {
       log::error("a worker gave up on its client: {}", cause);
       end_worker(1);

@@ -123,6 +123,7 @@ void Sharing::report() {
   const std::uint64_t now = clock_now();
   const auto interval = static_cast<float>(now - std::exchange(reported_at_, 0));
   for (Share& share : shares_) {
+    share.turn.measure_burst(now);
     const std::uint64_t total = share.turn.busy_time(now);
     const std::uint64_t busy = total - std::exchange(share.reported_busy_time, total);
     share.told.busy = static_cast<float>(busy) / interval;
@@ -150,7 +151,7 @@ Ration::Leave Ration::take() {
   if (std::exchange(woken_, false)) --share_.woken;
   turn.launch(now);
   if (running_++ == 0) {
-    if (now - progressed_ > forgetful_pause) window_ = std::min(window_, first_window);
+    if (now - progressed_ > forgetful_pause) window_ = std::min(window_, window_after_a_pause);
     progressed_ = now;
     unwatched_ = 0;
     sharing_.report_soon();

@@ -25,6 +25,9 @@ class Sharing {
   /// For when storage has been made or released.
   void note_memory(const Quota& quota);
 
+  /// It does this by itself now and then. A worker that may end does it to make the counts whole.
+  void report();
+
  private:
   friend class Ration;
 
@@ -38,7 +41,6 @@ class Sharing {
   };
 
   void hear();
-  void report();
   void report_soon();
   void review(std::uint64_t now);
   void send(std::uint64_t now);
@@ -82,7 +84,7 @@ class Ration {
   friend class Sharing;
 
   static constexpr std::size_t least_window = 2;
-  static constexpr std::size_t first_window = 8;
+  static constexpr std::size_t window_after_a_pause = 8;
   static constexpr std::size_t most_window = 256;
 
   [[nodiscard]] bool ready(std::uint64_t now) const;
@@ -92,7 +94,7 @@ class Ration {
 
   // Under the mutex of `sharing_`.
   std::size_t running_ = 0;
-  std::size_t window_ = first_window;
+  std::size_t window_ = least_window;
   std::size_t unwatched_ = 0;
   bool filled_ = false;
   bool woken_ = false;

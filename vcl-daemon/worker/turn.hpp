@@ -18,6 +18,9 @@ class Turn {
   void launch(std::uint64_t now);
   void retire(std::size_t kernels, std::uint64_t now);
 
+  /// To be called now and then, since a kernel may never retire.
+  void measure_burst(std::uint64_t now);
+
   /// Whether kernels are ready that the driver does not have.
   void set_pending(bool pending) { pending_ = pending; }
 
@@ -43,8 +46,8 @@ class Turn {
   std::uint64_t last_charge_ = 0;
   bool pending_ = false;
   bool unused_ = false;  // a turn is good for one kernel, however short its budget
-  std::uint64_t contested_at_ = 0;
-  std::uint64_t busy_when_contested_ = 0;
+  std::uint64_t charged_from_ = 0;
+  std::uint64_t busy_before_ = 0;
 
   std::size_t running_ = 0;
   std::uint64_t kernels_ = 0;

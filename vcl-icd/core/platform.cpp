@@ -123,7 +123,11 @@ std::size_t Platform::find_more() {
   discover();
   std::size_t found = 0;
   for (std::unique_ptr<Node>& node : find_nodes(nodes_)) {
-    for (const auto& old : nodes_) old->replaced = old->replaced || old->address == node->address;
+    for (const auto& old : nodes_) {
+      if (old->address != node->address) continue;
+      old->replaced = true;
+      old->machine->own_load -= std::exchange(old->state.own_load, 0);
+    }
     const auto is_replaced = [](const auto& device) { return device->node().replaced; };
     std::ranges::copy_if(devices_, std::back_inserter(replaced_), is_replaced);
     std::erase_if(devices_, is_replaced);

@@ -17,6 +17,10 @@ struct Grant {
     revoked,    ///< it was kept too long, and has gone to another
   };
 
+  /// A turn that is contested so soon is charged from its start, since the other client has only
+  /// paused between two kernels.
+  static constexpr std::uint64_t longest_pause = 20 * millisecond;
+
   std::uint32_t turn = 0;  ///< counts the worker's grants for this device
   Kind kind = Kind::open;
   std::uint64_t budget = 0;

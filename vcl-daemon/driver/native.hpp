@@ -69,7 +69,7 @@ class DeferredReleases {
 
   static void run(auto release) {
     if (current_ == nullptr) return release();
-    current_->releases_.emplace_back(release);
+    current_->releases_.emplace_back(std::move(release));
   }
 
  private:

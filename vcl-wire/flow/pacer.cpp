@@ -18,7 +18,7 @@ constexpr std::uint64_t capacity_lifetime = 2000 * millisecond;
 /// While the route has room, a round trip takes `delay_`, so each one widens the window by half or
 /// more.
 std::uint64_t Pacer::window() const {
-  const double bytes = rate_ * static_cast<double>(delay_ + delay_ / 2 + cushion) / 1e9;
+  const double bytes = rate_ * (1.5 * static_cast<double>(delay_) + cushion) / 1e9;
   return static_cast<std::uint64_t>(std::clamp<double>(bytes, least_window, most_window));
 }
 

@@ -70,7 +70,8 @@ void unpack(std::span<const std::byte> packed, std::span<std::byte> into) {
 
 std::optional<Payload> Packer::pack_if_faster(std::span<const std::byte> chunk, double capacity) {
   if (!winning_) {
-    if (rest_ > 0 && --rest_ > 0) return std::nullopt;
+    rest_ -= std::min(rest_, 1U);
+    if (rest_ > 0) return std::nullopt;
     if (!try_packing(chunk.first(std::min(chunk.size(), sample_size)), capacity).won) {
       rest_ = chunks_between_samples;
       return std::nullopt;

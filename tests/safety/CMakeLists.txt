@@ -10,6 +10,6 @@ vcl_add_test(safety
   SOURCES confinement_test.cpp endurance_test.cpp intruder_test.cpp keys_test.cpp limits_test.cpp
           network.cpp network_test.cpp raw_session.cpp session_test.cpp
   LIBRARIES vcl-test-support OpenSSL::SSL
-  TIMEOUT 900) # for ./dev endure
+  TIMEOUT 1200) # for ./dev endure
 set_target_properties(safety PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 add_dependencies(safety safety-client icd-client vcl vcld vcl-icd)

@@ -2,19 +2,15 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
-
 #include "tests/support/socket.hpp"
 
 namespace vcl::test {
 
 Call call_to(const Node& node, const std::string& key_file, Role role) {
-  Call call{{node.endpoint(), "", TransportChoice::tcp, {}, load_key_file(key_file)},
-            role,
-            SiteId::client,
-            SiteId{1}};
-  std::copy_n(random_key().bytes.begin(), call.ticket.session.size(), call.ticket.session.begin());
-  return call;
+  return {{node.endpoint(), "", TransportChoice::tcp, random_session_id(), load_key_file(key_file)},
+          role,
+          SiteId::client,
+          SiteId{1}};
 }
 
 Dialed dial_once(const Call& call) { return std::move(vcl::dial({&call, 1}, patience).front()); }

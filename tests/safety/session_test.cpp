@@ -3,6 +3,7 @@
 
 #include "tests/safety/raw_session.hpp"
 #include "tests/safety/support.hpp"
+#include "vcl-wire/auth/handshake.hpp"
 
 namespace vcl::test {
 namespace {
@@ -27,6 +28,29 @@ TEST(Sessions, ATransferThatIsCutGoesOnFromWhereItStopped) {
   bytes[0] = 2;
   expect_one_pass(cluster.node(1).client_link(), Direction::down,
                   [&] { EXPECT_TRUE(read<std::uint8_t>(rig.queues[1], buffer) == bytes); });
+}
+
+TEST(Sessions, AFirstHandshakeThatIsCutIsMadeAgain) {
+  Cluster cluster(counted(2));
+  Link& to_node = cluster.node(0).client_link();
+  Link& between = cluster.node(1).peer_link();
+  ASSERT_EQ(run(client(cluster, "list")).out, "01\n");
+  const std::uint64_t facts = to_node.traffic().bytes_down;
+
+  // In the devices' facts, and in the verdict on a session that the node has already opened.
+  for (const std::uint64_t bytes : {facts / 2, facts + sizeof(Challenge) + 10}) {
+    const Traffic before = to_node.traffic();
+    to_node.cut_after(bytes, Direction::down);
+    between.cut_after(sizeof(Proof) / 2);
+    Working program(cluster, "churn");
+    to_node.cut();
+    expect_unharmed(program);
+    const Outcome outcome = run(client(cluster, "count"));
+    EXPECT_THAT(outcome.out, testing::StartsWith("2 devices\n"));
+    EXPECT_EQ(outcome.err, "");
+    EXPECT_EQ((to_node.traffic() - before).cuts, 1U);
+  }
+  EXPECT_EQ(between.traffic().cuts, 2U);
 }
 
 TEST(Sessions, SilenceForHalfTheTimeoutIsOnlyADelay) {

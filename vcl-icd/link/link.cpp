@@ -28,6 +28,7 @@ void print_kernel_output(const std::string& text) {
 Call resumption_of(Call call, const Dialed& dialed) {
   call.role = Role::resume;
   call.ticket.transport = dialed.transport;
+  call.ticket.session = dialed.session;
   call.ticket.key = dialed.session_key;
   return call;
 }

@@ -227,8 +227,7 @@ void open_sessions(std::span<Node* const> nodes) {
   for (Node* node : nodes) {
     if (node->connected() || node->replaced || std::ranges::count(called, node) > 0) continue;
     Call call{node->ticket(settings().transport), Role::open, SiteId::client, run.new_site()};
-    std::copy_n(random_key().bytes.begin(), call.ticket.session.size(),
-                call.ticket.session.begin());
+    call.ticket.session = random_session_id();
     called.push_back(node);
     calls.push_back(std::move(call));
   }

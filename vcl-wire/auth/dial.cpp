@@ -26,27 +26,45 @@ class Caller {
       : call_(call), result_(result), socket_(io) {}
 
   asio::awaitable<void> run() {
-    try {
-      co_await connect();
-      co_await prove();
-      result_.socket = Descriptor(socket_.release());
-    } catch (const boost::system::system_error& error) {
-      result_.error = explain(error.code());
-      result_.absent = error.code() == asio::error::connection_refused || is_mute(error.code());
-    } catch (const std::exception& error) {
-      result_.error = error.what();
+    constexpr int most_attempts = 5;
+    result_.session = call_.ticket.session;
+    for (int attempt = 1; attempt <= most_attempts; ++attempt) {
+      const bool dropped = co_await call_once();
+      if (!dropped) break;
+      // The node may have opened that session, whose key this end will never learn.
+      if (call_.role == Role::open) result_.session = random_session_id();
     }
     stage_ = nullptr;
   }
 
   /// Says how far an unfinished call had come.
   void give_up(milliseconds deadline) {
-    if (stage_ == nullptr) return;
+    if (stage_ == nullptr || !result_.error.empty()) return;
     result_.error =
         fmt::format("{} within {} s", stage_, static_cast<double>(deadline.count()) / 1e3);
   }
 
  private:
+  /// Returns whether the connection was made and then dropped.
+  asio::awaitable<bool> call_once() {
+    greeted_ = crowded_ = result_.absent = false;
+    try {
+      co_await connect();
+      co_await prove();
+      result_.socket = Descriptor(socket_.release());
+      result_.error.clear();
+    } catch (const boost::system::system_error& error) {
+      const boost::system::error_code code = error.code();
+      result_.error = explain(code);
+      result_.absent = code == asio::error::connection_refused || is_mute(code);
+      co_return code == asio::error::eof || code == asio::error::connection_reset ||
+          code == asio::error::broken_pipe;
+    } catch (const std::exception& error) {
+      result_.error = error.what();
+    }
+    co_return crowded_;
+  }
+
   /// A daemon speaks first, and at once.
   [[nodiscard]] bool is_mute(const boost::system::error_code& error) const {
     return !greeted_ && (error == asio::error::eof || error == asio::error::connection_reset);
@@ -134,7 +152,7 @@ class Caller {
 
     stage_ = "it did not finish the greeting";
     result_.stage = CallStage::greeting;
-    const Claim claim{call_.role, result_.transport, call_.ticket.session, call_.from, call_.to};
+    const Claim claim{call_.role, result_.transport, result_.session, call_.from, call_.to};
     const Transcript transcript(call_.ticket.key, challenge, claim);
     const auto asked = steady_clock::now();
     co_await asio::async_write(socket_, asio::buffer(bytes_of(transcript.proof())),
@@ -142,6 +160,7 @@ class Caller {
     Verdict verdict{};
     co_await read_into(socket_, verdict);
     result_.refused = verdict.is_final();
+    crowded_ = verdict.kind == Verdict::Kind::crowded;
     result_.round_trip = steady_clock::now() - asked;
     result_.stage = CallStage::proving;
     transcript.check(verdict);
@@ -166,9 +185,16 @@ class Caller {
   const char* stage_ = "it was not called";  // null once it has ended
   bool resolving_ = false;
   bool greeted_ = false;
+  bool crowded_ = false;
 };
 
 }  // namespace
+
+SessionId random_session_id() {
+  SessionId session{};
+  std::copy_n(random_key().bytes.begin(), session.size(), session.begin());
+  return session;
+}
 
 std::vector<Dialed> dial(std::span<const Call> calls, milliseconds deadline) {
   std::vector<Dialed> results(calls.size());

@@ -29,6 +29,7 @@ struct Dialed {
 
   Descriptor socket;
   TransportChoice transport{};  ///< never `automatic`
+  SessionId session{};
   Key link_key;
   Key session_key;
   Welcome welcome;
@@ -37,7 +38,10 @@ struct Dialed {
   std::chrono::nanoseconds round_trip{};  ///< from the proof to the verdict
 };
 
-/// Makes all the calls at once, on this thread, and returns within `deadline`.
+SessionId random_session_id();
+
+/// Makes all the calls at once, on this thread, and returns within `deadline`. One whose connection
+/// drops is made again a few times; if it opens a session, then under a fresh id.
 std::vector<Dialed> dial(std::span<const Call> calls, std::chrono::milliseconds deadline);
 
 /// Calls again and again to mend a dropped link, until the node answers or `patience` runs out.

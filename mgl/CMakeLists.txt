@@ -25,8 +25,9 @@ add_library(mgl SHARED
   backend/host_backend.cpp backend/host_call.cpp backend/input_check.cpp
   backend/opencl/admission.cpp backend/opencl/cl.cpp backend/opencl/commands.cpp
   backend/opencl/opencl_backend.cpp backend/opencl/platform.cpp backend/opencl/programs.cpp
-  backend/opencl/signature.cpp backend/opencl/lanes.cpp backend/opencl/sequences.cpp
-  backend/opencl/roster.cpp backend/opencl/scout.cpp backend/opencl/node_commands.cpp
+  backend/opencl/signature.cpp backend/opencl/lanes.cpp backend/opencl/lane_ends.cpp
+  backend/opencl/sequences.cpp backend/opencl/roster.cpp backend/opencl/scout.cpp
+  backend/opencl/node_commands.cpp
   backend/opencl/checkpoints.cpp backend/opencl/recovery.cpp backend/opencl/replay.cpp
   backend/trace.cpp runtime/repeats.cpp)
 add_library(MGL::mgl ALIAS mgl)

@@ -13,9 +13,11 @@ from settings import Settings, note
 NODES = 4
 SIDE = 2048
 STEP = 0.010  # seconds, on all the nodes together
-WAYS = {"recovery off": {"MGL_RECOVERY": "off"},
-        "default": {},
-        "checkpoints as often as allowed": {"MGL_CHECKPOINT_INTERVAL": "0.001"}}
+WAYS: dict[str, Environment] = {
+    "recovery off": {"MGL_RECOVERY": "off"},
+    "default": {},
+    "checkpoints as often as allowed": {"MGL_CHECKPOINT_INTERVAL": "0.001"},
+}
 
 
 def _stencil(platform: Platform, way: Environment, steps: int) -> tuple[float, int]:
@@ -34,7 +36,8 @@ def _stencil(platform: Platform, way: Environment, steps: int) -> tuple[float, i
 def checkpoints(settings: Settings) -> Figures:
     """Stencil2D with and without checkpoints (simulated)"""
     rows = []
-    with platforms.vcl_remote(NODES, platforms.paced(STEP * NODES / SIDE**2 * 1e9), 1e9) as platform:
+    driver = platforms.paced(STEP * NODES / SIDE**2 * 1e9)
+    with platforms.vcl_remote(NODES, driver, 1e9) as platform:
         for steps in (20, 1000):
             runs: dict[str, list[tuple[float, int]]] = {name: [] for name in WAYS}
             for round_ in range(settings.rounds):

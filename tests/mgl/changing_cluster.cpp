@@ -19,6 +19,8 @@ void ChangingCluster::start_nodes(std::size_t count, std::optional<std::size_t> 
     spec.nodes.back().environment["PACED_NS_PER_ITEM"] = ns_per_item;
   }
   cluster_.emplace(spec);
+  cluster_->allow_in_log(
+      "sendmsg: Broken pipe");  // from a spare worker, whose daemon was killed as it started
   list(listed.value_or(count));
   export_environment(cluster_->client_environment(
       {{"VCL_NODES", "@" + scratch_ / "nodes"}, {"VCL_NODE_TIMEOUT", "5s"}}));

@@ -236,6 +236,18 @@ TEST_F(Recovery, ATaskThatKillsEveryWorkerFailsAndTheRestOfTheJobEnds) {
   EXPECT_TRUE(comes_to_be(0, DEVICE_READY) && comes_to_be(1, DEVICE_READY));
 }
 
+TEST_F(Recovery, ANodeThatDiesJustBeforeTheContextIsMadeJoinsWhenItIsBack) {
+  start_nodes(2);
+  ASSERT_TRUE(Context::HasBackend("OpenCL"));
+  cluster_->node(0).kill();
+  Context::CreateContext("OpenCL");
+  ASSERT_EQ(Context::GetDevices().size(), 1U);
+  cluster_->node(0).restart();
+  ASSERT_TRUE(comes_to_be(1, DEVICE_READY));
+  EXPECT_EQ(devices_of(MGL::Run(on(1), kernel("fill"), 1, out(Array<unsigned>(1)), 1)),
+            std::set{1});
+}
+
 TEST_F(Recovery, ALoneNodeThatComesBackInTimeFinishesTheJob) {
   start(1, {.node_wait = 120});
   const Array<unsigned> x(10);
@@ -283,6 +295,30 @@ TEST_F(Recovery, WithNoDeviceLeftTheErrorsNameTheBuffers) {
   expect_error([&] { static_cast<void>(done.Read()); }, ERROR_DEVICE, {"buffer 'done' was lost"});
   expect_error([&] { MGL::Run(kernel("fill"), 1, overwrite(done), 1).Finish(); }, ERROR_DEVICE,
                {"every device that can run it is lost"});
+}
+
+TEST_F(Recovery, WithNoDeviceLeftAHostImplementationRuns) {
+  start(1, {.node_wait = 0});
+  const Array<unsigned> x(1);
+  kernel("add").Build();
+  kill_and_recover(0);
+  Task task(kernel("add"), 1, {inout(x), 1U});
+  MGL::Run(task.SetHostImplementation([](auto arguments) { arguments[0][0] = std::byte{1}; }));
+  EXPECT_EQ(devices_of(task), std::set{Execution::host});
+}
+
+TEST(RecoverySettings, ThatMakeNoSenseAreRefusedByName) {
+  for (const auto& [variable, value] : {std::pair("MGL_CHECKPOINT_INTERVAL", "soon"),
+                                        {"MGL_CHECKPOINT_INTERVAL", "-1"},
+                                        {"MGL_NODE_WAIT", "nan"},
+                                        {"MGL_STOP_IDLE", "1e300"},
+                                        {"MGL_TRIES", "0"},
+                                        {"MGL_RECOVERY", "maybe"},
+                                        {"MGL_STOP_COMMAND", "true"}}) {
+    vcl::test::export_environment({{variable, value}});
+    expect_error([] { Context::CreateContext("Host"); }, ERROR_CONTEXT, {variable});
+    vcl::test::export_environment({{variable, std::nullopt}});
+  }
 }
 
 TEST_F(Recovery, MemoryStaysFlatOverManyTasksAndTheyCanStillBeRecovered) {

@@ -1,4 +1,7 @@
 // The ports' results and traffic on real daemons.
+#include <map>
+#include <nlohmann/json.hpp>
+
 #include "tests/shoc/ports.hpp"
 
 namespace vcl::test {
@@ -55,6 +58,26 @@ TEST_F(Ports, MoreStepsSendNoMatrixDataOverTheClientsLinks) {
   const std::uint64_t for_few = bytes_for("--iterations=2");
   // One boundary is 32 KiB.
   EXPECT_LT(bytes_for("--iterations=52"), for_few + 50 * 4096);
+}
+
+TEST_F(Ports, TheTraceHasTheTasksNamesAndWhatEachFollows) {
+  const Cluster cluster(1);
+  use(cluster);
+  environment_["VCL_TRACE"] = scratch_ / "trace.json";
+  const Outcome outcome =
+      stencil({"--rows=8", "--cols=8", "--iterations=3", "-n1", "-w0", "--precision=single"});
+  ASSERT_EQ(outcome.status, 0) << outcome;
+
+  const auto trace = nlohmann::json::parse(read_file(scratch_ / "trace.json"));
+  std::map<int, std::vector<int>> steps;
+  for (const auto& event : trace.at("traceEvents")) {
+    if (event.value("cat", "") != "kernel" || event.at("args").value("task", "") != "stencil")
+      continue;
+    const auto& task = event.at("args");
+    steps[task.at("task_id").get<int>()] = task.at("after").get<std::vector<int>>();
+  }
+  ASSERT_EQ(steps.size(), 3U);
+  EXPECT_THAT(steps.rbegin()->second, testing::Contains(std::next(steps.rbegin())->first));
 }
 
 TEST_F(Ports, FftGivesEveryNodeTheSignalAndSendsItOnce) {

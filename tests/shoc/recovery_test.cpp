@@ -14,6 +14,8 @@ TEST_F(Ports, TheStencilGivesTheSameBitsWhenOneOfFourNodesIsKilled) {
       .nodes = std::vector(4, NodeSpec{.environment = {{"POCL_WORK_GROUP_SPECIALIZATION", "0"}}}),
       .client_links = LinkShape{}});
   use(cluster);
+  cluster.allow_in_log(
+      "sendmsg: Broken pipe");  // from a spare worker, whose daemon was killed as it started
   environment_["MGL_PLACEMENT"] = "round-robin";  // so small a matrix would stay on one node
   const std::string input = write_input(random_floats(130 * 130));
   const auto run_stencil = [&](unsigned seed) {

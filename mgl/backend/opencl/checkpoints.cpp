@@ -161,8 +161,10 @@ void Checkpoints::conclude() {
     journal_.add_values(position_, values_);
     journal_.end_checkpoint(position_);
     const double cost = seconds_taken({job_->executions.data(), job_->executions.size()});
-    if (bytes_ >= mebibyte && cost > 0) bytes_per_second_ = static_cast<double>(bytes_) / cost;
-    pause_ = thrift * cost;
+    // What a small one takes is delay, which holds up no kernel and must not let the journal grow.
+    const bool is_large = bytes_ >= mebibyte && cost > 0;
+    if (is_large) bytes_per_second_ = static_cast<double>(bytes_) / cost;
+    pause_ = is_large ? thrift * cost : 0;
     last_ = Clock::now();
     ++count_;
     is_fresh_ = true;

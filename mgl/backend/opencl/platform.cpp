@@ -57,6 +57,7 @@ Platform Platform::choose(const Options& options) {
           fmt::format("; platform '{}' does not match '{}'", platform.name, options.platform);
       continue;
     }
+    platform.has_states = platform.has_extension("cl_vcl_node_state");
     add_devices(platform, options);
     if (platform.devices.empty()) {
       passed_over += fmt::format("; platform '{}' has none", platform.name);
@@ -77,10 +78,16 @@ bool Platform::has_extension(std::string_view extension) const {
          std::string::npos;
 }
 
+cl_node_flags_vcl Platform::flags_of(cl_device_id device) const {
+  if (!is_available(device)) return CL_NODE_LOST_VCL;
+  if (!has_states) return 0;
+  return cl::query<cl_node_state_vcl>(clGetDeviceInfo, device, CL_DEVICE_NODE_STATE_VCL).flags;
+}
+
 std::vector<cl_device_id> Platform::usable_devices() const {
   auto found = list_of<cl_device_id>(clGetDeviceIDs, id, CL_DEVICE_TYPE_ALL);
-  std::erase_if(found, [](cl_device_id device) {
-    return !is_available(device) ||
+  std::erase_if(found, [this](cl_device_id device) {
+    return (flags_of(device) & CL_NODE_LOST_VCL) != 0 ||
            cl::query<cl_bool>(clGetDeviceInfo, device, CL_DEVICE_COMPILER_AVAILABLE) == CL_FALSE;
   });
   return found;
@@ -117,6 +124,11 @@ bool is_same_model(const DeviceInfo& a, const DeviceInfo& b) {
 
 bool is_available(cl_device_id device) {
   return cl::query<cl_bool>(clGetDeviceInfo, device, CL_DEVICE_AVAILABLE) != CL_FALSE;
+}
+
+Error on_device(const Error& error, const DeviceInfo& device) {
+  if (error.GetCode() != ERROR_DEVICE) return error;
+  return {ERROR_DEVICE, fmt::format("{} on {}", error.what(), describe(device))};
 }
 
 std::string describe(const DeviceInfo& device) {

@@ -34,6 +34,7 @@ struct Platform {
   /// All its devices that can run kernels now, and the facts of one.
   [[nodiscard]] std::vector<cl_device_id> usable_devices() const;
   [[nodiscard]] DeviceInfo info_of(cl_device_id device, const Options& options) const;
+  [[nodiscard]] cl_node_flags_vcl flags_of(cl_device_id device) const;
   /// Whether its devices are on nodes, which can be lost.
   [[nodiscard]] bool has_nodes() const { return has_extension("cl_vcl_node_info"); }
 
@@ -41,12 +42,16 @@ struct Platform {
   std::string name;
   std::vector<cl_device_id> devices;
   std::vector<DeviceInfo> infos;  ///< One for each of `devices`.
+  bool has_states = false;        ///< It tells of its nodes' states, and finds new ones.
 };
 
 bool is_available(cl_device_id device);
 
 /// Whether one build serves both.
 bool is_same_model(const DeviceInfo& a, const DeviceInfo& b);
+
+/// `error`, with the device's name if the device is to blame.
+Error on_device(const Error& error, const DeviceInfo& device);
 
 /// The device's name, and its node's if it has one.
 std::string describe(const DeviceInfo& device);

@@ -35,22 +35,36 @@ cl::Context make_context(const Platform& platform) {
   return context;
 }
 
+// A node may have died since the platform heard of it.
+cl::Context open_context(Platform& platform, const Options& options) {
+  while (true) {
+    try {
+      return make_context(platform);
+    } catch (const Error&) {
+      if (platform.usable_devices().empty()) throw;
+      Platform rest = Platform::choose(options);
+      if (rest.devices == platform.devices) throw;
+      platform = std::move(rest);
+    }
+  }
+}
+
 }  // namespace
 
 Roster::Roster(BackendHub& hub, const Options& options)
     : hub_(hub),
       platform_(Platform::choose(options)),
-      has_states_(platform_.has_extension("cl_vcl_node_state")),
-      context_(make_context(platform_)),
+      context_(open_context(platform_, options)),
       devices_(platform_.infos),
       members_(devices_.size()) {
-  if (has_states_) {
+  if (platform_.has_states) {
     clSetNodeCallbackVCL_fn set_callback = nullptr;
     platform_.find("clSetNodeCallbackVCL", set_callback);
     set_callback(context_.get(), count_node_news, &hub_);
   }
   seats_.reserve(devices_.size());
-  for (cl_device_id handle : platform_.devices) seats_.push_back({handle, flags_of(handle)});
+  for (cl_device_id handle : platform_.devices)
+    seats_.push_back({handle, platform_.flags_of(handle)});
   refresh();
   publish();
 }
@@ -82,18 +96,12 @@ std::string_view Roster::why_drained(DeviceIndex device) const {
   return (flags & CL_NODE_OVERHEATED_VCL) != 0 ? "is too hot" : "is about to stop";
 }
 
-cl_node_flags_vcl Roster::flags_of(cl_device_id handle) const {
-  if (!is_available(handle)) return CL_NODE_LOST_VCL;
-  if (!has_states_) return 0;
-  return cl::query<cl_node_state_vcl>(clGetDeviceInfo, handle, CL_DEVICE_NODE_STATE_VCL).flags;
-}
-
 void Roster::refresh() {
   const Clock::time_point now = Clock::now();
   for (DeviceIndex device = 0; device < seats_.size(); ++device) {
     if (devices_[device].state == DEVICE_LOST) continue;
     Seat& seat = seats_[device];
-    const cl_node_flags_vcl before = std::exchange(seat.flags, flags_of(seat.handle));
+    const cl_node_flags_vcl before = std::exchange(seat.flags, platform_.flags_of(seat.handle));
     if (((before ^ seat.flags) & CL_NODE_OVERLOADED_VCL) != 0) loads_changed_ = now;
   }
 
@@ -158,7 +166,7 @@ void Roster::seat(const Member& member) {
     seats_.emplace_back();
   }
   devices_[member.index] = member.info;
-  const cl_node_flags_vcl flags = flags_of(member.handle);
+  const cl_node_flags_vcl flags = platform_.flags_of(member.handle);
   seats_[member.index] = {member.handle, flags, (flags & CL_NODE_OVERLOADED_VCL) != 0};
   ++members_;
   refresh();

@@ -70,12 +70,10 @@ class Roster {
     bool retired = false;
   };
 
-  [[nodiscard]] cl_node_flags_vcl flags_of(cl_device_id handle) const;
   void publish();
 
   BackendHub& hub_;
-  const Platform platform_;
-  const bool has_states_;
+  Platform platform_;  // settled once the context is made
   cl::Context context_;
   std::vector<DeviceInfo> devices_;
   std::vector<Seat> seats_;

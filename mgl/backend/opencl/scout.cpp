@@ -8,6 +8,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Clock::duration time_between_looks = 1s;
+constexpr Clock::duration rest_on_refusal = 30s;  // the platform logs each one
 constexpr Clock::duration longest_wind_down = 30s;
 
 }  // namespace
@@ -20,7 +21,7 @@ Scout::Scout(BackendHub& hub, Listener& listener, Roster& roster, Programs& prog
       programs_(programs),
       options_(options),
       commands_(options) {
-  if (!roster.platform().has_extension("cl_vcl_node_state")) return;
+  if (!roster.platform().has_states) return;
   roster.platform().find("clFindNodesVCL", find_nodes_);
   roster.platform().find("clAddContextDevicesVCL", add_devices_);
   thread_ = std::thread([this] { keep_looking(); });
@@ -51,12 +52,17 @@ void Scout::keep_looking() {
 void Scout::look() {
   find_nodes_(roster_.platform().id, nullptr);
   std::vector<cl_device_id> handles = roster_.platform().usable_devices();
+  std::erase_if(refusals_,
+                [](const auto& at) { return Clock::now() - at.second > rest_on_refusal; });
+  std::erase_if(handles, [&](cl_device_id handle) { return refusals_.contains(handle); });
   std::vector<Member> members = choose(handles);
   // One node that refuses must not keep out the others.
   handles.clear();
   for (const Member& member : members) {
     if (add_devices_(roster_.context(), 1, &member.handle) == CL_SUCCESS) {
       handles.push_back(member.handle);
+    } else {
+      refusals_[member.handle] = Clock::now();
     }
   }
   if (handles.size() != members.size()) members = choose(handles);

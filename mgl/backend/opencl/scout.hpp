@@ -3,6 +3,7 @@
 #include <mgl/context.hpp>
 
 #include <atomic>
+#include <map>
 #include <thread>
 #include <vector>
 
@@ -56,6 +57,7 @@ class Scout {
   NodeCommands commands_;
   clFindNodesVCL_fn find_nodes_ = nullptr;
   clAddContextDevicesVCL_fn add_devices_ = nullptr;
+  std::map<cl_device_id, Clock::time_point> refusals_;
   Bell bell_;
   std::atomic<bool> stopping_ = false;
   std::thread thread_;

@@ -1,0 +1,185 @@
+// How the lanes learn that operations have ended, and what follows from that.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "mgl/backend/opencl/lanes.hpp"
+
+namespace MGL::detail {
+namespace {
+
+// A wake-up for every operation would cost more than short ones do.
+constexpr std::size_t wake_ups_for_a_lane = 8;
+
+std::string describe_command(const Operation* operation) {
+  if (operation == nullptr) return "the kernel";
+  const auto* transfer = std::get_if<Transfer>(&operation->action);
+  return transfer != nullptr ? "a transfer of " + transfer->storage->describe()
+                             : "clearing a buffer";
+}
+
+cl_int status_of(const cl::Event& event) {
+  return event ? cl::query<cl_int>(clGetEventInfo, event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS)
+               : CL_COMPLETE;
+}
+
+double seconds_between(cl_ulong from, cl_ulong to) {
+  return to > from ? std::chrono::duration<double>(std::chrono::nanoseconds(to - from)).count() : 0;
+}
+
+// The device's clock gives only differences, so its times are counted from the enqueueing.
+Execution execution_of(cl_event first, cl_event last, double enqueued_at) {
+  const auto time = [&](cl_event event, cl_profiling_info name) {
+    return cl::query<cl_ulong>(clGetEventProfilingInfo, event, name);
+  };
+  const cl_ulong started = time(first, CL_PROFILING_COMMAND_START);
+  const double start =
+      enqueued_at + seconds_between(time(first, CL_PROFILING_COMMAND_QUEUED), started);
+  return {.start = start,
+          .end = start + seconds_between(started, time(last, CL_PROFILING_COMMAND_END))};
+}
+
+void CL_CALLBACK ring_callers(cl_event /*event*/, cl_int /*status*/, void* data) {
+  auto& hub = *static_cast<BackendHub*>(data);
+  if (!hub.callers.ring()) hub.background.ring();
+}
+
+void CL_CALLBACK ring_background(cl_event /*event*/, cl_int /*status*/, void* hub) {
+  static_cast<BackendHub*>(hub)->background.ring();
+}
+
+}  // namespace
+
+void Lanes::flush() {
+  for (LaneState& lane : lanes_) {
+    if (!std::exchange(lane.flushed, true) && lane.queue) clFlush(lane.queue.get());
+  }
+}
+
+void Lanes::hurry(Job& job) {
+  // The last operation in a lane stands for those before it.
+  boost::container::small_vector<Lane, 4> seen;
+  for (const OperationId operation : std::views::reverse(job.operations)) {
+    if (std::ranges::find(seen, operation.lane) != seen.end()) continue;
+    seen.push_back(operation.lane);
+    if (Pending* pending = find(operation)) hurry(*pending);
+  }
+  if (job.outstanding != 0) flush();
+}
+
+void Lanes::hurry(Pending& pending) {
+  if (!pending.event || std::exchange(pending.watched, true)) return;
+  clSetEventCallback(pending.event.get(), CL_COMPLETE, ring_callers, &hub_);
+}
+
+void Lanes::watch() {
+  for (LaneState& lane : lanes_) {
+    if (lane.pending.empty() || lane.watched >= lane.pending.front().id.number) continue;
+    const Pending& next =
+        lane.pending[lane.looping ? 0 : lane.pending.size() / wake_ups_for_a_lane];
+    lane.watched = next.id.number;
+    if (next.event) {
+      clSetEventCallback(next.event.get(), CL_COMPLETE, ring_background, &hub_);
+    } else {
+      lane.watched = 0;
+    }
+  }
+  flush();
+}
+
+bool Lanes::poll() {
+  if (pending_ == 0) return false;
+  flush();
+  bool retired = false;
+  for (LaneState& lane : lanes_) {
+    while (!lane.pending.empty() && retire_front(lane)) retired = true;
+  }
+  return retired;
+}
+
+// Its last batch is complete. Returns whether it has enqueued another.
+bool Lanes::advance_loop(Pending& pending) {
+  if (!pending.loop || pending.loop->is_all_enqueued() || pending.error) return false;
+  if (pending.waiters.front()->failure) return false;  // its exit may never be taken
+  LaneState& lane = lanes_[pending.id.lane];
+  const DeviceIndex device = device_of(pending.id.lane);
+  const Target target{lane.queue.get(), device};
+  try {
+    pending.event = pending.loop->advance(target);
+  } catch (const Error& error) {
+    pending.error = std::make_unique<Error>(on_device(error, roster_.devices()[device]));
+    pending.interrupted = blame(*pending.error, *pending.waiters.front());
+    pending.event = Commands::marker(target);
+  }
+  lane.watched = 0;
+  clFlush(lane.queue.get());
+  return true;
+}
+
+bool Lanes::retire_front(LaneState& lane) {
+  const cl_int status = status_of(lane.pending.front().event);
+  if (status > CL_COMPLETE) return false;
+  if (status == CL_COMPLETE && advance_loop(lane.pending.front())) return false;
+
+  Pending done = std::move(lane.pending.front());
+  lane.pending.pop_front();
+  lane.looping &= !lane.pending.empty();
+  --pending_;
+  for (std::size_t left = done.count; left != 0; --left) {
+    planner_.complete({done.id.lane, done.id.number - left + 1});
+  }
+  const bool failed = status != CL_COMPLETE || done.error;
+  if (done.timed) links_.end(*done.timed, !failed, seconds_since(epoch_));
+  failed ? note_failure(done, status) : note_time(done);
+  for (Job* job : done.waiters) {
+    if (--job->outstanding == 0) listener_.ended(*job);
+  }
+  return true;
+}
+
+void Lanes::note_time(const Pending& done) {
+  const LaneKind kind = kind_of_lane(done.id.lane);
+  Job& owner = *done.waiters.front();
+  if (owner.failure || (kind != LaneKind::compute && kind != LaneKind::saving)) return;
+  cl_event last = done.sequence ? done.sequence.get() : done.event.get();
+  cl_event first = done.loop && done.loop->first() != nullptr ? done.loop->first() : last;
+  Execution execution = execution_of(first, last, done.enqueued_at);
+  execution.device = static_cast<int>(device_of(done.id.lane));
+  execution.part = static_cast<int>(done.part);
+  // A device's own time for a download leaves out the network.
+  if (kind == LaneKind::saving) execution.end = seconds_since(epoch_);
+  owner.executions.push_back(execution);
+}
+
+void Lanes::note_failure(Pending& done, cl_int status) {
+  const DeviceIndex device = device_of(done.id.lane);
+  Job& owner = *done.waiters.front();
+  if (!done.error) {
+    const Error error(ERROR_DEVICE,
+                      fmt::format("{} failed with {}", describe_command(done.to_undo.get()),
+                                  cl::error_name(status)));
+    done.error = std::make_unique<Error>(on_device(error, roster_.devices()[device]));
+    done.interrupted = blame(*done.error, owner);
+    if (!done.interrupted && done.to_undo) run(planner_.undo(*done.to_undo));
+  }
+  for (Job* job : done.waiters) {
+    if (!done.interrupted) job->fail(*done.error);
+    if (done.interrupted && !job->interruption) {
+      job->interruption = std::make_unique<Error>(*done.error);
+    }
+  }
+
+  const auto* transfer = done.to_undo ? std::get_if<Transfer>(&done.to_undo->action) : nullptr;
+  if (kind_of_lane(done.id.lane) == LaneKind::saving) broken_images_.push_back(transfer->image);
+  if (!done.interrupted) return;
+  Casualty casualty{device, owner.position, !done.to_undo};
+  casualty.spoiled = std::move(done.written);
+  if (transfer != nullptr) casualty.spoiled.push_back(transfer->to.allocation);
+  if (!done.to_undo && !owner.upkeep) casualty.part = done.part;
+  casualty.operation = std::move(done.to_undo);
+  casualties_.push_back(std::move(casualty));
+}
+
+}  // namespace MGL::detail

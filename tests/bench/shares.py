@@ -58,8 +58,9 @@ def weights(settings: Settings) -> Figures:
         note(" against ".join(habits))
         rounds = [_divide(case) for _ in range(settings.rounds)]
         ratios = [heavy / light for light, heavy in rounds]
+        busy = statistics.median(light + heavy for light, heavy in rounds)
         rows.append([*habits,
                      f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
-                     f"{statistics.median(map(sum, rounds)):.1%}"])
+                     f"{busy:.1%}"])
     heads = ["weight 1", "weight 3", "ratio of device time (simulated)", "device busy"]
     return [table(heads, rows)]

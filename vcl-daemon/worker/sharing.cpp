@@ -1,7 +1,6 @@
 #include "vcl-daemon/worker/sharing.hpp"
 
 #include <algorithm>
-#include <tuple>
 
 #include "vcl-daemon/node/datagram.hpp"
 #include "vcl-daemon/worker/crew.hpp"
@@ -17,6 +16,12 @@ constexpr std::uint64_t backlog_shared = 10 * millisecond;
 
 /// After such a pause, the next kernels may be quite unlike the last.
 constexpr std::uint64_t forgetful_pause = 10 * millisecond;
+
+/// That a client has become brief matters only to others, so alone it waits for the next report.
+bool is_urgent(const Demand& told, const Demand& now, bool shared) {
+  return told.returned != now.returned || told.wants != now.wants ||
+         (told.brief != now.brief && (shared || !now.brief));
+}
 
 }  // namespace
 
@@ -78,7 +83,6 @@ void Sharing::hear() {
 
 /// Wakes the queues that can go on, and tells the listener what it must know at once.
 void Sharing::review(std::uint64_t now) {
-  const auto urgent = [](const Demand& of) { return std::tuple(of.returned, of.wants, of.brief); };
   std::optional<std::uint64_t> next;
   bool changed = false;
   for (Share& share : shares_) {
@@ -91,7 +95,7 @@ void Sharing::review(std::uint64_t now) {
       Crew::defer(entry.second);
       return true;
     });
-    changed = changed || urgent(share.turn.demand()) != urgent(share.told.demand);
+    changed = changed || is_urgent(share.told.demand, share.turn.demand(), share.shared);
   }
   if (next) review_timer_.start(std::chrono::nanoseconds(*next - now));
   if (changed) send(now);

@@ -11,7 +11,7 @@ namespace vcl::daemon {
 class Ration;
 
 /// A worker's dealings with its listener: turns on the devices, leases, its usage, and the node's
-/// state for its client. While nobody else wants a device, launches cause no message. Thread-safe,
+/// state for its client. While nobody else wants a device, launches need no message. Thread-safe,
 /// for threads of the Crew.
 class Sharing {
  public:

@@ -12,7 +12,7 @@ from settings import Settings, note
 
 NODES = 4
 SIDE = 2048
-STEP = 0.010  # seconds, on all the nodes together
+STEP = 0.050  # seconds, on all the nodes together: long enough to hide a late wake-up
 WAYS: dict[str, Environment] = {
     "recovery off": {"MGL_RECOVERY": "off"},
     "default": {},
@@ -24,7 +24,7 @@ def _stencil(platform: Platform, way: Environment, steps: int) -> tuple[float, i
     """The seconds that a pass takes with its transfers, and the number of checkpoints."""
     command = ["sh", "-c", 'exec "$@" 2>&1', "sh", BUILD / "bin/shoc-stencil2d", "--json",
                "--verbose", "--no-check", "--precision=single", "--passes=1", f"--rows={SIDE}",
-               f"--cols={SIDE}", f"--iterations={steps}"]
+               f"--cols={SIDE}", f"--parts={NODES}", f"--iterations={steps}"]
     output = platform.client.run(command, {**platform.env, **way, "MGL_SPEEDS": "off"})
     count = re.search(r"^(\d+) checkpoints", output, re.MULTILINE)
     if count is None:
@@ -38,7 +38,7 @@ def checkpoints(settings: Settings) -> Figures:
     rows = []
     driver = platforms.paced(STEP * NODES / SIDE**2 * 1e9)
     with platforms.vcl_remote(NODES, driver, 1e9) as platform:
-        for steps in (20, 1000):
+        for steps in (4, 200):
             runs: dict[str, list[tuple[float, int]]] = {name: [] for name in WAYS}
             for round_ in range(settings.rounds):
                 note(f"{steps} steps, round {round_ + 1} of {settings.rounds}")

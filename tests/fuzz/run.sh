@@ -20,7 +20,7 @@ fuzz() {
   mkdir -p "$corpus"
   local TIMEFORMAT='%0R s, of which %0U s in the fuzzer and %0S s in the kernel'
   { time "$build/fuzzers/$name" "${length[@]}" -max_len=4096 -timeout=300 -print_final_stats=1 \
-    -artifact_prefix="$work/$name-" "$corpus"; } >"$log" 2>&1 || status=$?
+    -print_funcs=0 -artifact_prefix="$work/$name-" "$corpus"; } >"$log" 2>&1 || status=$?
   if ((status != 0)); then
     echo "$name: FAILED; the end of $log:"
     tail -n 60 "$log"

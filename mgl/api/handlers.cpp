@@ -121,7 +121,10 @@ std::shared_ptr<const Partition> Internals::partition(const ScatterHandler& hand
   const std::type_info& type = typeid(handler);
   if (type != typeid(TiledScatter) && type != typeid(LinearScatter) &&
       type != typeid(StripeScatter) && type != typeid(ImageScatter)) {
-    return std::make_shared<Partition>(handler, offset);
+    auto partition = std::make_shared<Partition>(handler, offset);
+    if (const auto* own = dynamic_cast<const DivisibleHandler*>(&handler))
+      partition->source = own->source();
+    return partition;
   }
   const auto& tiled = static_cast<const TiledScatter&>(handler);
   return tiled.tiles_->partition(tiled.step_, offset);

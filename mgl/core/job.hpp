@@ -49,8 +49,9 @@ struct Booking {
   Mark end;                   ///< Its own, once it has started.
   Mark inputs;                ///< Of the last of the jobs that it follows.
   double started_at = 0;
-  bool empty = false;   ///< It has no work-items.
-  bool chosen = false;  ///< Its device is the program's choice, or its turn, and so it stays.
+  bool empty = false;         ///< It has no work-items.
+  bool chosen = false;        ///< Its device is the program's choice, or its turn, and so it stays.
+  bool follows_move = false;  ///< Its data may have been divided otherwise just before.
   bool in_flight = false;
   bool unsure = false;  ///< Nothing like it has been measured, so it may take any time.
   bool probes = false;  ///< Only the link's delay should keep it from starting on an idle device.

@@ -57,6 +57,15 @@ struct Share {
   Grid grid;
 };
 
+/// A handler of the library's own whose data MGL may cut anew.
+class DivisibleHandler : public ScatterHandler {
+ public:
+  using ScatterHandler::ScatterHandler;
+
+  /// Null if it may not after all.
+  [[nodiscard]] virtual std::shared_ptr<const Divisible> source() const = 0;
+};
+
 /// A ScatterHandler's answers, checked.
 struct Partition {
   /// Asks `handler` about the slice of a buffer that starts at `start`.

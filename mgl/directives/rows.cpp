@@ -17,6 +17,51 @@ std::size_t rows_in_group(const Grid& grid) {
 
 }  // namespace
 
+class Rows::Source final : public MGL::detail::Divisible {
+ public:
+  Source(const Grid& grid, const Rows::Shape& rows)
+      : Divisible({.units = count(grid) / rows_in_group(grid)}), grid_(grid), rows_(rows) {}
+
+  [[nodiscard]] std::shared_ptr<const MGL::detail::Partition> partition(
+      const MGL::detail::Cut& cut, const MGL::detail::Partition& original) const override {
+    return std::make_shared<MGL::detail::Partition>(Rows(grid_, cut, rows_, false),
+                                                    original.offset);
+  }
+
+  [[nodiscard]] std::vector<std::size_t> values(const MGL::detail::Cut& cut,
+                                                int field) const override {
+    return Rows(grid_, cut, rows_, false).skips(static_cast<std::size_t>(field));
+  }
+
+ private:
+  Grid grid_;
+  Rows::Shape rows_;
+};
+
+Rows::Rows(const Grid& grid, const MGL::detail::Cut& cut, const Shape& shape, bool by_speed)
+    : DivisibleHandler(static_cast<int>(cut.parts)),
+      grid_(grid),
+      shape_(shape),
+      ends_(cut.ends),
+      source_(by_speed ? std::make_shared<Source>(grid, shape) : nullptr) {}
+
+std::vector<std::size_t> Rows::skips(std::size_t element_size) const {
+  std::vector<std::size_t> values(static_cast<std::size_t>(GetNumSubTasks()));
+  for (std::size_t part = 0; part < values.size(); ++part) {
+    values[part] = GetReadSegment(static_cast<int>(part)).global_offset / element_size;
+  }
+  return values;
+}
+
+Argument Rows::skipped(std::size_t element_size) const {
+  using MGL::detail::Derivation;
+  return Argument(Argument::Content(MGL::detail::ValueArgument{
+      MGL::detail::Type::Of<std::size_t>(), MGL::detail::BytesOf<std::size_t>(skips(element_size)),
+      true,
+      source_ ? std::make_shared<Derivation>(Derivation{source_, static_cast<int>(element_size)})
+              : nullptr}));
+}
+
 std::size_t Rows::count(const Grid& grid) {
   return static_cast<std::size_t>(grid.global[last_dimension(grid)]);
 }
@@ -31,6 +76,7 @@ Rows::Interval Rows::indices(int part) const {
   const std::size_t groups = count(grid_) / group;
   const auto parts = static_cast<std::size_t>(GetNumSubTasks());
   const auto start = [&](std::size_t index) {
+    if (!ends_.empty() && index != 0) return group * ends_[index - 1];
     return group * ((index * (groups / parts)) + std::min(index, groups % parts));
   };
   return {start(static_cast<std::size_t>(part)), start(static_cast<std::size_t>(part) + 1)};

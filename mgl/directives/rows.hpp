@@ -1,17 +1,20 @@
 #pragma once
 
+#include <mgl/argument.hpp>
 #include <mgl/kernel.hpp>
 #include <mgl/scatter_handler.hpp>
 
 #include <cstddef>
+#include <memory>
+#include <vector>
 
-#include "mgl/core/interval_map.hpp"
+#include "mgl/core/partition.hpp"
 
 namespace MGL::directives {
 
 /// Splits a grid along its last dimension, in whole work-groups, and data with it. A *row* is what
 /// the data has for one index of that dimension. Each part keeps its global ids.
-class Rows final : public ScatterHandler {
+class Rows final : public MGL::detail::DivisibleHandler {
  public:
   /// The number of parts, of those wanted, that `grid` has work-groups for.
   static int possible_parts(const Grid& grid, std::size_t wanted);
@@ -23,9 +26,15 @@ class Rows final : public ScatterHandler {
     std::size_t border = 0;    ///< The rows at either end of the data that the grid leaves out.
   };
 
-  Rows(const Grid& grid, int parts, const Shape& shape)
-      : ScatterHandler(parts), grid_(grid), shape_(shape) {}
+  /// With `by_speed`, MGL may size the parts by the devices' speeds.
+  Rows(const Grid& grid, const MGL::detail::Cut& cut, const Shape& shape, bool by_speed);
 
+  /// An argument: how many elements of the data lie before each part's buffer.
+  [[nodiscard]] Argument skipped(std::size_t element_size) const;
+
+  [[nodiscard]] std::shared_ptr<const MGL::detail::Divisible> source() const override {
+    return source_;
+  }
   [[nodiscard]] std::size_t GetSubTaskSize(int part) const override;
   [[nodiscard]] Grid GetSubTaskGlobalDim(int part) const override;
   [[nodiscard]] Segment GetReadSegment(int part) const override;
@@ -33,7 +42,9 @@ class Rows final : public ScatterHandler {
 
  private:
   using Interval = MGL::detail::Interval;
+  class Source;
 
+  [[nodiscard]] std::vector<std::size_t> skips(std::size_t element_size) const;
   [[nodiscard]] Interval indices(int part) const;
   /// Rows of the data.
   [[nodiscard]] Interval own(int part) const;
@@ -41,6 +52,8 @@ class Rows final : public ScatterHandler {
 
   Grid grid_;
   Shape shape_;
+  std::vector<std::size_t> ends_;  // in work-groups; empty if the parts are even
+  std::shared_ptr<const MGL::detail::Divisible> source_;
 };
 
 }  // namespace MGL::directives

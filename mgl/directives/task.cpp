@@ -125,7 +125,10 @@ struct Task::State {
     // An output has room for the halo that it may have as the next task's input, and so stays put.
     const bool is_target = given.access == OUTPUT || given.access == OVERWRITE;
     const std::size_t halo = is_target ? std::ranges::max(slots, {}, &Slot::halo).halo : given.halo;
-    return {grid, count, {given.bytes.size() / rows, halo, border}};
+    return {grid,
+            {static_cast<std::size_t>(count)},
+            {given.bytes.size() / rows, halo, border},
+            parts == 0};
   }
 
   [[nodiscard]] ScatterTask in_parts() const {
@@ -140,12 +143,8 @@ struct Task::State {
       std::optional<Rows> rows;
       if (given.owner->is_scattered) rows = rows_of(given, count);
       arguments.push_back(buffer_of(given, rows ? &*rows : nullptr));
-      std::vector<std::uint64_t> skipped(static_cast<std::size_t>(count));
-      for (int part = 0; rows && part < count; ++part) {
-        skipped[static_cast<std::size_t>(part)] = rows->GetReadSegment(part).global_offset /
-                                                  std::max<std::size_t>(given.parameter->size, 1);
-      }
-      skips.push_back(PerPart(skipped));
+      skips.push_back(rows ? rows->skipped(std::max<std::size_t>(given.parameter->size, 1))
+                           : Argument(std::uint64_t{0}));
     }
     arguments.insert(arguments.end(), skips.begin(), skips.end());
 

@@ -1,6 +1,7 @@
 #include "mgl/plan/salvage.hpp"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <utility>
 
@@ -151,6 +152,31 @@ const Plan& Salvage::evacuate(DeviceIndex device, std::span<const DeviceIndex> o
 const Plan& Salvage::discard(AllocationId allocation) {
   residency_.plan_.clear();
   residency_.undo(allocation);
+  return residency_.plan_;
+}
+
+const Plan& Salvage::shed(const Work& work, const DeviceList& devices) {
+  residency_.plan_.clear();
+  std::map<Allocation*, bool> in_use;
+  work.for_each_use([&](const Use& use) {
+    const auto found = residency_.buffers_.find(use.storage.get());
+    if (found == residency_.buffers_.end() || !use.partition || use.partition->uniform) return;
+    for (auto& [device, layouts] : found->second.allocations) {
+      for (auto& [layout, allocation] : layouts) {
+        if (use.bytes.contains(global_span(layout.read))) in_use.try_emplace(&allocation, false);
+      }
+    }
+    for (std::size_t part = 0; part < devices.size(); ++part) {
+      in_use[Residency::find(found->second, devices[part], use.partition->share(part).layout)] =
+          true;
+    }
+  });
+  for (const auto& [allocation, used] : in_use) {
+    if (used || !Residency::only_in(*allocation).empty()) continue;
+    OperationList unfinished;
+    allocation->hazards.find(Box::all(), true, residency_.timeline_, unfinished);
+    if (unfinished.empty()) residency_.release(*allocation);
+  }
   return residency_.plan_;
 }
 

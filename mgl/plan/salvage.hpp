@@ -46,6 +46,9 @@ class Salvage {
 
   /// Frees an allocation, if it is still there, without saving it.
   const Plan& discard(AllocationId allocation);
+  /// Frees the copies of the scattered data of `work` that are not its parts' on `devices`, if that
+  /// takes neither a transfer nor a wait.
+  const Plan& shed(const Work& work, const DeviceList& devices);
 
   /// What is nowhere, and has not been given up.
   [[nodiscard]] std::vector<Extent> lost() const;

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <algorithm>
-#include <boost/container/flat_map.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <map>
 
 #include "mgl/core/job.hpp"
 
@@ -39,7 +39,9 @@ class Agenda {
     entries_.erase(entries_.begin() + static_cast<std::ptrdiff_t>(place));
     const auto level = levels_.find(entry.precedence.minus_priority);
     level->second.seconds -= entry.seconds;
-    if (--level->second.count == 0) levels_.erase(level);
+    if (--level->second.count != 0) return entry;
+    level->second.seconds = 0;
+    if (level->first != 0) levels_.erase(level);  // the usual one is kept, to spare allocations
     return entry;
   }
 
@@ -63,7 +65,7 @@ class Agenda {
   };
 
   std::deque<Entry> entries_;
-  boost::container::flat_map<std::int64_t, Level> levels_;
+  std::map<std::int64_t, Level> levels_;
 };
 
 }  // namespace MGL::detail

@@ -43,12 +43,14 @@ class Backlog {
   /// The sum of the estimates.
   [[nodiscard]] double seconds() const { return last_mark_ - done_mark_; }
 
-  /// A device that is overdue by more than `slack` is taken to need as long again.
+  /// A device that is overdue by more than `slack` is taken to need as long again. A job that may
+  /// take any time comes no nearer to its end by waiting.
   [[nodiscard]] double until_idle(double now, double slack) const {
     if (flights_.empty()) return 0;
     const double behind_first = seconds() - flights_.front().seconds;
     const double first_left = idle_at_ - behind_first - now;
-    return behind_first + std::max({first_left, -first_left - slack, 0.0});
+    const double least = flights_.front().job->booking.unsure ? flights_.front().seconds : 0;
+    return behind_first + std::max({first_left, -first_left - slack, least});
   }
   [[nodiscard]] double until(double mark, double now, double slack) const {
     if (mark <= done_mark_) return 0;

@@ -1,6 +1,7 @@
 #include "mgl/sched/balancer.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <map>
 #include <numeric>
@@ -9,6 +10,7 @@ namespace MGL::detail {
 namespace {
 
 constexpr double seconds_between_reviews = 0.5e-3;  // for each candidate
+constexpr std::size_t steps_to_settle = 4;          // after a change of division
 constexpr double fading = 0.95;
 constexpr double least_frequency = 0.02;
 constexpr std::size_t most_members = 16;
@@ -137,9 +139,14 @@ double steps_in_sight(const Work& work) {
 
 }  // namespace
 
+Balancer::Balancer(Fleet& fleet, const Speeds& speeds) : fleet_(fleet), speeds_(speeds) {
+  static std::atomic<std::uint64_t> made = 0;
+  id_ = ++made;
+}
+
 std::shared_ptr<Spread> Balancer::spread_for(const Job& job, const DeviceList& candidates) const {
   const Work& work = job.work;
-  Spread wanted{.shape = {.units = work.parts}, .first_parts = work.parts};
+  Spread wanted{.owner = id_, .shape = {.units = work.parts}, .first_parts = work.parts};
   if (const auto shape = divisible_shape(work)) {
     const Room room(work, 0);
     double total = 0;
@@ -159,7 +166,7 @@ std::shared_ptr<Spread> Balancer::spread_for(const Job& job, const DeviceList& c
   std::shared_ptr<Spread> found;
   for_each_divided(work, [&](const Use& use) {
     const auto& spread = use.storage->spread;
-    if (!found && spread && spread->shape == wanted.shape &&
+    if (!found && spread && spread->owner == id_ && spread->shape == wanted.shape &&
         spread->divisible == wanted.divisible && spread->group % wanted.group == 0) {
       found = spread;
     }
@@ -175,7 +182,7 @@ const Division& Balancer::review(Job& job, const DeviceList& candidates, double 
     add_member(*spread, job);
   }
   const double pause = seconds_between_reviews * static_cast<double>(candidates.size());
-  const bool due = spread->steps_as_divided < 4 || now - spread->reviewed_at >= pause;
+  const bool due = spread->steps_as_divided < steps_to_settle || now - spread->reviewed_at >= pause;
   if (spread->must_review || spread->candidates != candidates || (spread->has_news && due)) {
     decide(*spread, job, candidates, look(*spread, job, candidates, now));
     spread->reviewed_at = now;
@@ -363,6 +370,8 @@ bool Balancer::commit(Job& job) {
     job.booking.recut = spread.recut;
   }
   job.devices = spread.division.devices;
+  job.booking.follows_move =
+      spread.steps > spread.steps_as_divided && spread.steps_as_divided < steps_to_settle;
   spread.regret += spread.gain;
   ++spread.steps;
   ++spread.steps_as_divided;
@@ -372,6 +381,7 @@ bool Balancer::commit(Job& job) {
 void Balancer::ended(const Job& job) {
   Spread& spread = *job.booking.spread;
   spread.has_news = true;
+  if (job.booking.follows_move && !job.failure) fleet_.shed(job);
   if (job.executions.empty()) return;
   const double start = std::ranges::min(job.executions, {}, &Execution::start).start;
   const double end = std::ranges::max(job.executions, {}, &Execution::end).end;

@@ -17,15 +17,15 @@ namespace MGL::detail {
 /// better one has saved, or is about to, pays for the move. Not thread-safe.
 class Balancer {
  public:
-  Balancer(Fleet& fleet, const Speeds& speeds) : fleet_(fleet), speeds_(speeds) {}
+  Balancer(Fleet& fleet, const Speeds& speeds);
 
   /// The division that a ready job would get now, among `candidates`. Cheap while nothing is new.
   const Division& review(Job& job, const DeviceList& candidates, double now);
   /// Cuts the job as last reviewed, and gives it its devices. Returns false if it does not take
   /// that cut. It then needs another review, after which this cannot fail.
   static bool commit(Job& job);
-  /// A job that was committed is over.
-  static void ended(const Job& job);
+  /// A job that was committed is over. Copies of its data that an earlier division left are freed.
+  void ended(const Job& job);
 
   /// What review() would choose, and why. Changes nothing.
   [[nodiscard]] Estimate estimate(const Job& job, const DeviceList& candidates, double now) const;
@@ -55,6 +55,7 @@ class Balancer {
 
   Fleet& fleet_;
   const Speeds& speeds_;
+  std::uint64_t id_;
 };
 
 }  // namespace MGL::detail

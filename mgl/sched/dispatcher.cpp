@@ -236,9 +236,8 @@ bool Dispatcher::steal_for(DeviceIndex thief) {
       if (is_claimed(thief, entry) || !has_room(thief, *entry.job, 0, false)) continue;
       if (std::ranges::count(candidates_for(*entry.job, true), thief) == 0) continue;
       const Offers offers = placement_.offers(*entry.job, 0, {victim, thief}, now_);
-      // The victim's own offer counts the job twice, since it is in that agenda already.
-      const double there =
-          std::max(drained, offers[0].inputs + offers[0].run) + offers[0].haul.weighed;
+      const double there = std::max(drained - entry.seconds, offers[0].inputs) +
+                           offers[0].haul.weighed + offers[0].run;
       const double gain = there - offers[1].finish;
       if (gain > best.gain) best = {victim, place, offers[1], gain};
     }

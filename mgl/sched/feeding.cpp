@@ -19,6 +19,11 @@ constexpr double most_seconds_for_delay = 0.4;
 constexpr double long_job_seconds = 0.5e-3;  // which are worth a second look
 constexpr std::size_t most_scattered_looked_at = 4;
 
+// Recording every one of a stream of very short runs would cost much and teach nothing.
+constexpr double dull_seconds = 20e-6;
+constexpr std::size_t runs_until_dull = 128;
+constexpr std::uint64_t dull_runs_per_sample = 17;
+
 /// A few values by key. GCC 12 at -O2 drops loops over Boost's flat_map, which casts between pairs.
 template <class Key, class Value>
 class SmallMap {
@@ -225,7 +230,7 @@ void Dispatcher::ended(Job& job) {
   booking.in_flight = false;
   now_ = fleet_.now();
   if (!job.failure && !booking.empty) learn_from(job);
-  if (booking.spread && job.kind == Job::Kind::kernels) Balancer::ended(job);
+  if (booking.spread && job.kind == Job::Kind::kernels) balancer_.ended(job);
   booking.spread.reset();
 
   double longest = 0;
@@ -268,8 +273,13 @@ void Dispatcher::learn_from(const Job& job) {
                        : booking.items / static_cast<double>(job.work.parts);
     if (has_exit(job)) items *= static_cast<double>(job.turns);
     if (items == 0) continue;  // an empty launch says nothing
-    stale_ |=
-        speeds_.record(*booking.model, booking.variant, run.device, {items, run.seconds}, now_);
+    const bool dull = run.seconds < dull_seconds && job.id % dull_runs_per_sample != 0 &&
+                      Speeds::runs(*booking.model, run.device) >= runs_until_dull &&
+                      Speeds::knows(*booking.model, booking.variant);
+    if (!dull) {
+      stale_ |=
+          speeds_.record(*booking.model, booking.variant, run.device, {items, run.seconds}, now_);
+    }
     if (run.device == on_host) continue;
 
     // If the device stood idle until the job came, the time that the job took to start is the

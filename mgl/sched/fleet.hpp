@@ -31,6 +31,8 @@ class Fleet {
   [[nodiscard]] virtual DeviceList usable() const = 0;
   /// Others wait for the room that a started job takes, so its end must be noticed at once.
   virtual void watch(Job& job) = 0;
+  /// Frees the copies that other divisions have left of the scattered data of a job that is over.
+  virtual void shed(const Job& job) = 0;
 
  protected:
   ~Fleet() = default;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <memory>
 #include <vector>
@@ -26,7 +27,8 @@ struct Spread {
     double bytes;
   };
 
-  Divisible::Shape shape;  ///< If the tasks keep their own parts, those are the units.
+  std::uint64_t owner = 0;  ///< Its Balancer. Buffers outlive contexts.
+  Divisible::Shape shape;   ///< If the tasks keep their own parts, those are the units.
   bool divisible = false;
   std::size_t first_parts = 1;  ///< As the handlers had it.
   std::size_t group = 1;        ///< Units in a work-group.

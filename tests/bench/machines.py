@@ -44,7 +44,7 @@ def _environment(extra: Environment | None) -> dict[str, str]:
     """Ours, less the settings that would change what is measured."""
     ours = ("VCL_", "MGL_", "POCL_", "PACED_", "OCL_ICD_")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
-    return {**kept, **(extra or {})}
+    return {**kept, "MGL_SPEEDS": "off", **(extra or {})}
 
 
 @dataclasses.dataclass(frozen=True)

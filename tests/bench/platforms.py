@@ -69,19 +69,20 @@ def native(devices: int = 1) -> Iterator[Platform]:
 
 
 @contextlib.contextmanager
-def vcl(transport: str, nodes: Sequence[Machine], driver: Environment,
+def vcl(transport: str, nodes: Sequence[Machine], driver: Environment | Sequence[Environment],
         client: Machine = HERE) -> Iterator[Platform]:
-    """VCL, with a daemon on each of the machines."""
+    """VCL, with a daemon on each of the machines, and one driver for all or one for each."""
+    drivers = driver if isinstance(driver, Sequence) else [driver] * len(nodes)
     with contextlib.ExitStack() as stack:
         key = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "key"
         HERE.run([BUILD / "bin/vcl", "keygen", key])
         addresses = []
-        for node in nodes:
+        for node, own in zip(nodes, drivers, strict=True):
             port = machines.free_port()
             addresses.append(f"{node.address}:{port}")
             daemon = [BUILD / "bin/vcld", "--listen", addresses[-1], "--key-file", key,
                       "--grace", 0]
-            stack.enter_context(node.serve(daemon, port, driver))
+            stack.enter_context(node.serve(daemon, port, own))
         yield Platform({"OCL_ICD_VENDORS": str(BUILD / "vendors"), "VCL_KEY_FILE": str(key),
                         "VCL_NODES": ",".join(addresses), "VCL_TRANSPORT": transport}, client)
 

@@ -19,6 +19,7 @@ import overhead
 import recovery
 import report
 import scaling
+import scheduling
 import shares
 import tasks
 import tracing
@@ -44,6 +45,9 @@ EXPERIMENTS: dict[str, Callable[[Settings], report.Figures]] = {
     "fft-curve": scaling.fft_curve,
     "stencil-curve": scaling.stencil_curve,
     "shares": shares.weights,
+    "unequal": scheduling.unequal,
+    "node-count": scheduling.node_count,
+    "urgency": scheduling.urgency,
     "translation": directives.translation,
     "directives": directives.stencil,
 }

@@ -118,6 +118,16 @@ DeviceList OpenClBackend::usable() const {
   return roster_.at_least(std::ranges::min_element(devices(), {}, &DeviceInfo::state)->state);
 }
 
+// The thread may have gone to sleep for long, when no job was waiting.
+void OpenClBackend::watch(Job& job) {
+  hurry(job);
+  rouse();
+}
+
+void OpenClBackend::shed(const Job& job) {
+  if (accepting()) lanes_.run(planner_.salvage().shed(job.work, job.devices));
+}
+
 void OpenClBackend::start(Job& job) {
   const Traced traced(job);
   if (job.kind == Job::Kind::kernels) {

@@ -53,7 +53,8 @@ class OpenClBackend final : public Backend,
   [[nodiscard]] double now() const override { return seconds_since(epoch_); }
   void narrow(Work& work) override;
   [[nodiscard]] DeviceList usable() const override;
-  void watch(Job& job) override { hurry(job); }
+  void watch(Job& job) override;
+  void shed(const Job& job) override;
 
   [[nodiscard]] Statistics statistics() const;
   [[nodiscard]] std::vector<std::shared_ptr<Storage>> buffers() const { return planner_.buffers(); }

@@ -112,8 +112,8 @@ std::shared_ptr<Launch> plan_launch(cl_command_queue queue, bool has_wait_list, 
   const Driver& driver = Driver::get();
   const std::size_t device =
       driver.index_of(query<cl_device_id>(pocl().clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE));
-  const std::chrono::duration<double, std::nano> length(
-      items * driver.settings.devices[device].ns_per_item);
+  const std::chrono::duration<double, std::nano> length(items *
+                                                        driver.settings.ns_per_item(device));
   auto* context = query<cl_context>(pocl().clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT);
   return std::make_shared<Launch>(queue, has_wait_list, device,
                                   std::chrono::round<Clock::duration>(length),

@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cstdlib>
+#include <fstream>
 #include <sstream>
 #include <stdexcept>
 
@@ -38,8 +39,17 @@ double amount(const char* name, const std::string& word) {
 
 }  // namespace
 
+double Settings::ns_per_item(std::size_t device) const {
+  if (pace_file.empty()) return devices[device].ns_per_item;
+  std::ifstream file(pace_file);
+  double pace = 0;
+  for (std::size_t read = 0; read <= device; ++read) file >> pace;
+  return file ? pace : devices[device].ns_per_item;
+}
+
 Settings settings_from_environment() {
-  Settings settings{.node_file = variable("PACED_NODE_FILE")};
+  Settings settings{.node_file = variable("PACED_NODE_FILE"),
+                    .pace_file = variable("PACED_PACE_FILE")};
   for (const std::string& word : words("PACED_NS_PER_ITEM")) {
     settings.devices.push_back({.ns_per_item = amount("PACED_NS_PER_ITEM", word)});
   }

@@ -19,6 +19,10 @@ struct Settings {
   bool skip_kernels = false;
   std::optional<cl_ulong> memory;  // bytes on each device
   std::string node_file;           // empty if this process has the devices to itself
+  std::string pace_file;           // while it exists, it stands in for PACED_NS_PER_ITEM
+
+  /// The pace of a device at this moment.
+  [[nodiscard]] double ns_per_item(std::size_t device) const;
 };
 
 /// Throws std::invalid_argument, naming the variable, if one is malformed.

@@ -119,14 +119,16 @@ TEST(Endurance, ManyClientsAtOnceMeetNoErrorAndNothingGrows) {
   Cluster cluster(1);
   Node& node = cluster.node(0);
   const std::size_t count = enduring ? 64 : 6;
-  // Each thread of a worker has a heap of its own, which fills as it gets its first turns.
+  // Each thread of a worker has a heap of its own, which fills as it gets its first turns. Those
+  // rounds take every core, so the last clients to connect may wait long for the listener.
   const char* warm_up = enduring ? "1000" : "1";
   std::deque<Process> programs;
   for (std::size_t i = 0; i < count; ++i) {
     const char* transport = std::array{"tls", "tcp", "shm"}[i % 3];
-    programs.emplace_back(
-        Command{{build_path("tests/bin/safety-client"), "amble"},
-                cluster.client_environment({{"VCL_TRANSPORT", transport}, {"WARM_UP", warm_up}})});
+    programs.emplace_back(Command{
+        {build_path("tests/bin/safety-client"), "amble"},
+        cluster.client_environment(
+            {{"VCL_TRANSPORT", transport}, {"VCL_CONNECT_TIMEOUT", "60s"}, {"WARM_UP", warm_up}})});
   }
   for (Process& program : programs) program.wait_for_output("working", 5min);
   ASSERT_TRUE(eventually([&] { return node.workers().size() == count + 1; }));

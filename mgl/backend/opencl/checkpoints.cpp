@@ -11,6 +11,8 @@ constexpr std::uint64_t mebibyte = std::uint64_t{1} << 20;
 // A checkpoint waits until the run has lasted so many times its cost.
 constexpr double thrift = 40;
 
+constexpr double most_seconds_for_stragglers = 0.1;
+
 // Until a large one has been timed.
 constexpr double nominal_bytes_per_second = 200e6;
 constexpr double seconds_per_download = 100e-6;
@@ -49,6 +51,11 @@ Checkpoints::Checkpoints(Journal& journal, Planner& planner, Lanes& lanes, const
 
 bool Checkpoints::tend() {
   conclude();
+  // A task that the checkpoint covers may be heard to end after it, and would keep all its lineage.
+  if (is_fresh_ && seconds_since(last_) < most_seconds_for_stragglers) {
+    const std::set<Position> unfinished = lanes_.unfinished();
+    if (!unfinished.empty() && *unfinished.begin() < position_) return false;
+  }
   if (is_fresh_ || journal_.wants_pruning()) prune();
   if (std::exchange(is_fresh_, false)) {
     base_record_bytes_ = journal_.record_bytes();

@@ -50,12 +50,12 @@ void Steward::serve() {
 
 // ---- Tenants ----
 
-void Steward::lodge(Descriptor socket, pid_t worker, std::string key_name) {
+void Steward::lodge(Descriptor socket, pid_t worker, const std::string& key_name) {
   if (tenants_.empty()) ticker_.start(tick_interval);
   condition_.refresh(clock_now());
   const Client client = ++last_client_;
   Tenant& tenant = tenants_
-                       .try_emplace(client, poller_, std::move(socket), worker, std::move(key_name),
+                       .try_emplace(client, poller_, std::move(socket), worker, key_name,
                                     devices_.size(), [this, client] { hear(client); })
                        .first->second;
   tenant.presume(state_for(client, survey()));  // as its welcome will say

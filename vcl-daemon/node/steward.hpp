@@ -23,7 +23,7 @@ class Steward {
   void serve();
 
   /// A worker has been given a client. It counts until it closes `socket`.
-  void lodge(Descriptor socket, pid_t worker, std::string key_name);
+  void lodge(Descriptor socket, pid_t worker, const std::string& key_name);
 
   /// Does what the caller's role asks of the node, and fills in the node's part of its welcome.
   void answer(const Admission& admission, Welcome& welcome);

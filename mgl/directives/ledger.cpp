@@ -179,6 +179,9 @@ std::exception_ptr Ledger::settle(std::unique_lock<std::mutex>& lock, const Clai
   for (const auto& entry : chosen) {
     const auto& download = downloads[fetched.size()];
     bool is_fetched = download.has_value();
+    // One sleep for the youngest spares one for each of a long chain, whose ends the devices would
+    // have to announce one by one.
+    if (!entry.second.tasks.empty()) entry.second.tasks.back().Wait();
     for (const MGL::Task& task : entry.second.tasks) {
       is_fetched &= cause.attempt([&] { task.Finish(); });
     }

@@ -1,6 +1,7 @@
 #include "mgl/patterns/shuffle.hpp"
 
 #include <fmt/core.h>
+#include <mgl/context.hpp>
 
 #include <algorithm>
 #include <numeric>
@@ -132,13 +133,19 @@ detail::UntypedMapReduce::Pairs shuffle(const Stages& stages, std::vector<Mapped
   for (const Mapped& each : mapped) report.mapped_pairs += each.pairs;
   const std::size_t parts = parts_for(stages, report.mapped_pairs);
 
-  const std::vector<Reduced> combined = combine(stages, std::move(mapped), parts);
-  for (const Reduced& each : combined) report.combined_pairs += each.bounds.back();
-  if (combined.size() <= 1) return gather(combined);
-
-  const std::vector<Reduced> reduced = reduce_across(stages, combined, parts);
-  report.reducers = reduced.size();
-  return gather(reduced);
+  // A lost node's pairs are made again in another order, and would not match the keys or values
+  // that had already left it. A log is always used whole, so it is enough to start over from those.
+  for (;;) {
+    const std::uint64_t recoveries = Context::GetStatistics().recoveries;
+    const std::vector<Reduced> combined = combine(stages, mapped, parts);
+    report.combined_pairs = 0;
+    for (const Reduced& each : combined) report.combined_pairs += each.bounds.back();
+    const bool spread = combined.size() > 1;
+    const std::vector<Reduced> reduced = spread ? reduce_across(stages, combined, parts) : combined;
+    report.reducers = spread ? reduced.size() : 0;
+    auto pairs = gather(reduced);
+    if (Context::GetStatistics().recoveries == recoveries) return pairs;
+  }
 }
 
 }  // namespace MGL::patterns

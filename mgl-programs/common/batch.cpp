@@ -16,6 +16,7 @@
 #include <thread>
 #include <utility>
 
+#include "mgl-programs/common/devices.hpp"
 #include "mgl-programs/common/exit.hpp"
 #include "mgl-programs/common/files.hpp"
 #include "mgl-programs/common/progress.hpp"
@@ -189,7 +190,7 @@ bool has_extension(const fs::path& file, const std::string& extension) {
 int run_batch(const Batch& batch, const std::function<std::string(const Turn&)>& work) {
   std::vector<Item> items = list_inputs(batch);
   name_outputs(batch, items);
-  MGL::Context::CreateContext("OpenCL");
+  open_devices(batch.devices);
 
   std::vector<std::optional<std::string>> results(items.size());
   {

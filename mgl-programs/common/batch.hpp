@@ -1,6 +1,8 @@
 // Doing the same to many files, so that one bad file is named and the rest are done.
 #pragma once
 
+#include <mgl/device.hpp>
+
 #include <filesystem>
 #include <functional>
 #include <string>
@@ -16,6 +18,7 @@ struct Batch {
   std::filesystem::path output{};
   /// Without `output`, the folder for an input's output. Empty means that it has none.
   std::function<std::filesystem::path(const std::filesystem::path&)> default_folder{};
+  MGL::DeviceType devices = MGL::DEVICE_ANY;
   bool quiet = false;
 };
 

@@ -1,5 +1,6 @@
 #include "mgl-programs/common/files.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <iconv.h>
 #include <unistd.h>
@@ -14,6 +15,8 @@ namespace app {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr const char* standard_output = "/dev/stdout";
 
 [[noreturn]] void unreadable(const fs::path& file, std::string_view why) {
   throw std::runtime_error(fmt::format("cannot read {}: {}", file.string(), why));
@@ -45,10 +48,20 @@ void require_text(const fs::path& file, std::string_view bytes) {
   unreadable(file, "it is not text; save it as UTF-8, or as UTF-16 with a byte-order mark");
 }
 
-/// A pipe or a device, which must be written in place.
+/// A pipe or a device, which must be written in place. So must the file that the shell has opened.
 bool is_stream(const fs::path& file) {
   std::error_code missing;
-  return fs::is_other(file, missing);
+  return file == standard_output || fs::is_other(file, missing);
+}
+
+std::string link_to(std::FILE* stream) { return fmt::format("/proc/self/fd/{}", fileno(stream)); }
+
+/// A file that has no name yet, and so is gone if the program is killed. Null where there is none.
+Stream open_nameless(const fs::path& folder) {
+  const int descriptor = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  Stream stream(descriptor >= 0 ? fdopen(descriptor, "wb") : nullptr, &std::fclose);
+  if (stream && access(link_to(stream.get()).c_str(), F_OK) != 0) stream.reset();
+  return stream;
 }
 
 }  // namespace
@@ -95,6 +108,7 @@ std::string read_text(const fs::path& file, std::size_t most_bytes) {
 std::string read_source(const fs::path& file) { return read_text(file, std::size_t{64} << 20U); }
 
 void require_writable(const fs::path& file) {
+  if (file == standard_output) return;
   if (access(file.c_str(), W_OK) != 0 && errno != ENOENT) cannot("write", file, errno);
   if (fs::is_directory(file)) cannot("write", file, EISDIR);
   if (is_stream(file)) return;
@@ -102,17 +116,22 @@ void require_writable(const fs::path& file) {
   if (access(folder.c_str(), W_OK) != 0) cannot("write", file, errno);
 }
 
-Output::Output() : name_("to standard output"), stream_(stdout, &std::fflush) {}
+Output::Output() : Output(standard_output) {}
 
 Output::Output(const fs::path& file) : name_(file), stream_(nullptr, &std::fclose) {
   require_writable(file);
-  if (!is_stream(file)) {
+  if (file == standard_output) {
+    stream_ = Stream(stdout, &std::fflush);
+  } else if (is_stream(file)) {
+    stream_.reset(std::fopen(file.c_str(), "wbe"));
+  } else {
     static std::atomic<unsigned> drafts = 0;
     target_ = fs::weakly_canonical(fs::absolute(file));  // a link stays a link
     draft_ = target_.parent_path() / fmt::format(".draft-{}-{}", getpid(), drafts++);
+    stream_ = open_nameless(target_.parent_path());
+    nameless_ = stream_ != nullptr;
+    if (!nameless_) stream_.reset(std::fopen(draft_.c_str(), "wbxe"));
   }
-  stream_.reset(draft_.empty() ? std::fopen(file.c_str(), "wbe")
-                               : std::fopen(draft_.c_str(), "wbxe"));
   if (!stream_) cannot("write", file, errno);
 }
 
@@ -126,6 +145,10 @@ void Output::write(std::string_view bytes) {
 }
 
 void Output::commit() {
+  if (nameless_ && linkat(AT_FDCWD, link_to(stream_.get()).c_str(), AT_FDCWD, draft_.c_str(),
+                          AT_SYMLINK_FOLLOW) != 0) {
+    cannot("write", name_, errno);
+  }
   if (stream_.get_deleter()(stream_.release()) != 0) cannot("write", name_, errno);
   if (draft_.empty()) return;
   if (fs::exists(target_)) fs::permissions(draft_, fs::status(target_).permissions());

@@ -45,6 +45,7 @@ class Output {
   std::filesystem::path name_;
   std::filesystem::path target_;
   std::filesystem::path draft_;  // empty if it is written in place
+  bool nameless_ = false;        // the draft gets its name only at the end
   Stream stream_;
 };
 

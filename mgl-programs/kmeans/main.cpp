@@ -1,8 +1,8 @@
 #include <fmt/core.h>
-#include <mgl/context.hpp>
 
 #include "mgl-programs/common/check.hpp"
 #include "mgl-programs/common/command_line.hpp"
+#include "mgl-programs/common/devices.hpp"
 #include "mgl-programs/common/exit.hpp"
 #include "mgl-programs/common/progress.hpp"
 #include "mgl-programs/formats/png.hpp"
@@ -19,7 +19,7 @@ constexpr const char* program = "mgl-kmeans";
 int check(const CommonFlags& common) {
   constexpr std::size_t clusters = 8;
   constexpr std::int64_t iterations = 6;
-  MGL::Context::CreateContext("OpenCL");
+  open_devices(common.devices);
   const Points points = cloud_points(200'003, clusters);
   const Points centres = first_centres(points, clusters, 1);
   const Clustering found = [&] {
@@ -63,6 +63,7 @@ int run(int argc, const char* const* argv) {
   if (common.check) return check(common);
 
   flags.lloyd.devices = common.devices;
+  batch.devices = common.devices;
   batch.quiet = common.quiet;
   batch.default_folder = [](const auto& input) { return is_image(input) ? "segments" : ""; };
   return run_batch(batch, [&](const Turn& turn) {

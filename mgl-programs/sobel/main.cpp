@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <mgl/context.hpp>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +8,7 @@
 #include "mgl-programs/common/batch.hpp"
 #include "mgl-programs/common/check.hpp"
 #include "mgl-programs/common/command_line.hpp"
+#include "mgl-programs/common/devices.hpp"
 #include "mgl-programs/common/exit.hpp"
 #include "mgl-programs/common/progress.hpp"
 #include "mgl-programs/sobel/edges.hpp"
@@ -66,7 +66,7 @@ int check(const CommonFlags& common) {
   constexpr std::array<std::array<std::size_t, 2>, 4> sizes{
       {{1, 1}, {67, 3}, {2, 301}, {1201, 1009}}};
   static_assert(sizes.back()[0] * sizes.back()[1] >= least_scattered);
-  MGL::Context::CreateContext("OpenCL");
+  open_devices(common.devices);
   std::optional<std::string> fault;
   {
     Progress progress(program, sizes.size(), !common.quiet);
@@ -99,6 +99,7 @@ int run(int argc, const char* const* argv) {
   if (common.check) return check(common);
 
   flags.devices = common.devices;
+  batch.devices = common.devices;
   batch.quiet = common.quiet;
   batch.default_folder = [](const auto& /*input*/) { return "edges"; };
   return run_batch(batch, [&](const Turn& turn) {

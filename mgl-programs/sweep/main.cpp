@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 #include <unistd.h>
 #include <mgl/array.hpp>
-#include <mgl/context.hpp>
 #include <mgl/sweep.hpp>
 
 #include <filesystem>
 #include <iterator>
 
 #include "mgl-programs/common/decimal.hpp"
+#include "mgl-programs/common/devices.hpp"
 #include "mgl-programs/common/exit.hpp"
 #include "mgl-programs/common/files.hpp"
 #include "mgl-programs/common/progress.hpp"
@@ -155,7 +155,7 @@ int run(int argc, const char* const* argv) {
   for (const auto& [name, file] : flags.data) add_data(flags, name, file);
   Output output = flags.output.empty() ? Output() : Output(flags.output);
 
-  MGL::Context::CreateContext("OpenCL");
+  open_devices(flags.common.devices);
   if (flags.kernel.source.find("include") != std::string::npos) find_headers_beside(flags);
   // Rows on the terminal are progress enough.
   const bool shown = !flags.common.quiet && (!flags.output.empty() || isatty(STDOUT_FILENO) == 0);

@@ -1,12 +1,12 @@
 #include "mgl-programs/sweep/reference.hpp"
 
 #include <fmt/core.h>
-#include <mgl/context.hpp>
 #include <mgl/sweep.hpp>
 
 #include <cmath>
 
 #include "mgl-programs/common/check.hpp"
+#include "mgl-programs/common/devices.hpp"
 #include "mgl-programs/common/progress.hpp"
 
 namespace app {
@@ -35,7 +35,7 @@ int check_sweep(const char* program, const CommonFlags& common) {
   using MGL::Sweep;
   constexpr std::size_t starts = 20'011;
   constexpr std::size_t rates = 5;
-  MGL::Context::CreateContext("OpenCL");
+  open_devices(common.devices);
   const Sweep sweep({Sweep::Range("start", 1, starts), Sweep::Range("rate", 0, 0.04, 0.01)});
   std::size_t rows = 0;
   std::optional<std::string> fault;

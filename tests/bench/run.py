@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import directives
+import hybrid
 import latency
 import links
 import machines
@@ -48,6 +49,7 @@ EXPERIMENTS: dict[str, Callable[[Settings], report.Figures]] = {
     "unequal": scheduling.unequal,
     "node-count": scheduling.node_count,
     "urgency": scheduling.urgency,
+    "kmeans": hybrid.kmeans,
     "translation": directives.translation,
     "directives": directives.stencil,
 }

@@ -5,7 +5,7 @@ if(NOT TARGET MGL::mgl)
   find_package(MGL REQUIRED)
 endif()
 
-foreach(name saxpy histogram heat classic)
+foreach(name saxpy histogram heat classic words many)
   add_executable(example-${name} ${name}.cpp)
   target_link_libraries(example-${name} PRIVATE MGL::mgl)
   set_target_properties(example-${name} PROPERTIES

@@ -1,0 +1,91 @@
+// Code from the manual that is in no example and no other test.
+#include <mgl/mgl.hpp>
+
+#include "tests/mgl/support.hpp"
+
+namespace MGL::test {
+namespace {
+
+using Snippets = OnTwoDevices;
+
+TEST_F(Snippets, TheReadmesTask) {
+  const MGL::Kernel saxpy(R"(
+    kernel void saxpy(float a, global const float* x, global float* y) {
+      y[get_global_id(0)] += a * x[get_global_id(0)];
+    })",
+                          "saxpy");
+
+  std::vector<float> xs(1000, 1), ys(1000, 2);
+  MGL::Array x(xs), y(ys);
+  MGL::Run(saxpy, y.size(), 3.0f, in(x), inout(y));
+  y.Sync();
+  EXPECT_THAT(ys, testing::Each(5));
+}
+
+struct Ring : MGL::ScatterHandler {
+  Ring(int parts, std::size_t bytes) : ScatterHandler(parts), run(bytes) {}
+  std::size_t GetSubTaskSize(int) const override { return 4 + run; }
+  MGL::Grid GetSubTaskGlobalDim(int) const override { return run / 4; }
+  MGL::Segment GetReadSegment(int part) const override { return {part * run, 4, run}; }
+  MGL::Segment GetWriteSegment(int part) const override { return GetReadSegment(part); }
+  int GetNumBoundaries(int) const override { return 1; }
+  MGL::Boundary GetBoundary(int part, int) const override {
+    const int left = (part + GetNumSubTasks() - 1) % GetNumSubTasks();
+    return {{(left + 1) * run - 4, 0, 4}, left};
+  }
+  std::size_t run;
+};
+
+TEST_F(Snippets, TheRing) {
+  const Kernel turn(
+      "kernel void turn(global uint* from, global uint* to) {"
+      "  to[get_global_id(0) + 1] = from[get_global_id(0)];"
+      "}",
+      "turn");
+  const Array from(count_to(6));
+  const Array<unsigned> to(6);
+  Scatter(turn, in(from, Ring(3, 8)), out(to, Ring(3, 8)));
+  EXPECT_THAT(to.Read(), ElementsAre(5, 0, 1, 2, 3, 4));
+}
+
+TEST(Tutorial, ATaskWithOptions) {
+  using namespace vcl::test;
+  const Scratch scratch;
+  export_environment(merged(driver_environment({PACED_DRIVER}, scratch),
+                            {{"PACED_NS_PER_ITEM", "0,0"}, {"PACED_TYPE", "cpu,gpu"}}));
+  const Kernel kernel(
+      "kernel void f(global float* image, global float* result, local float* tile) {"
+      "  result[get_global_id(0)] = image[0] + get_local_size(1);"
+      "}",
+      "f");
+  const int width = 32;
+  const int height = 16;
+  const Array image(std::vector{1.0F});
+  const Array<float> result(width);
+  const Task load = RunOnHost([] {});
+
+  MGL::Task blur = MGL::Run({.name = "blur", .after = {load}, .device_type = MGL::DEVICE_GPU},
+                            kernel, MGL::Grid(width, height).Local(16, 16), in(image), out(result),
+                            MGL::LocalMemory<float>(18 * 18));
+  blur.Finish();
+  EXPECT_EQ(blur.GetProfile().executions.at(0).device, 1);
+  EXPECT_THAT(result.Read(), testing::Each(17));
+  Context::Destroy();
+}
+
+TEST(Manual, ProgramsPrintTheirResults) {
+  using namespace vcl::test;
+  const Scratch scratch;
+  const auto output_of = [&](const char* program) {
+    const Outcome outcome = run({{build_path(program)}, driver_environment({pocl()}, scratch)});
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    return outcome.out;
+  };
+  EXPECT_EQ(output_of("tests/bin/docs-directives"), "pull 4.0e-10\nsmoothed 0 2 4 6\n");
+  EXPECT_EQ(output_of("examples/words"), "more 2\nnodes 1\nspeed 1\nthe 4\n");
+  EXPECT_EQ(output_of("examples/many"),
+            "after 10 years: 162.89\n0 failed; the last gives 180.61\n101 122 102 149 103 181 \n");
+}
+
+}  // namespace
+}  // namespace MGL::test

@@ -1,11 +1,9 @@
 // safety-client JOB: an ordinary OpenCL program that does a job again and again and checks each
-// result. It prints "working" after a first round, or after WARM_UP of them with no pause, and the
-// number of rounds after SIGTERM.
+// result. It prints "working" after the first round, and the number of rounds after SIGTERM.
 #include <unistd.h>
 
 #include <atomic>
 #include <csignal>
-#include <cstdlib>
 #include <functional>
 #include <iostream>
 
@@ -17,13 +15,11 @@ namespace {
 std::atomic<bool> told_to_stop = false;
 
 void repeat(useconds_t pause, const std::function<void(cl_uint)>& round) {
-  const char* given = std::getenv("WARM_UP");
-  const cl_uint warm_up = given != nullptr ? std::stoul(given) : 1;
   cl_uint rounds = 0;
   while (!told_to_stop) {
     round(++rounds);
-    if (rounds == warm_up) std::cout << "working\n" << std::flush;
-    if (rounds >= warm_up) ::usleep(pause);
+    if (rounds == 1) std::cout << "working\n" << std::flush;
+    ::usleep(pause);
   }
   std::cout << rounds << " rounds\n";
 }

@@ -1,6 +1,5 @@
 // Brief here, and at full length under `./dev endure`. ENDURE=N is the seed.
 #include <deque>
-#include <numeric>
 #include <random>
 #include <thread>
 
@@ -119,45 +118,41 @@ TEST(Endurance, ManyClientsAtOnceMeetNoErrorAndNothingGrows) {
   Cluster cluster(1);
   Node& node = cluster.node(0);
   const std::size_t count = enduring ? 64 : 6;
-  // Each thread of a worker has a heap of its own, which fills as it gets its first turns. Those
-  // rounds take every core, so the last clients to connect may wait long for the listener.
-  const char* warm_up = enduring ? "1000" : "1";
   std::deque<Process> programs;
   for (std::size_t i = 0; i < count; ++i) {
     const char* transport = std::array{"tls", "tcp", "shm"}[i % 3];
-    programs.emplace_back(Command{
-        {build_path("tests/bin/safety-client"), "amble"},
-        cluster.client_environment(
-            {{"VCL_TRANSPORT", transport}, {"VCL_CONNECT_TIMEOUT", "60s"}, {"WARM_UP", warm_up}})});
+    programs.emplace_back(Command{{build_path("tests/bin/safety-client"), "amble"},
+                                  cluster.client_environment({{"VCL_TRANSPORT", transport}})});
   }
-  for (Process& program : programs) program.wait_for_output("working", 5min);
+  for (Process& program : programs) program.wait_for_output("working");
   ASSERT_TRUE(eventually([&] { return node.workers().size() == count + 1; }));
 
   std::vector<pid_t> processes = node.workers();
   processes.push_back(node.pid());
   for (const Process& program : programs) processes.push_back(program.pid());
+  std::this_thread::sleep_for(enduring ? 60s : 1s);  // allocators and rings fill at first
   const std::vector<Footprint> before = resting_footprints(processes);
   std::this_thread::sleep_for(enduring ? 600s : 1s);
   const std::vector<Footprint> after = resting_footprints(processes);
 
   long held = 0;
-  std::vector<long> growth;
-  growth.reserve(processes.size());
+  long grown = 0;
+  long most = 0;
   for (std::size_t i = 0; i < processes.size(); ++i) {
     EXPECT_LE(after[i].descriptors, before[i].descriptors) << "process " << i;
     held += before[i].kibibytes;
-    growth.push_back(after[i].kibibytes - before[i].kibibytes);
+    grown += after[i].kibibytes - before[i].kibibytes;
+    most = std::max(most, after[i].kibibytes - before[i].kibibytes);
   }
-  std::ranges::sort(growth);
-  const long grown = std::accumulate(growth.begin(), growth.end(), 0L);
   long rounds = 0;
   for (Process& program : programs) program.signal(SIGTERM);
   for (Process& program : programs) rounds += expect_unharmed(program);
   std::cout << count << " clients, " << rounds << " rounds; " << processes.size()
-            << " processes held " << held << " KiB, and grew by " << grown << " in all, "
-            << growth[growth.size() / 2] << " at the median and " << growth.back() << " at most\n";
+            << " processes held " << held << " KiB, and grew by " << grown << " in all and " << most
+            << " at most\n";
   if (enduring && memory_is_telling) {
     EXPECT_LT(grown, held / 100);
+    EXPECT_LT(most, 1024);
   }
   EXPECT_TRUE(eventually([&] { return node.workers().size() == 1; }));
 }

@@ -29,8 +29,8 @@ SIGHUP, and then ends the programs whose key is gone.
 
 Examples:
   vcl keygen cluster.key
-  vcl keygen --add alice /etc/vcl/key
-  vcl keygen --withdraw alice /etc/vcl/key)";
+  vcl keygen --add physics /etc/vcl/key
+  vcl keygen --withdraw physics /etc/vcl/key)";
 
 /// CLI11 only says that a subcommand is required, which does not help one who mistyped it.
 std::string explain(const CLI::App& app, const CLI::ParseError& error, const char* first_word) {

@@ -1,4 +1,6 @@
 // Code from the manual that is in no example and no other test.
+#include <algorithm>
+#include <iostream>
 #include <mgl/mgl.hpp>
 
 #include "tests/mgl/support.hpp"
@@ -70,6 +72,49 @@ TEST(Tutorial, ATaskWithOptions) {
   blur.Finish();
   EXPECT_EQ(blur.GetProfile().executions.at(0).device, 1);
   EXPECT_THAT(result.Read(), testing::Each(17));
+  Context::Destroy();
+}
+
+TEST(Scheduling, WishesEstimatesAndAPolicy) {
+  using namespace vcl::test;
+  const Scratch scratch;
+  export_environment(merged(driver_environment({PACED_DRIVER}, scratch),
+                            {{"PACED_NS_PER_ITEM", "0,0"}, {"PACED_TYPE", "cpu,gpu"}}));
+  struct LeastTraffic : MGL::Policy {
+    std::optional<std::size_t> Choose(const MGL::ReadyTask&,
+                                      std::span<const MGL::Candidate> all) override {
+      return std::ranges::min_element(all, {}, &MGL::Candidate::transfer) - all.begin();
+    }
+  };
+  MGL::Context::CreateContext({.policy = std::make_shared<LeastTraffic>()});
+
+  const char* source =
+      "kernel void solve(global float* x) { x[get_global_id(0)] += 1; }"
+      "kernel void scale(global float* x, float by) { x[get_global_id(0)] *= by; }"
+      "kernel void blur(global float* a, global float* b) { b[0] = a[0]; }";
+  const Kernel solve(source, "solve");
+  const Kernel scale(source, "scale");
+  const Kernel blur(source, "blur");
+  const std::size_t n = 8;
+  const Array x(std::vector(n, 1.0F));
+  const Array a(std::vector(n, 1.0F));
+  const Array<float> b(n);
+  const LinearScatter tiles(n, sizeof(float));
+
+  testing::internal::CaptureStdout();
+  MGL::Run({.priority = 1, .require = {.type = MGL::DEVICE_GPU}}, solve, n, inout(x));
+
+  MGL::ScatterTask step(blur, {in(a, tiles), out(b, tiles)});
+  std::cout << MGL::Context::GetEstimate(step).reason << '\n';
+  EXPECT_THAT(testing::internal::GetCapturedStdout(), testing::HasSubstr("device"));
+
+  MGL::RunEither(
+      scale, x.size(),
+      [](std::span<float> xs, float by) {
+        for (float& v : xs) v *= by;
+      },
+      inout(x), 2.0f);
+  EXPECT_THAT(x.Read(), testing::Each(4));
   Context::Destroy();
 }
 

@@ -1,6 +1,7 @@
 #include <array>
 #include <map>
 #include <random>
+#include <thread>
 
 #include "mgl/patterns/chunks.hpp"
 #include "tests/mgl/support.hpp"
@@ -196,6 +197,19 @@ TEST_F(MapReduceOnNodes, SendsOnlyThePairsThatDifferAndOnlyTheResultToTheClient)
   EXPECT_LT(moved.bytes_to_host, (300'000 * 8) + (40'000 * 12) + 10'000);
 }
 
+TEST_F(MapReduceOnNodes, GivesTheSameResultWhenANodeDiesWhilePairsTravel) {
+  start(std::vector(3, paced("cpu", "5000")));
+  std::jthread killer([&] {
+    EXPECT_TRUE(
+        vcl::test::eventually([] { return Context::GetStatistics().bytes_between_devices != 0; }));
+    cluster_->node(1).kill();
+  });
+  const Fans data(200'000, up_to_two);
+  data.expect_right(40'000);
+  killer.join();
+  EXPECT_EQ(data.expect_right(40'000).records.at(1), 0);
+}
+
 TEST_F(MapReduceOnNodes, IteratesWithTheDataInPlaceAndSharedBySpeed) {
   start({paced("cpu", "40000"), paced("gpu", "10000")});
   const Fans data(400'000, up_to_two);
@@ -214,6 +228,7 @@ TEST_F(MapReduceOnNodes, IteratesWithTheDataInPlaceAndSharedBySpeed) {
   iterate(5);
   iterate(6);
   EXPECT_LT(iterate(7) - settled, xs.GetSize() / 2);
+  EXPECT_NEAR(static_cast<double>(job.GetReport().records[1]) / 400'000, 0.8, 0.1);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // The three programs, run as users run them.
 #include <gmock/gmock.h>
 
+#include <csignal>
 #include <filesystem>
 
 #include "mgl-programs/formats/png.hpp"
@@ -86,6 +87,7 @@ TEST_F(Programs, ExplainThemselvesAndRefuseBadFlags) {
     expect_failure(program, {}, 2, "is required");
     expect_failure(program, {"--check", "--devices", "gpu"}, 2, "no device");
   }
+  expect_failure("sobel", {"a.png", "--devices", "gpu"}, 2, "no device");
   expect_failure("kmeans", {"-k", "0", "a.csv"}, 2, "from 1 to 4096, not '0'");
   expect_failure("sobel", {"--gain", "nan", "a.png"}, 2, "--gain");
   expect_failure("sweep", {"-p", "a=1..5", "a.cl"}, 2, "NAME=VALUES");
@@ -205,6 +207,24 @@ TEST_F(Programs, SweepKeepsTheOldOutputWhenItCannotRun) {
   EXPECT_EQ(read_file(scratch_ / "out.csv"), "earlier");
   scratch_.write("f.cl", "kernel void f(int a, global int* b) { *b = a; }");
   expect_failure("sweep", {"f.cl", "-p", "a=1", "-o", "/dev/full"}, 2, "No space");
+}
+
+TEST_F(Programs, SweepLeavesNothingBehindWhenItIsInterrupted) {
+  scratch_.write("f.cl", "kernel void f(int a, int b, global int* c) { *c = a; }");
+  const std::string folder = scratch_.folder("out");
+  Process sweep({.argv = {build_path("bin/mgl-sweep"), scratch_ / "f.cl", "-pa=1:99999",
+                          "-pb=1:99999", "-o", folder + "/all.csv"},
+                 .environment = environment_});
+  ASSERT_TRUE(eventually([&] {
+    std::error_code closed;
+    const std::filesystem::directory_iterator files("/proc/" + std::to_string(sweep.pid()) + "/fd");
+    return std::ranges::any_of(files, [&](const auto& file) {
+      return std::filesystem::read_symlink(file, closed).parent_path() == folder;
+    });
+  }));
+  sweep.signal(SIGKILL);
+  sweep.wait();
+  EXPECT_TRUE(std::filesystem::is_empty(folder));
 }
 
 TEST(KmeansCheck, NoticesAWrongCentreAndWrongLabels) {

@@ -46,7 +46,8 @@ def draw(slices: list[Slice], start: float, end: float) -> str:
     parts = [f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" '
              'font-family="sans-serif" font-size="12">',
              '<rect width="100%" height="100%" fill="white"/>']
-    parts += [f'<text x="8" y="{ROW * row + 19}">{track}</text>' for row, track in enumerate(tracks)]
+    parts += [f'<text x="8" y="{ROW * row + 19}">{track}</text>'
+              for row, track in enumerate(tracks)]
     for one in sorted(shown, key=lambda one: (one.start, -one.end)):
         left, top = x(one.start), ROW * tracks.index(one.track) + 6
         width = max(x(one.end) - left, 1)

@@ -32,4 +32,5 @@ def cost(settings: Settings) -> Figures:
                          f"{statistics.mean(added):+.1f}% ± {error:.1f}",
                          f"{trace.stat().st_size / 1e6:.1f}"])
     return [table(["matrix", "steps", "s", "s, traced", "added", "file, MB"], rows),
-            f"Medians of {pairs} pairs of runs, and their mean difference with two standard errors."]
+            f"Medians of {pairs} pairs of runs, and their mean difference with two standard "
+            "errors."]

@@ -35,8 +35,8 @@ TEST_P(OptionalFeatures, AreNotClaimedByADevice) {
 TEST_P(OptionalFeatures, AreInNeitherListOfExtensions) {
   const auto names = info<std::string>(clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS) + " ";
   EXPECT_THAT(names, HasSubstr("cl_khr_fp64 "));
-  EXPECT_THAT(names, testing::Not(testing::ContainsRegex("command_buffer|_gl_|_egl_")));
-  EXPECT_EQ(clGetExtensionFunctionAddressForPlatform(platform(), "clCreateCommandBufferKHR"),
+  EXPECT_THAT(names, testing::Not(testing::ContainsRegex("command_buffer_|_gl_|_egl_")));
+  EXPECT_EQ(clGetExtensionFunctionAddressForPlatform(platform(), "clUpdateMutableCommandsKHR"),
             nullptr);
   if (GetParam() == "oclgrind") return;
   for (const auto& extension :

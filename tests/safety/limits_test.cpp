@@ -86,7 +86,8 @@ TEST(Limits, AClientThatIgnoresOneLosesOnlyItsOwnSession) {
     RawSession session(node, cluster.key_file());
     offend(session);
     EXPECT_TRUE(session.is_ended_by_worker());
-    EXPECT_THAT(node.log(), HasSubstr(cause));
+    // The connection is ended before the cause is logged.
+    EXPECT_TRUE(eventually([&] { return node.log().find(cause) != std::string::npos; })) << cause;
   };
   expect_end("--max-objects", [](RawSession& session) {
     for (std::uint64_t id = 1; id <= 9; ++id) session.send(CreateQueue{QueueId{id}});

@@ -52,7 +52,7 @@ std::vector<Move> pipeline(const Move& move, bool pass_on) {
   // A chain of n nodes takes (pieces + n - 1) / pieces times as long as one node.
   constexpr std::uint64_t most_pieces = 48;
   // Both are whole pixels. The larger is long enough to be sent in place.
-  const std::uint64_t granule = std::uint64_t{pass_on ? 96U : 1152U} << 10;
+  const std::uint64_t granule = std::uint64_t{pass_on ? 192U : 1152U} << 10;
   const std::uint64_t size = move.source.size();
   if (size < 2 * granule || !move.source.contiguous() || !move.target.contiguous()) return {move};
 

@@ -19,7 +19,8 @@ std::string size_text(std::uint64_t bytes) {
   auto size = static_cast<double>(bytes);
   if (bytes < 1024) return fmt::format("{} B", bytes);
   for (const char* unit : {"KiB", "MiB"}) {
-    if ((size /= 1024) < 1024) return fmt::format("{:.1f} {}", size, unit);
+    size /= 1024;
+    if (size < 1024) return fmt::format("{:.1f} {}", size, unit);
   }
   return fmt::format("{:.1f} GiB", size / 1024);
 }

@@ -1,7 +1,5 @@
 #include "mgl-programs/formats/cells.hpp"
 
-#include <strings.h>
-
 #include <algorithm>
 #include <initializer_list>
 #include <string>
@@ -46,7 +44,8 @@ bool is_one_of(std::string_view cell, Words words) {
 }  // namespace
 
 bool equal_in_any_case(std::string_view a, std::string_view b) {
-  return a.size() == b.size() && (a.empty() || strncasecmp(a.data(), b.data(), a.size()) == 0);
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  return std::ranges::equal(a, b, {}, lower, lower);
 }
 
 std::string_view trimmed(std::string_view cell) {

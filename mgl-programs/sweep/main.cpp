@@ -20,7 +20,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* program = "mgl-sweep";
+constexpr const char* own_name = "mgl-sweep";
 
 struct SweepFlags {
   CommonFlags common{};
@@ -35,7 +35,7 @@ struct SweepFlags {
 SweepFlags parse_flags(int argc, const char* const* argv) {
   SweepFlags flags;
   CommandLine line(
-      program,
+      own_name,
       "Runs an OpenCL kernel at every point of a grid of parameters, on all devices, and writes\n"
       "CSV. Parameters are matched by name, and the kernel's other global pointers are its "
       "outputs:\n"
@@ -93,7 +93,7 @@ void add_data(SweepFlags& flags, const std::string& name, const fs::path& file) 
   }
   for (const std::string& note : table.notes) {
     if (!flags.common.quiet)
-      fmt::print(stderr, "{}: {}\n", program, printable(file.string() + ": " + note));
+      fmt::print(stderr, "{}: {}\n", own_name, printable(file.string() + ": " + note));
   }
   const MGL::Array<float> numbers(std::vector<float>(table.values.begin(), table.values.end()));
   flags.kernel.fixed.emplace_back(name, in(numbers));
@@ -134,7 +134,7 @@ class RowWriter {
     ++failed_;
     if (std::exchange(last_error_, row.error->what()) == row.error->what()) return;
     progress_.say(
-        fmt::format("{}: from the row {} {}", program, line_, printable(last_error_, true)));
+        fmt::format("{}: from the row {} {}", own_name, line_, printable(last_error_, true)));
   }
 
   Output& output_;
@@ -146,7 +146,7 @@ class RowWriter {
 
 int run(int argc, const char* const* argv) {
   SweepFlags flags = parse_flags(argc, argv);
-  if (flags.common.check) return check_sweep(program, flags.common);
+  if (flags.common.check) return check_sweep(own_name, flags.common);
 
   const MGL::Sweep sweep(std::move(flags.axes));
   protect(flags.source, flags.output);
@@ -159,12 +159,12 @@ int run(int argc, const char* const* argv) {
   if (flags.kernel.source.find("include") != std::string::npos) find_headers_beside(flags);
   // Rows on the terminal are progress enough.
   const bool shown = !flags.common.quiet && (!flags.output.empty() || isatty(STDOUT_FILENO) == 0);
-  Progress progress(program, static_cast<std::int64_t>(sweep.size()), shown);
+  Progress progress(own_name, static_cast<std::int64_t>(sweep.size()), shown);
   RowWriter writer(output, progress);
   sweep.Run(flags.kernel, [&](const MGL::Sweep::Row& row) { writer.write(row); });
   output.commit();
   if (writer.failed() == 0) return 0;
-  progress.say(fmt::format("{}: {} of {} points failed, and have empty results", program,
+  progress.say(fmt::format("{}: {} of {} points failed, and have empty results", own_name,
                            writer.failed(), sweep.size()));
   return 1;
 }
@@ -173,5 +173,5 @@ int run(int argc, const char* const* argv) {
 }  // namespace app
 
 int main(int argc, char** argv) {
-  return app::guarded(app::program, [&] { return app::run(argc, argv); });
+  return app::guarded(app::own_name, [&] { return app::run(argc, argv); });
 }

@@ -52,7 +52,8 @@ std::vector<Reduced> combine(const Stages& stages, std::vector<Mapped> mapped, s
     do {
       logs.push_back(next->log);
       pairs += next->pairs;
-    } while (++next != mapped.end() && next->device == device &&
+      ++next;
+    } while (next != mapped.end() && next->device == device &&
              pairs + next->pairs <= stages.most_pairs);
 
     const PairBuffer result(PairBuffer::Kind::plain, stages.size, pairs);

@@ -93,6 +93,9 @@ Work Rehearsal::work_of(const Redo& redo) const {
 std::optional<Rehearsal::Obstacle> Rehearsal::find_obstacle(const Redo& redo) const {
   std::optional<Obstacle> worst;
   if (health_.empty()) return worst;
+  const auto can_bear = [](Effect effect, Health health) {
+    return health == Health::sound || (health == Health::failed && effect == Effect::amends);
+  };
   // What an earlier kernel of the task has written is the task's own doing.
   ByteSet written;
   ByteSet replaced;
@@ -100,8 +103,7 @@ std::optional<Rehearsal::Obstacle> Rehearsal::find_obstacle(const Redo& redo) co
     for_each_effect(step, redo.parts, [&](const Use& use, Interval bytes, Effect effect) {
       if (effect != Effect::reads && effect != Effect::amends) return;
       for_each_run({use.storage, bytes}, [&](Interval run, Health health) {
-        if (health == Health::sound || (health == Health::failed && effect == Effect::amends))
-          return;
+        if (can_bear(effect, health)) return;
         const ByteSet& mended = health == Health::lost ? replaced : written;
         if (mended.within(use.storage, run) == std::vector{run}) return;
         if (!worst || worst->health < health) worst = {health, use.storage};

@@ -67,7 +67,10 @@ Job* Dispatcher::next() {
     if (!failed_.empty()) {
       job = failed_.back();
       failed_.pop_back();
-    } else if ((job = next_scattered()) == nullptr && !stations_.any_of(take) && may_steal_) {
+      continue;
+    }
+    job = next_scattered();
+    if (job == nullptr && !stations_.any_of(take) && may_steal_) {
       may_steal_ = stations_.any_of(steal);
       has_news_ |= may_steal_;
     }

@@ -116,9 +116,8 @@ Freight freight_of(const Residency& residency, const Work& work, const DeviceLis
         if (host_only || !std::ranges::all_of(devices, has_it)) freight.broadcast += bytes;
         return;
       }
-      if (host_only && use.access != OVERWRITE) freight.scattered += bytes;
+      if (use.access != OVERWRITE) (host_only ? freight.scattered : freight.resident) += bytes;
       if (host_has_it && use.writes() && again) freight.scattered += bytes;
-      if (!host_only && use.access != OVERWRITE) freight.resident += bytes;
       if (!host_has_it) resident += bytes;
     });
     if (divided && use.reads() && (resident != 0 || !again)) add_halo(*use.partition, freight);

@@ -73,7 +73,7 @@ std::size_t Commands::size_of(AllocationId allocation) const {
   return cl::query<std::size_t>(clGetMemObjectInfo, memory(allocation), CL_MEM_SIZE);
 }
 
-cl::Event Commands::zero(const Zero& zero, const Target& target) {
+cl::Event Commands::zero(const Zero& zero, const Target& target) const {
   // Drivers fill faster with a wide pattern, whose size must divide the buffer's.
   static constexpr std::array<std::byte, 16> zeros{};
   const std::size_t width = std::gcd(zero.size, zeros.size());
@@ -81,7 +81,7 @@ cl::Event Commands::zero(const Zero& zero, const Target& target) {
                 zeros.data(), width, 0U, zero.size);
 }
 
-cl::Event Commands::transfer(const Transfer& transfer, const Target& target) {
+cl::Event Commands::transfer(const Transfer& transfer, const Target& target) const {
   cl_mem from = memory(transfer.from.allocation);
   cl_mem to = memory(transfer.to.allocation);
   if (from == nullptr) {

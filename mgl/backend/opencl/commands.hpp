@@ -60,8 +60,8 @@ class Commands {
   [[nodiscard]] cl_mem memory(AllocationId allocation) const;
   [[nodiscard]] std::size_t size_of(AllocationId allocation) const;
 
-  cl::Event zero(const Zero& zero, const Target& target);
-  cl::Event transfer(const Transfer& transfer, const Target& target);
+  cl::Event zero(const Zero& zero, const Target& target) const;
+  cl::Event transfer(const Transfer& transfer, const Target& target) const;
   /// For one from an image to the host.
   static void copy_on_host(const Transfer& transfer);
 

@@ -21,13 +21,13 @@ double start_of(const json& slice) { return slice.at("ts").get<double>(); }
 double end_of(const json& slice) { return start_of(slice) + slice.at("dur").get<double>(); }
 
 struct Traces : testing::Test {
-  Outcome run_job(const Environment& changes) {
+  Outcome run_job(const Environment& changes) const {
     const Outcome outcome = run(client(cluster, "tasks", changes));
     EXPECT_EQ(outcome.status, 0) << outcome;
     return outcome;
   }
 
-  json traced() {
+  json traced() const {
     run_job({{"VCL_TRACE", scratch / "a trace.json"}});
     return json::parse(read_file(scratch / "a trace.json"));
   }

@@ -90,12 +90,20 @@ Work Rehearsal::work_of(const Redo& redo) const {
   return work;
 }
 
+namespace {
+
+void add_writes(const Step& step, const Redo& redo, ByteSet& written, ByteSet& replaced) {
+  for_each_effect(step, redo.parts, [&](const Use& use, Interval bytes, Effect effect) {
+    if (effect != Effect::reads) written.add(use.storage, bytes);
+    if (effect == Effect::replaces) replaced.add(use.storage, bytes);
+  });
+}
+
+}  // namespace
+
 std::optional<Rehearsal::Obstacle> Rehearsal::find_obstacle(const Redo& redo) const {
   std::optional<Obstacle> worst;
   if (health_.empty()) return worst;
-  const auto can_bear = [](Effect effect, Health health) {
-    return health == Health::sound || (health == Health::failed && effect == Effect::amends);
-  };
   // What an earlier kernel of the task has written is the task's own doing.
   ByteSet written;
   ByteSet replaced;
@@ -103,16 +111,14 @@ std::optional<Rehearsal::Obstacle> Rehearsal::find_obstacle(const Redo& redo) co
     for_each_effect(step, redo.parts, [&](const Use& use, Interval bytes, Effect effect) {
       if (effect != Effect::reads && effect != Effect::amends) return;
       for_each_run({use.storage, bytes}, [&](Interval run, Health health) {
-        if (can_bear(effect, health)) return;
+        if (health == Health::sound || (health == Health::failed && effect == Effect::amends))
+          return;
         const ByteSet& mended = health == Health::lost ? replaced : written;
         if (mended.within(use.storage, run) == std::vector{run}) return;
         if (!worst || worst->health < health) worst = {health, use.storage};
       });
     });
-    for_each_effect(step, redo.parts, [&](const Use& use, Interval bytes, Effect effect) {
-      if (effect != Effect::reads) written.add(use.storage, bytes);
-      if (effect == Effect::replaces) replaced.add(use.storage, bytes);
-    });
+    add_writes(step, redo, written, replaced);
   }
   return worst;
 }

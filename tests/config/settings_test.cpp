@@ -3,7 +3,9 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/paths.hpp"
+#include "tests/support/process.hpp"
 #include "tests/support/scratch.hpp"
+#include "vcl-wire/config/files.hpp"
 #include "vcl-wire/config/settings_list.hpp"
 
 namespace vcl {
@@ -141,6 +143,15 @@ TEST(ASettingsFile, NamesItsKeyRelativeToItself) {
   const test::Scratch scratch;
   EXPECT_EQ(load_settings({.files = {scratch.write("a/s.toml", "key_file = 'k'")}}).values.key_file,
             scratch / "a/k");
+}
+
+TEST(TheUsersFolders, FollowXdgUnlessItsPathIsRelative) {
+  test::export_environment({{"HOME", "/h"}, {"XDG_CACHE_HOME", "/c"}, {"XDG_CONFIG_HOME", "/s"}});
+  EXPECT_EQ(user_cache_root(), "/c");
+  EXPECT_EQ(user_config_folder(), "/s/vcl");
+  test::export_environment({{"XDG_CACHE_HOME", "c"}, {"XDG_CONFIG_HOME", "s"}});
+  EXPECT_EQ(user_cache_root(), "/h/.cache");
+  EXPECT_EQ(user_config_folder(), "/h/.config/vcl");
 }
 
 TEST(TheManual, HasTheTableOfSettings) {

@@ -40,13 +40,9 @@ bool depends_on_the_moment(std::string_view text) {
 }  // namespace
 
 BuildCache BuildCache::of_settings() {
-  fs::path folder = settings().cache_folder;
-  if (folder.empty()) {
-    const char* base = std::getenv("XDG_CACHE_HOME");  // NOLINT(concurrency-mt-unsafe)
-    folder =
-        fs::path(base != nullptr && *base == '/' ? base : home_folder() + "/.cache") / "vcl/builds";
-  }
-  return {folder, settings().cache_size};
+  if (!settings().cache_folder.empty()) return {settings().cache_folder, settings().cache_size};
+  const fs::path root = user_cache_root();
+  return {root / "vcl/builds", root.empty() ? 0 : settings().cache_size};
 }
 
 std::optional<std::string> BuildCache::key_for(Build request, std::string_view device) const {

@@ -80,8 +80,7 @@ bool make_cache_folder() {
     return ::access(folder.c_str(), W_OK | X_OK) == 0;
   };
   if (const char* own = ::getenv("POCL_CACHE_DIR")) usable(own);
-  const char* base = ::getenv("XDG_CACHE_HOME");
-  return usable(base != nullptr && *base == '/' ? base : home_folder() + "/.cache");
+  return usable(user_cache_root());
 }
 
 }  // namespace

@@ -28,6 +28,14 @@ std::string without_mark_or_returns(std::string_view bytes) {
   return text;
 }
 
+/// The XDG specification says to ignore a relative path.
+std::string xdg_folder(const char* variable, const char* in_home) {
+  const char* base = ::secure_getenv(variable);
+  if (base != nullptr && *base == '/') return base;
+  const std::string home = home_folder();
+  return home.empty() ? "" : home + in_home;
+}
+
 }  // namespace
 
 std::optional<SmallFile> read_small_file(const std::string& path, std::size_t limit) {
@@ -61,13 +69,11 @@ std::string home_folder() {
 }
 
 std::string user_config_folder() {
-  // The XDG specification says to ignore a relative path.
-  if (const char* base = ::secure_getenv("XDG_CONFIG_HOME"); base != nullptr && *base == '/') {
-    return std::string(base) + "/vcl";
-  }
-  const std::string home = home_folder();
-  return home.empty() ? "" : home + "/.config/vcl";
+  const std::string base = xdg_folder("XDG_CONFIG_HOME", "/.config");
+  return base.empty() ? "" : base + "/vcl";
 }
+
+std::string user_cache_root() { return xdg_folder("XDG_CACHE_HOME", "/.cache"); }
 
 std::string error_text(int error) { return std::generic_category().message(error); }
 

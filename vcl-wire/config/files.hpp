@@ -24,6 +24,9 @@ std::string home_folder();
 /// $XDG_CONFIG_HOME/vcl, or else ~/.config/vcl. Empty if the user has no home.
 std::string user_config_folder();
 
+/// $XDG_CACHE_HOME, or else ~/.cache, which drivers use too. Empty if the user has no home.
+std::string user_cache_root();
+
 /// The system's words for an errno value.
 std::string error_text(int error);
 

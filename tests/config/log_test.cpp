@@ -15,13 +15,13 @@ TEST(TheLog, WritesOneLineForEachMessageAtItsLevelOrAbove) {
   log::set_level(log::Level::warn);
   log::info("hidden");
   log::warn("node {} is {}", 3, "slow");
-  log::error("{}", "a\nvcld: forged \x1b[2J \u009b é {}");
+  log::error("{}", "a\nvcld: forged \x1b[2J \u009b \xe2\x80\xae \xe2\x80\xac \x9b é {}");
   log::set_level(log::Level::off);
   log::error("hidden");
   log::line("always");
   EXPECT_EQ(testing::internal::GetCapturedStderr(),
             "vcld: warning: node 3 is slow\n"
-            "vcld: error: a\\nvcld: forged \\x1b[2J \\u009b é {}\n"
+            "vcld: error: a\\nvcld: forged \\x1b[2J \\u009b \\u202e \\u202c \\x9b é {}\n"
             "vcld: always\n");
 }
 

@@ -10,29 +10,13 @@
 #include <exception>
 #include <string>
 
+#include "vcl-wire/config/printable.hpp"
+
 namespace vcl::log {
 namespace {
 
 constinit std::atomic<Level> threshold = Level::warn;
 constinit std::atomic<const char*> program = "vcl";
-
-void append_escaped(std::string& out, std::string_view text) {
-  unsigned char previous = 0;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (c == '\n') {
-      out += "\\n";
-    } else if (byte < 0x20 || byte == 0x7f) {
-      out += fmt::format("\\x{:02x}", byte);
-    } else if (previous == 0xc2 && byte >= 0x80 && byte < 0xa0) {  // UTF-8 for U+0080 to U+009F
-      out.pop_back();
-      out += fmt::format("\\u{:04x}", byte);
-    } else {
-      out += c;
-    }
-    previous = byte;
-  }
-}
 
 /// SIGPIPE is blocked meanwhile, and one that the write raises is taken back.
 void write_to_stderr(std::string_view bytes) {
@@ -57,9 +41,8 @@ void write_to_stderr(std::string_view bytes) {
 void emit(std::string_view label, fmt::string_view format, fmt::format_args args) noexcept {
   const int saved_errno = errno;
   try {
-    std::string out = fmt::format("{}: {}", program.load(), label);
-    append_escaped(out, fmt::vformat(format, args));
-    write_to_stderr(out + '\n');
+    const std::string shown = text::printable(fmt::vformat(format, args));
+    write_to_stderr(fmt::format("{}: {}{}\n", program.load(), label, shown));
   } catch (const std::exception&) {
     write_to_stderr("vcl: error: a message could not be formatted\n");
   }

@@ -19,7 +19,7 @@ bool enabled(Level level) noexcept;
 /// The word that starts each line, "vcl" at first. `name` must outlive all logging.
 void set_program(const char* name) noexcept;
 
-/// Writes "PROGRAM: TEXT" as one line, whatever the level. Control characters are escaped, so
+/// Writes "PROGRAM: TEXT" as one line, whatever the level. It is made `text::printable`, so
 /// text from a user or a peer can neither forge a line nor drive the terminal.
 void line(std::string_view text) noexcept;
 

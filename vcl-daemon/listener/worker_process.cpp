@@ -1,7 +1,7 @@
 #include "vcl-daemon/listener/worker_process.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
+#include <fmt/core.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -61,7 +61,7 @@ pid_t spawn_worker(int socket, int sharing_socket, const std::string& folder,
 
 WorkerProcess::WorkerProcess(const Confinement& confinement)
     : folder_(std::filesystem::absolute(std::filesystem::temp_directory_path()) /
-              fmt::format("vcld-{:02x}", fmt::join(std::span(random_key().bytes.data(), 8), ""))) {
+              ("vcld-" + to_hex(random_key()).substr(0, 16))) {
   std::array<int, 2> ends{};
   checked(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
   socket_ = Descriptor(ends[0]);

@@ -1,12 +1,10 @@
 #include "vcl-daemon/node/sensors.hpp"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <span>
 #include <vector>
 
 #include "vcl-wire/config/error.hpp"
@@ -94,7 +92,7 @@ Readings read_sensors(const fs::path& root) {
 std::string machine_identity(const fs::path& root) {
   const std::string boot = sensor_text(root / "proc/sys/kernel/random/boot_id");
   if (!boot.empty()) return boot.substr(0, 64);
-  return fmt::format("{:02x}", fmt::join(std::span(random_key().bytes.data(), 16), ""));
+  return to_hex(random_key()).substr(0, 32);
 }
 
 }  // namespace vcl::daemon

@@ -14,11 +14,7 @@
 namespace vcl {
 namespace {
 
-std::string first_digits(const Key& key) {
-  std::string digits;
-  for (std::size_t i = 0; i < 12; ++i) digits += fmt::format("{:02x}", key.bytes[i]);
-  return digits;
-}
+std::string first_digits(const Key& key) { return to_hex(key).substr(0, 24); }
 
 /// How the names made here begin. Nothing if the system does not say where this is.
 std::optional<std::string> local_socket_prefix() {

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <charconv>
 #include <filesystem>
 
 #include "vcl-wire/config/error.hpp"
@@ -29,20 +28,12 @@ std::uint64_t handover_number(std::string_view digits, std::uint64_t most) {
   return *number;
 }
 
-Key handover_key(std::string_view digits) {
-  Key key;
-  if (digits.size() != 2 * key.bytes.size()) refuse_handover();
-  for (std::size_t i = 0; i < key.bytes.size(); ++i) {
-    const char* pair = &digits[2 * i];
-    if (std::from_chars(pair, pair + 2, key.bytes[i], 16).ptr != pair + 2) refuse_handover();
-  }
-  return key;
-}
-
 /// Unknown fields are passed over, so that a later version may add some.
 void read_handover_field(std::string_view name, std::string_view value, Handover& handover) {
   if (name == "key") {
-    handover.key = handover_key(value);
+    const auto key = key_from_hex(value);
+    if (!key) refuse_handover();
+    handover.key = *key;
   } else if (name == "port") {
     handover.port = static_cast<std::uint16_t>(handover_number(value, UINT16_MAX));
   } else if (name == "missed-beats") {
@@ -63,9 +54,7 @@ std::string handover_bytes(const Handover& handover) {
   const auto add = [&](std::string_view name, const auto& value) {
     bytes.append(fmt::format("{} {}", name, value)).push_back('\0');
   };
-  std::string digits;
-  for (const std::uint8_t byte : handover.key.bytes) digits += fmt::format("{:02x}", byte);
-  add("key", digits);
+  add("key", to_hex(handover.key));
   add("port", handover.port);
   add("missed-beats", handover.missed_beats);
   add("gpus-from-slurm", handover.gpus_from_slurm ? 1 : 0);

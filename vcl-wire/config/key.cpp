@@ -34,14 +34,9 @@ Key decode_key(std::string_view content, const std::string& path) {
   if (words[1] != key_version) {
     throw bad(fmt::format("has version {}, and this VCL reads version {}", words[1], key_version));
   }
-  Key key;
-  bool intact = words.size() == 3 && words[2].size() == 2 * key.bytes.size();
-  for (std::size_t i = 0; intact && i < key.bytes.size(); ++i) {
-    const char* digits = &words[2][2 * i];
-    intact = std::from_chars(digits, digits + 2, key.bytes[i], 16).ptr == digits + 2;
-  }
-  if (!intact) throw bad("is damaged: it does not end in 64 hexadecimal digits; copy it again");
-  return key;
+  const auto key = key_from_hex(words.size() == 3 ? words[2] : std::string_view());
+  if (!key) throw bad("is damaged: it does not end in 64 hexadecimal digits; copy it again");
+  return *key;
 }
 
 std::optional<Key> load_key_if_there(const std::string& path) {
@@ -99,10 +94,24 @@ Key random_key() {
   return key;
 }
 
+std::string to_hex(const Key& key) {
+  std::string digits;
+  for (const std::uint8_t byte : key.bytes) digits += fmt::format("{:02x}", byte);
+  return digits;
+}
+
+std::optional<Key> key_from_hex(std::string_view digits) {
+  Key key;
+  if (digits.size() != 2 * key.bytes.size()) return std::nullopt;
+  for (std::size_t i = 0; i < key.bytes.size(); ++i) {
+    const char* pair = &digits[2 * i];
+    if (std::from_chars(pair, pair + 2, key.bytes[i], 16).ptr != pair + 2) return std::nullopt;
+  }
+  return key;
+}
+
 std::string key_file_text(const Key& key) {
-  std::string line = fmt::format("{} {} ", key_tag, key_version);
-  for (const std::uint8_t byte : key.bytes) line += fmt::format("{:02x}", byte);
-  return line + '\n';
+  return fmt::format("{} {} {}\n", key_tag, key_version, to_hex(key));
 }
 
 Key create_key_file(const std::string& path) {

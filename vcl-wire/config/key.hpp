@@ -1,10 +1,12 @@
 // The cluster's shared secret, and its file: one line, "vcl-key 1" and 64 hexadecimal digits.
-// Every function here throws ConfigError.
+// What fails here throws ConfigError.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 
 namespace vcl {
 
@@ -16,6 +18,12 @@ struct Key {
 };
 
 Key random_key();
+
+/// 64 digits, in lower case.
+std::string to_hex(const Key& key);
+
+/// Nothing unless `digits` is 64 hexadecimal digits.
+std::optional<Key> key_from_hex(std::string_view digits);
 
 std::string key_file_text(const Key& key);
 

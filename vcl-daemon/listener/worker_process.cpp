@@ -2,13 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstring>
+#include <tuple>
 
 #include "vcl-wire/auth/handshake.hpp"
 #include "vcl-wire/flow/heartbeat.hpp"
@@ -17,6 +18,33 @@
 namespace vcl::daemon {
 namespace {
 
+/// For the child of a fork, whose parent may have threads: nothing here allocates.
+[[noreturn]] void become_worker(int socket, int sharing_socket, char* const* arguments,
+                                char* const* environment) {
+  // Ctrl-C and pkill reach workers too, but what these signals mean is for the listener to say.
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&blocked, number);
+  ::sigprocmask(SIG_SETMASK, &blocked, nullptr);
+
+  // By way of higher numbers, since either may now have the one that the other is to get.
+  constexpr int first_unused = WorkerProcess::sharing + 1;
+  const int moved = ::fcntl(socket, F_DUPFD, first_unused);
+  const int moved_too = ::fcntl(sharing_socket, F_DUPFD, first_unused);
+  if (::dup2(moved, WorkerProcess::control) >= 0 &&
+      ::dup2(moved_too, WorkerProcess::sharing) >= 0 &&
+      ::dup2(::open("/dev/null", O_RDONLY), STDIN_FILENO) >= 0) {
+    ::closefrom(first_unused);
+    // This path still names the running version after an upgrade has replaced the file.
+    ::execve("/proc/self/exe", arguments, environment);
+  }
+  constexpr std::string_view complaint = "vcld: error: a worker cannot execute /proc/self/exe\n";
+  std::ignore = ::write(STDERR_FILENO, complaint.data(), complaint.size());
+  ::_exit(127);
+}
+
+/// posix_spawn would hold the listener until the child has had a processor. On a busy node those
+/// waits add up, and the last of many callers is not greeted in time.
 pid_t spawn_worker(int socket, int sharing_socket, const std::string& folder,
                    const Confinement& confinement) {
   std::vector<std::string> words{"vcld", std::string(WorkerProcess::flag), folder,
@@ -32,28 +60,8 @@ pid_t spawn_worker(int socket, int sharing_socket, const std::string& folder,
   }
   environment.push_back(nullptr);
 
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, socket, WorkerProcess::control);
-  posix_spawn_file_actions_adddup2(&files, sharing_socket, WorkerProcess::sharing);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addclosefrom_np(&files, WorkerProcess::sharing + 1);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  // Ctrl-C and pkill reach workers too, but what these signals mean is for the listener to say.
-  sigset_t blocked;
-  sigemptyset(&blocked);
-  for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&blocked, number);
-  posix_spawnattr_setsigmask(&attributes, &blocked);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-
-  // This path still names the running version after an upgrade has replaced the file.
-  pid_t pid = 0;
-  const int error = ::posix_spawn(&pid, "/proc/self/exe", &files, &attributes, arguments.data(),
-                                  environment.data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
-  if (error != 0) throw std::system_error(error, std::generic_category(), "posix_spawn");
+  const pid_t pid = checked(::fork(), "fork");
+  if (pid == 0) become_worker(socket, sharing_socket, arguments.data(), environment.data());
   return pid;
 }
 

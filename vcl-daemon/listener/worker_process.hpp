@@ -21,6 +21,7 @@ class WorkerProcess {
   static constexpr int control = 3;
   static constexpr int sharing = 4;  ///< a second socket, for Usage and Directions
 
+  /// Does not wait for it to run: if it cannot, it has an `ending`.
   explicit WorkerProcess(const Confinement& confinement);
 
   /// Kills it, and removes its folder.

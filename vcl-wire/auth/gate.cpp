@@ -151,7 +151,9 @@ class Gate::State {
     boost::system::error_code gone;
     co_await asio::async_write(socket, asio::buffer(reply),
                                asio::redirect_error(asio::use_awaitable, gone));
-    if (welcome.refusal.empty()) keeper_.admit(admission, Descriptor(gone ? -1 : socket.release()));
+    if (!welcome.refusal.empty()) co_return;
+    // It may have been dismissed since the write ended, but its worker must still be told.
+    keeper_.admit(admission, Descriptor(gone || !socket.is_open() ? -1 : socket.release()));
   }
 
   Keeper& keeper_;

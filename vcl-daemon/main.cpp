@@ -1,4 +1,7 @@
+#include <fcntl.h>
+
 #include <CLI/CLI.hpp>
+#include <cmath>
 
 #include "vcl-daemon/listener/launched.hpp"
 #include "vcl-daemon/listener/listener.hpp"
@@ -99,6 +102,18 @@ int serve(int argc, const char* const* argv) {
                  "Write HOST:PORT to this descriptor and close it, once serving")
       ->check(CLI::NonNegativeNumber);
   CLI11_PARSE(app, argc, argv);
+
+  // A script's unset variable must not leave workers as root, or the daemon with another key.
+  for (const char* flag : {"--user", "--key-file"}) {
+    if (app.count(flag) > 0 && app.get_option(flag)->results().back().empty()) {
+      throw vcl::ConfigError(std::string(flag) + ": the name is empty");
+    }
+  }
+  if (std::isnan(grace)) throw vcl::ConfigError("--grace: that is not a number of seconds");
+  // Later, one of the daemon's own may have that number.
+  if (options.ready_descriptor >= 0 && ::fcntl(options.ready_descriptor, F_GETFD) < 0) {
+    throw vcl::ConfigError("--ready-fd: that descriptor is not open");
+  }
 
   const vcl::Settings& settings = vcl::settings();
   options.address = vcl::parse_endpoint(listen);

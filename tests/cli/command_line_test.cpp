@@ -36,6 +36,17 @@ TEST_F(TheCommandLine, NamesAMistakeInOneLine) {
   }
 }
 
+TEST_F(TheCommandLine, OfTheDaemonRefusesWhatWouldPassForSomethingElse) {
+  for (const std::string flag :
+       {"--user ''", "--key-file ''", "--grace nan", "--ready-fd 3 3>&-"}) {
+    const Outcome outcome =
+        run({{"sh", "-c", "exec \"$0\" --listen 127.0.0.1:0 " + flag, build_path("bin/vcld")},
+             environment});
+    EXPECT_NE(outcome.status, 0) << outcome;
+    EXPECT_THAT(outcome.err, HasSubstr(flag.substr(0, flag.find(' ')) + ": "));
+  }
+}
+
 TEST_F(TheCommandLine, MakesAKeyOnce) {
   EXPECT_EQ(run(vcl({"keygen", "my key"})).status, 0);
   const Key key = load_key_file(home + "/my key");

@@ -52,8 +52,7 @@ int above_standard_streams(int fd) {
 }
 
 void become(std::vector<std::string> command, const Variables& environment) {
-  ::clearenv();
-  for (const auto& [name, value] : environment) ::setenv(name.c_str(), value.c_str(), 1);
+  adopt_environment(environment);
   std::vector<char*> argv(command.size() + 1);
   for (std::size_t i = 0; i < command.size(); ++i) argv[i] = command[i].data();
   ::execvp(argv[0], argv.data());

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstdlib>
 
 #include "vcl-wire/config/settings_list.hpp"
 #include "vcl-wire/config/text.hpp"
@@ -29,6 +30,11 @@ Variables our_environment() {
   return variables;
 }
 
+void adopt_environment(const Variables& variables) {
+  ::clearenv();
+  for (const auto& [name, value] : variables) ::setenv(name.c_str(), value.c_str(), 1);
+}
+
 Variables command_environment(const std::string& library) {
   Variables variables = our_environment();
   for (const char* name : loader_variables) {
@@ -43,6 +49,17 @@ Variables command_environment(const std::string& library) {
   return variables;
 }
 
+Variables with_settings(Variables variables, const Settings& settings) {
+  std::erase_if(variables,
+                [](const auto& entry) { return text::upper(entry.first).starts_with("VCL_"); });
+  for (const Setting& setting : setting_list()) {
+    variables[setting.variable()] = setting.show(settings);
+  }
+  variables.erase("VCL_NODES");  // it may be too long for a variable
+  variables["VCL_SETTINGS_FILE"] = "/dev/null";
+  return variables;
+}
+
 Variables daemon_environment(const LoadedSettings& settings) {
   Variables variables = our_environment();
   for (const char* name : loader_variables) {
@@ -51,14 +68,7 @@ Variables daemon_environment(const LoadedSettings& settings) {
     variables.erase(name);
     if (!saved->second.empty()) variables[name] = saved->second;
   }
-  std::erase_if(variables,
-                [](const auto& entry) { return text::upper(entry.first).starts_with("VCL_"); });
-  for (const Setting& setting : setting_list()) {
-    variables[setting.variable()] = setting.show(settings.values);
-  }
-  variables.erase("VCL_NODES");  // of no use to a daemon, and may be too long for a variable
-  variables["VCL_SETTINGS_FILE"] = "/dev/null";
-  return variables;
+  return with_settings(std::move(variables), settings.values);
 }
 
 }  // namespace vcl::cli

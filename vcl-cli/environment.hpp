@@ -1,4 +1,4 @@
-// The environments that `vcl run` gives its children.
+// The environments that `vcl` gives its children.
 #pragma once
 
 #include <map>
@@ -12,8 +12,14 @@ using Variables = std::map<std::string, std::string>;
 
 Variables our_environment();
 
+/// Makes `variables` the whole of this process's environment.
+void adopt_environment(const Variables& variables);
+
 /// Ours, changed so that the ICD loader finds `library` and nothing else.
 Variables command_environment(const std::string& library);
+
+/// With a variable for each of `settings` but the nodes, and no file or other variable of VCL's.
+Variables with_settings(Variables variables, const Settings& settings);
 
 /// Ours, with the loader's variables as they were before any `vcl run`, so that the native drivers
 /// are found, and with the settings spelt out, so that no daemon repeats a warning about them.

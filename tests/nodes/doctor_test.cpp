@@ -50,6 +50,16 @@ TEST(Doctor, NamesAMissingIcdFileAndItsRemedyWorks) {
   expect_failure(doctor(cluster, elsewhere), "No such file", "vcl.icd");
 }
 
+TEST(Doctor, LeavesTheUsersTraceAlone) {
+  const Cluster cluster(1);
+  const Scratch scratch;
+  const std::string trace = scratch.write("run.json", "the last run");
+  const std::string file = scratch.write("settings.toml", "trace = 'run.json'");
+  const Outcome outcome = doctor(cluster, {{"VCL_TRACE", trace}, {"VCL_SETTINGS_FILE", file}});
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(read_file(trace), "the last run");
+}
+
 TEST(Doctor, NamesANodeWithNoDriver) {
   Cluster cluster({.nodes = {{}, {.drivers = {}}}});
   cluster.allow_in_log("no OpenCL device");

@@ -11,11 +11,11 @@ using Patience = std::chrono::milliseconds;
 /// Whether programs here find VCL. `nodes` answer, and may be none. Returns whether there is a
 /// loader.
 bool check_loader_and_icd(Findings& findings, const std::vector<NodeReport>& nodes,
-                          Patience patience);
+                          const Settings& values, Patience patience);
 
 /// `nodes` answer and have devices. This uses the library beside `vcl`, so it needs no ICD file.
 void check_devices_and_paths(Findings& findings, const std::vector<NodeReport>& nodes,
-                             Patience patience);
+                             const Settings& values, Patience patience);
 
 /// As VCL_NODES takes it.
 inline std::string node_list_of(const std::vector<NodeReport>& nodes) {

@@ -11,13 +11,13 @@ namespace {
 
 constexpr std::size_t most_trials_at_once = 16;
 
-/// The user's, but with every device of `nodes` in order, and nothing written or leased.
-Variables trial_environment(const std::string& library, const std::string& nodes) {
-  Variables environment = command_environment(library);
+/// The user's, but with every device of `nodes` in order, and nothing leased.
+Variables trial_environment(const std::string& library, const Settings& values,
+                            const std::string& nodes) {
+  Variables environment = with_settings(command_environment(library), values);
   for (const char* filter : {"NODES", "TYPE", "VENDOR", "NAME", "INDEX"}) {
     environment[std::string("VCL_DEVICE_") + filter] = "";
   }
-  environment.erase("VCL_TRACE");
   environment["VCL_NODES"] = nodes;
   environment["VCL_MAX_DEVICES"] = "0";
   environment["VCL_DEVICE_ORDER"] = "configured";
@@ -85,7 +85,7 @@ void judge_paths(Findings& findings, std::size_t nodes, const Trial::Result& res
 }  // namespace
 
 void check_devices_and_paths(Findings& findings, const std::vector<NodeReport>& nodes,
-                             Patience patience) {
+                             const Settings& values, Patience patience) {
   std::string library;
   try {
     library = own_library();
@@ -98,13 +98,14 @@ void check_devices_and_paths(Findings& findings, const std::vector<NodeReport>& 
   std::size_t started = 0;
   for (const NodeReport& node : nodes) {
     for (; started < nodes.size() && trials.size() < most_trials_at_once; ++started) {
-      trials.emplace_back(trial_environment(library, nodes[started].name()), exercise_devices);
+      trials.emplace_back(trial_environment(library, values, nodes[started].name()),
+                          exercise_devices);
     }
     if (judge_devices(findings, node, trials.front().finish(patience))) working.push_back(node);
     trials.pop_front();
   }
   if (working.size() < 2) return;
-  Trial paths(trial_environment(library, node_list_of(working)), exercise_paths);
+  Trial paths(trial_environment(library, values, node_list_of(working)), exercise_paths);
   judge_paths(findings, working.size(), paths.finish(patience));
 }
 

@@ -126,7 +126,8 @@ void check_node(Findings& findings, const NodeReport& node, const std::string& k
 int run_doctor(const std::vector<std::string>& nodes, double patience_seconds) {
   const auto patience = duration_cast<Patience>(std::chrono::duration<double>(patience_seconds));
   const LoadedSettings loaded = load_settings(SettingSources::of_this_process());
-  const Settings& values = loaded.values;
+  Settings values = loaded.values;
+  values.trace.clear();  // a trial would overwrite the trace of the user's last run
 
   Findings findings;
   const std::vector<Endpoint> listed = check_settings(findings, loaded, nodes);
@@ -137,10 +138,10 @@ int run_doctor(const std::vector<std::string>& nodes, double patience_seconds) {
   for (const NodeReport& report : reports) check_node(findings, report, values.key_file);
 
   std::erase_if(reports, [](const NodeReport& report) { return !report.answered(); });
-  const bool has_loader = check_loader_and_icd(findings, reports, patience);
+  const bool has_loader = check_loader_and_icd(findings, reports, values, patience);
   std::erase_if(reports, [](const NodeReport& report) { return report.status.devices.empty(); });
   if (has_loader && !reports.empty()) {
-    check_devices_and_paths(findings, reports, patience);
+    check_devices_and_paths(findings, reports, values, patience);
   } else {
     Findings::skip("kernels and paths", "they need a loader, and a node with a device");
   }

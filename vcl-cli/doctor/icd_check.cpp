@@ -113,10 +113,10 @@ void check_registration(Findings& findings, const Variables& environment, bool a
 }  // namespace
 
 bool check_loader_and_icd(Findings& findings, const std::vector<NodeReport>& nodes,
-                          Patience patience) {
+                          const Settings& values, Patience patience) {
   // VCL offers no platform when it has no node, so then only the files can be checked.
   const bool ask = !nodes.empty();
-  Variables environment = our_environment();
+  Variables environment = with_settings(our_environment(), values);
   environment["VCL_NODES"] = node_list_of(nodes);
   const Trial::Result seen = Trial(environment, [&] { exercise_loader(ask); }).finish(patience);
   if (seen.fact("loader").empty()) {

@@ -27,8 +27,7 @@ constexpr std::size_t most_trial_output = std::size_t{16} << 20;
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   ::dup2(output, STDOUT_FILENO);
   ::dup2(output, STDERR_FILENO);
-  ::clearenv();
-  for (const auto& [name, value] : environment) ::setenv(name.c_str(), value.c_str(), 1);
+  adopt_environment(environment);
   try {
     work();
   } catch (const std::exception& error) {

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "vcl-cli/commands.hpp"
+#include "vcl-wire/config/printable.hpp"
 #include "vcl-wire/config/settings_list.hpp"
 
 namespace vcl::cli {
@@ -33,7 +34,7 @@ int show_config(bool describe) {
       fmt::print("\n# {}\n# {}: {}\n", setting.help, setting.variable(), setting.syntax);
     }
     const std::string line = setting.name + " = " + toml_string(setting.show(loaded.values));
-    fmt::print("{:<44} # {}\n", line, *origin++);
+    fmt::print("{:<44} # {}\n", line, text::printable(*origin++));
   }
   return loaded.problems.empty() ? 0 : 1;
 }

@@ -6,6 +6,7 @@
 #include "vcl-cli/commands.hpp"
 #include "vcl-cli/node_commands.hpp"
 #include "vcl-cli/run_command.hpp"
+#include "vcl-cli/screen.hpp"
 #include "vcl-wire/config/log.hpp"
 #include "vcl-wire/config/text.hpp"
 
@@ -103,7 +104,9 @@ int dispatch(int argc, char** argv) {
   try {
     if (run->parsed()) return run_command(run_options, command);
     if (node_command) return node_command();
-    return keygen->parsed() ? keygen_command(keys) : show_config(describe);
+    const int status = keygen->parsed() ? keygen_command(keys) : show_config(describe);
+    write_out("");  // what they printed may yet fail to be written
+    return status;
   } catch (const std::exception& error) {
     log::line(error.what());
     return run->parsed() ? status_run_failed : 1;

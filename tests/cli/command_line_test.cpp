@@ -76,5 +76,17 @@ TEST_F(TheCommandLine, ShowsTheSettingsAsAFileThatReadsBack) {
   EXPECT_THAT(again.out, HasSubstr("# VCL_TRANSPORT: auto, shm, tcp or tls"));
 }
 
+TEST_F(TheCommandLine, KeepsAFilesNameWithinItsComment) {
+  const std::string file = scratch.write("two\nlines", "stats = true");
+  EXPECT_THAT(run(vcl({"config"}, {{"VCL_SETTINGS_FILE", file}})).out,
+              HasSubstr("two\\nlines:1\n"));
+}
+
+TEST_F(TheCommandLine, FailsWhenItsOutputIsLost) {
+  const Outcome outcome = run({{"sh", "-c", "\"$0\" config >/dev/full", program}, environment});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("No space left"));
+}
+
 }  // namespace
 }  // namespace vcl::test

@@ -50,13 +50,14 @@ std::string http_reply(std::string_view status, std::string_view type, std::stri
       status, type, body.size(), with_body ? body : "");
 }
 
-/// Empty while the request is not whole.
-std::string reply_to(std::string_view received, const PageServer::Page& page) {
+}  // namespace
+
+std::string PageServer::reply_to(std::string_view received, const Page& page) {
   http::request_parser<http::empty_body> parser;
-  parser.header_limit(PageServer::max_request);
+  parser.header_limit(max_request);
   boost::beast::error_code error;
   parser.put(boost::asio::const_buffer(received.data(), received.size()), error);
-  if (error == http::error::need_more && received.size() < PageServer::max_request) return "";
+  if (error == http::error::need_more && received.size() < max_request) return "";
   if (error) return http_reply("400 Bad Request", "text/plain", error.message() + '\n');
 
   const auto& request = parser.get();
@@ -70,8 +71,6 @@ std::string reply_to(std::string_view received, const PageServer::Page& page) {
   }
   return http_reply("200 OK", page.type, page.content(), get);
 }
-
-}  // namespace
 
 struct PageServer::Visitor {
   Visitor(PageServer& server, Descriptor accepted)

@@ -27,6 +27,9 @@ class PageServer {
   /// With the port that was really taken.
   [[nodiscard]] const Endpoint& address() const { return address_; }
 
+  /// The answer to what a visitor has sent so far. Empty while its request is not whole.
+  static std::string reply_to(std::string_view received, const Page& page);
+
  private:
   struct Visitor;
 

@@ -20,7 +20,7 @@ if(VCL_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
       env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${VCL_CCACHE})
 endif()
 
-# Private headers are named from the root, as in "vcl-wire/settings.hpp".
+# Private headers are named from the root, as in "vcl-wire/config/settings.hpp".
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(CL_TARGET_OPENCL_VERSION=300)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor -Woverloaded-virtual

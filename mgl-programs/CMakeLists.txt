@@ -4,7 +4,7 @@ find_package(PNG REQUIRED)
 find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 
-# What every program on MGL needs, the SHOC ports too.
+# What every program on MGL needs, the SHOC ports too: these two libraries.
 add_library(app-common STATIC common/exit.cpp common/files.cpp common/progress.cpp)
 target_link_libraries(app-common PUBLIC MGL::mgl fmt::fmt Threads::Threads)
 

@@ -1,4 +1,3 @@
-find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
@@ -12,10 +11,9 @@ configure_file(sources.hpp.in generated/shoc-ports/sources.hpp @ONLY)
 add_library(shoc-common STATIC
   common/files.cpp common/flags.cpp common/harness.cpp common/report.cpp)
 target_include_directories(shoc-common PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/generated)
-target_compile_definitions(shoc-common PRIVATE PROJECT_VERSION="${PROJECT_VERSION}")
-target_compile_options(shoc-common PRIVATE -O1) # nothing here is timed, and CLI11 is slow to optimise
+target_compile_options(shoc-common PRIVATE -O1) # nothing here is timed, and JSON is slow to optimise
 target_link_libraries(shoc-common PUBLIC app-common
-                                  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+                                  PRIVATE app-command-line nlohmann_json::nlohmann_json)
 
 add_executable(shoc-fft fft/kernels.cpp fft/main.cpp fft/reference.cpp)
 target_link_libraries(shoc-fft PRIVATE shoc-common)

@@ -1,10 +1,12 @@
 #include "mgl-programs/common/command_line.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <array>
 #include <stdexcept>
 
 #include "mgl-programs/common/decimal.hpp"
@@ -27,6 +29,11 @@ CLI::callback_t callback_for(const std::string& names, const CommandLine::Take& 
   };
 }
 
+/// Prints the help, the version or what is wrong.
+[[noreturn]] void leave(const CLI::App& parser, const CLI::Error& error) {
+  throw Exit{parser.exit(error) == 0 ? 0 : cannot_run};
+}
+
 }  // namespace
 
 CommandLine::CommandLine(const std::string& program, const std::string& description,
@@ -34,7 +41,7 @@ CommandLine::CommandLine(const std::string& program, const std::string& descript
     : app_(std::make_unique<CLI::App>(description, program)) {
   app_->set_version_flag("--version", program + " " PROJECT_VERSION);
   std::string footer = "Examples:";
-  for (const std::string& example : examples) footer += fmt::format("\n  {} {}", program, example);
+  for (const std::string& example : examples) footer += "\n  " + example;
   app_->footer(footer);
 }
 
@@ -50,6 +57,23 @@ void CommandLine::operands(const std::string& name, const std::string& help, boo
 void CommandLine::option(const std::string& names, const std::string& type, const std::string& help,
                          const Take& take) {
   app_->add_option(names, callback_for(names, take), help)->type_name(type)->take_all();
+}
+
+void CommandLine::file(const std::string& names, const std::string& help, const Take& take) {
+  option(names, "FILE", help, [take](const std::string& name) {
+    if (name.empty()) throw std::invalid_argument("a file's name");
+    take(name);
+  });
+}
+
+void CommandLine::choice(const std::string& names, const std::vector<std::string>& words,
+                         const std::string& help, const std::function<void(std::size_t)>& take) {
+  const std::string listed = fmt::format("{}", fmt::join(words, "|"));
+  option(names, listed, help, [words, listed, take](const std::string& text) {
+    const auto found = std::ranges::find(words, CLI::detail::to_lower(text));
+    if (found == words.end()) throw std::invalid_argument("one of " + listed);
+    take(static_cast<std::size_t>(found - words.begin()));
+  });
 }
 
 void CommandLine::flag(const std::string& names, const std::string& help,
@@ -79,30 +103,46 @@ void CommandLine::count(const std::string& names, const std::string& help, std::
   bounded(names, help, target, least, most);
 }
 
+void CommandLine::count(const std::string& names, const std::string& help, int& target, int least,
+                        int most) {
+  bounded(names, help, target, least, most);
+}
+
 void CommandLine::number(const std::string& names, const std::string& help, double& target,
                          double least, double most) {
   bounded(names, help, target, least, most);
 }
 
-CommonFlags CommandLine::parse(int argc, const char* const* argv) {
-  CommonFlags flags;
-  option("--devices", "all|cpu|gpu", "The kind of device to use", [&](const std::string& text) {
-    const std::string kind = CLI::detail::to_lower(text);
-    if (kind != "all" && kind != "cpu" && kind != "gpu")
-      throw std::invalid_argument("all, cpu or gpu");
-    if (kind != "all") flags.devices = kind == "cpu" ? MGL::DEVICE_CPU : MGL::DEVICE_GPU;
-  });
-  app_->add_flag("-q,--quiet", flags.quiet, "Show no progress and no notes");
-  app_->add_flag("--check", flags.check, "Run on generated data, and compare with the host");
+void CommandLine::needs(const std::string& name, const std::string& other) {
+  app_->get_option(name)->needs(app_->get_option(other));
+}
+
+void CommandLine::excludes(const std::string& name, const std::string& other) {
+  app_->get_option(name)->excludes(app_->get_option(other));
+}
+
+void CommandLine::parse(int argc, const char* const* argv) {
   try {
     app_->parse(argc, argv);
-    if (!flags.check && app_->count(operands_) == 0) throw CLI::RequiredError(operands_);
-    if (flags.check && app_->count(operands_) != 0) throw CLI::ExcludesError("--check", operands_);
   } catch (const CLI::ParseError& error) {
-    throw Exit{app_->exit(error) == 0 ? 0 : cannot_run};
+    leave(*app_, error);
   }
+}
+
+CommonFlags CommandLine::parse_with_common_flags(int argc, const char* const* argv) {
+  static constexpr std::array kinds{MGL::DEVICE_ANY, MGL::DEVICE_CPU, MGL::DEVICE_GPU};
+  CommonFlags flags;
+  choice("--devices", {"all", "cpu", "gpu"}, "The kind of device to use",
+         [&](std::size_t at) { flags.devices = kinds.at(at); });
+  app_->add_flag("-q,--quiet", flags.quiet, "Show no progress and no notes");
+  app_->add_flag("--check", flags.check, "Run on generated data, and compare with the host");
+  parse(argc, argv);
+  if (!flags.check && !given(operands_)) leave(*app_, CLI::RequiredError(operands_));
+  if (flags.check && given(operands_)) leave(*app_, CLI::ExcludesError("--check", operands_));
   return flags;
 }
+
+bool CommandLine::given(const std::string& name) const { return app_->count(name) != 0; }
 
 std::vector<std::string> split(const std::string& text, char separator) {
   std::vector<std::string> pieces(1);

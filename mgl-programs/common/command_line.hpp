@@ -15,7 +15,7 @@ class App;
 
 namespace app {
 
-/// What every program takes.
+/// What mgl-kmeans, mgl-sobel and mgl-sweep all take.
 struct CommonFlags {
   bool check = false;
   bool quiet = false;
@@ -27,6 +27,7 @@ class CommandLine {
   /// Gets an option's text. It throws std::invalid_argument with what it expected instead.
   using Take = std::function<void(const std::string&)>;
 
+  /// Each example is a whole command.
   CommandLine(const std::string& program, const std::string& description,
               const std::vector<std::string>& examples);
   CommandLine(const CommandLine&) = delete;
@@ -38,15 +39,30 @@ class CommandLine {
   /// An option that may be given many times. `take` gets each.
   void option(const std::string& names, const std::string& type, const std::string& help,
               const Take& take);
+  /// An option for a file's name, which may not be empty.
+  void file(const std::string& names, const std::string& help, const Take& take);
+  /// An option for one of `words`, in any case. `take` gets its index.
+  void choice(const std::string& names, const std::vector<std::string>& words,
+              const std::string& help, const std::function<void(std::size_t)>& take);
   void flag(const std::string& names, const std::string& help, const std::function<void()>& set);
   /// An option for a number. The help shows the present value, unless that is out of the range.
   void count(const std::string& names, const std::string& help, std::size_t& target,
              std::size_t least, std::size_t most);
+  void count(const std::string& names, const std::string& help, int& target, int least, int most);
   void number(const std::string& names, const std::string& help, double& target, double least,
               double most);
 
+  /// Rules among options that have been added.
+  void needs(const std::string& name, const std::string& other);
+  void excludes(const std::string& name, const std::string& other);
+
   /// Throws Exit when the program is to end.
-  CommonFlags parse(int argc, const char* const* argv);
+  void parse(int argc, const char* const* argv);
+  /// The same for a program that has operands and the common flags.
+  CommonFlags parse_with_common_flags(int argc, const char* const* argv);
+
+  /// Whether an option was on the line that was parsed.
+  [[nodiscard]] bool given(const std::string& name) const;
 
  private:
   template <class T>

@@ -40,18 +40,19 @@ bool is_image(const std::filesystem::path& file) {
 int run(int argc, const char* const* argv) {
   KmeansFlags flags;
   Batch batch{.program = program, .extensions = {".png", ".csv", ".tsv"}};
-  CommandLine line(program,
-                   "K-means on all devices. For a CSV file it prints the centres of the rows' "
-                   "clusters.\nFor a PNG image it writes one with a colour for each cluster.",
-                   {"-k 3 points.csv", "-k 3 --columns x,y points.csv -o labelled.csv",
-                    "-k 6 photos -o segments", "--check"});
+  CommandLine line(
+      program,
+      "K-means on all devices. For a CSV file it prints the centres of the rows' "
+      "clusters.\nFor a PNG image it writes one with a colour for each cluster.",
+      {"mgl-kmeans -k 3 points.csv", "mgl-kmeans -k 3 --columns x,y points.csv -o labelled.csv",
+       "mgl-kmeans -k 6 photos -o segments", "mgl-kmeans --check"});
   line.operands("INPUT", "CSV files, PNG images, or folders of them", true,
                 [&](const std::string& name) { batch.inputs.emplace_back(name); });
   line.count("-k,--clusters", "How many clusters", flags.clusters, 1, 4096);
-  line.option("-o,--output", "FILE",
-              "A folder, or a file for one input; for images, segments by default. It gets a CSV "
-              "file's rows with their clusters",
-              [&](const std::string& name) { batch.output = name; });
+  line.file("-o,--output",
+            "A folder, or a file for one input; for images, segments by default. It gets a CSV "
+            "file's rows with their clusters",
+            [&](const std::string& name) { batch.output = name; });
   line.count("--iterations", "The most iterations", flags.lloyd.iterations, 1, 1'000'000);
   line.number("--tolerance", "End when no centre moves by more than this share of the least gap",
               flags.lloyd.tolerance, 0, 1);
@@ -59,7 +60,7 @@ int run(int argc, const char* const* argv) {
   line.flag("--standardize", "Measure each CSV column in its standard deviations",
             [&] { flags.standardize = true; });
   add_table_flags(line, flags.table);
-  const CommonFlags common = line.parse(argc, argv);
+  const CommonFlags common = line.parse_with_common_flags(argc, argv);
   if (common.check) return check(common);
 
   flags.lloyd.devices = common.devices;

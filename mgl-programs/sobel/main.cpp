@@ -86,16 +86,16 @@ int run(int argc, const char* const* argv) {
       program,
       "Finds the edges in PNG images, on all devices, and writes them as grey images.\n"
       "A straight edge from black to white comes out white.",
-      {"photo.png -o outline.png", "photos -o edges --gain 3",
-       "scan.png -o lines.png --threshold 0.2", "--check"});
+      {"mgl-sobel photo.png -o outline.png", "mgl-sobel photos -o edges --gain 3",
+       "mgl-sobel scan.png -o lines.png --threshold 0.2", "mgl-sobel --check"});
   line.operands("INPUT", "PNG images, or folders of them", true,
                 [&](const std::string& name) { batch.inputs.emplace_back(name); });
-  line.option("-o,--output", "FILE", "A folder, or a file for one input; edges by default",
-              [&](const std::string& name) { batch.output = name; });
+  line.file("-o,--output", "A folder, or a file for one input; edges by default",
+            [&](const std::string& name) { batch.output = name; });
   line.number("--gain", "Brightens the edges by this factor", flags.gain, 0.001, 65535);
   line.number("--threshold", "Makes edges of at least this brightness white, and the rest black",
               flags.threshold, 0, 1);
-  const CommonFlags common = line.parse(argc, argv);
+  const CommonFlags common = line.parse_with_common_flags(argc, argv);
   if (common.check) return check(common);
 
   flags.devices = common.devices;

@@ -40,17 +40,17 @@ SweepFlags parse_flags(int argc, const char* const* argv) {
       "CSV. Parameters are matched by name, and the kernel's other global pointers are its "
       "outputs:\n"
       "  kernel void flight(float angle, float drag, global float* range) { *range = ...; }",
-      {"flight.cl -p angle=10:80:5 -p drag=0,0.01,0.1",
-       "model.cl --kernel fit -p rate=log:0.001:10:50 --data samples=lab.csv -o fits.csv",
-       "walk.cl -p seed=1:100 --items 4096 --size hits=1", "--check"});
+      {"mgl-sweep flight.cl -p angle=10:80:5 -p drag=0,0.01,0.1",
+       "mgl-sweep model.cl --kernel fit -p rate=log:0.001:10:50 --data samples=lab.csv -o fits.csv",
+       "mgl-sweep walk.cl -p seed=1:100 --items 4096 --size hits=1", "mgl-sweep --check"});
   line.operands("SOURCE", "The file of OpenCL C", false,
                 [&](const std::string& name) { flags.source = name; });
   line.option("-p,--param", "NAME=VALUES",
               "A list 1,2,5, a range FIRST:LAST[:STEP], lin:FIRST:LAST:COUNT or "
               "log:FIRST:LAST:COUNT. The last parameter changes fastest",
               [&](const std::string& text) { flags.axes.push_back(parse_axis(text)); });
-  line.option("-o,--output", "FILE", "Where to write the CSV; stdout by default",
-              [&](const std::string& name) { flags.output = name; });
+  line.file("-o,--output", "Where to write the CSV; stdout by default",
+            [&](const std::string& name) { flags.output = name; });
   line.option("-k,--kernel", "NAME", "Which kernel, if the file has several",
               [&](const std::string& name) { flags.kernel.name = name; });
   line.count("--items", "Work-items for each point", flags.kernel.items, 1, 1UL << 40U);
@@ -72,7 +72,7 @@ SweepFlags parse_flags(int argc, const char* const* argv) {
   line.option("--options", "TEXT", "For the compiler, as in --options=-DSTEPS=100",
               [&](const std::string& text) { flags.kernel.build_options += " " + text; });
   add_table_flags(line, flags.table);
-  flags.common = line.parse(argc, argv);
+  flags.common = line.parse_with_common_flags(argc, argv);
   return flags;
 }
 

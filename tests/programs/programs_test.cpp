@@ -89,6 +89,9 @@ TEST_F(Programs, ExplainThemselvesAndRefuseBadFlags) {
   }
   expect_failure("sobel", {"a.png", "--devices", "gpu"}, 2, "no device");
   expect_failure("kmeans", {"-k", "0", "a.csv"}, 2, "from 1 to 4096, not '0'");
+  expect_failure("kmeans", {"a.csv", "-o", ""}, 2, "expected a file's name");
+  expect_failure("kmeans", {"a.csv", "--check"}, 2, "--check excludes INPUT");
+  expect_failure("sobel", {"a.png", "--devices", "fpga"}, 2, "one of all|cpu|gpu, not 'fpga'");
   expect_failure("sobel", {"--gain", "nan", "a.png"}, 2, "--gain");
   expect_failure("sweep", {"-p", "a=1..5", "a.cl"}, 2, "NAME=VALUES");
 }

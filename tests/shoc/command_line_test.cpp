@@ -35,6 +35,9 @@ TEST_F(Ports, BadFlagsAreRefusedByName) {
         "--weights=1e39,0,0", "--unheard-of"}) {
     expect_refused(stencil({flag}), HasSubstr(flag.substr(0, flag.find('='))));
   }
+  expect_refused(stencil({"--customSize=4,4", "--cols=9"}), HasSubstr("excludes"));
+  expect_refused(stencil({"--weights=1,2,3", "--weight-center=1"}), HasSubstr("excludes"));
+  expect_refused(stencil({"--output", ""}), HasSubstr("--output: expected a file's name"));
   expect_refused(fft({"--iterations=0"}), HasSubstr("--iterations"));
   expect_refused(fft({"--output", output_}), HasSubstr("--input"));
   expect_refused(stencil({"--rows=1000000000", "--cols=1000000000"}), HasSubstr("GiB on the host"));

@@ -12,7 +12,8 @@ namespace app {
 /// eight, and takes "nan" for a number.
 template <class T>
 std::optional<T> decimal(std::string_view text) {
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t\r\n+")));
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t\r\n")));
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   text = text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
   T value{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);

@@ -93,6 +93,7 @@ TEST_F(Programs, ExplainThemselvesAndRefuseBadFlags) {
   expect_failure("kmeans", {"a.csv", "--check"}, 2, "--check excludes INPUT");
   expect_failure("sobel", {"a.png", "--devices", "fpga"}, 2, "one of all|cpu|gpu, not 'fpga'");
   expect_failure("sobel", {"--gain", "nan", "a.png"}, 2, "--gain");
+  expect_failure("sweep", {"-p", "a=+-5", "a.cl"}, 2, "NAME=VALUES");
   expect_failure("sweep", {"-p", "a=1..5", "a.cl"}, 2, "NAME=VALUES");
 }
 

@@ -49,7 +49,8 @@ class RowReader {
       : table_(table), shape_(shape), decimal_(decimal), skip_bad_rows_(skip_bad_rows) {}
 
   void read(const Row& row) {
-    if (row.line < shape_.first_line || row.cells == shape_.header.cells) return;
+    if (row.line < shape_.first_line || repeats_header(row)) return;
+    if (shape_.starts_with_figures && may_be_comment(row)) return;
     const auto filled = std::ranges::find_if_not(row.cells, &std::string::empty);
     if (is_summary(*filled)) return leave_out(fmt::format("line {}: it sums up others", row.line));
 
@@ -84,6 +85,11 @@ class RowReader {
 
  private:
   static constexpr std::size_t most_named = 5;
+
+  /// Under a header that is all numbers, such as 0,1,2, the same again is data.
+  [[nodiscard]] bool repeats_header(const Row& row) const {
+    return row.cells == shape_.header.cells && !std::ranges::all_of(row.cells, is_number);
+  }
 
   /// Returns what is wrong with the row, or nothing.
   std::string take_numbers(const Row& row) {

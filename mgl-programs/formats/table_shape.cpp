@@ -233,6 +233,8 @@ TableShape shape_of(std::string_view text, const TableOptions& options) {
   if (figures.empty())
     throw std::runtime_error(rows.empty() ? "it is empty" : "it has no column of numbers");
 
+  shape.starts_with_figures = figures.front() == 0;
+
   if (const Row* header = header_of(rows, figures, options.header)) shape.header = *header;
   std::vector<std::string>& names = shape.header.cells;
   if (!names.empty() && names[0] == "#" && shape.delimiter == ' ') names.erase(names.begin());

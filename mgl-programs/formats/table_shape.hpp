@@ -18,6 +18,8 @@ struct TableShape {
   std::size_t first_line = 0;        ///< Of the data. Titles and the header come before.
   std::vector<std::size_t> columns;  ///< To be read.
   std::vector<std::string> notes;
+  /// The first column has numbers, whether or not it is read. So a # there starts no label.
+  bool starts_with_figures = false;
 
   /// From the header, or "column 3".
   [[nodiscard]] std::string name_of(std::size_t column) const;

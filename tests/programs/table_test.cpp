@@ -88,6 +88,16 @@ TEST_F(Tables, GiveTheColumnsThatAreAskedFor) {
               HasSubstr("no column 'z'; its columns are 1 to 3: id, X, y"));
 }
 
+TEST_F(Tables, TakeNoCommentForDataWhicheverColumnsAreAskedFor) {
+  EXPECT_THAT(read("x,y\n1,2\n# 3,4\n5,6\n", {.columns = {"y"}}).values, ElementsAre(2, 6));
+  EXPECT_THAT(read(",x,y\n0,1,2\n#1,3,4\n2,5,6\n").values, ElementsAre(1, 2, 5, 6));
+}
+
+TEST_F(Tables, KeepARowThatEqualsAHeaderOfNumbers) {
+  EXPECT_THAT(read("0,1,2\n5,5,5\n0,1,2\n", {.header = true}).values,
+              ElementsAre(5, 5, 5, 0, 1, 2));
+}
+
 TEST_F(Tables, AskWhenTheyCouldMeanTwoThings) {
   EXPECT_THAT(refusal_of("x;y\n1.250;2\n"), HasSubstr("line 2: '1.250' may be 1.25 or 1250"));
   EXPECT_THAT(read("x;y\n1.250;2\n", {.decimal = ','}).values, ElementsAre(1250, 2));

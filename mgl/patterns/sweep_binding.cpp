@@ -52,6 +52,13 @@ std::optional<std::size_t> place_of(const Things& things, const std::string& nam
 
 constexpr auto first_of = [](const auto& pair) -> const std::string& { return pair.first; };
 
+void require_each_once(const auto& pairs) {
+  for (const auto& pair : pairs) {
+    if (std::ranges::count(pairs, pair.first, first_of) == 1) continue;
+    refuse_sweep(fmt::format("parameter '{}' is given twice", pair.first));
+  }
+}
+
 void require_known_names(const Sweep& sweep, const SweepKernel& kernel, const Function& function) {
   const auto parameter = [&](const std::string& name) -> const Declaration& {
     const auto place = place_of(function.parameters, name, &Declaration::name);
@@ -67,7 +74,7 @@ void require_known_names(const Sweep& sweep, const SweepKernel& kernel, const Fu
   }
   for (const auto& [name, argument] : kernel.fixed) parameter(name);
   for (const auto& [name, size] : kernel.sizes) {
-    if (!parameter(name).output || size == 0) {
+    if (!parameter(name).output || size == 0 || place_of(kernel.fixed, name, first_of)) {
       refuse_sweep(fmt::format("parameter '{}' cannot be an output of {} numbers", name, size));
     }
   }
@@ -95,6 +102,8 @@ SweepBinding::SweepBinding(const Sweep& sweep, SweepKernel given) : kernel(std::
   kernel.name = function.name;
   may_use_local_memory = outline.may_use_local_memory;
   require_known_names(sweep, kernel, function);
+  require_each_once(kernel.fixed);
+  require_each_once(kernel.sizes);
   if (kernel.items == 0 || (kernel.group != 0 && kernel.items % kernel.group != 0)) {
     refuse_sweep(fmt::format("{} work-items do not make whole work-groups of {}", kernel.items,
                              std::max<std::size_t>(kernel.group, 1)));

@@ -5,7 +5,6 @@
 
 #include <cstddef>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "mgl/patterns/outline.hpp"
@@ -30,7 +29,7 @@ struct SweepBinding {
     std::size_t count = 0;  ///< At each point.
   };
 
-  /// A parameter takes an axis or an output, by index, or else the fixed argument of its name.
+  /// A parameter takes an axis, an output or a fixed argument, by its index among those.
   struct Slot {
     enum class Kind : unsigned char { swept, output, fixed };
 

@@ -174,5 +174,19 @@ TEST_F(Sweeps, NameTheirMistakesBeforeAnyRow) {
   expect_refusal({}, "void) {} kernel void g(void", ERROR_ARGUMENT, "one of f, g");
 }
 
+TEST_F(Sweeps, RefuseAParameterThatIsGivenTwice) {
+  const std::string source = "kernel void f(global int* table, global int* b) { *b = *table; }";
+  const Array<int> table(1);
+  const auto expect_refusal = [](const SweepKernel& twice, const std::string& words) {
+    const Sweep sweep(std::vector<Sweep::Axis>{});
+    expect_error([&] { lines_of(sweep, twice); }, ERROR_ARGUMENT, {words});
+  };
+  expect_refusal({.source = source, .fixed = {{"table", in(table)}, {"table", in(table)}}},
+                 "'table' is given twice");
+  expect_refusal({.source = source, .sizes = {{"b", 1}, {"b", 2}}}, "'b' is given twice");
+  expect_refusal({.source = source, .sizes = {{"table", 2}}, .fixed = {{"table", in(table)}}},
+                 "'table' cannot be an output");
+}
+
 }  // namespace
 }  // namespace MGL::test

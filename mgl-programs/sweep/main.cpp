@@ -3,8 +3,10 @@
 #include <mgl/array.hpp>
 #include <mgl/sweep.hpp>
 
+#include <cmath>
 #include <filesystem>
 #include <iterator>
+#include <limits>
 
 #include "mgl-programs/common/decimal.hpp"
 #include "mgl-programs/common/devices.hpp"
@@ -82,6 +84,15 @@ void protect(const fs::path& input, const fs::path& output) {
   throw std::runtime_error(fmt::format("the output would overwrite the input {}", input.string()));
 }
 
+std::vector<float> floats_of(const Table& table, const fs::path& file) {
+  for (std::size_t at = 0; at < table.values.size(); ++at) {
+    if (std::abs(table.values[at]) <= std::numeric_limits<float>::max()) continue;
+    throw std::runtime_error(fmt::format("{}: line {}: {} is too large for a float", file.string(),
+                                         table.lines[at / table.names.size()], table.values[at]));
+  }
+  return {table.values.begin(), table.values.end()};
+}
+
 void add_data(SweepFlags& flags, const std::string& name, const fs::path& file) {
   protect(file, flags.output);
   Table table;
@@ -95,7 +106,7 @@ void add_data(SweepFlags& flags, const std::string& name, const fs::path& file) 
     if (!flags.common.quiet)
       fmt::print(stderr, "{}: {}\n", own_name, printable(file.string() + ": " + note));
   }
-  const MGL::Array<float> numbers(std::vector<float>(table.values.begin(), table.values.end()));
+  const MGL::Array<float> numbers(floats_of(table, file));
   flags.kernel.fixed.emplace_back(name, in(numbers));
   flags.kernel.build_options += fmt::format(" -D{0}_rows={1} -D{0}_columns={2}", name,
                                             table.lines.size(), table.names.size());

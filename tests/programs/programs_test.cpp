@@ -204,6 +204,13 @@ TEST_F(Programs, SweepWritesARowForEachPoint) {
             "1,0.2,16,-4\n1,0.3,16,-4\n4,0.2,19,-4\n4,0.3,19,-4\n");
 }
 
+TEST_F(Programs, SweepRefusesDataThatAFloatCannotHold) {
+  scratch_.write("f.cl", "kernel void f(global const float* lab, global float* y) { *y = *lab; }");
+  scratch_.write("lab.csv", "t,v\n1,2\n3,-1e39\n");
+  expect_failure("sweep", {"f.cl", "--data", "lab=lab.csv"}, 2,
+                 "lab.csv: line 3: -1e+39 is too large for a float");
+}
+
 TEST_F(Programs, SweepKeepsTheOldOutputWhenItCannotRun) {
   scratch_.write("f.cl", "kernel void f(int a, global int* b) {\n  *b = c;\n}");
   scratch_.write("out.csv", "earlier");

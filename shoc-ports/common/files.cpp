@@ -1,14 +1,18 @@
 #include "shoc-ports/common/files.hpp"
 
+#include <fmt/core.h>
+
 #include <cerrno>
 #include <cstdio>
+#include <stdexcept>
 #include <system_error>
 
+#include "mgl-programs/common/exit.hpp"
 #include "mgl-programs/common/files.hpp"
 
 namespace shoc {
 
-std::vector<float> read_floats(const std::filesystem::path& file,
+std::vector<float> read_floats(const std::filesystem::path& file, std::size_t most_bytes,
                                const std::function<void(std::size_t)>& check_length) {
   std::error_code unknown;
   const std::size_t expected = std::filesystem::file_size(file, unknown);
@@ -19,9 +23,13 @@ std::vector<float> read_floats(const std::filesystem::path& file,
   std::size_t bytes = 0;
   for (std::size_t room = (unknown ? 0 : expected) + 4096; bytes == values.size() * sizeof(float);
        room *= 2) {
+    app::require_host_memory(3.0 * static_cast<double>(room));  // a port keeps so many copies
     values.resize(room / sizeof(float));
     const auto rest = std::as_writable_bytes(std::span(values)).subspan(bytes);
     bytes += std::fread(rest.data(), 1, rest.size(), stream.get());
+    if (bytes > most_bytes && std::feof(stream.get()) == 0) {
+      throw std::runtime_error(fmt::format("{} has more than {} bytes", file.string(), most_bytes));
+    }
   }
   if (std::ferror(stream.get()) != 0) app::cannot("read", file, errno);
   check_length(bytes);

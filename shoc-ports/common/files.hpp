@@ -10,8 +10,9 @@
 namespace shoc {
 
 /// Reads raw float32 in the host's byte order. `check_length` is given the length in bytes, and
-/// throws to refuse it. A regular file is refused before any of it is read.
-std::vector<float> read_floats(const std::filesystem::path& file,
+/// throws to refuse it. A regular file is refused before any of it is read, and a pipe that goes on
+/// past `most_bytes`, or past the host's memory, is not read to its end.
+std::vector<float> read_floats(const std::filesystem::path& file, std::size_t most_bytes,
                                const std::function<void(std::size_t)>& check_length);
 
 /// A regular file is replaced in one step, and so is either whole or as it was.

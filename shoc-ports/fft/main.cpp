@@ -1,6 +1,7 @@
 // shoc-fft: gives the algorithms of fft.hpp their data, and checks what comes back.
 #include <fmt/core.h>
 
+#include <limits>
 #include <stdexcept>
 
 #include "shoc-ports/common/files.hpp"
@@ -15,7 +16,7 @@ constexpr const char* program = "shoc-fft";
 constexpr double flops_per_row = 5 * row_points * 9;  // 5 N log2 N, by convention
 
 std::vector<float> read_rows(const FftFlags& flags) {
-  return read_floats(flags.input, [&](std::size_t bytes) {
+  return read_floats(flags.input, std::numeric_limits<std::size_t>::max(), [&](std::size_t bytes) {
     constexpr std::size_t row_bytes = row_values * sizeof(float);
     if (bytes > 0 && bytes % row_bytes == 0) return;
     throw std::runtime_error(

@@ -21,8 +21,8 @@ std::size_t cells_of(const StencilFlags& flags) {
 
 std::vector<float> read_matrix(const StencilFlags& flags) {
   if (flags.input.empty()) return {};
-  return read_floats(flags.input, [&](std::size_t bytes) {
-    const std::size_t needed = cells_of(flags) * sizeof(float);
+  const std::size_t needed = cells_of(flags) * sizeof(float);
+  return read_floats(flags.input, needed, [&](std::size_t bytes) {
     if (bytes == needed) return;
     throw std::runtime_error(fmt::format("{} has {} bytes, but {} rows of {} float32 need {}",
                                          flags.input.string(), bytes, flags.rows, flags.cols,

@@ -27,6 +27,11 @@ TEST_F(Ports, AFileOfTheWrongLengthIsRefusedWithBothLengths) {
   EXPECT_EQ(read_file(output_), "earlier");
 }
 
+TEST_F(Ports, AnInputThatNeverEndsIsRefused) {
+  expect_refused(stencil({"--input=/dev/zero", "--rows=10", "--cols=20"}),
+                 HasSubstr("/dev/zero has more than 800 bytes"));
+}
+
 TEST_F(Ports, BadFlagsAreRefusedByName) {
   for (const std::string flag :
        {"--rows=2", "--cols=-5", "--rows=4x", "--rows=99999999999", "--iterations=-1", "--parts=0",

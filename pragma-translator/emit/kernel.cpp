@@ -12,15 +12,20 @@ namespace {
 struct WholeView {
   std::string_view function;
   std::string_view value;
+  std::string_view parameters = "uint d";
 };
 
 /// A part runs at a global offset in the last dimension. The run-time defines MGL_ROWS.
-constexpr std::array<WholeView, 4> whole_views{{
+constexpr std::array<WholeView, 5> whole_views{{
     {"get_global_size", "d == get_work_dim() - 1 ? MGL_ROWS : get_global_size(d)"},
     {"get_num_groups",
      "d == get_work_dim() - 1 ? MGL_ROWS / get_local_size(d) : get_num_groups(d)"},
     {"get_group_id", "get_group_id(d) + get_global_offset(d) / get_local_size(d)"},
     {"get_global_offset", "0"},
+    {"get_global_linear_id",
+     "(get_global_id(2) * get_global_size(1) + get_global_id(1)) * get_global_size(0) + "
+     "get_global_id(0)",
+     "void"},
 }};
 
 /// The kernel for a part that holds only some rows. Each buffer's pointer is moved back by the
@@ -42,9 +47,9 @@ std::string part_source(const Kernel& kernel) {
 
   std::string functions;
   std::string renames;
-  for (const auto& [function, value] : whole_views) {
+  for (const auto& [function, value, takes] : whole_views) {
     if (source.find(function) == std::string::npos) continue;
-    functions += fmt::format("size_t mgl_{}(uint d) {{ return {}; }}\n", function, value);
+    functions += fmt::format("size_t mgl_{}({}) {{ return {}; }}\n", function, takes, value);
     renames += fmt::format("#undef {0}\n#define {0} mgl_{0}\n", function);
   }
   return functions + renames + source;

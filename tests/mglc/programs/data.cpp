@@ -183,6 +183,18 @@ void values_go_by_value() {
   CHECK(out == Floats{2.5, 3, -4, 5, 7, 1, 8, 9});
 }
 
+// Here and not in scatter.cpp, since Oclgrind runs that and has only OpenCL C 1.2.
+#pragma mgl kernel target(opencl) implements(enumerate) options("-cl-std=CL3.0")
+kernel void enumerate(global float* x) { x[get_global_linear_id()] = get_global_linear_id(); }
+
+void parts_keep_their_linear_ids() {
+  Floats x(6, -1);
+#pragma mgl task output(x) global(2, 3) scatter(x) parts(3)
+  enumerate(x);
+#pragma mgl taskwait
+  CHECK(x == Floats{0, 1, 2, 3, 4, 5});
+}
+
 void nothing_to_do() {
   Floats empty;
 #pragma mgl task inout(empty) global(empty.size())
@@ -211,6 +223,7 @@ int main() {
   host_changes_are_seen();
   memory_is_reused();
   values_go_by_value();
+  parts_keep_their_linear_ids();
   nothing_to_do();
   variable_length(6);
   return ok();

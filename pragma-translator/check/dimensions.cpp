@@ -52,8 +52,8 @@ void check_one_count(const Clause* clause, std::string_view what, std::int64_t l
 void check_count(const Expression& count, std::string_view what, std::int64_t least,
                  Diagnostics& diagnostics) {
   const HostType& type = count.type;
-  if (!type.is_dependent() && !type.converts_to_number &&
-      (!type.is_number() || type.is_floating())) {
+  const bool is_integer = (type.is_number() || type.converts_to_number) && !type.is_floating();
+  if (!type.is_dependent() && !is_integer) {
     diagnostics.error(count.span, fmt::format("{} must be an integer, not '{}'", what, type.name));
   } else if (count.constant && *count.constant < least) {
     diagnostics.error(count.span,

@@ -135,14 +135,17 @@ Elements elements_of(QualType type, const clang::ASTContext& context) {
   return {has_size ? container : pointer, result->getPointeeType()};
 }
 
-bool converts_to_number(QualType type) {
+/// The arithmetic type that a class converts to by itself, or a null type.
+QualType number_from(QualType type) {
   const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl();
-  if (record == nullptr || !record->hasDefinition()) return false;
-  return llvm::any_of(record->getVisibleConversionFunctions(), [](const clang::NamedDecl* member) {
+  if (record == nullptr || !record->hasDefinition()) return {};
+  for (const clang::NamedDecl* member : record->getVisibleConversionFunctions()) {
     const auto* conversion = llvm::dyn_cast<clang::CXXConversionDecl>(member->getUnderlyingDecl());
-    return conversion != nullptr && !conversion->isExplicit() &&
-           conversion->getConversionType().getNonReferenceType()->isArithmeticType();
-  });
+    if (conversion == nullptr || conversion->isExplicit()) continue;
+    const QualType target = conversion->getConversionType().getNonReferenceType();
+    if (target->isArithmeticType()) return target;
+  }
+  return {};
 }
 
 }  // namespace
@@ -179,7 +182,9 @@ HostType host_type_of(const clang::Expr& expression, const clang::ASTContext& co
   // A view, such as a span, holds a pointer and has nothing to destroy.
   const bool owns = result.whole || type.isDestructedType() != QualType::DK_none;
   result.is_temporary = expression.isPRValue() && owns && !is_standard(type, "shared_ptr");
-  result.converts_to_number = converts_to_number(type);
+  const QualType converted = number_from(type);
+  result.converts_to_number = !converted.isNull();
+  result.converts_to_floating = !converted.isNull() && converted->isRealFloatingType();
 
   if (type->isPointerType()) result.extents.push_back(-1);
   QualType inner = type->isPointerType() ? elements : type;

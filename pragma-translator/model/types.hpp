@@ -50,13 +50,14 @@ struct HostType {
   bool is_const = false;          ///< The elements are.
   bool is_temporary = false;      ///< The elements die with the full expression.
   bool is_variable_length_array = false;
-  bool converts_to_number = false;    ///< A class with a conversion function, like `std::atomic`.
+  bool converts_to_number = false;  ///< A class with a conversion function, like `std::atomic`.
+  bool converts_to_floating = false;
   std::vector<std::int64_t> extents;  ///< Of an array, outermost first; -1 if not known.
 
   [[nodiscard]] bool is_dependent() const { return form == Form::dependent; }
   [[nodiscard]] bool is_number() const { return whole && whole->shape == Layout::Shape::number; }
   [[nodiscard]] bool is_floating() const {
-    return whole && is_number() && whole->runs.front().is_floating;
+    return converts_to_floating || (whole && is_number() && whole->runs.front().is_floating);
   }
 };
 

@@ -18,6 +18,20 @@ void sizes(float* x, int n) {
   scale(x, 2);
 }
 
+struct Metres {
+  operator double() const;
+};
+
+#pragma mgl kernel target(opencl) implements(whole)
+kernel void whole(int n) {}  // note: parameter 'n' is declared here
+
+void fractions_in_classes(float* x, Metres length) {
+#pragma mgl task inout(x) global(length)  // error: a global size must be an integer, not 'Metres'
+  scale(x, length);
+#pragma mgl task global(1)
+  whole(length);  // error: cannot pass 'Metres' to parameter 'n' of type 'int' without a cast
+}
+
 #pragma mgl kernel target(opencl) implements(veiled)
 #define PARAMETERS (global float* x)
 kernel void veiled PARAMETERS {}

@@ -10,9 +10,8 @@ set(command_sources
   core/command.cpp core/issuer.cpp core/mover.cpp core/planner.cpp core/queue.cpp core/recording.cpp
   core/store.cpp)
 set(object_sources
-  core/binary.cpp core/context.cpp core/device.cpp core/kernel.cpp core/lease.cpp
-  core/memory.cpp core/object.cpp
-  core/platform.cpp core/program.cpp)
+  core/binary.cpp core/context.cpp core/device.cpp core/forwarding.cpp core/kernel.cpp
+  core/lease.cpp core/memory.cpp core/object.cpp core/platform.cpp core/program.cpp)
 set(setup_api_sources
   api/context.cpp api/device.cpp api/dispatch.cpp api/kernel.cpp api/nodes.cpp
   api/platform.cpp api/program.cpp

@@ -3,6 +3,7 @@
 #include <CL/cl_vcl.h>
 
 #include "vcl-icd/api/entry.hpp"
+#include "vcl-icd/core/forwarding.hpp"
 #include "vcl-icd/trace/trace.hpp"
 
 namespace vcl::icd {

@@ -71,9 +71,4 @@ class Device final : public ApiObject<Device, cl_device_id, CL_INVALID_DEVICE> {
 /// Each once, in order. Throws CL_INVALID_DEVICE.
 DeviceList distinct_devices(std::span<const cl_device_id> handles);
 
-/// The platform's extensions, which each device lists too.
-std::span<const cl_name_version> platform_extensions();
-
-std::string names_of(std::span<const cl_name_version> list);
-
 }  // namespace vcl::icd

@@ -6,8 +6,9 @@ set_target_properties(icd-client PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_B
 
 vcl_add_test(icd
   SOURCES bad_node_test.cpp binary_test.cpp data_test.cpp directory_test.cpp event_test.cpp
-          fault_test.cpp library_test.cpp lifetime_test.cpp model_test.cpp policy_test.cpp
-          round_trip_test.cpp ${PROJECT_SOURCE_DIR}/vcl-icd/core/binary.cpp
+          fault_test.cpp forwarding_test.cpp library_test.cpp lifetime_test.cpp model_test.cpp
+          policy_test.cpp round_trip_test.cpp ${PROJECT_SOURCE_DIR}/vcl-icd/core/binary.cpp
+          ${PROJECT_SOURCE_DIR}/vcl-icd/core/forwarding.cpp
   LIBRARIES vcl-test-support vcl-plan vcl-extension paced-device)
 set_target_properties(icd PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 add_dependencies(icd icd-client vcld vcl-icd)

@@ -52,8 +52,12 @@ bool is_forwarded(std::string_view extension) {
                                                    "cl_intel_subgroups_char",
                                                    "cl_intel_subgroups_long",
                                                    "cl_intel_subgroups_short"};
+  // Of the two families, these have queries that no node answers.
+  if (extension == "cl_khr_spirv_queries" || extension == "cl_khr_subgroup_named_barrier") {
+    return false;
+  }
   return std::ranges::count(names, extension) > 0 || extension.starts_with("cl_khr_spirv_") ||
-         (extension.starts_with("cl_khr_subgroup") && extension != "cl_khr_subgroup_named_barrier");
+         extension.starts_with("cl_khr_subgroup");
 }
 
 /// Changes a property, if the driver has it.
@@ -77,6 +81,27 @@ void amend_list(DeviceFacts& facts, cl_device_info name, auto keep,
   }
   for (const cl_name_version& entry : more) bytes += bytes_of(entry);
   amend(facts, name, [&](auto&) { return bytes; });
+}
+
+/// OpenCL 2.x and OpenCL C 2.0 make SVM, pipes and device queues mandatory.
+void lower_version_2(DeviceFacts& facts) {
+  const auto lower_text = [&](cl_device_info name, const std::string& lead) {
+    if (!facts.text(name).starts_with(lead + "2.")) return;
+    amend(facts, name, [&](std::string bytes) { return bytes.replace(lead.size(), 3, "1.2"); });
+  };
+  lower_text(CL_DEVICE_VERSION, "OpenCL ");
+  lower_text(CL_DEVICE_OPENCL_C_VERSION, "OpenCL C ");
+
+  if (CL_VERSION_MAJOR(facts.value<cl_version>(CL_DEVICE_NUMERIC_VERSION)) == 2) {
+    const cl_version lowered = CL_MAKE_VERSION(1, 2, 0);
+    amend(facts, CL_DEVICE_NUMERIC_VERSION, [&](auto&) { return std::string(bytes_of(lowered)); });
+  }
+  std::string languages;
+  for (const cl_name_version& entry :
+       facts.list<cl_name_version>(CL_DEVICE_OPENCL_C_ALL_VERSIONS)) {
+    if (CL_VERSION_MAJOR(entry.version) != 2) languages += bytes_of(entry);
+  }
+  amend(facts, CL_DEVICE_OPENCL_C_ALL_VERSIONS, [&](auto&) { return languages; });
 }
 
 }  // namespace
@@ -118,11 +143,7 @@ DeviceFacts forwarded_part(DeviceFacts facts) {
   amend_bits(facts, CL_DEVICE_EXECUTION_CAPABILITIES, CL_EXEC_KERNEL, 0);
   amend_bits(facts, CL_DEVICE_QUEUE_ON_HOST_PROPERTIES, 0,
              CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE);
-
-  // OpenCL 2.x makes SVM, pipes and device queues mandatory.
-  amend(facts, CL_DEVICE_VERSION, [](std::string text) {
-    return text.starts_with("OpenCL 2.") ? text.replace(7, 3, "1.2") : text;
-  });
+  lower_version_2(facts);
 
   const auto own = platform_extensions().subspan(1);  // all but cl_khr_icd
   std::string extensions;

@@ -10,6 +10,35 @@ constexpr const char* add_one = "kernel void k(global int* a) { ++a[get_global_i
 using Buffers = Conformance;
 ON_EACH_DRIVER(Buffers);
 
+TEST_P(Buffers, TakeCommandsOfNoBytesWithinTheirBounds) {
+  SKIP_NATIVE("oclgrind", "is OpenCL 1.2");
+  SKIP_NATIVE("pocl", "may refuse a size of 0, as OpenCL 1.2 did");
+  const Memory buffer = make_buffer(context, Ints{5});
+  cl_int word = 7;
+  for (const std::size_t offset : {0U, 4U, 8U}) {
+    SCOPED_TRACE(offset);
+    const cl_int wanted = offset <= sizeof word ? CL_SUCCESS : CL_INVALID_VALUE;
+    EXPECT_CL(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, offset, 0, &word, 0, nullptr, nullptr),
+              wanted);
+    EXPECT_CL(clEnqueueReadBuffer(queue, buffer, CL_TRUE, offset, 0, &word, 0, nullptr, nullptr),
+              wanted);
+    EXPECT_CL(clEnqueueCopyBuffer(queue, buffer, buffer, 0, offset, 0, 0, nullptr, nullptr),
+              wanted);
+    EXPECT_CL(
+        clEnqueueFillBuffer(queue, buffer, &word, sizeof word, offset, 0, 0, nullptr, nullptr),
+        wanted);
+  }
+
+  const Event gate = make_user_event(context);
+  Event done;
+  ok(clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, 0, &word, 1, gate.list(), done.out()));
+  EXPECT_EQ(status_of(done), CL_QUEUED);
+  ok(clSetUserEventStatus(gate, CL_COMPLETE));
+  ok(clWaitForEvents(1, done.list()));
+  EXPECT_EQ(word, 7);
+  EXPECT_THAT(read<cl_int>(queue, buffer), ElementsAre(5));
+}
+
 TEST_P(Buffers, AllowTheHostOnlyWhatTheirFlagsSay) {
   const Kernel kernel = kernel_from(add_one);
   for (const cl_mem_flags flags :

@@ -112,6 +112,8 @@ TEST_P(CommandBuffers, CopyAndFillBuffersAndImages) {
 
   ok(record("clCommandCopyBufferKHR", source.get(), middle.get(), size_t{0}, size_t{0},
             size_t{64}));
+  ok(record("clCommandCopyBufferKHR", source.get(), middle.get(), size_t{64}, size_t{0},
+            size_t{0}));
   ok(record("clCommandFillBufferKHR", middle.get(), &pattern, size_t{4}, size_t{4}, size_t{4}));
   ok(record("clCommandCopyBufferToImageKHR", middle.get(), first.get(), size_t{0}, zero.data(),
             all.data()));

@@ -34,10 +34,17 @@ Portion pixels_in_buffer(const Queue& queue, cl_mem buffer, size_t offset, const
 
 }  // namespace
 
+Portion buffer_range_or_empty(const Queue& queue, cl_mem handle, size_t offset, size_t size) {
+  if (size > 0) return buffer_range(queue, handle, offset, size);
+  auto buffer = buffer_for(queue, handle);
+  require(offset <= buffer->size(), CL_INVALID_VALUE);
+  return {std::move(buffer), Box{}};
+}
+
 CopyRequest request_copy_buffer(const Queue& queue, cl_mem source, cl_mem target,
                                 size_t source_offset, size_t target_offset, size_t size) {
-  return request_copy(buffer_range(queue, source, source_offset, size),
-                      buffer_range(queue, target, target_offset, size));
+  return request_copy(buffer_range_or_empty(queue, source, source_offset, size),
+                      buffer_range_or_empty(queue, target, target_offset, size));
 }
 
 CopyRequest request_copy_buffer_rect(const Queue& queue, cl_mem source, cl_mem target,
@@ -80,12 +87,11 @@ CopyRequest request_copy_buffer_to_image(const Queue& queue, cl_mem buffer, cl_m
 
 FillRequest request_fill_buffer(const Queue& queue, cl_mem buffer, const void* pattern,
                                 size_t pattern_size, size_t offset, size_t size) {
-  const auto memory = buffer_for(queue, buffer);
+  Portion to = buffer_range_or_empty(queue, buffer, offset, size);
   require(pattern != nullptr && std::has_single_bit(pattern_size) && pattern_size <= 128 &&
-              offset % pattern_size == 0 && size % pattern_size == 0 && offset <= memory->size(),
+              offset % pattern_size == 0 && size % pattern_size == 0,
           CL_INVALID_VALUE);
-  return {{memory, size > 0 ? buffer_box(*memory, offset, size) : Box{}},
-          {static_cast<const char*>(pattern), pattern_size}};
+  return {std::move(to), {static_cast<const char*>(pattern), pattern_size}};
 }
 
 FillImageRequest request_fill_image(const Queue& queue, cl_mem image, const void* color,

@@ -7,6 +7,9 @@
 
 namespace vcl::icd {
 
+/// As `buffer_range`, for the calls that OpenCL lets take a size of 0. That gives an empty box.
+Portion buffer_range_or_empty(const Queue& queue, cl_mem handle, size_t offset, size_t size);
+
 LaunchRequest request_launch(const Queue& queue, cl_kernel handle, cl_uint dimensions,
                              const size_t* offset, const size_t* global, const size_t* local);
 
@@ -44,7 +47,9 @@ struct Enqueuer<Check, Type, Request (*)(const Queue&, Arguments...)> {
                    const cl_event* wait_list, cl_event* event) {
     Queue& queue = Queue::from(handle);
     enqueue(queue, Type, {count, wait_list, event},
-            [request = Check(queue, arguments...)](Planner& planner) { planner.run(request); });
+            [request = Check(queue, arguments...)](Planner& planner) {
+              if (!request.empty()) planner.run(request);
+            });
   }
 };
 

@@ -1,6 +1,5 @@
 // Reads and writes, of buffers and of images. Each comes down to boxes.
-#include "vcl-icd/api/enqueue.hpp"
-#include "vcl-icd/core/planner.hpp"
+#include "vcl-icd/api/requests.hpp"
 
 namespace vcl::icd {
 namespace {
@@ -9,6 +8,7 @@ void read_portion(Queue& queue, cl_command_type type, const Portion& from, void*
                   const Box& host_box, cl_bool blocking, const Events& events) {
   require(pointer != nullptr, CL_INVALID_VALUE);
   check_host_access(*from.memory, true, false);
+  if (from.box.size() == 0) return enqueue(queue, type, events, nullptr, blocking_if(blocking));
   enqueue(
       queue, type, events,
       [=](Planner& planner) { planner.read(from.memory->store(), from.box, pointer, host_box); },
@@ -19,6 +19,7 @@ void write_portion(Queue& queue, cl_command_type type, const Portion& to, const 
                    const Box& host_box, cl_bool blocking, const Events& events) {
   require(pointer != nullptr, CL_INVALID_VALUE);
   check_host_access(*to.memory, false, true);
+  if (to.box.size() == 0) return enqueue(queue, type, events, nullptr, blocking_if(blocking));
   enqueue(
       queue, type, events,
       [=](Planner& planner) { planner.write(to.memory->store(), to.box, pointer, host_box); },
@@ -31,16 +32,16 @@ void read_buffer(cl_command_queue handle, cl_mem buffer, cl_bool blocking, size_
                  size_t size, void* pointer, cl_uint count, const cl_event* wait_list,
                  cl_event* event) {
   Queue& queue = Queue::from(handle);
-  read_portion(queue, CL_COMMAND_READ_BUFFER, buffer_range(queue, buffer, offset, size), pointer,
-               Box::linear(0, size), blocking, {count, wait_list, event});
+  read_portion(queue, CL_COMMAND_READ_BUFFER, buffer_range_or_empty(queue, buffer, offset, size),
+               pointer, Box::linear(0, size), blocking, {count, wait_list, event});
 }
 
 void write_buffer(cl_command_queue handle, cl_mem buffer, cl_bool blocking, size_t offset,
                   size_t size, const void* pointer, cl_uint count, const cl_event* wait_list,
                   cl_event* event) {
   Queue& queue = Queue::from(handle);
-  write_portion(queue, CL_COMMAND_WRITE_BUFFER, buffer_range(queue, buffer, offset, size), pointer,
-                Box::linear(0, size), blocking, {count, wait_list, event});
+  write_portion(queue, CL_COMMAND_WRITE_BUFFER, buffer_range_or_empty(queue, buffer, offset, size),
+                pointer, Box::linear(0, size), blocking, {count, wait_list, event});
 }
 
 // ---- Rectangles ----

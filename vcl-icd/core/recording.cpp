@@ -63,13 +63,14 @@ void Recording::add(const LaunchRequest& request, std::vector<instruction::Step>
 
 void Recording::add(const CopyRequest& request) {
   require_room();
+  if (request.empty()) return;
   instructions_.emplace_back(
       instruction::Copy{use(request.from, true, false), use(request.to, false, true)});
 }
 
 void Recording::add(const FillRequest& request) {
   require_room();
-  if (request.to.box.size() == 0) return;
+  if (request.empty()) return;
   instructions_.emplace_back(instruction::Fill{use(request.to, false, true), request.pattern});
 }
 

@@ -1,5 +1,5 @@
 // Work for a device, checked and with its arguments as they were given. It can be planned at once
-// or recorded.
+// or recorded. One that is `empty()` does nothing, and is neither.
 #pragma once
 
 #include "vcl-icd/core/memory.hpp"
@@ -25,7 +25,6 @@ struct LaunchArgument {
   std::shared_ptr<Memory> memory;  ///< if set, the value is a View of it, made when it is planned
 };
 
-/// One with a global size of 0 does nothing.
 struct LaunchRequest {
   std::shared_ptr<Executable> executable;
   Launch launch;
@@ -38,17 +37,22 @@ struct LaunchRequest {
 struct CopyRequest {
   Portion from;
   Portion to;
+
+  [[nodiscard]] bool empty() const { return to.box.size() == 0; }
 };
 
-/// Its box may be empty.
 struct FillRequest {
   Portion to;
   std::string pattern;
+
+  [[nodiscard]] bool empty() const { return to.box.size() == 0; }
 };
 
 struct FillImageRequest {
   Portion to;
   FillImage fill;  ///< all but its view
+
+  [[nodiscard]] bool empty() const { return to.box.size() == 0; }
 };
 
 }  // namespace vcl::icd

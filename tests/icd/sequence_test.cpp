@@ -309,6 +309,19 @@ TEST_F(Sequences, MistakesGiveTheirCodesAndAddNothing) {
   EXPECT_EQ(rig->first_word(0, a), 4U);
 }
 
+TEST_F(Sequences, TakeAsManyInstructionsAsTheLimitSaysWithTheEndsOfTheirLoops) {
+  start(plain(1));
+  const Memory a = rig->counter(16);
+  const Memory b = rig->counter(16);
+  ok(begin(1));
+  for (int added = 1; added < CL_SEQUENCE_MAX_INSTRUCTIONS_VCL - 2; ++added) ok(swap(a, b));
+  EXPECT_CL(begin(1), CL_OUT_OF_RESOURCES);
+  EXPECT_CL(swap(a, b), CL_SUCCESS);
+  EXPECT_CL(swap(a, b), CL_OUT_OF_RESOURCES);
+  EXPECT_CL(end(), CL_SUCCESS);
+  EXPECT_CL(swap(a, b), CL_OUT_OF_RESOURCES);
+}
+
 TEST(SequenceExample, Converges) {
   const Cluster cluster(1);
   const Outcome outcome = run({{build_path("examples/sequence")}, cluster.client_environment()});

@@ -3,8 +3,8 @@
 namespace vcl::icd {
 
 /// Room is kept for the ends of the open loops.
-void Recording::require_room() const {
-  if (instructions_.size() + open_loops_ + 1 < Sequence::max_instructions) return;
+void Recording::require_room(std::size_t more) const {
+  if (instructions_.size() + open_loops_ + more <= Sequence::max_instructions) return;
   throw ClError(CL_OUT_OF_RESOURCES, "a sequence has reached its limit of instructions");
 }
 
@@ -81,7 +81,7 @@ void Recording::add(const FillImageRequest& request) {
 }
 
 void Recording::begin_loop(std::uint64_t turns) {
-  require_room();
+  require_room(2);
   if (open_loops_ == Sequence::max_depth) {
     throw ClError(CL_OUT_OF_RESOURCES, "a sequence's loops are nested to their limit");
   }

@@ -28,7 +28,7 @@ class Recording {
   [[nodiscard]] const std::vector<Access>& accesses() const { return accesses_; }
 
  private:
-  void require_room() const;
+  void require_room(std::size_t more = 1) const;
   std::uint32_t name(const std::shared_ptr<Memory>& memory);
   instruction::Part use(const Portion& portion, bool reads, bool writes);
   void note(Access access);

@@ -78,6 +78,14 @@ TEST_P(Programs, AreBuiltAgainWithOtherOptionsAndAfterAFailure) {
   }
 }
 
+TEST_P(Programs, StayAsTheyWereWhenABuildsOptionsAreRefused) {
+  if (native()) GTEST_SKIP() << "a driver may crash on a final -I, or take it";
+  const Program program = build_program(context, "kernel void k(int n) {}", "-cl-kernel-arg-info");
+  EXPECT_CL(clBuildProgram(program, 0, nullptr, "-I", nullptr, nullptr), CL_INVALID_BUILD_OPTIONS);
+  const Kernel kernel = make_kernel(program, "k");
+  EXPECT_EQ(info<std::string>(clGetKernelArgInfo, kernel, cl_uint{0}, CL_KERNEL_ARG_NAME), "n");
+}
+
 TEST_P(Programs, TellTheirCallbackWhenTheyAreBuilt) {
   for (const bool good : {true, false}) {
     std::atomic<cl_build_status> seen = CL_BUILD_NONE;

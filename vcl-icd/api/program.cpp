@@ -155,12 +155,11 @@ void build_program(cl_program handle, cl_uint count, const cl_device_id* devices
   Program& program = Program::from(handle);
   Targets targets = begin_build(program, optional_list(count, devices), callback, user_data);
   require(program.input() != Build::Input::objects, CL_INVALID_OPERATION);
+  Program::Request request{Build::Stage::build, std::move(targets),
+                           checked_options(options, CL_INVALID_BUILD_OPTIONS)};
   program.hides_argument_info = program.input() == Build::Input::source && options != nullptr &&
                                 std::strstr(options, "-cl-kernel-arg-info") == nullptr;
-  const cl_int status = run_build(
-      program,
-      {Build::Stage::build, std::move(targets), checked_options(options, CL_INVALID_BUILD_OPTIONS)},
-      callback, user_data);
+  const cl_int status = run_build(program, std::move(request), callback, user_data);
   require(status == CL_SUCCESS, status);
 }
 

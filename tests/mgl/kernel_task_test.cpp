@@ -46,6 +46,21 @@ TEST_F(KernelTasks, NumbersAreConvertedAndStructsPassedAsTheyAre) {
                {"needs a vector"});
 }
 
+TEST_F(KernelTasks, ImagesAndSamplersAreRefusedButNotATypeThatIsNamedLikeOne) {
+  const char* const source = R"(
+      typedef struct { uint width, height; } image_size_t;
+      kernel void area(global uint* x, image_size_t size) { *x = size.width * size.height; }
+      kernel void look(read_only image2d_t picture) {}
+      kernel void sample(sampler_t how) {})";
+  const Array<unsigned> x(1);
+  MGL::Run(Kernel(source, "area"), 1, out(x), std::array{6U, 7U});
+  EXPECT_EQ(x.Read(0), 42U);
+  for (const char* name : {"look", "sample"}) {
+    expect_error([&] { MGL::Run(Kernel(source, name), 1, in(x)); }, ERROR_ARGUMENT,
+                 {"is an image or a sampler"});
+  }
+}
+
 TEST_F(KernelTasks, AGridCanHaveWorkGroupsAnOffsetOrNoItems) {
   const Array x(count_to(8));
   const Array<unsigned> sums(2);

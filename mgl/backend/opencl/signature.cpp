@@ -45,9 +45,11 @@ void parse_type(std::string_view name, Parameter& parameter) {
   }
 }
 
-Parameter::Kind kind_of(cl_kernel_arg_address_qualifier space, std::string_view type) {
-  const bool opaque = type == "sampler_t" || (type.starts_with("image") && type.ends_with("_t"));
-  if (opaque) return Parameter::Kind::unsupported;
+// An image is known by its access qualifier, since a type of the program's may have any name.
+Parameter::Kind kind_of(cl_kernel_arg_address_qualifier space,
+                        cl_kernel_arg_access_qualifier access, std::string_view type) {
+  const bool is_image = access != 0 && access != CL_KERNEL_ARG_ACCESS_NONE && !type.ends_with('*');
+  if (is_image || type == "sampler_t") return Parameter::Kind::unsupported;
   switch (space) {
     case CL_KERNEL_ARG_ADDRESS_GLOBAL:
     case CL_KERNEL_ARG_ADDRESS_CONSTANT:
@@ -163,12 +165,13 @@ std::vector<Parameter> parameters_of(cl_kernel kernel) {
     const auto text = [&](cl_kernel_arg_info name) {
       return cl::query<std::string>(clGetKernelArgInfo, kernel, index, name);
     };
+    const auto qualifier = [&](cl_kernel_arg_info name) {
+      return cl::query<cl_uint>(clGetKernelArgInfo, kernel, index, name);
+    };
     const std::string type = text(CL_KERNEL_ARG_TYPE_NAME);
     Parameter& parameter = parameters[index];
-    parameter.kind =
-        kind_of(cl::query<cl_kernel_arg_address_qualifier>(clGetKernelArgInfo, kernel, index,
-                                                           CL_KERNEL_ARG_ADDRESS_QUALIFIER),
-                type);
+    parameter.kind = kind_of(qualifier(CL_KERNEL_ARG_ADDRESS_QUALIFIER),
+                             qualifier(CL_KERNEL_ARG_ACCESS_QUALIFIER), type);
     parameter.read_only = (cl::query<cl_kernel_arg_type_qualifier>(
                                clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER) &
                            CL_KERNEL_ARG_TYPE_CONST) != 0;

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
+#include <boost/algorithm/string/predicate.hpp>
 
 namespace MGL::detail {
 namespace {
@@ -40,11 +40,6 @@ int preference(const Platform& platform) {
   return std::ranges::count(platform.infos, DEVICE_GPU, &DeviceInfo::type) != 0 ? 1 : 0;
 }
 
-bool mentions(std::string_view text, std::string_view part) {
-  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
-  return part.empty() || !std::ranges::search(text, part, {}, lower, lower).empty();
-}
-
 }  // namespace
 
 Platform Platform::choose(const Options& options) {
@@ -52,7 +47,7 @@ Platform Platform::choose(const Options& options) {
   std::string passed_over;
   for (cl_platform_id id : list_of<cl_platform_id>(clGetPlatformIDs)) {
     Platform platform{id, cl::query<std::string>(clGetPlatformInfo, id, CL_PLATFORM_NAME)};
-    if (!mentions(platform.name, options.platform)) {
+    if (!boost::icontains(platform.name, options.platform)) {
       passed_over +=
           fmt::format("; platform '{}' does not match '{}'", platform.name, options.platform);
       continue;

@@ -93,7 +93,8 @@ class MGL_API Argument {
       std::variant<detail::MemoryArgument, detail::ValueArgument, detail::LocalArgument>;
 
   /// A number, or a plain struct, by value. A number is converted to the built-in type of the
-  /// kernel's parameter; an integer that does not fit it, or a fraction for an integer, is refused.
+  /// kernel's parameter; one that does not fit it is refused, and so is a floating-point number for
+  /// an integer.
   template <detail::PlainValue T>
   Argument(const T& value)
       : content_(detail::ValueArgument{detail::Type::Of<T>(), detail::BytesOf<T>({&value, 1})}) {}

@@ -29,7 +29,7 @@ struct Options {
   std::string platform{};
   /// MGL_MAX_DEVICES: use only the first so many devices. Zero means all.
   std::size_t max_devices = 0;
-  /// MGL_DEVICE_MEMORY: the most bytes to hold on a device. Zero means what it has.
+  /// MGL_DEVICE_MEMORY: the most bytes to hold on a device. Zero means 15/16 of what it has.
   std::uint64_t device_memory = 0;
   /// MGL_HOST_THREADS: threads for host tasks. Zero means one for each processor.
   std::size_t host_threads = 0;

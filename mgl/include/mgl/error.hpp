@@ -20,7 +20,7 @@ enum ErrorCode : int {
   ERROR_CONTEXT = 7,        ///< The context was destroyed, or cannot be made as asked.
   ERROR_DEPENDENCY = 8,     ///< A task whose result was needed has failed.
   ERROR_DEVICE = 9,         ///< The device, its driver or its node failed.
-  ERROR_HOST = 10,          ///< A host task threw.
+  ERROR_HOST = 10,          ///< A host task threw, or the host has no room for a buffer.
   ERROR_INPUT_WRITTEN = 11  ///< Checking mode saw a write to a buffer declared as input.
 };
 
@@ -32,7 +32,8 @@ class MGL_API Error : public std::runtime_error {
   /// The kind of failure.
   [[nodiscard]] ErrorCode GetCode() const noexcept { return code_; }
 
-  /// The compiler's output for ERROR_BUILD, otherwise empty.
+  /// The compiler's output for ERROR_BUILD, and for an ERROR_DEPENDENCY that follows from one.
+  /// Otherwise empty.
   [[nodiscard]] const std::string& GetBuildLog() const noexcept { return *build_log_; }
 
  private:

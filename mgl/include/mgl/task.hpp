@@ -37,7 +37,7 @@ struct Text : std::string_view {
 /// The life of a task, in order.
 enum TaskState : int {
   STATE_CREATED,   ///< Not yet enqueued.
-  STATE_QUEUED,    ///< Held until a task that it follows has finished, or a thread is free.
+  STATE_QUEUED,    ///< Waits for a task that it follows, for a thread or for room on a device.
   STATE_RUNNING,   ///< Handed to a device's queue or to a thread.
   STATE_FINISHED,  ///< Done, and so is every task that it follows.
   STATE_FAILED     ///< Over, without its result. GetError() says why.

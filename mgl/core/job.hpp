@@ -48,13 +48,11 @@ struct Booking {
   double items = 0;           ///< Of all its kernels and parts, times its weight.
   Mark end;                   ///< Its own, once it has started.
   Mark inputs;                ///< Of the last of the jobs that it follows.
-  double started_at = 0;
   bool empty = false;         ///< It has no work-items.
   bool chosen = false;        ///< Its device is the program's choice, or its turn, and so it stays.
   bool follows_move = false;  ///< Its data may have been divided otherwise just before.
   bool in_flight = false;
   bool unsure = false;  ///< Nothing like it has been measured, so it may take any time.
-  bool probes = false;  ///< Only the link's delay should keep it from starting on an idle device.
   std::shared_ptr<Spread> spread;      ///< If it is scattered.
   std::shared_ptr<Recut> recut;        ///< If it was cut anew, which its exchanges must follow.
   std::vector<Operand> host_operands;  ///< For its function, if it has both implementations.

@@ -19,7 +19,6 @@ class Agenda {
     double seconds = 0;
     double planned_at = 0;
     bool movable = false;      ///< Another device may take it.
-    bool small_input = false;  ///< Next to nothing has to travel for it.
     bool near = false;         ///< See Reading.
   };
 

@@ -114,6 +114,13 @@ void join(Spread& spread, const Job& job, const std::shared_ptr<Spread>& handle)
   });
 }
 
+void note_written(Spread& spread, const Work& work) {
+  for_each_divided(work, [&](const Use& use) {
+    if (!use.writes()) return;
+    for (Spread::Data& data : spread.data) data.written |= data.storage.lock() == use.storage;
+  });
+}
+
 void add_member(Spread& spread, const Job& job) {
   auto& members = spread.members;
   for (Spread::Member& member : members) member.frequency *= fading;
@@ -199,7 +206,11 @@ Balancer::Outlook Balancer::look(Spread& spread, const Job& job, const DeviceLis
            storage->spread->shape != spread.shape;
   });
   double bytes = 0;
-  for (const Spread::Data& data : spread.data) bytes += data.bytes;
+  boost::container::small_vector<const Storage*, 4> written;
+  for (const Spread::Data& data : spread.data) {
+    bytes += data.bytes;
+    if (data.written) written.push_back(data.storage.lock().get());
+  }
   const Room room(job.work, bytes);
 
   // Among equals, those that have the data come first.
@@ -217,7 +228,7 @@ Balancer::Outlook Balancer::look(Spread& spread, const Job& job, const DeviceLis
   }
   rate_workers(spread, job, now, outlook);
   outlook.freight = freight_of(fleet_.residency(), job.work, in_use.empty() ? candidates : in_use,
-                               spread.steps != 0);
+                               spread.steps != 0, {written.data(), written.size()});
 
   const Scaling scaling(fleet_.links(), outlook.serial, outlook.freight);
   scaling.rank(outlook.workers);
@@ -354,7 +365,6 @@ void Balancer::decide(Spread& spread, const Job& job, const DeviceList& candidat
     spread.gain = gain;
   }
   spread.overhead = scaling.time_on(as_now(spread.division, outlook.workers)).overhead;
-  spread.meets_host = outlook.freight.scattered + outlook.freight.broadcast > 0;
 }
 
 bool Balancer::commit(Job& job) {
@@ -370,6 +380,7 @@ bool Balancer::commit(Job& job) {
     job.booking.recut = spread.recut;
   }
   job.devices = spread.division.devices;
+  note_written(spread, job.work);
   job.booking.follows_move =
       spread.steps > spread.steps_as_divided && spread.steps_as_divided < steps_to_settle;
   spread.regret += spread.gain;

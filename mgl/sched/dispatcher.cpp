@@ -8,8 +8,6 @@
 namespace MGL::detail {
 namespace {
 
-constexpr double most_bytes_of_small_input = 16 << 10;
-
 // Planning anew takes this long for each job and device, and may use a tenth of the time.
 constexpr double seconds_per_offer = 0.2e-6;
 constexpr double rests_per_plan = 10;
@@ -120,7 +118,6 @@ void Dispatcher::book(Job& job, const Offer& offer, bool movable) {
                                        .seconds = std::max(run, offer.transfer),
                                        .planned_at = now_,
                                        .movable = movable,
-                                       .small_input = offer.haul.bytes <= most_bytes_of_small_input,
                                        .near = offer.reading.near});
 }
 

@@ -131,9 +131,7 @@ Job* Dispatcher::next_at(DeviceIndex device, Station& station) {
   }
 
   Booking& booking = job.booking;
-  const bool follows_another = job.predecessors != 0 && booking.inputs.device != device;
   booking.unsure = !entry.near || has_exit(job) || !Speeds::knows(*booking.model, booking.variant);
-  booking.probes = entry.small_input && !follows_another;
   start(job, device, entry.seconds);
   if (device == on_host) {
     job.become_function();
@@ -146,10 +144,8 @@ Job* Dispatcher::next_at(DeviceIndex device, Station& station) {
 void Dispatcher::start(Job& job, DeviceIndex device, double seconds) {
   Booking& booking = job.booking;
   booking.in_flight = true;
-  booking.started_at = now_;
   const double mark = stations_[device].backlog.push(job, seconds, now_);
   if (device == on_host) return;
-  booking.probes &= Speeds::runs(*booking.model, device) != 0;  // a first run may have to compile
   const double expected_at = now_ + stations_[device].backlog.seconds();
   if (expected_at > booking.end.expected_at) booking.end = {device, mark, expected_at};
 }
@@ -206,8 +202,6 @@ bool Dispatcher::start_scattered(Job& job) {
   if (balanced && !Balancer::commit(job)) return start_scattered(job);
 
   booking.unsure = !near || !Speeds::knows(*booking.model, booking.variant);
-  booking.probes =
-      !balanced || (booking.spread->steps_as_divided > 2 && !booking.spread->meets_host);
   for (const auto& [device, load] : loads) start(job, device, seconds_of(load));
   return true;
 }
@@ -257,15 +251,12 @@ void Dispatcher::ended(Job& job) {
 void Dispatcher::learn_from(const Job& job) {
   struct Run {
     DeviceIndex device = 0;
-    double start = 0;
-    double end = 0;
     double seconds = 0;
   };
   SmallMap<int, Run> parts;
   for (const auto& [device, part, start, end] : job.executions) {
     Run& run = parts[part];
-    if (run.end == 0) run = {static_cast<DeviceIndex>(device), start};
-    run.end = end;
+    run.device = static_cast<DeviceIndex>(device);
     run.seconds += end - start;
   }
 
@@ -283,14 +274,6 @@ void Dispatcher::learn_from(const Job& job) {
       stale_ |=
           speeds_.record(*booking.model, booking.variant, run.device, {items, run.seconds}, now_);
     }
-    if (run.device == on_host) continue;
-
-    // If the device stood idle until the job came, the time that the job took to start is the
-    // link's.
-    const double lead = run.start - booking.started_at;
-    const double idle = run.start - std::exchange(stations_[run.device].last_end, run.end);
-    if (booking.probes && lead > 0 && idle >= lead / 4)
-      fleet_.links().note_round_trip(run.device, lead);
   }
 }
 

@@ -30,19 +30,18 @@ void Links::Gauge::begin(double now) {
   bytes = best = 0;
 }
 
-double Links::Gauge::end(std::size_t count, double round_trip, double now) {
+void Links::Gauge::end(std::size_t count, double round_trip, double now) {
   --pending;
   bytes += static_cast<double>(count);
   const double seconds = std::max(now - began_at, 1e-6);
   const double sample = bytes / std::max(seconds - round_trip, seconds / 4);
-  if (count == 0 || bytes < least_bytes_of_bulk || sample <= best) return seconds;
+  if (count == 0 || bytes < least_bytes_of_bulk || sample <= best) return;
   if (std::exchange(best, sample) == 0) {
     rates.add(sample);
   } else {
     rates.amend(sample);
   }
   sampled_at = now;
-  return seconds;
 }
 
 Links::Links(std::map<std::uint64_t, Remembered::Link> remembered)
@@ -75,9 +74,7 @@ bool Links::begin(const Timed& transfer, double now) {
   Gauge& gauge = gauge_of(transfer);
   gauge.begin(now);
   if (transfer.with_host) host_.begin(now);
-  if (static_cast<double>(transfer.bytes) <= most_bytes_of_message) {
-    return transfer.with_host && gauge.trips.count() < eager_samples;
-  }
+  if (static_cast<double>(transfer.bytes) <= most_bytes_of_message) return false;
   return gauge.rates.count() < eager_samples || now - gauge.sampled_at > seconds_between_samples;
 }
 
@@ -85,22 +82,14 @@ void Links::end(const Timed& transfer, bool succeeded, double now) {
   Gauge& gauge = gauge_of(transfer);
   const std::size_t bytes = succeeded ? transfer.bytes : 0;
   const double trip = round_trip(transfer.device);
-  const bool first = gauge.bytes == 0;
-  const double seconds = gauge.end(bytes, trip, now);
+  gauge.end(bytes, trip, now);
   if (!transfer.with_host) return;
   host_.end(bytes, trip, now);
-  if (succeeded && first && gauge.bytes <= most_bytes_of_message) {
-    note_round_trip(transfer.device, seconds);
-  } else if (gauge.pending == 0 && gauge.bytes >= least_bytes_of_bulk) {
-    take_stock();
-  }
+  if (gauge.pending == 0 && gauge.bytes >= least_bytes_of_bulk) take_stock();
 }
 
-void Links::note_round_trip(DeviceIndex device, double seconds) {
-  Recent& trips = nodes_[node_[device]].trips;
-  // One that was noticed late must not push out the good ones, but a link may also become slower.
-  trips.add(trips.count() > 1 ? std::min(seconds, 1.5 * trips.least()) : seconds);
-  if (trips.count() <= eager_samples || trips.count() % 64 == 0) take_stock();
+void Links::set_round_trip(DeviceIndex device, double seconds) {
+  if (seconds != 0 && std::exchange(nodes_[node_[device]].trip, seconds) != seconds) take_stock();
 }
 
 void Links::take_stock() {
@@ -141,7 +130,7 @@ double Links::bandwidth(DeviceIndex from, DeviceIndex to) const {
 
 void Links::write_to(Remembered& news, std::int64_t time) const {
   const auto write = [&](const Gauge& gauge) {
-    if (gauge.rates.count() == 0 && gauge.trips.count() < 2) return;
+    if (gauge.rates.count() == 0 && gauge.trip == 0) return;
     news.links[gauge.digest] = {time, gauge.delay(), gauge.rate()};
   };
   std::ranges::for_each(nodes_, write);

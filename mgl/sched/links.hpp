@@ -35,8 +35,8 @@ class Links {
   bool begin(const Timed& transfer, double now);
   /// Must follow each begin().
   void end(const Timed& transfer, bool succeeded, double now);
-  /// A command took at most this long to reach an idle device and be heard of again.
-  void note_round_trip(DeviceIndex device, double seconds);
+  /// As the platform has measured it. Zero says nothing.
+  void set_round_trip(DeviceIndex device, double seconds);
 
   [[nodiscard]] bool is_measured() const { return usual_rate_ != 0; }
   [[nodiscard]] double round_trip(DeviceIndex device) const;
@@ -54,20 +54,19 @@ class Links {
   /// Transfers that overlap count together, as one burst.
   struct Gauge {
     void begin(double now);
-    /// Returns the seconds since the burst began.
-    double end(std::size_t count, double round_trip, double now);
+    void end(std::size_t count, double round_trip, double now);
     [[nodiscard]] double rate() const {
       return rates.count() != 0 ? rates.most() : recalled.bytes_per_second;
     }
     [[nodiscard]] double delay() const {
-      return trips.count() > 1 ? trips.least() : recalled.round_trip;
+      return trip != 0 ? trip : recalled.round_trip;
     }
 
     std::uint64_t digest = 0;
     bool remote = true;
     Remembered::Link recalled;
     Recent rates;
-    Recent trips;
+    double trip = 0;
     std::size_t pending = 0;
     double began_at = 0;
     double bytes = 0;  // that the burst has delivered

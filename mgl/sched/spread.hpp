@@ -25,6 +25,7 @@ struct Spread {
   struct Data {
     std::weak_ptr<const Storage> storage;
     double bytes;
+    bool written = false;  // by an earlier step
   };
 
   std::uint64_t owner = 0;  ///< Its Balancer. Buffers outlive contexts.
@@ -41,7 +42,6 @@ struct Spread {
   Division division;
   std::shared_ptr<Recut> recut;
   double overhead = 0;  ///< Estimated seconds for each step.
-  bool meets_host = false;
 
   double gain = 0;    ///< That a better division would bring in each step.
   double regret = 0;  ///< That it would have brought by now.

@@ -15,7 +15,6 @@ struct Station {
   Backlog backlog;
   Agenda agenda;
   const Job* watched = nullptr;  ///< Of the backlog. See Fleet::watch.
-  double last_end = 0;           ///< Of its kernels.
 };
 
 /// One for each device, and one for the host's threads.

@@ -103,10 +103,11 @@ Haul Whereabouts::haul(DeviceIndex device, bool idle, const Links& links) const 
 }
 
 Freight freight_of(const Residency& residency, const Work& work, const DeviceList& devices,
-                   bool again) {
+                   bool again, std::span<const Storage* const> written) {
   Freight freight;
   work.for_each_use([&](const Use& use) {
     const bool divided = use.partition && !use.partition->uniform;
+    const bool gathered = use.writes() && std::ranges::count(written, use.storage.get()) != 0;
     double resident = 0;
     survey(residency, use, run_of(use.bytes, 0), [&](double bytes, const Holding* holding) {
       const bool host_has_it = holding == nullptr || is_held_by(*holding, on_host);
@@ -117,7 +118,7 @@ Freight freight_of(const Residency& residency, const Work& work, const DeviceLis
         return;
       }
       if (use.access != OVERWRITE) (host_only ? freight.scattered : freight.resident) += bytes;
-      if (host_has_it && use.writes() && again) freight.scattered += bytes;
+      if (host_has_it && gathered) freight.scattered += bytes;
       if (!host_has_it) resident += bytes;
     });
     if (divided && use.reads() && (resident != 0 || !again)) add_halo(*use.partition, freight);

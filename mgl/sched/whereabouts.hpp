@@ -3,6 +3,7 @@
 
 #include <boost/container/small_vector.hpp>
 #include <cstddef>
+#include <span>
 
 #include "mgl/core/work.hpp"
 #include "mgl/plan/residency.hpp"
@@ -51,8 +52,9 @@ struct Freight {
   double exchanges = 0;  ///< For each step: 1, or less if a halo lasts several.
 };
 
-/// `again` says that the task has run before, so that outputs on the host have been fetched since.
+/// `again` says that the task has run before. What the host has of the buffers that it has
+/// `written` was fetched since, and so will be after each step.
 Freight freight_of(const Residency& residency, const Work& work, const DeviceList& devices,
-                   bool again);
+                   bool again, std::span<const Storage* const> written);
 
 }  // namespace MGL::detail

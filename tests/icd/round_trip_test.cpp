@@ -1,4 +1,5 @@
 #include "tests/icd/rig.hpp"
+#include "tests/support/wait.hpp"
 
 namespace vcl::test {
 namespace {
@@ -40,6 +41,29 @@ TEST_F(RoundTrips, AnyNumberOfLaunchesAndAFinishTakeOne) {
     });
   }
   EXPECT_EQ(rig->first_word(0, counter), 1003U);
+}
+
+TEST_F(RoundTrips, TheLengthOfOneIsKnownThoughCommandsWaitLongerOnTheNode) {
+  rig.emplace(counted(2, {}, {.delay = 100ms}), no_heartbeats);
+  const auto length = [&] {
+    cl_ulong nanoseconds = 0;
+    EXPECT_EQ(clGetDeviceInfo(rig->all[0], CL_DEVICE_NODE_ROUND_TRIP_VCL, sizeof nanoseconds,
+                              &nanoseconds, nullptr),
+              CL_SUCCESS);
+    return std::chrono::nanoseconds(nanoseconds);
+  };
+  EXPECT_GE(length(), 200ms);
+
+  // Each launch on the first node now waits for one that is 100 ms on its way to the second.
+  rig->cluster.node(0).client_link().reshape({.delay = 5ms});
+  counter = rig->counter();
+  EXPECT_TRUE(eventually([&] {
+    rig->add(1, counter);
+    rig->add(0, counter);
+    EXPECT_EQ(clFinish(rig->queues[0].get()), CL_SUCCESS);
+    return length() < 50ms;
+  }));
+  EXPECT_GE(length(), 9ms);
 }
 
 TEST_F(RoundTrips, CreateWriteLaunchReadAndReleaseTakeOneInAll) {

@@ -63,7 +63,8 @@ Work Actions::work_for(const Operation& operation, Marker& /*marker*/) {
   return Activity([](bool, const Ended& ended) { ended({}); });
 }
 
-Work Actions::work_for(const Operation& /*operation*/, Report& /*report*/) {
+Work Actions::work_for(const Operation& /*operation*/, Report& report) {
+  reporter_.note(report);
   return Activity([this](bool, const Ended& ended) {
     ended({});
     reporter_.report_soon();

@@ -42,11 +42,19 @@ void Reporter::ended(OpId op, Outcome outcome, const std::optional<Times>& times
     progress_.failures.push_back({op, outcome.status, std::move(outcome.cause)});
 }
 
+void Reporter::note(const Report& report) {
+  const std::lock_guard lock(mutex_);
+  progress_.echo = report.asked;
+  noted_at_ = clock_now();
+}
+
 void Reporter::report_if_due() {
   if (!due_ || !due_.exchange(false)) return;
   const std::lock_guard lock(mutex_);
   forward_output();
   progress_.clock = clock_now();
+  const std::uint64_t held = progress_.clock - noted_at_;
+  if (progress_.echo != 0) progress_.echo += held - most_drift(held);
   client_.post(std::exchange(progress_, {}));
   count_ = 0;
 }

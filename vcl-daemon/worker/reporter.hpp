@@ -18,6 +18,8 @@ class Reporter {
   Reporter(Poller& poller, Channel& client, Descriptor captured_stdout);
 
   void ended(OpId op, Outcome outcome, const std::optional<Times>& times);
+  /// A Report has come, though what it waits for may still run.
+  void note(const Report& report);
   void report_soon() { due_ = true; }
   void report_if_due();
 
@@ -31,6 +33,7 @@ class Reporter {
   std::mutex mutex_;
   Progress progress_;
   std::size_t count_ = 0;
+  std::uint64_t noted_at_ = 0;
 };
 
 }  // namespace vcl::daemon

@@ -200,8 +200,6 @@ void run_worker(const char* folder) {
   ::mallopt(M_MMAP_THRESHOLD, 4 << 20);   // NOLINT(concurrency-mt-unsafe): no thread yet
   ::mallopt(M_TRIM_THRESHOLD, 32 << 20);  // NOLINT(concurrency-mt-unsafe)
 
-  adopt_settings_quietly();
-
   const std::vector<std::shared_ptr<Device>> devices = load_drivers();
   Welcome welcome;
   for (const auto& device : devices) welcome.devices.push_back(device->facts());

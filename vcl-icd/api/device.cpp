@@ -66,6 +66,8 @@ Info get_device_info(cl_device_id handle, cl_device_info name) {
       return node_load(&device.node());
     case CL_DEVICE_NODE_TRAFFIC_VCL:
       return node_traffic(device.node());
+    case CL_DEVICE_NODE_ROUND_TRIP_VCL:
+      return static_cast<cl_ulong>(device.node().round_trip.get());
     case CL_DEVICE_NODE_STATE_VCL:
       return node_state(device);
     case CL_DEVICE_NODE_RELAYED_VCL:

@@ -79,6 +79,8 @@ void Command::plan() {
 }
 
 void Command::await_uploads() {
+  // Short ones are copied here. They then leave with what follows, where a wait would flush them.
+  runtime().unlocked([] {});
   for (const StepRef& upload : std::exchange(uploads_, {})) upload->await();
 }
 

@@ -159,6 +159,7 @@ void Mover::upload(Half& from, Half& to, bool timed) {
     runtime().outbox().abort(site, stream);
     ended({});
   });
+  if (size >= Link::full_batch) runtime().flush_soon();
 }
 
 void Mover::download(Half& from, Half& to) {

@@ -152,7 +152,6 @@ StepRef Planner::plan_accesses(const std::vector<Access>& accesses, plan::Edges&
 
 void Planner::run(const FillRequest& request) {
   const auto& [memory, box] = request.to;
-  if (box.size() == 0) return;
   mover_.allocate(memory->store(), queue_.memory());
   plan::Edges edges;
   const StepRef step = plan_accesses({{&memory->store(), box, false, true}}, edges);
@@ -185,7 +184,6 @@ void Planner::run(const Recording& recording) {
 }
 
 void Planner::run(const LaunchRequest& request) {
-  if (request.empty()) return;
   for (const LaunchArgument& argument : request.arguments) {
     if (argument.memory) mover_.pin(argument.memory->store());
   }

@@ -13,7 +13,6 @@
 namespace vcl::icd {
 namespace {
 
-constexpr std::size_t full_batch = std::size_t{16} << 10;
 constexpr std::size_t pending_window = 16384;
 
 /// Through stdio, so that it stays in order with what the program has printed.
@@ -67,7 +66,7 @@ void Link::issue(const StepRef& step, Operation operation, std::size_t weight) {
 }
 
 void Link::request_report(std::vector<OpId> ops) {
-  issue(std::make_shared<Step>(site()), {.after = std::move(ops), .action = Report{}});
+  issue(std::make_shared<Step>(site()), {.after = std::move(ops), .action = Report{clock_now()}});
   runtime_.flush_soon();
 }
 
@@ -174,16 +173,15 @@ void Link::end(OpId id, cl_int status) {
 void Link::take(Progress& progress) {
   count_round_trip();
 
-  // The least difference seen is the nearest to the truth, but clocks drift, by under 1 in 5,000.
   const std::uint64_t now = clock_now();
-  const auto seen = static_cast<std::int64_t>(now - progress.clock);
-  const auto drift = static_cast<std::int64_t>((now - clock_checked_) / 5000);
-  clock_offset_ = clock_checked_ == 0 ? seen : std::min(seen, clock_offset_ + drift);
-  clock_checked_ = now;
+  clock_offset_.add(static_cast<std::int64_t>(now - progress.clock), now);
+  if (progress.echo != 0 && progress.echo < now) {
+    node_.round_trip.add(static_cast<std::int64_t>(now - progress.echo), now);
+  }
   for (const Times& times : progress.times) {
     Step& step = *pending(times.op).step;
-    step.start_time = times.start + static_cast<std::uint64_t>(clock_offset_);
-    step.end_time = times.end + static_cast<std::uint64_t>(clock_offset_);
+    step.start_time = times.start + static_cast<std::uint64_t>(clock_offset_.get());
+    step.end_time = times.end + static_cast<std::uint64_t>(clock_offset_.get());
   }
 
   std::map<OpId, cl_int> failures;

@@ -17,6 +17,9 @@ class Runtime;
 /// that is given to it fails at once. It is never destroyed, and is used under the runtime's lock.
 class Link final : Channel::Handler {
  public:
+  /// So many bytes are worth a write of their own, with no flush.
+  static constexpr std::size_t full_batch = std::size_t{16} << 10;
+
   Link(Runtime& runtime, Node& node, const Call& opening, const Dialed& dialed);
 
   [[nodiscard]] SiteId site() const { return resumption_.to; }
@@ -103,8 +106,7 @@ class Link final : Channel::Handler {
   std::vector<std::weak_ptr<FaultObserver>> observers_;
   std::atomic<std::uint64_t> counted_wait_ = 0;
 
-  std::int64_t clock_offset_ = 0;  // the client's clock less the worker's
-  std::uint64_t clock_checked_ = 0;
+  Least clock_offset_;  // the client's clock less the worker's
 };
 
 }  // namespace vcl::icd

@@ -101,6 +101,7 @@ void Node::note(const Dialed& dialed) {
   counted.bytes_received += dialed.bytes_received;
   welcome.local_socket = dialed.welcome.local_socket;
   heard = clock_now();
+  if (dialed.round_trip.count() > 0) round_trip.add(dialed.round_trip.count(), heard);
 
   // A welcome knows nothing of a session's leases, and may be overtaken by what the session says.
   NodeState news = connected() ? state : dialed.welcome.state;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "vcl-icd/link/least.hpp"
 #include "vcl-wire/auth/dial.hpp"
 
 namespace vcl::icd {
@@ -42,6 +43,7 @@ struct Node {
   bool told_of_lease = false;
   Link* link = nullptr;                        ///< the latest session's
   Traffic counted;                             ///< all but the bytes of that link
+  Least round_trip;
   std::map<std::string, std::string> relayed;  ///< the nodes that it cannot reach, and why
 
   [[nodiscard]] bool connected() const;

@@ -54,4 +54,7 @@ inline std::uint64_t clock_now() {
   return static_cast<std::uint64_t>(now.count());
 }
 
+/// How far two machines' steady clocks may part in that time.
+constexpr std::uint64_t most_drift(std::uint64_t elapsed) { return elapsed / 5000; }
+
 }  // namespace vcl

@@ -72,7 +72,10 @@ struct ChangedArgument {
 struct Marker {};
 
 /// Does nothing but wait, and then has the worker send its Progress at once.
-struct Report {};
+struct Report {
+  std::uint64_t asked = 0;  ///< on the client's clock
+  void serialize(auto& archive) { archive(asked); }
+};
 
 struct Launch {
   ProgramId program{};

@@ -163,7 +163,10 @@ struct Progress {
   std::vector<Failure> failures;
   std::vector<Times> times;
   std::uint64_t clock = 0;  ///< when it was sent
-  void serialize(auto& archive) { archive(ended, failures, times, clock); }
+  /// The latest new Report's `asked`, plus the time since it came; or 0. What the client's clock
+  /// has gained on this is a round trip, however long the operations took.
+  std::uint64_t echo = 0;
+  void serialize(auto& archive) { archive(ended, failures, times, clock, echo); }
 };
 
 /// Kernels' printf text. It comes before the Progress that ends its kernel.

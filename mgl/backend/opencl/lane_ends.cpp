@@ -12,6 +12,7 @@ namespace {
 
 // A wake-up for every operation would cost more than short ones do.
 constexpr std::size_t wake_ups_for_a_lane = 8;
+constexpr double seconds_between_looks_at_a_link = 2e-3;
 
 std::string describe_command(const Operation* operation) {
   if (operation == nullptr) return "the kernel";
@@ -58,18 +59,29 @@ void Lanes::flush() {
   }
 }
 
+// Asking after an operation costs two messages if its device is on a node. A transfer that a launch
+// follows can wait until that has ended, unless its own end, or a later one in its lane, is wanted.
+bool Lanes::is_implied(const Pending& pending) {
+  return pending.reader.number != 0 && !pending.timed && lanes_[pending.id.lane].wanted < pending.id.number &&
+         find(pending.reader) != nullptr;
+}
+
 void Lanes::hurry(Job& job) {
   // The last operation in a lane stands for those before it.
   boost::container::small_vector<Lane, 4> seen;
   for (const OperationId operation : std::views::reverse(job.operations)) {
     if (std::ranges::find(seen, operation.lane) != seen.end()) continue;
     seen.push_back(operation.lane);
-    if (Pending* pending = find(operation)) hurry(*pending);
+    Pending* pending = find(operation);
+    if (pending == nullptr) continue;
+    if (!is_implied(*pending) || find(pending->reader)->waiters.front() != &job) hurry(*pending);
   }
   if (job.outstanding != 0) flush();
 }
 
 void Lanes::hurry(Pending& pending) {
+  std::uint64_t& wanted = lanes_[pending.id.lane].wanted;
+  wanted = std::max(wanted, pending.id.number);
   if (!pending.event || std::exchange(pending.watched, true)) return;
   clSetEventCallback(pending.event.get(), CL_COMPLETE, ring_callers, &hub_);
 }
@@ -79,7 +91,9 @@ void Lanes::watch() {
     if (lane.pending.empty() || lane.watched >= lane.pending.front().id.number) continue;
     const Pending& next =
         lane.pending[lane.looping ? 0 : lane.pending.size() / wake_ups_for_a_lane];
+    if (is_implied(next) || (next.watched && !lane.looping)) continue;
     lane.watched = next.id.number;
+    lane.wanted = std::max(lane.wanted, lane.watched);
     if (next.event) {
       clSetEventCallback(next.event.get(), CL_COMPLETE, ring_background, &hub_);
     } else {
@@ -94,7 +108,7 @@ bool Lanes::poll() {
   flush();
   bool retired = false;
   for (LaneState& lane : lanes_) {
-    while (!lane.pending.empty() && retire_front(lane)) retired = true;
+    while (!lane.pending.empty() && !is_implied(lane.pending.front()) && retire_front(lane)) retired = true;
   }
   return retired;
 }
@@ -131,12 +145,20 @@ bool Lanes::retire_front(LaneState& lane) {
     planner_.complete({done.id.lane, done.id.number - left + 1});
   }
   const bool failed = status != CL_COMPLETE || done.error;
+  note_round_trip(lane, done);
   if (done.timed) links_.end(*done.timed, !failed, seconds_since(epoch_));
   failed ? note_failure(done, status) : note_time(done);
   for (Job* job : done.waiters) {
     if (--job->outstanding == 0) listener_.ended(*job);
   }
   return true;
+}
+
+void Lanes::note_round_trip(LaneState& lane, const Pending& done) {
+  const DeviceIndex device = device_of(done.id.lane);
+  if (done.enqueued_at < lane.next_look_at_link || device >= links_.devices()) return;
+  lane.next_look_at_link = done.enqueued_at + seconds_between_looks_at_a_link;
+  links_.set_round_trip(device, roster_.platform().round_trip_to(roster_.handle(device)));
 }
 
 void Lanes::note_time(const Pending& done) {

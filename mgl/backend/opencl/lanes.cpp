@@ -133,6 +133,7 @@ void Lanes::enqueue(std::span<const Operation> operations, bool joined, Job& job
     if (const auto* launch = std::get_if<Launch>(&operation.action)) {
       pending.part = launch->part;
       add_written(*launch, job.work, pending.written);
+      note_reader(operation);
     } else {
       pending.to_undo = std::make_unique<Operation>(operation);
     }
@@ -162,6 +163,16 @@ void Lanes::enqueue(std::span<const Operation> operations, bool joined, Job& job
   // An idle device starts at once. A busy one can wait for the next batch.
   lane.flushed = false;
   if (lane.pending.size() == 1) flush();
+}
+
+void Lanes::note_reader(const Operation& launch) {
+  const Lane inbound = lane_of(device_of(launch.id.lane), LaneKind::inbound);
+  const auto awaited = std::ranges::find(launch.after, inbound, &OperationId::lane);
+  if (awaited == launch.after.end()) return;
+  for (Pending& transfer : std::views::reverse(lanes_[inbound].pending)) {
+    if (transfer.reader.number != 0) break;
+    if (transfer.id.number <= awaited->number) transfer.reader = launch.id;
+  }
 }
 
 // Only a transfer that waits for nothing but other such transfers says how fast its link is.

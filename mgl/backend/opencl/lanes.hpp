@@ -97,6 +97,7 @@ class Lanes {
     std::unique_ptr<Error> error;
     Allocations written;  // by a launch
     std::optional<Links::Timed> timed;
+    OperationId reader;  // of a transfer to a device: the first launch there that follows it
     std::size_t part = 0;
     double enqueued_at = 0;
     bool watched = false;
@@ -106,6 +107,8 @@ class Lanes {
     cl::Queue queue;  // made when it is first needed
     std::deque<Pending> pending;
     std::uint64_t watched = 0;  // the number of the operation that rings the background bell
+    std::uint64_t wanted = 0;   // that of the last which rings either bell
+    double next_look_at_link = 0;
     bool looping = false;       // some PlainLoop in it may have more to enqueue
     bool flushed = true;
     bool active = false;
@@ -119,6 +122,8 @@ class Lanes {
   void issue(const Operation& operation, Job& job, const Target& target, Pending& pending);
   void issue_joined(std::span<const Operation> operations, Job& job, const Target& target,
                     Pending& pending);
+  void note_reader(const Operation& launch);
+  [[nodiscard]] bool is_implied(const Pending& pending);
   void start_timing(const Operation& operation, LaneState& lane);
   void hurry(Pending& pending);
   bool blame(const Error& error, Job& job);
@@ -130,6 +135,7 @@ class Lanes {
   bool advance_loop(Pending& pending);
   bool retire_front(LaneState& lane);
   void note_failure(Pending& done, cl_int status);
+  void note_round_trip(LaneState& lane, const Pending& done);
   void note_time(const Pending& done);
 
   BackendHub& hub_;

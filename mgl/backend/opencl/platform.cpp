@@ -79,6 +79,12 @@ cl_node_flags_vcl Platform::flags_of(cl_device_id device) const {
   return cl::query<cl_node_state_vcl>(clGetDeviceInfo, device, CL_DEVICE_NODE_STATE_VCL).flags;
 }
 
+double Platform::round_trip_to(cl_device_id device) const {
+  if (!has_states) return 0;
+  return 1e-9 * static_cast<double>(
+                    cl::query<cl_ulong>(clGetDeviceInfo, device, CL_DEVICE_NODE_ROUND_TRIP_VCL));
+}
+
 std::vector<cl_device_id> Platform::usable_devices() const {
   auto found = list_of<cl_device_id>(clGetDeviceIDs, id, CL_DEVICE_TYPE_ALL);
   std::erase_if(found, [this](cl_device_id device) {

@@ -35,6 +35,8 @@ struct Platform {
   [[nodiscard]] std::vector<cl_device_id> usable_devices() const;
   [[nodiscard]] DeviceInfo info_of(cl_device_id device, const Options& options) const;
   [[nodiscard]] cl_node_flags_vcl flags_of(cl_device_id device) const;
+  /// Seconds, as the platform has measured it; zero if it has not.
+  [[nodiscard]] double round_trip_to(cl_device_id device) const;
   /// Whether its devices are on nodes, which can be lost.
   [[nodiscard]] bool has_nodes() const { return has_extension("cl_vcl_node_info"); }
 

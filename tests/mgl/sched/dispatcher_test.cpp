@@ -144,7 +144,6 @@ TEST(Dispatching, ShortTasksOnALongLinkWaitForFewRoundTrips) {
   for (int task = 0; task < 1000; ++task)
     last = &simulation.submit(1'000'000, {all_of(data, INOUT)}, last);
   EXPECT_LT(simulation.run(), 1 + (6 * 20e-3));
-  EXPECT_NEAR(simulation.links().round_trip(0), 20e-3, 2e-3);
 }
 
 TEST(Dispatching, LinksAreMeasuredByTheTransfersThatHappenAnyway) {
@@ -153,7 +152,6 @@ TEST(Dispatching, LinksAreMeasuredByTheTransfersThatHappenAnyway) {
     simulation.submit(1, {all_of(simulation.buffer(size), INPUT)});
     simulation.run();
   }
-  EXPECT_NEAR(simulation.links().round_trip(0), 2e-3, 0.1e-3);
   EXPECT_NEAR(simulation.links().bandwidth(0), 50e6, 1e6);
 }
 
@@ -227,6 +225,14 @@ TEST(Balancing, AStencilShrinksToOneDeviceIfItsHalosTakeLongerThanItsKernels) {
     simulation.run();
     EXPECT_EQ(jobs.back()->devices.size(), sizing == SIZE_FREELY ? 1U : 4U);
   }
+}
+
+TEST(Balancing, DataThatGoesToTheDevicesOnceDoesNotCountAgainstEveryStep) {
+  Simulation simulation({.ns_per_item = one_one_four_sixteen, .bytes_per_second = 20e6});
+  const auto jobs = simulation.submit_stencil(square, 1000);
+  simulation.run();
+  EXPECT_EQ(jobs[1]->devices.size(), jobs.back()->devices.size());
+  EXPECT_GE(jobs.back()->devices.size(), 3U);
 }
 
 TEST(Balancing, AStencilLeavesADeviceAndTakesItUpAgain) {

@@ -134,7 +134,10 @@ double Simulation::run_operation(const detail::Operation& operation, detail::Job
     }
   }
   lane.push_back(end);
-  events_.emplace(end, [this, id = operation.id] { planner_.complete(id); });
+  events_.emplace(end, [this, device, id = operation.id] {
+    planner_.complete(id);
+    links_.set_round_trip(device, setup_.round_trip);
+  });
   return end;
 }
 

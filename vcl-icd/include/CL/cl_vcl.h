@@ -21,6 +21,9 @@ extern "C" {
 /* char[]: a line for each node that this one could not reach, so that their data passes through the
  * client: its name, a space and the cause. It asks nobody. */
 #define CL_DEVICE_NODE_RELAYED_VCL 0x56430006
+/* cl_ulong: the least nanoseconds that a message has lately taken to the node and back, without the
+ * time that commands ran or waited there. It asks nobody. */
+#define CL_DEVICE_NODE_ROUND_TRIP_VCL 0x56430007
 
 typedef struct cl_node_load_vcl {
   cl_uint clients;   /* programs that have a context on the node, this one included */

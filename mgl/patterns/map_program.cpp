@@ -41,7 +41,7 @@ std::string definition_of(const char* name, const std::string& type, std::size_t
 }
 
 // The items of a work-group take turns within its records, so that a GPU reads them together.
-std::string map_kernel(const MapSource& source, std::span<const std::size_t> strides) {
+std::string map_kernel_text(const MapSource& source, std::span<const std::size_t> strides) {
   std::string parameters;
   std::string arguments;
   for (std::size_t at = 0; at < strides.size(); ++at) {
@@ -117,7 +117,7 @@ MapSource::MapSource(std::string source, const MapReduceOptions& options, detail
 }
 
 MapProgram::MapProgram(const MapSource& source, std::span<const std::size_t> strides)
-    : MapProgram(source, surround(source.prelude, source.text, map_kernel(source, strides))) {}
+    : MapProgram(source, surround(source.prelude, source.text, map_kernel_text(source, strides))) {}
 
 MapProgram::MapProgram(const MapSource& source, const std::string& text)
     : size_(source.size),

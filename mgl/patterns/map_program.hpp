@@ -39,6 +39,8 @@ class MapProgram {
   /// `strides` has, for each parameter, the bytes of a record's share, or zero if all share it.
   MapProgram(const MapSource& source, std::span<const std::size_t> strides);
 
+  [[nodiscard]] const Kernel& map_kernel() const { return map_; }
+
   /// Maps `count` records from `first` into `log`. The arguments have been cut to those records.
   [[nodiscard]] Task map(std::vector<Argument> arguments, std::size_t first, std::size_t count,
                          std::size_t records_per_item, const PairBuffer& log) const;

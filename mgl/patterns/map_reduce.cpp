@@ -3,6 +3,7 @@
 #include <mgl/map_reduce.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "mgl/patterns/chunks.hpp"
@@ -33,6 +34,7 @@ class UntypedMapReduce::Mapper {
     const std::vector<std::size_t> strides = strides_of(records, arguments);
     const std::vector<DeviceInfo> devices = Context::GetDevices();
     if (devices.empty()) refuse("it needs an OpenCL device, and there is none", ERROR_NO_DEVICE);
+    const std::size_t combined_before = report_.combined_pairs;
     report_ = {.records = std::vector<std::size_t>(devices.size())};
     if (records == 0) return {};
 
@@ -46,7 +48,7 @@ class UntypedMapReduce::Mapper {
                                   source_.size,
                                   options_.task,
                                   devices.size(),
-                                  patterns::PairBuffer::most_in(budget, source_.size)};
+                                  patterns::PairBuffer::most_in(budget, source_.size), fresh ? 0 : combined_before};
     Round round{stages, arguments, strides};
     std::vector<Chunk> chunks = chunks_;
     if (fresh) run_pilot(round, chunks);
@@ -118,24 +120,49 @@ class UntypedMapReduce::Mapper {
   /// Returns whether the chunks are new.
   bool cut(const patterns::CutRule& rule) {
     if (std::exchange(rule_, rule) == rule) return false;
-    chunks_.clear();
-    std::size_t first = 0;
-    for (const std::size_t count : patterns::chunk_sizes(rule)) {
-      const std::size_t items = (count / records_per_item()) + 32;
-      chunks_.push_back({first, count, std::min(count, items * source_.private_keys)});
-      first += count;
-    }
+    chunks_ = chunks_before(rule.records, rule);
     return true;
   }
 
+  [[nodiscard]] std::vector<Chunk> chunks_before(std::size_t end,
+                                                 const patterns::CutRule& rule) const {
+    std::vector<Chunk> chunks;
+    std::size_t first = 0;
+    for (const std::size_t size : patterns::chunk_sizes(rule)) {
+      if (first == end) break;
+      const std::size_t count = std::min(size, end - first);
+      const std::size_t items = (count / records_per_item()) + 32;
+      chunks.push_back({first, count, std::min(count, items * source_.private_keys)});
+      first += count;
+    }
+    return chunks;
+  }
+
+  /// How many of the fastest device all those that have run the map are worth, but two or more.
+  [[nodiscard]] std::size_t worth_of_devices(const Round& round) const {
+    const std::size_t items = std::max<std::size_t>(chunks_.back().count / records_per_item(), 1);
+    double sum = 0;
+    double best = 0;
+    for (const Speed& speed : Context::GetSpeeds(round.stages.program.map_kernel(), items)) {
+      if (!speed.measured) continue;
+      sum += speed.relative;
+      best = std::max(best, speed.relative);
+    }
+    return best == 0 ? rule_.devices : std::max<std::size_t>(std::lround(sum / best), 2);
+  }
+
   // The smallest chunks go first, and alone. They show how much a record emits and, to the
-  // scheduler, how fast each device is, before a large chunk goes to a slow one.
+  // scheduler, how fast each device is, before a large chunk goes to a slow one. Each task costs,
+  // so the rest is then cut for what the devices are worth: slow ones need only the small chunks.
   void run_pilot(Round& round, std::vector<Chunk>& chunks) {
     const std::size_t count = 2 * round.stages.devices;
     if (chunks.size() <= count) return;
     std::vector<Chunk> pilot(chunks.end() - static_cast<std::ptrdiff_t>(count), chunks.end());
-    chunks.resize(chunks.size() - count);
+    const std::size_t rest = pilot.front().first;
     while (!pilot.empty()) pilot = map_all(round, pilot);
+    patterns::CutRule rule = rule_;
+    rule.devices = std::min(rule.devices, worth_of_devices(round));
+    chunks = chunks_before(rest, rule);
     double pairs = 0;
     double records = 0;
     for (const Chunk& chunk : round.done) {

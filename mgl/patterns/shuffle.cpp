@@ -35,7 +35,8 @@ void await_bounds(TaskBag& bag, std::vector<Reduced>& all, std::size_t parts) {
 
 // Enough to give each device one, and for each to fit a buffer with room to spare.
 std::size_t parts_for(const Stages& stages, std::size_t pairs) {
-  const std::size_t wanted = std::max(std::min(stages.devices, pairs / least_per_reducer),
+  const std::size_t combined = stages.combined_before != 0 ? stages.combined_before : pairs;
+  const std::size_t wanted = std::max(std::min(stages.devices, combined / least_per_reducer),
                                       2 * pairs / stages.most_pairs + 1);
   return std::min(wanted, PairBuffer::most_parts);
 }

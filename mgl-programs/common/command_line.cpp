@@ -66,6 +66,12 @@ void CommandLine::file(const std::string& names, const std::string& help, const 
   });
 }
 
+void CommandLine::output(const std::string& help, const Take& take) {
+  file("-o,--output", help, [take](const std::string& name) {
+    take(name == "-" || name == "/dev/fd/1" ? "/dev/stdout" : name);
+  });
+}
+
 void CommandLine::choice(const std::string& names, const std::vector<std::string>& words,
                          const std::string& help, const std::function<void(std::size_t)>& take) {
   const std::string listed = fmt::format("{}", fmt::join(words, "|"));

@@ -41,6 +41,8 @@ class CommandLine {
               const Take& take);
   /// An option for a file's name, which may not be empty.
   void file(const std::string& names, const std::string& help, const Take& take);
+  /// `-o FILE`. Every name of the standard output, such as "-", is given as "/dev/stdout".
+  void output(const std::string& help, const Take& take);
   /// An option for one of `words`, in any case. `take` gets its index.
   void choice(const std::string& names, const std::vector<std::string>& words,
               const std::string& help, const std::function<void(std::size_t)>& take);

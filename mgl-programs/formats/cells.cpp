@@ -98,9 +98,14 @@ bool is_dressed_number(std::string_view cell) {
   return before.empty() && (after.empty() || unit) && is_number(cell.substr(first, end - first));
 }
 
-bool is_summary(std::string_view cell) {
+bool is_total(std::string_view cell) {
   cut_suffix(cell, {":"});
-  return is_one_of(cell, {"total", "totals", "subtotal", "grand total", "sum", "mean", "average"});
+  return is_one_of(cell, {"total", "totals", "subtotal", "grand total", "sum"});
+}
+
+bool is_statistic(std::string_view cell) {
+  cut_suffix(cell, {":"});
+  return is_one_of(cell, {"mean", "average"});
 }
 
 }  // namespace app

@@ -25,7 +25,9 @@ bool is_missing(std::string_view cell);
 bool is_dressed_number(std::string_view cell);
 
 /// The label of a row that sums up others.
-bool is_summary(std::string_view cell);
+bool is_total(std::string_view cell);
+/// The same, or else an ordinary label, as "average" is between "good" and "poor".
+bool is_statistic(std::string_view cell);
 
 bool equal_in_any_case(std::string_view a, std::string_view b);
 

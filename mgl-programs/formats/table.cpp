@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 #include <stdexcept>
 #include <utility>
 
@@ -51,9 +52,39 @@ class RowReader {
   void read(const Row& row) {
     if (row.line < shape_.first_line || repeats_header(row)) return;
     if (shape_.starts_with_figures && may_be_comment(row)) return;
-    const auto filled = std::ranges::find_if_not(row.cells, &std::string::empty);
-    if (is_summary(*filled)) return leave_out(fmt::format("line {}: it sums up others", row.line));
+    const auto filled = first_filled(row);
+    if (is_total(*filled)) return leave_out_summary(row);
+    if (is_statistic(*filled) && !labels_.contains(*filled)) return statistics_.push_back(row);
 
+    if (std::ranges::any_of(row.cells, is_number)) {
+      for (const Row& held : std::exchange(statistics_, {})) {
+        labels_.insert(*first_filled(held));
+        read_data(held);
+      }
+    }
+    read_data(row);
+  }
+
+  void finish() {
+    for (const Row& row : statistics_) leave_out_summary(row);
+    if (!footer_.empty()) {
+      table_.notes.push_back(
+          fmt::format("rows of text left out below the data: {}", footer_.size()));
+    }
+    if (table_.lines.empty()) throw std::runtime_error("it has no row of numbers");
+    if (left_out_ > most_named)
+      table_.notes.push_back(fmt::format("left out {} rows in all", left_out_));
+  }
+
+ private:
+  static constexpr std::size_t most_named = 5;
+
+  static std::vector<std::string>::const_iterator first_filled(const Row& row) {
+    return std::ranges::find_if_not(row.cells, &std::string::empty);
+  }
+
+  void read_data(const Row& row) {
+    const auto filled = first_filled(row);
     const std::size_t before = table_.values.size();
     const std::string fault = take_numbers(row);
     if (fault.empty()) {
@@ -72,19 +103,6 @@ class RowReader {
       reject(fault);
     }
   }
-
-  void finish() {
-    if (!footer_.empty()) {
-      table_.notes.push_back(
-          fmt::format("rows of text left out below the data: {}", footer_.size()));
-    }
-    if (table_.lines.empty()) throw std::runtime_error("it has no row of numbers");
-    if (left_out_ > most_named)
-      table_.notes.push_back(fmt::format("left out {} rows in all", left_out_));
-  }
-
- private:
-  static constexpr std::size_t most_named = 5;
 
   /// Under a header that is all numbers, such as 0,1,2, the same again is data.
   [[nodiscard]] bool repeats_header(const Row& row) const {
@@ -120,6 +138,10 @@ class RowReader {
                                          fault, may_be_header ? "--header, " : ""));
   }
 
+  void leave_out_summary(const Row& row) {
+    leave_out(fmt::format("line {}: it sums up others", row.line));
+  }
+
   void leave_out(const std::string& why) {
     if (++left_out_ <= most_named) table_.notes.push_back("left out " + why);
   }
@@ -130,6 +152,8 @@ class RowReader {
   bool skip_bad_rows_;
   std::size_t left_out_ = 0;
   std::vector<std::string> footer_;  // faults of rows that are only text, unless data follows
+  std::vector<Row> statistics_;      // rows such as "Average", unless data follows
+  std::set<std::string> labels_;     // such words that have so proved to be ordinary labels
 };
 
 }  // namespace

@@ -239,6 +239,14 @@ TableShape shape_of(std::string_view text, const TableOptions& options) {
   std::vector<std::string>& names = shape.header.cells;
   if (!names.empty() && names[0] == "#" && shape.delimiter == ' ') names.erase(names.begin());
   if (!names.empty() && names[0].starts_with("# ")) names[0].erase(0, 2);  // as NumPy writes it
+  // R's write.table gives the column of row names no cell in the header.
+  const bool ends_filled = std::ranges::all_of(rows, [&](const Row& row) {
+    return row.line <= shape.header.line || !row[shape.width - 1].empty();
+  });
+  if (!names.empty() && names.size() + 1 == shape.width && ends_filled && figures.size() > 1 &&
+      text.starts_with('"')) {
+    names.insert(names.begin(), "");
+  }
   shape.width = std::max(shape.width, names.size());
   find_first_line(shape, rows, figures);
 

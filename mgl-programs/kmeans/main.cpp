@@ -49,10 +49,10 @@ int run(int argc, const char* const* argv) {
   line.operands("INPUT", "CSV files, PNG images, or folders of them", true,
                 [&](const std::string& name) { batch.inputs.emplace_back(name); });
   line.count("-k,--clusters", "How many clusters", flags.clusters, 1, 4096);
-  line.file("-o,--output",
-            "A folder, or a file for one input; for images, segments by default. It gets a CSV "
-            "file's rows with their clusters",
-            [&](const std::string& name) { batch.output = name; });
+  line.output(
+      "A folder, or a file for one input; for images, segments by default. It gets a CSV "
+      "file's rows with their clusters",
+      [&](const std::string& name) { batch.output = name; });
   line.count("--iterations", "The most iterations", flags.lloyd.iterations, 1, 1'000'000);
   line.number("--tolerance", "End when no centre moves by more than this share of the least gap",
               flags.lloyd.tolerance, 0, 1);

@@ -90,8 +90,8 @@ int run(int argc, const char* const* argv) {
        "mgl-sobel scan.png -o lines.png --threshold 0.2", "mgl-sobel --check"});
   line.operands("INPUT", "PNG images, or folders of them", true,
                 [&](const std::string& name) { batch.inputs.emplace_back(name); });
-  line.file("-o,--output", "A folder, or a file for one input; edges by default",
-            [&](const std::string& name) { batch.output = name; });
+  line.output("A folder, or a file for one input; edges by default",
+              [&](const std::string& name) { batch.output = name; });
   line.number("--gain", "Brightens the edges by this factor", flags.gain, 0.001, 65535);
   line.number("--threshold", "Makes edges of at least this brightness white, and the rest black",
               flags.threshold, 0, 1);

@@ -51,8 +51,8 @@ SweepFlags parse_flags(int argc, const char* const* argv) {
               "A list 1,2,5, a range FIRST:LAST[:STEP], lin:FIRST:LAST:COUNT or "
               "log:FIRST:LAST:COUNT. The last parameter changes fastest",
               [&](const std::string& text) { flags.axes.push_back(parse_axis(text)); });
-  line.file("-o,--output", "Where to write the CSV; stdout by default",
-            [&](const std::string& name) { flags.output = name; });
+  line.output("Where to write the CSV; stdout by default",
+              [&](const std::string& name) { flags.output = name; });
   line.option("-k,--kernel", "NAME", "Which kernel, if the file has several",
               [&](const std::string& name) { flags.kernel.name = name; });
   line.count("--items", "Work-items for each point", flags.kernel.items, 1, 1UL << 40U);

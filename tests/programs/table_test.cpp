@@ -53,6 +53,8 @@ TEST_F(Tables, ReadAlikeHoweverTheyWereSaved) {
            "# x,y\n1.5,-2\n# 3,4\n1250,0.25\n"s,
            "Survey of 2024,\nMade by,me\n,\nx,y\n(m),(m)\n1.5,-2\nx,y\n1250,0.25\nSource: us\n"s,
            ",x,y\n0,1.5,-2\n1,1250,0.25\n"s,
+           "\"x\" \"y\"\n\"1\" 1.5 -2\n\"2\" 1250 0.25\n"s,
+           "who,x,y\na,1.5,-2\nb,1250,0.25\nAverage,625.75,-0.875\nSource: us\n"s,
            "x,name,y,note\n1.5,\"a, \"\"b\"\"\r\nc\",-2\n1250,12\" pipe; long,0.25,fine\n"s,
            "who,x,y\ncaf\xE9,1.5,-2\n#2,1250,0.25\nTotal,1251.5,-1.75\n"s,
        }) {
@@ -91,6 +93,12 @@ TEST_F(Tables, GiveTheColumnsThatAreAskedFor) {
 TEST_F(Tables, TakeNoCommentForDataWhicheverColumnsAreAskedFor) {
   EXPECT_THAT(read("x,y\n1,2\n# 3,4\n5,6\n", {.columns = {"y"}}).values, ElementsAre(2, 6));
   EXPECT_THAT(read(",x,y\n0,1,2\n#1,3,4\n2,5,6\n").values, ElementsAre(1, 2, 5, 6));
+}
+
+TEST_F(Tables, KeepRowsWhoseOrdinaryLabelIsAverage) {
+  const Table table = read("grade,x\ngood,1\naverage,2\npoor,3\naverage,4\nMean,2.5\n");
+  EXPECT_THAT(table.values, ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT(table.lines, ElementsAre(2, 3, 4, 5));
 }
 
 TEST_F(Tables, KeepARowThatEqualsAHeaderOfNumbers) {

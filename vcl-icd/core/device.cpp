@@ -33,6 +33,7 @@ Device::Device(Node& node, DeviceId id, DeviceFacts facts, std::shared_ptr<Devic
       id_(id),
       facts_(forwarded_part(std::move(facts))),
       limits_(limits_of(facts_)),
+      label_("device " + std::to_string(raw(id)) + ": " + facts_.text(CL_DEVICE_NAME)),
       parent_(std::move(parent)) {
   if (parent_) memory_ = std::make_shared<DeviceMemory>(parent_->memory_->link(), *this);
 }

@@ -26,6 +26,9 @@ class Device final : public ApiObject<Device, cl_device_id, CL_INVALID_DEVICE> {
   [[nodiscard]] Device& root() { return parent_ ? parent_->root() : *this; }
   [[nodiscard]] const DeviceFacts& facts() const { return facts_; }
 
+  /// Its number and name, as a trace shows them.
+  [[nodiscard]] const std::string& label() const { return label_; }
+
   /// As its node was last heard to stand.
   [[nodiscard]] cl_node_flags_vcl flags() const;
 
@@ -64,6 +67,7 @@ class Device final : public ApiObject<Device, cl_device_id, CL_INVALID_DEVICE> {
   const DeviceId id_;
   const DeviceFacts facts_;
   const Limits limits_;
+  const std::string label_;
   const std::shared_ptr<Device> parent_;
   std::shared_ptr<DeviceMemory> memory_;
 };

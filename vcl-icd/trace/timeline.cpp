@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "vcl-wire/config/files.hpp"
@@ -25,6 +26,8 @@ constexpr int first_row = 1 << 23;
 constexpr std::size_t task_window = 16384;
 
 std::string json_text(std::string_view text) {
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  if (std::ranges::all_of(text, is_plain)) return '"' + std::string(text) + '"';
   return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
 }
 
@@ -32,6 +35,7 @@ std::string json_text(std::string_view text) {
 Descriptor open_alone(const std::string& path) {
   Descriptor file(
       checked(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666), path.c_str()));
+  if (std::error_code unknown; std::filesystem::is_character_file(path, unknown)) return file;
   if (::flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return {};
   std::ignore = ::ftruncate(file.get(), 0);  // a pipe has no length
   return file;

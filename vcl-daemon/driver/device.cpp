@@ -60,8 +60,8 @@ Native<cl_context> make_context(Driver& driver, cl_device_id device) {
 
 }  // namespace
 
-Device::Device(Driver& driver, Native<cl_device_id> id, DeviceId root)
-    : driver_(driver), id_(std::move(id)), root_(root), shares_memory_(probe_shared_memory()) {}
+Device::Device(Driver& driver, Native<cl_device_id> id)
+    : driver_(driver), id_(std::move(id)), shares_memory_(probe_shared_memory()) {}
 
 DeviceFacts Device::facts() const {
   const auto guard = driver_.guard();
@@ -158,7 +158,7 @@ std::vector<std::shared_ptr<Device>> Device::partition(
   std::vector<std::shared_ptr<Device>> parts;
   parts.reserve(count);
   for (cl_device_id part : ids)
-    parts.push_back(std::make_shared<Device>(driver_, driver_.own(part), root_));
+    parts.push_back(std::make_shared<Device>(driver_, driver_.own(part)));
   return parts;
 }
 
@@ -180,8 +180,7 @@ std::vector<std::shared_ptr<Device>> discover_devices() {
     Driver& driver = drivers.emplace_back(
         query_text(clGetPlatformInfo, platform, CL_PLATFORM_NAME) != "Oclgrind");
     for (cl_device_id id : ids) {
-      devices.push_back(std::make_shared<Device>(driver, Native<cl_device_id>(id, [](auto*) {}),
-                                                 static_cast<DeviceId>(devices.size())));
+      devices.push_back(std::make_shared<Device>(driver, Native<cl_device_id>(id, [](auto*) {})));
     }
   }
   return devices;

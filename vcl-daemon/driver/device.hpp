@@ -12,14 +12,11 @@ namespace vcl::daemon {
 /// Thread-safe. Native objects are made at first use: a spare worker holds nothing on a GPU.
 class Device {
  public:
-  Device(Driver& driver, Native<cl_device_id> id, DeviceId root);
+  Device(Driver& driver, Native<cl_device_id> id);
 
   [[nodiscard]] Driver& driver() const { return driver_; }
   [[nodiscard]] cl_device_id id() const { return id_.get(); }
   [[nodiscard]] DeviceFacts facts() const;
-
-  /// Its place among the node's devices, or that of the one that it is part of.
-  [[nodiscard]] DeviceId root() const { return root_; }
 
   /// Whether a buffer over our own memory *is* that memory, so that streams can use it in place.
   [[nodiscard]] bool shares_memory() const { return shares_memory_; }
@@ -40,7 +37,6 @@ class Device {
 
   Driver& driver_;
   const Native<cl_device_id> id_;
-  const DeviceId root_;
   std::recursive_mutex mutex_;  // taken after the driver's guard
   Native<cl_context> context_;
   std::map<Direction, Native<cl_command_queue>> transfer_queues_;

@@ -145,12 +145,12 @@ Work Actions::work_for(const Operation& operation, Copy& copy) {
 Work Actions::work_for(const Operation& /*operation*/, Send& send) {
   std::optional<Part> source;
   if (send.source) source = find(*send.source, Device::Direction::out);
-  return Activity([this, source, to = send.to, stream = send.stream, packing = send.packing](
-                      bool doomed, Ended ended) {
+  return Activity([this, source, to = send.to, stream = send.stream,
+                   compression = send.compression](bool doomed, Ended ended) {
     std::shared_ptr<Region> region;
     Outcome opened = attempt([&] { region = source && !doomed ? source->open() : nullptr; });
     if (!doomed && !opened.failed()) {
-      return outbox_.send(to, stream, std::move(region), std::move(ended), packing);
+      return outbox_.send(to, stream, std::move(region), std::move(ended), compression);
     }
     outbox_.abort(to, stream);
     ended(std::move(opened));

@@ -24,8 +24,9 @@ struct Task;
 
 /// A native in-order queue and the tasks on their way through it. Only Graph looks inside.
 struct Lane {
-  Lane(std::shared_ptr<Device> on, bool timing, Sharing& sharing)
-      : device(std::move(on)), profiling(timing), ration(sharing, device->root()) {}
+  /// `root` is the whole device, if `on` is part of one.
+  Lane(std::shared_ptr<Device> on, DeviceId root, bool timing, Sharing& sharing)
+      : device(std::move(on)), profiling(timing), ration(sharing, root) {}
 
   const std::shared_ptr<Device> device;
   const bool profiling;

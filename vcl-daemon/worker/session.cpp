@@ -99,6 +99,7 @@ class Session final : Channel::Handler {
                    [this](CreateQueue& queue) {
                      objects_.queues.add(queue.id,
                                          std::make_shared<Lane>(objects_.devices.at(queue.device),
+                                                                quota_.root_of(queue.device),
                                                                 queue.profiling, sharing_));
                    },
                    [this](CreateStorage& storage) {

@@ -24,17 +24,6 @@ std::string node_name(SiteId site) {
 
 }  // namespace
 
-Packing packing() {
-  switch (settings().compression) {
-    case Compression::off:
-      return Packing::never;
-    case Compression::always:
-      return Packing::always;
-    default:
-      return Packing::when_faster;
-  }
-}
-
 StepRef Issuer::make_step(SiteId site) const {
   auto step = std::make_shared<Step>(site);
   step->observer = observer_;
@@ -73,14 +62,13 @@ void Issuer::connect(const StepRef& sender, plan::Edges sender_edges, std::optio
   for (const plan::OpRef& op : sender_edges.needs) echoes_.push_back({op.get(), receiver, true});
   for (const plan::OpRef& op : sender_edges.after) echoes_.push_back({op.get(), receiver, false});
   issue(sender, std::move(sender_edges),
-        {.action = Send{receiver->site, receiver->id, source, packing()}});
+        {.action = Send{receiver->site, receiver->id, source, settings().compression}});
 }
 
 void Issuer::trace_work(const StepRef& step, const Device& device, std::string_view name) const {
-  const std::string track =
-      "device " + std::to_string(raw(device.id())) + ": " + device.facts().text(CL_DEVICE_NAME);
-  trace::follow({trace::Span::Kind::device, device.node().name, track, std::string(name), 0, task_},
-                step, step);
+  trace::follow(
+      {trace::Span::Kind::device, device.node().name, device.label(), std::string(name), 0, task_},
+      step, step);
 }
 
 void Issuer::trace_transfer(const StepRef& sender, const StepRef& receiver,

@@ -7,9 +7,6 @@ namespace vcl::icd {
 
 class Device;
 
-/// For every stream of this client, whoever sends it.
-Packing packing();
-
 /// Sends one command's operations. A worker knows only edges between its own operations, so an edge
 /// from another node becomes a signal, unless data that is on its way already implies it.
 class Issuer {

@@ -155,7 +155,10 @@ void Mover::upload(Half& from, Half& to, bool timed) {
   step.wait_for(from.edges);
   step.run([source = claim(from.end, step, HostStep::Use::read), site = to.step->site,
             stream = to.step->id](bool doomed, Ended ended) {
-    if (!doomed) return runtime().outbox().send(site, stream, source, std::move(ended), packing());
+    if (!doomed) {
+      return runtime().outbox().send(site, stream, source, std::move(ended),
+                                     settings().compression);
+    }
     runtime().outbox().abort(site, stream);
     ended({});
   });
@@ -167,7 +170,7 @@ void Mover::download(Half& from, Half& to) {
   runtime().inbox().expect(stream, from.step->site, to.end.box.size());
   const Extent source = extent(from.end, from.edges);
   issuer_.issue(from.step, std::move(from.edges),
-                {.action = Send{SiteId::client, stream, source, packing()}});
+                {.action = Send{SiteId::client, stream, source, settings().compression}});
 
   HostStep& step = as_host_step(to.step);
   step.wait_for(to.edges);

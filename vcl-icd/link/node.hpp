@@ -41,8 +41,8 @@ struct Node {
   bool silent = false;      ///< the latest call was not
   bool replaced = false;    ///< it came back as another Node, so this one stays lost
   bool told_of_lease = false;
-  Link* link = nullptr;                        ///< the latest session's
-  Traffic counted;                             ///< all but the bytes of that link
+  Link* link = nullptr;  ///< the latest session's
+  Traffic counted;       ///< all but the bytes of that link
   Least round_trip;
   std::map<std::string, std::string> relayed;  ///< the nodes that it cannot reach, and why
 

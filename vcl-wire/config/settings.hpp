@@ -7,13 +7,13 @@
 #include <string>
 #include <vector>
 
+#include "vcl-wire/config/compression.hpp"
 #include "vcl-wire/config/endpoint.hpp"
 #include "vcl-wire/config/log.hpp"
 
 namespace vcl {
 
 enum class TransportChoice : std::uint8_t { automatic, shm, tcp, tls };
-enum class Compression : std::uint8_t { automatic, off, always };
 enum class ContextScope : std::uint8_t { node, cluster };
 enum class DeviceOrder : std::uint8_t { spread, configured };
 

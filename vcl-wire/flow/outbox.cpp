@@ -15,7 +15,7 @@ bool sent_in_place(const Region& source) {
 }  // namespace
 
 void Outbox::send(SiteId to, OpId stream, std::shared_ptr<Region> source, Ended ended,
-                  Packing packing) {
+                  Compression compression) {
   const std::uint64_t size = source ? source->size() : 0;
   if (size <= inline_limit) {
     if (Strand* strand = source ? source->strand() : nullptr) {
@@ -33,7 +33,7 @@ void Outbox::send(SiteId to, OpId stream, std::shared_ptr<Region> source, Ended 
     ended({site_lost});
     return;
   }
-  route.streams.emplace(stream, Stream{std::move(source), std::move(ended), size, packing});
+  route.streams.emplace(stream, Stream{std::move(source), std::move(ended), size, compression});
   route.early.unsent.emplace(size, stream);
   // An empty chunk, so that the receiver can answer even if the standing window is full.
   post_.send({{.kind = FrameKind::chunk, .from = self_, .to = to, .stream = stream}});
@@ -138,7 +138,7 @@ std::optional<Outbox::Chunk> Outbox::take_chunk(SiteId to) {
                 stream.sent,
                 std::min(most, stream.size - stream.sent),
                 stream.source,
-                stream.packing,
+                stream.compression,
                 route.pacer.capacity(clock_now()),
                 &route.packer};
     stream.sent += chunk.size;
@@ -161,8 +161,8 @@ Frame Outbox::Chunk::load() const {
     source->read(position, plain.bytes);
   }
   std::optional<Payload> packed;
-  if (packing == Packing::always) packed = pack(plain.bytes);
-  if (packing == Packing::when_faster && capacity) {
+  if (compression == Compression::always) packed = pack(plain.bytes);
+  if (compression == Compression::automatic && capacity) {
     packed = packer->pack_if_faster(plain.bytes, *capacity);
   }
   return {{.kind = FrameKind::chunk,

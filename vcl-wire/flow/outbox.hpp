@@ -30,7 +30,7 @@ class Outbox {
 
   /// With no source it is a signal.
   void send(SiteId to, OpId stream, std::shared_ptr<Region> source, Ended ended,
-            Packing packing = Packing::never);
+            Compression compression = Compression::off);
 
   /// In place of `send`: fails the stream at its receiver.
   void abort(SiteId to, OpId stream);
@@ -51,7 +51,7 @@ class Outbox {
     std::shared_ptr<Region> source;
     Ended ended;  // empty once it has been called
     std::uint64_t size = 0;
-    Packing packing{};
+    Compression compression{};
     std::uint64_t sent = 0;
     std::uint64_t stored = 0;
     bool opened = false;
@@ -83,7 +83,7 @@ class Outbox {
     std::uint64_t position = 0;
     std::size_t size = 0;
     std::shared_ptr<Region> source;
-    Packing packing{};
+    Compression compression{};
     std::optional<double> capacity;
     Packer* packer = nullptr;
 

@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "vcl-wire/config/compression.hpp"
 #include "vcl-wire/protocol/box.hpp"
 #include "vcl-wire/protocol/facts.hpp"
 #include "vcl-wire/protocol/ids.hpp"
@@ -112,17 +113,14 @@ struct Copy {
   void serialize(auto& archive) { archive(source, target); }
 };
 
-/// Whether the chunks of a long stream are compressed.
-enum class Packing : std::uint8_t { when_faster, never, always };
-
 /// Feeds the stream that operation `stream` of site `to` takes. With no source it is a signal,
 /// which carries only success or failure.
 struct Send {
   SiteId to{};
   OpId stream{};
   std::optional<Extent> source;
-  Packing packing = Packing::never;
-  void serialize(auto& archive) { archive(to, stream, source, packing); }
+  Compression compression = Compression::off;
+  void serialize(auto& archive) { archive(to, stream, source, compression); }
 };
 
 /// Takes the stream that bears this operation's id.

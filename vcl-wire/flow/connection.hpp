@@ -1,0 +1,50 @@
+// Private to the files of Channel.
+#pragma once
+
+#include <fcntl.h>
+
+#include <optional>
+#include <shared_mutex>
+
+#include "vcl-wire/flow/channel.hpp"
+
+namespace vcl {
+
+struct Channel::Connection {
+  static constexpr std::size_t read_buffer_size = std::size_t{64} << 10;
+
+  explicit Connection(std::unique_ptr<Transport> opened)
+      : transport(std::move(opened)),
+        twin(checked(::fcntl(transport->socket(), F_DUPFD_CLOEXEC, 0), "fcntl")) {}
+
+  /// Runs a transport call, unless the connection is retired and its memory may be gone.
+  template <class Call>
+  auto unless_retired(Call call) {
+    const std::shared_lock lock(in_use);
+    if (retired) throw Disconnected("the connection was replaced", false);
+    return call();
+  }
+
+  std::unique_ptr<Transport> transport;
+  Descriptor twin;  // reading and writing each need a descriptor to be watched
+  std::optional<Watch> readable;
+  std::optional<Watch> writable;
+  std::shared_mutex in_use;
+  bool retired = false;
+
+  // Under `delivery_`.
+  Payload buffer = Payload::allocate(read_buffer_size);
+  std::span<std::byte> unread;  // of `buffer`
+  std::optional<Frame> arriving;
+  std::size_t arrived = 0;  // of its payload
+
+  // Under `mutex_`.
+  bool resuming = false;   // until the other end has said what it lacks, it gets nothing
+  std::uint64_t next = 0;  // the number of the next frame to load
+  bool writing = false;    // the thread that set this owns the members below
+  bool awaiting_room = false;
+  std::vector<Frame> loaded;
+  std::vector<iovec> parts;  // what is left to write of `loaded`
+};
+
+}  // namespace vcl

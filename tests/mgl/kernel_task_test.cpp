@@ -228,6 +228,8 @@ TEST_F(KernelTasks, MistakesAreThrownByNameAndLoseNothing) {
           "allows work-groups of");
   refused("sum_groups", 4, {in(x), LocalMemory(1UL << 40), out(x)}, ERROR_NO_DEVICE,
           "local memory");
+  refused("sum_groups", 4, {in(x), LocalMemory<unsigned>((1UL << 62) + 4), out(x)}, ERROR_NO_DEVICE,
+          "local memory");
   refused("add", 4, {inout(Buffer(1UL << 50)), 1}, ERROR_NO_DEVICE, "scatter it");
   expect_error([&] { MGL::Run({.device_type = DEVICE_GPU}, kernel("add"), 4, inout(x), 1); },
                ERROR_NO_DEVICE, {"task 'add'", "not of the required type"});

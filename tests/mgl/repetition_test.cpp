@@ -65,6 +65,12 @@ TEST_P(Repeating, StepsNumbersOfEachType) {
   EXPECT_THAT(longs.Read(), ElementsAre((1L << 40) - 6, (1L << 40) - 3, 1L << 40));
 }
 
+TEST_P(Repeating, AnUnsignedParameterCanCountDown) {
+  const Array<unsigned> x(1);
+  MGL::Run(Task(kernel("add"), 1, {inout(x), Stepped(10, -3)}).Repeat({.turns = 3}));
+  EXPECT_EQ(x.Read(0), 10U + 7 + 4);
+}
+
 TEST_P(Repeating, EndsOnAValueInABufferOrAtTheLastTurn) {
   for (const auto& [most, turns] : {std::pair(100, 11), std::pair(11, 11), std::pair(4, 4)}) {
     const Array x(std::vector{1.0F, 1024.0F});
@@ -135,6 +141,10 @@ TEST_F(OnTwoDevices, ALoopThatMakesNoSenseIsRefusedWithTheCause) {
   expect_refusal(copy(x.Slice(0, 4), x.Slice(2, 4)), {.turns = 2}, "overlap in part");
   expect_refusal(Task([](auto) {}), {.turns = 2}, "only kernels");
   expect_refusal(Task(looping("narrow"), 1, {Stepped(1)}), {.turns = 2}, "4 and 8 bytes");
+  expect_refusal(
+      Task(looping("note"), 1,
+           {out(Array<float>(3)), out(Array<std::int64_t>(3)), 0, 0.0, Stepped(9U, ~0U)}),
+      {.turns = 2}, "make it signed");
   const LinearScatter halos(8, sizeof(unsigned), 2, 1);
   expect_refusal(ScatterTask(kernel("add"), {inout(x, halos), 1}), {.turns = 2}, "exchange halos");
   const LinearScatter runs(8, sizeof(unsigned), 2);

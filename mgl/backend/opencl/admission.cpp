@@ -83,7 +83,8 @@ Demand demand_of(const Step& step, std::size_t parts, const BuiltKernel& kernel)
   }
   for (const Operand& operand : step.operands) {
     if (const auto* local = std::get_if<LocalArgument>(&operand)) {
-      demand.local_memory += local->bytes;
+      // No device has so much, and the sum must not wrap around.
+      demand.local_memory += std::min<std::uint64_t>(local->bytes, std::uint64_t{1} << 48);
     }
   }
   step.for_each_use([&](const Use& use) {

@@ -62,8 +62,8 @@ void Lanes::flush() {
 // Asking after an operation costs two messages if its device is on a node. A transfer that a launch
 // follows can wait until that has ended, unless its own end, or a later one in its lane, is wanted.
 bool Lanes::is_implied(const Pending& pending) {
-  return pending.reader.number != 0 && !pending.timed && lanes_[pending.id.lane].wanted < pending.id.number &&
-         find(pending.reader) != nullptr;
+  return pending.reader.number != 0 && !pending.timed &&
+         lanes_[pending.id.lane].wanted < pending.id.number && find(pending.reader) != nullptr;
 }
 
 void Lanes::hurry(Job& job) {
@@ -108,7 +108,8 @@ bool Lanes::poll() {
   flush();
   bool retired = false;
   for (LaneState& lane : lanes_) {
-    while (!lane.pending.empty() && !is_implied(lane.pending.front()) && retire_front(lane)) retired = true;
+    while (!lane.pending.empty() && !is_implied(lane.pending.front()) && retire_front(lane))
+      retired = true;
   }
   return retired;
 }

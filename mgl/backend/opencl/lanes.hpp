@@ -109,7 +109,7 @@ class Lanes {
     std::uint64_t watched = 0;  // the number of the operation that rings the background bell
     std::uint64_t wanted = 0;   // that of the last which rings either bell
     double next_look_at_link = 0;
-    bool looping = false;       // some PlainLoop in it may have more to enqueue
+    bool looping = false;  // some PlainLoop in it may have more to enqueue
     bool flushed = true;
     bool active = false;
     bool wants_timing = false;  // of the plan in hand's last transfer

@@ -96,8 +96,17 @@ void convert(ValueArgument& value, Type wanted) {
       number = static_cast<Number>(given);
     });
     if (!known) refuse_operand(fmt::format("cannot take a {} number", name_of(value.type)));
+    const bool is_amount = value.stepped && at != 0;
+    if (is_amount && value.type == Type::Of<cl_uint>() && wanted != Type::Of<cl_uint>() &&
+        number > std::numeric_limits<cl_int>::max()) {
+      refuse_operand(
+          "is stepped by an unsigned amount that may mean a negative one; make it signed");
+    }
     with_number_type(wanted, [&]<class T>(T /*zero*/) {
       using Limits = std::numeric_limits<T>;
+      // Unsigned numbers wrap, and so can count down too.
+      if (is_amount && number < 0 && !Limits::is_signed)
+        number += static_cast<Number>(Limits::max()) + 1;
       if (std::isfinite(number) && (number < Limits::lowest() || number > Limits::max())) {
         refuse_operand(fmt::format("cannot hold {}", number));
       }

@@ -172,7 +172,7 @@ auto overwrite(const std::derived_from<Buffer> auto& buffer, const ScatterHandle
 /// Room for `count` elements in each work-group, for a `local` pointer.
 template <class T = std::byte>
 Argument LocalMemory(std::size_t count) {
-  return Argument(Argument::Content(detail::LocalArgument{count * sizeof(T)}));
+  return Argument(Argument::Content(detail::LocalArgument{detail::BytesIn<T>(count)}));
 }
 
 /// A value that differs from part to part of a scattered task: part `i` gets `values[i]`.

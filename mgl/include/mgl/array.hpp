@@ -22,6 +22,13 @@ template <class Range, class T>
 concept Wrappable =
     std::constructible_from<std::span<T>, Range> && std::ranges::borrowed_range<Range>;
 
+/// Saturates, so that an absurd count is refused and does not wrap around.
+template <class T>
+constexpr std::size_t BytesIn(std::size_t count) {
+  constexpr std::size_t most = std::numeric_limits<std::size_t>::max();
+  return count > most / sizeof(T) ? most : count * sizeof(T);
+}
+
 }  // namespace detail
 
 /// A Buffer of elements of type T. Counts and positions are in elements. An Array of const T can
@@ -86,11 +93,7 @@ class Array : public Buffer {
 
   static Array Wrap(std::span<T> elements) { return Array(elements.data(), elements.size()); }
 
-  // Saturates, so that an absurd count is out of bounds and does not wrap around.
-  static constexpr std::size_t Bytes(std::size_t count) {
-    constexpr std::size_t most = std::numeric_limits<std::size_t>::max();
-    return count > most / sizeof(T) ? most : count * sizeof(T);
-  }
+  static constexpr std::size_t Bytes(std::size_t count) { return detail::BytesIn<T>(count); }
 };
 
 template <class Range>

@@ -14,7 +14,8 @@ add_library(mgl-plan STATIC
   recovery/journal.cpp recovery/lineage.cpp recovery/rehearsal.cpp
   sched/balancer.cpp sched/curve.cpp sched/dispatcher.cpp sched/division.cpp sched/estimates.cpp
   sched/feeding.cpp sched/links.cpp sched/placement.cpp sched/ranking.cpp sched/recut.cpp
-  sched/scaling.cpp sched/speeds.cpp sched/speeds_file.cpp sched/whereabouts.cpp)
+  sched/scaling.cpp sched/speeds.cpp sched/speeds_file.cpp sched/spread.cpp
+  sched/whereabouts.cpp)
 target_include_directories(mgl-plan PUBLIC include)
 target_link_libraries(mgl-plan PUBLIC Boost::headers fmt::fmt)
 

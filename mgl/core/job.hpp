@@ -52,9 +52,9 @@ struct Booking {
   bool chosen = false;        ///< Its device is the program's choice, or its turn, and so it stays.
   bool follows_move = false;  ///< Its data may have been divided otherwise just before.
   bool in_flight = false;
-  bool unsure = false;  ///< Nothing like it has been measured, so it may take any time.
-  std::shared_ptr<Spread> spread;      ///< If it is scattered.
-  std::shared_ptr<Recut> recut;        ///< If it was cut anew, which its exchanges must follow.
+  bool unsure = false;             ///< Nothing like it has been measured, so it may take any time.
+  std::shared_ptr<Spread> spread;  ///< If it is scattered.
+  std::shared_ptr<Recut> recut;    ///< If it was cut anew, which its exchanges must follow.
   std::vector<Operand> host_operands;  ///< For its function, if it has both implementations.
 };
 

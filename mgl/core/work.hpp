@@ -33,6 +33,9 @@ struct Use {
   [[nodiscard]] bool reads() const { return (access & INPUT) != 0; }
   [[nodiscard]] bool writes() const { return (access & OUTPUT) != 0; }
 
+  /// Each part gets a share of its own.
+  [[nodiscard]] bool is_divided() const { return partition && !partition->uniform; }
+
   /// What `part` gets. `whole` is room for the answer when there is no partition to hold it.
   [[nodiscard]] const Share& share(std::size_t part, Share& whole) const {
     if (partition) return partition->share(part);
@@ -84,6 +87,12 @@ struct Work {
   template <class Visit>
   void for_each_use(const Visit& visit) const {
     for (const Step& step : steps) step.for_each_use(visit);
+  }
+  template <class Visit>
+  void for_each_divided(const Visit& visit) const {
+    for_each_use([&](const Use& use) {
+      if (use.is_divided()) visit(use);
+    });
   }
 
   boost::container::small_vector<Step, 1> steps;

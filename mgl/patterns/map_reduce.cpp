@@ -48,7 +48,8 @@ class UntypedMapReduce::Mapper {
                                   source_.size,
                                   options_.task,
                                   devices.size(),
-                                  patterns::PairBuffer::most_in(budget, source_.size), fresh ? 0 : combined_before};
+                                  patterns::PairBuffer::most_in(budget, source_.size),
+                                  fresh ? 0 : combined_before};
     Round round{stages, arguments, strides};
     std::vector<Chunk> chunks = chunks_;
     if (fresh) run_pilot(round, chunks);

@@ -26,7 +26,7 @@ struct Stages {
   PairSize size;
   TaskOptions options;
   std::size_t devices = 1;
-  std::size_t most_pairs = 0;  ///< In one buffer.
+  std::size_t most_pairs = 0;       ///< In one buffer.
   std::size_t combined_before = 0;  ///< The pairs that left the devices in the last run, if any.
 
   /// The options, with the stage in the name.

@@ -76,7 +76,7 @@ bool Planner::fits(const Step& step, const DeviceList& devices) const {
   std::uint64_t shared = 0;
   std::vector<std::uint64_t> own(devices_.size());
   step.for_each_use([&](const Use& use) {
-    if (!use.partition || use.partition->uniform) {
+    if (!use.is_divided()) {
       shared += use.largest();
       return;
     }

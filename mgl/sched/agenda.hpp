@@ -18,8 +18,8 @@ class Agenda {
     Job* job = nullptr;
     double seconds = 0;
     double planned_at = 0;
-    bool movable = false;      ///< Another device may take it.
-    bool near = false;         ///< See Reading.
+    bool movable = false;  ///< Another device may take it.
+    bool near = false;     ///< See Reading.
   };
 
   void add(const Entry& entry) {

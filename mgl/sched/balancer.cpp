@@ -6,18 +6,13 @@
 #include <map>
 #include <numeric>
 
+#include "mgl/sched/room.hpp"
+
 namespace MGL::detail {
 namespace {
 
 constexpr double seconds_between_reviews = 0.5e-3;  // for each candidate
 constexpr std::size_t steps_to_settle = 4;          // after a change of division
-constexpr double fading = 0.95;
-constexpr double least_frequency = 0.02;
-constexpr std::size_t most_members = 16;
-
-// While data moves, a device holds both its old share and its new one.
-constexpr double usable_memory = 0.45;
-constexpr double usable_allocation = 0.8;
 
 constexpr double alike_nominal_ratio = 4;  // nominal speeds that are closer say nothing
 constexpr double seconds_trusted_to_differ = 30;
@@ -27,13 +22,6 @@ constexpr double least_seconds_for_trial = 1e-3;
 // must pay more, since the difference is likelier to pass.
 constexpr double seconds_to_move = 2e-3;
 constexpr double seconds_to_move_among_equals = 20e-3;
-
-template <class Visit>
-void for_each_divided(const Work& work, const Visit& visit) {
-  work.for_each_use([&](const Use& use) {
-    if (use.partition && !use.partition->uniform) visit(use);
-  });
-}
 
 // Runs and stripes are cut along the launch's last dimension.
 std::size_t group_of(const Work& work) {
@@ -45,34 +33,6 @@ std::size_t group_of(const Work& work) {
   }
   return group;
 }
-
-/// The largest share of a task's data, and of what goes with it, that a device should get.
-class Room {
- public:
-  Room(const Work& work, double divided_bytes) {
-    double own = 0;
-    work.for_each_use([&](const Use& use) {
-      const auto bytes = static_cast<double>(use.bytes.size());
-      const bool divided = use.partition && !use.partition->uniform;
-      (divided ? own : shared_) += bytes;
-      if (!divided) return;
-      // Tiles may be far larger than the bytes that they stand for, by padding and halos.
-      const double tiles = static_cast<double>(use.largest()) * static_cast<double>(work.parts);
-      largest_ = std::max({largest_, bytes, tiles});
-    });
-    divided_ = std::max({divided_bytes, own, largest_});
-  }
-
-  [[nodiscard]] double on(const DeviceInfo& device) const {
-    return std::min(((usable_memory * static_cast<double>(device.memory)) - shared_) / divided_,
-                    usable_allocation * static_cast<double>(device.max_allocation) / largest_);
-  }
-
- private:
-  double divided_ = 1;
-  double shared_ = 0;
-  double largest_ = 1;
-};
 
 double least_room(const Spread& spread, std::size_t candidates) {
   const auto parts = static_cast<double>(spread.first_parts);
@@ -105,42 +65,10 @@ std::vector<Worker> as_now(const Division& division, const std::vector<Worker>& 
   return workers;
 }
 
-void join(Spread& spread, const Job& job, const std::shared_ptr<Spread>& handle) {
-  for_each_divided(job.work, [&](const Use& use) {
-    if (use.storage->spread == handle) return;
-    use.storage->spread = handle;
-    spread.data.push_back({use.storage, static_cast<double>(use.bytes.size())});
-    spread.must_review = true;
-  });
-}
-
-void note_written(Spread& spread, const Work& work) {
-  for_each_divided(work, [&](const Use& use) {
-    if (!use.writes()) return;
-    for (Spread::Data& data : spread.data) data.written |= data.storage.lock() == use.storage;
-  });
-}
-
-void add_member(Spread& spread, const Job& job) {
-  auto& members = spread.members;
-  for (Spread::Member& member : members) member.frequency *= fading;
-  std::erase_if(members, [](const auto& member) { return member.frequency < least_frequency; });
-  auto found = std::ranges::find(members, job.booking.model, &Spread::Member::model);
-  if (found == members.end()) {
-    if (members.size() == most_members) {
-      members.erase(std::ranges::min_element(members, {}, &Spread::Member::frequency));
-    }
-    found = members.insert(members.end(), {job.booking.model, 0, 0});
-    spread.must_review = true;
-  }
-  found->items = job.booking.items;
-  found->frequency += 1;
-}
-
 // About as many more steps are sure to come. Each has a task and may have an exchange.
 double steps_in_sight(const Work& work) {
   std::size_t uses = 0;
-  for_each_divided(work, [&](const Use& use) { uses = std::max(uses, use.storage->uses); });
+  work.for_each_divided([&](const Use& use) { uses = std::max(uses, use.storage->uses); });
   return std::max(static_cast<double>(uses) / 2, 1.0);
 }
 
@@ -171,7 +99,7 @@ std::shared_ptr<Spread> Balancer::spread_for(const Job& job, const DeviceList& c
   }
 
   std::shared_ptr<Spread> found;
-  for_each_divided(work, [&](const Use& use) {
+  work.for_each_divided([&](const Use& use) {
     const auto& spread = use.storage->spread;
     if (!found && spread && spread->owner == id_ && spread->shape == wanted.shape &&
         spread->divisible == wanted.divisible && spread->group % wanted.group == 0) {
@@ -185,8 +113,8 @@ const Division& Balancer::review(Job& job, const DeviceList& candidates, double 
   std::shared_ptr<Spread>& spread = job.booking.spread;
   if (!spread) {
     spread = spread_for(job, candidates);
-    join(*spread, job, spread);
-    add_member(*spread, job);
+    Spread::join(spread, job.work);
+    spread->add_member(job.booking);
   }
   const double pause = seconds_between_reviews * static_cast<double>(candidates.size());
   const bool due = spread->steps_as_divided < steps_to_settle || now - spread->reviewed_at >= pause;
@@ -373,14 +301,14 @@ bool Balancer::commit(Job& job) {
   if (spread.divisible && (!cut.ends.empty() || cut.parts != job.work.parts)) {
     // The program may have looked at the tiles while the job waited.
     if (!divisible_shape(job.work) || !spread.recut->apply(job.work)) {
-      for_each_divided(job.work, [](const Use& use) { use.partition->source->pinned = true; });
+      job.work.for_each_divided([](const Use& use) { use.partition->source->pinned = true; });
       job.booking.spread.reset();
       return false;
     }
     job.booking.recut = spread.recut;
   }
   job.devices = spread.division.devices;
-  note_written(spread, job.work);
+  spread.note_written(job.work);
   job.booking.follows_move =
       spread.steps > spread.steps_as_divided && spread.steps_as_divided < steps_to_settle;
   spread.regret += spread.gain;
@@ -403,7 +331,7 @@ void Balancer::ended(const Job& job) {
 
 Estimate Balancer::estimate(const Job& job, const DeviceList& candidates, double now) const {
   Spread spread = *spread_for(job, candidates);
-  add_member(spread, job);
+  spread.add_member(job.booking);
   const Outlook outlook = look(spread, job, candidates, now);
   decide(spread, job, candidates, outlook);
 

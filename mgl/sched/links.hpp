@@ -58,9 +58,7 @@ class Links {
     [[nodiscard]] double rate() const {
       return rates.count() != 0 ? rates.most() : recalled.bytes_per_second;
     }
-    [[nodiscard]] double delay() const {
-      return trip != 0 ? trip : recalled.round_trip;
-    }
+    [[nodiscard]] double delay() const { return trip != 0 ? trip : recalled.round_trip; }
 
     std::uint64_t digest = 0;
     bool remote = true;

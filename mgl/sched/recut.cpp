@@ -16,7 +16,7 @@ void for_each_source(const Work& work, const Visit& visit) {
   for (const Step& step : work.steps) {
     for (const Operand& operand : step.operands) {
       if (const auto* use = std::get_if<Use>(&operand)) {
-        if (use->partition && !use->partition->uniform) visit(use->partition->source.get());
+        if (use->is_divided()) visit(use->partition->source.get());
       } else if (const auto* value = std::get_if<ValueArgument>(&operand)) {
         if (value->per_part) visit(value->derivation ? value->derivation->source.get() : nullptr);
       }

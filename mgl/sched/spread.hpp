@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "mgl/core/job.hpp"
 #include "mgl/sched/division.hpp"
 #include "mgl/sched/recent.hpp"
 #include "mgl/sched/recut.hpp"
@@ -27,6 +28,11 @@ struct Spread {
     double bytes;
     bool written = false;  // by an earlier step
   };
+
+  /// Makes the buffers that `work` divides those of `spread`.
+  static void join(const std::shared_ptr<Spread>& spread, const Work& work);
+  void note_written(const Work& work);
+  void add_member(const Booking& booking);
 
   std::uint64_t owner = 0;  ///< Its Balancer. Buffers outlive contexts.
   Divisible::Shape shape;   ///< If the tasks keep their own parts, those are the units.

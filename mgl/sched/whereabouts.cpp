@@ -106,7 +106,7 @@ Freight freight_of(const Residency& residency, const Work& work, const DeviceLis
                    bool again, std::span<const Storage* const> written) {
   Freight freight;
   work.for_each_use([&](const Use& use) {
-    const bool divided = use.partition && !use.partition->uniform;
+    const bool divided = use.is_divided();
     const bool gathered = use.writes() && std::ranges::count(written, use.storage.get()) != 0;
     double resident = 0;
     survey(residency, use, run_of(use.bytes, 0), [&](double bytes, const Holding* holding) {

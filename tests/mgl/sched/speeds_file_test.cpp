@@ -48,8 +48,7 @@ TEST_F(SpeedsFiles, VersionOneIsPinnedInBothDirections) {
   speeds.record(speeds.model_of(work), 4, 0, {1e6, 0.5}, 0);
   detail::Links links;
   links.add_device(device);
-  links.note_round_trip(0, 1e-3);
-  links.note_round_trip(0, 2e-3);
+  links.set_round_trip(0, 1e-3);
   Remembered news;
   speeds.write_to(news, 1'800'000'000);
   links.write_to(news, 1'800'000'000);

@@ -109,7 +109,17 @@ void chain_tasks() {
   std::cout << bench.first_word(0, counter) << '\n';
 }
 
+void chatter() {
+  const Bench bench;
+  for (int turn = 0; turn < 3000; ++turn) {
+    ok(clRetainCommandQueue(bench.queues[0]));
+    ok(clFlush(bench.queues[0]));
+    ok(clReleaseCommandQueue(bench.queues[0]));
+  }
+}
+
 const std::map<std::string, std::function<void()>> jobs{
+    {"chatter", chatter},
     {"count", count},
     {"crash", crash},
     {"hop", hop_64_mebibytes},

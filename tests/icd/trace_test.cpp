@@ -74,6 +74,17 @@ TEST_F(Traces, KeepTasksNamesAsTextAndDrawTheirDependencies) {
   EXPECT_EQ(events_of(trace, "ph", "f").size(), 3U);
 }
 
+TEST_F(Traces, ThinOutBookkeepingButKeepEveryOtherCall) {
+  const Outcome outcome = run(client(cluster, "chatter", {{"VCL_TRACE", scratch / "t"}}));
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  const json trace = json::parse(read_file(scratch / "t"));
+  EXPECT_EQ(events_of(trace, "name", "clFlush").size(), 3000U);
+  const auto kept = events_of(trace, "name", "clRetainCommandQueue");
+  ASSERT_GE(kept.size(), 1000U);
+  EXPECT_LT(kept.size(), 3000U);
+  for (const json& call : std::span(kept).subspan(1000)) EXPECT_GE(call["dur"], 20);
+}
+
 TEST_F(Traces, OfTwoProcessesDoNotShareAFile) {
   const Environment same{{"VCL_TRACE", scratch / "t"}};
   Process first(client(cluster, "stay", same));

@@ -204,6 +204,12 @@ TEST_F(Programs, SweepWritesARowForEachPoint) {
             "1,0.2,16,-4\n1,0.3,16,-4\n4,0.2,19,-4\n4,0.3,19,-4\n");
 }
 
+TEST_F(Programs, TakeADashForTheStandardOutput) {
+  scratch_.write("f.cl", "kernel void f(int a, global int* y) { *y = 2 * a; }");
+  EXPECT_EQ(output_of("sweep", {"f.cl", "-p", "a=4", "-o", "-"}), "a,y\n4,8\n");
+  EXPECT_FALSE(std::filesystem::exists(scratch_ / "-"));
+}
+
 TEST_F(Programs, SweepRefusesDataThatAFloatCannotHold) {
   scratch_.write("f.cl", "kernel void f(global const float* lab, global float* y) { *y = *lab; }");
   scratch_.write("lab.csv", "t,v\n1,2\n3,-1e39\n");

@@ -101,6 +101,12 @@ TEST_F(Tables, KeepRowsWhoseOrdinaryLabelIsAverage) {
   EXPECT_THAT(table.lines, ElementsAre(2, 3, 4, 5));
 }
 
+TEST_F(Tables, ReadAHeaderWithNoCellForTheRowNames) {
+  const Table table = read("\"x\" \"y\"\n\"1\" 5 6\n\"2\" 7 8\n");
+  EXPECT_THAT(table.names, ElementsAre("x", "y"));
+  EXPECT_THAT(table.values, ElementsAre(5, 6, 7, 8));
+}
+
 TEST_F(Tables, KeepARowThatEqualsAHeaderOfNumbers) {
   EXPECT_THAT(read("0,1,2\n5,5,5\n0,1,2\n", {.header = true}).values,
               ElementsAre(5, 5, 5, 0, 1, 2));

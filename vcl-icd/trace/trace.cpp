@@ -102,12 +102,13 @@ void finish() {
   for (const std::string& line : run->summary->lines(clock_now() - run->origin)) log::line(line);
 }
 
-Call::Call(const char* name)
-    : name_(name), start_(clock_now()), waited_before_(this_thread.waited) {}
+Call::Call(const char* name, std::uint64_t shortest)
+    : name_(name), shortest_(shortest), start_(clock_now()), waited_before_(this_thread.waited) {}
 
 Call::~Call() {
   if (!enabled()) return;
   const std::uint64_t end = clock_now();
+  if (end - start_ < shortest_ && this_thread.waited == waited_before_) return;
   const std::lock_guard lock(run->mutex);
   if (run->timeline) run->timeline->add_call(thread_id(), "api", name_, start_, end);
   if (run->summary) run->summary->add_call(name_, this_thread.waited - waited_before_);

@@ -26,14 +26,15 @@ void finish();
 /// The calling thread is in an API call, or blocked within one, for as long as these live.
 class Call {
  public:
-  /// `name` must be a literal.
-  explicit Call(const char* name);
+  /// `name` must be a literal. A call that takes under `shortest` nanoseconds is left out.
+  explicit Call(const char* name, std::uint64_t shortest = 0);
   ~Call();
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
 
  private:
   const char* name_;
+  std::uint64_t shortest_;
   std::uint64_t start_;
   std::uint64_t waited_before_;
 };

@@ -16,10 +16,10 @@ constexpr std::uint64_t capacity_lifetime = 2000 * millisecond;
 }  // namespace
 
 /// While the route has room, a round trip takes `delay_`, so each one widens the window by half or
-/// more. Once it is full, that half would only stand in its queue.
+/// more. Once it is full, any surplus only stands in its queue, so less is kept.
 std::uint64_t Pacer::window() const {
   const bool full = full_at_ && delivered_at_ - *full_at_ < 16 * (delay_ + cushion);
-  const double bytes = rate_ * ((full ? 1.0 : 1.5) * static_cast<double>(delay_) + cushion) / 1e9;
+  const double bytes = rate_ * ((full ? 1.2 : 1.5) * static_cast<double>(delay_) + cushion) / 1e9;
   return static_cast<std::uint64_t>(std::clamp<double>(bytes, least_window, most_window));
 }
 

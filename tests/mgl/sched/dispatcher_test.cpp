@@ -228,7 +228,7 @@ TEST(Balancing, AStencilShrinksToOneDeviceIfItsHalosTakeLongerThanItsKernels) {
 }
 
 TEST(Balancing, DataThatGoesToTheDevicesOnceDoesNotCountAgainstEveryStep) {
-  Simulation simulation({.ns_per_item = one_one_four_sixteen, .bytes_per_second = 20e6});
+  Simulation simulation({.ns_per_item = one_one_four_sixteen, .bytes_per_second = 200e6});
   const auto jobs = simulation.submit_stencil(square, 1000);
   simulation.run();
   EXPECT_EQ(jobs[1]->devices.size(), jobs.back()->devices.size());

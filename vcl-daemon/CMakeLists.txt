@@ -3,8 +3,8 @@ find_package(CLI11 REQUIRED)
 
 set(driver_sources
   driver/build.cpp driver/build_cache.cpp driver/device.cpp driver/executable.cpp
-  driver/job_gpus.cpp driver/kernel_facts.cpp driver/sequence_run.cpp driver/staging.cpp
-  driver/storage.cpp)
+  driver/job_gpus.cpp driver/kernel_facts.cpp driver/pocl_cache.cpp driver/sequence_run.cpp
+  driver/staging.cpp driver/storage.cpp)
 set(worker_sources
   worker/actions.cpp worker/crew.cpp worker/graph.cpp worker/peers.cpp worker/questions.cpp
   worker/reporter.cpp worker/session.cpp worker/sharing.cpp worker/turn.cpp)

@@ -83,6 +83,18 @@ TEST_F(BuildCaches, KeepPoclsCodeWhenItsOwnCacheIsOff) {
   EXPECT_EQ(hits(), 1U);
 }
 
+TEST_F(BuildCaches, OfPoclAreWrittenByOneOfTheNodesThatShareThem) {
+  start({pocl(), pocl(), pocl()}, {{"POCL_CACHE_DIR", scratch / "pocl"}, {"POCL_DEBUG", "llvm"}});
+  const Context context = make_context(devices());
+  build_program(context, "kernel void f(global int* p) { *p = 1; }");
+  std::size_t writers = 0;
+  for (std::size_t node = 0; node < 3; ++node) {
+    const std::string log = cluster->cluster.node(node).log();
+    writers += log.find("Writing program.bc") != std::string::npos ? 1 : 0;
+  }
+  EXPECT_EQ(writers, 1U);
+}
+
 TEST_F(BuildCaches, PassOverBuildsThatMayComeOutDifferently) {
   start({oclgrind()});
   EXPECT_EQ(result_of("#define VALUE sizeof(__TIME__)\n"), 9U);

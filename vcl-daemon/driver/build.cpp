@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "vcl-daemon/driver/kernel_facts.hpp"
+#include "vcl-daemon/driver/pocl_cache.hpp"
 #include "vcl-wire/config/log.hpp"
 #include "vcl-wire/flow/region.hpp"
 #include "vcl-wire/io/descriptor.hpp"
@@ -215,16 +216,6 @@ std::optional<BuildResult> load_cached(const Build& request, const std::shared_p
   }
 }
 
-/// PoCL compiles every kernel of a program when it is asked for the binary, even those that will
-/// never run. It has a cache of its own, so unless that is off, ours keeps only the facts.
-bool caches_code_itself(const Device& device) {
-  const auto platform = query<cl_platform_id>(clGetDeviceInfo, device.id(), CL_DEVICE_PLATFORM);
-  const char* setting = std::getenv("POCL_KERNEL_CACHE");  // NOLINT(concurrency-mt-unsafe)
-  return query_text(clGetPlatformInfo, platform, CL_PLATFORM_NAME) ==
-             "Portable Computing Language" &&
-         (setting == nullptr || *setting == '1');
-}
-
 }  // namespace
 
 BuildResult build_program(const Build& request, const std::shared_ptr<Device>& device,
@@ -240,8 +231,12 @@ BuildResult build_program(const Build& request, const std::shared_ptr<Device>& d
     }
   }
 
-  const bool facts_only = caches_code_itself(*device);
+  // PoCL compiles every kernel of a program when it is asked for the binary, even those that will
+  // never run. So where it has a cache of its own, ours keeps only the facts.
+  const bool facts_only = has_pocl_cache(*device);
   const Built* known = entry && facts_only ? &entry->built : nullptr;
+  const Descriptor turn =
+      facts_only && known == nullptr ? lock_pocl_cache(request.content) : Descriptor();
   BuildResult result = build_afresh(request, device, objects, folder, known);
   if (key && result.executable && known == nullptr) {
     std::string binary;

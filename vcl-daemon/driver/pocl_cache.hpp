@@ -1,0 +1,19 @@
+// PoCL's own cache of code, which all workers of one account share, even across nodes.
+#pragma once
+
+#include <string_view>
+
+#include "vcl-daemon/driver/device.hpp"
+#include "vcl-wire/io/descriptor.hpp"
+
+namespace vcl::daemon {
+
+/// Whether the device is PoCL's, and that cache is on.
+bool has_pocl_cache(const Device& device);
+
+/// PoCL 3.1 removes a cached program before it writes it again, and a process that builds the same
+/// meanwhile fails or aborts. So workers build one source in turn, each while it holds the result.
+/// One that cannot lock, or has waited half a minute, goes ahead.
+[[nodiscard]] Descriptor lock_pocl_cache(std::string_view source);
+
+}  // namespace vcl::daemon

@@ -17,7 +17,7 @@ namespace {
 
 struct Ring {
   static constexpr std::size_t capacity = std::size_t{2} << 20;
-  static constexpr std::size_t stride = std::size_t{128} << 10;  // so that both ends copy at once
+  static constexpr std::size_t stride = std::size_t{384} << 10;  // so that both ends copy at once
 
   // Each side says that it is going to sleep and then looks once more. The other publishes and
   // then looks for a sleeper. With sequentially consistent order, one of them sees the other.

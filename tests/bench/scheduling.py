@@ -26,10 +26,11 @@ def _over(seconds: float, best: float) -> str:
 
 def unequal(settings: Settings) -> Figures:
     """1,000 tasks and a stencil on devices of speeds 1, 1, 4 and 16 (simulated)"""
-    slowest_ns, items, side, steps = 32.0, 1_000_000, 2048, 400
+    slowest_ns, items = 32.0, 1_000_000
     jobs: dict[str, tuple[list[object], int, str]] = {
         "1,000 tasks": (["tasks", 1000, items], 1000 * items, "+10%"),
-        f"stencil, {steps} steps": (["stencil", steps, side], steps * side * side, "+15%"),
+        **{f"stencil of {side}, {steps} steps": (["stencil", steps, side], steps * side**2, "+15%")
+           for side, steps in ((2048, 400), (4096, 400))},
     }
     drivers = [platforms.paced(slowest_ns / speed) for speed in SPEEDS]
     rows = []

@@ -14,7 +14,7 @@ from settings import Settings
 
 def cost(settings: Settings) -> Figures:
     """the Stencil2D port on 2 nodes, with and without VCL_TRACE"""
-    pairs = 4 * settings.rounds
+    pairs = 12 * settings.rounds
     rows = []
     with (tempfile.TemporaryDirectory() as folder,
           platforms.vcl("tcp", [HERE] * 2, platforms.pocl()) as plain):

@@ -10,7 +10,8 @@
 namespace vcl {
 
 /// Zeroed, page-aligned memory, or null. A large block costs nothing until it is touched, and goes
-/// back to the system when it is freed.
+/// back to the system when it is freed. It asks for no huge pages: the first touch of one can take
+/// milliseconds, and a thread that reads a socket into it would hold up every message.
 inline std::shared_ptr<std::byte> allocate_pages(std::size_t size) {
   constexpr std::size_t page = 4096;
   constexpr std::size_t large = std::size_t{256} << 10;
@@ -22,7 +23,6 @@ inline std::shared_ptr<std::byte> allocate_pages(std::size_t size) {
   }
   void* memory = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) return nullptr;
-  ::madvise(memory, size, MADV_HUGEPAGE);
   return {static_cast<std::byte*>(memory), [size](std::byte* pages) { ::munmap(pages, size); }};
 }
 

@@ -15,7 +15,7 @@ constexpr double seconds_per_launch = 10e-6;
 constexpr double seconds_per_copy = 10e-6;
 
 // Another device must gain this much to be worth taking from others.
-constexpr double least_gain = 0.03;
+constexpr double least_gain = 0.02;
 constexpr double least_gain_seconds = 100e-6;
 
 std::string devices_text(std::size_t count) {

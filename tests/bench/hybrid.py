@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Sequence
 
 import platforms
+from latency import Samples, medians_of
 from machines import HERE
 from platforms import BUILD
 from report import Figures, table
@@ -29,19 +30,24 @@ def _run(devices: Sequence[tuple[str, float]]) -> tuple[list[float], list[float]
     return [float(word) for word in lines[0].split()], [float(word) for word in lines[1].split()]
 
 
-def kmeans(_: Settings) -> Figures:
+def kmeans(settings: Settings) -> Figures:
     """simulated: k-means on CPUs and GPUs together"""
     _run([("gpu", 0), ("cpu", 0)])  # fills the driver's cache of kernels
-    alone = _run([("gpu", 1)])[0]
-    gpus = statistics.median(alone[1:])
-    rows = [["GPUs alone", f"{1000 * alone[0]:.0f}", f"{1000 * gpus:.0f}", "", "", "", ""]]
+    samples = Samples()
+    for round_ in range(settings.rounds):
+        note(f"round {round_ + 1} of {settings.rounds}")
+        for ratio in (0, *RATIOS):
+            seconds, shares = _run([("gpu", 1), ("cpu", ratio)] if ratio else [("gpu", 1)])
+            samples.add({f"first {ratio}": seconds[0], f"share {ratio}": sum(shares[1::2]),
+                         f"later {ratio}": statistics.median(seconds[1:])})
+    found = samples.medians()
+    gpus = found["later 0"]
+    rows = [["GPUs alone", f"{1000 * found['first 0']:.0f}", f"{1000 * gpus:.0f}", "", "", "", ""]]
     for ratio in RATIOS:
-        note(f"ratio {ratio}")
-        seconds, shares = _run([("gpu", 1), ("cpu", ratio)])
-        together = statistics.median(seconds[1:])
+        together = found[f"later {ratio}"]
         ideal = gpus / (1 + 1 / ratio)
-        rows.append([f"CPUs {ratio} times slower", f"{1000 * seconds[0]:.0f}",
+        rows.append([f"CPUs {ratio} times slower", f"{1000 * found[f'first {ratio}']:.0f}",
                      f"{1000 * together:.0f}", f"{gpus / together:.3f}", f"{1000 * ideal:.0f}",
-                     f"{together / ideal - 1:+.1%}", f"{sum(shares[1::2]):.1%}"])
+                     f"{together / ideal - 1:+.1%}", f"{found[f'share {ratio}']:.1%}"])
     return [table(["simulated", "first iteration, ms", "later ones, ms", "gain", "ideal, ms",
-                   "over the ideal", "points on CPUs"], rows)]
+                   "over the ideal", "points on CPUs"], rows), medians_of(settings.rounds)]

@@ -46,8 +46,9 @@ pid_t spawn_shell(std::string_view what, std::string command, std::string argume
 
 // Gives nothing while it runs, and then what went wrong, if anything.
 std::optional<std::string> outcome_of(pid_t child) {
+  if (child == 0) return "did not start";
   int status = 0;
-  const pid_t found = child != 0 ? waitpid(child, &status, WNOHANG) : -1;
+  const pid_t found = waitpid(child, &status, WNOHANG);
   if (found == 0) return std::nullopt;
   if (found < 0 || status == 0) return "";  // the program may have collected it
   return WIFEXITED(status) ? fmt::format("ended with status {}", WEXITSTATUS(status))

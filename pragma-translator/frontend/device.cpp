@@ -32,13 +32,21 @@ std::string assemble(const std::vector<Piece>& found, const clang::SourceManager
   return text;
 }
 
+/// What follows each `flag` in build options, joined to it or as the next word.
+std::vector<llvm::StringRef> values_of(llvm::StringRef flag, llvm::StringRef options) {
+  std::vector<llvm::StringRef> values;
+  bool is_awaited = false;
+  for (llvm::StringRef word : llvm::split(options, ' ')) {
+    is_awaited |= word.consume_front(flag);
+    if (!word.empty() && std::exchange(is_awaited, false)) values.push_back(word);
+  }
+  return values;
+}
+
 /// The `-D` options as lines of the program, so that they follow its code into other kernels.
 std::string definitions_in(llvm::StringRef options) {
   std::vector<std::string> lines;
-  bool is_awaited = false;
-  for (llvm::StringRef word : llvm::split(options, ' ')) {
-    is_awaited |= word.consume_front("-D");
-    if (word.empty() || !std::exchange(is_awaited, false)) continue;
+  for (const llvm::StringRef word : values_of("-D", options)) {
     const auto [name, value] = word.split('=');
     lines.push_back("#define " + name.str() + " " + (word.contains('=') ? value.str() : "1"));
   }
@@ -333,6 +341,9 @@ void DeviceChecker::report_failure(const Unit& unit, const Attempt& attempt,
 std::vector<std::string> DeviceChecker::flags_for(const Unit& unit, const Kernel& kernel) const {
   std::vector<std::string> flags;
   for (const std::string& folder : unit.folders) flags.insert(flags.end(), {"-iquote", folder});
+  for (const llvm::StringRef folder : values_of("-I", kernel.options)) {
+    flags.insert(flags.end(), {"-I", folder.str()});
+  }
   for (const auto& entry : host_->getHeaderSearchOpts().UserEntries) {
     if (entry.Group == clang::frontend::Quoted || entry.Group == clang::frontend::Angled) {
       flags.insert(flags.end(), {"-I", entry.Path});

@@ -207,6 +207,20 @@ TEST_F(Mglc, AFileWithNoDirectiveComesOutUnchanged) {
   }
 }
 
+TEST_F(Mglc, AKernelsOwnOptionsFindItsHeaders) {
+  folder_.write("a/one.h", "#define ONE 41\n");
+  folder_.write("b/two.h", "#define TWO 42\n");
+  folder_.write("own.cpp", R"cpp(
+#pragma mgl kernel target(opencl) implements(sum) options("-I a -Ib")
+#include "one.h"
+#include <two.h>
+    kernel void sum(global int* x) { *x = ONE + TWO; }
+  )cpp");
+  const Outcome outcome = mglc({"--translate", "own.cpp"});
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("ONE 41"), HasSubstr("TWO 42")));
+}
+
 TEST_F(Mglc, BuildsATaskProgramThatHasNoDirective) {
   folder_.write("tasks.cpp", R"(#include <mgl/mgl.hpp>
 #include <cstdio>

@@ -15,9 +15,14 @@
 namespace app {
 namespace {
 
+/// CLI11 reads an operand such as "[2024]" as a list. This byte, which no argument can hold, is put
+/// after a closing bracket until the word has been parsed.
+constexpr char shield = '\0';
+
 CLI::callback_t callback_for(const std::string& names, const CommandLine::Take& take) {
   return [names, take](const CLI::results_t& words) {
-    for (const std::string& word : words) {
+    for (std::string word : words) {
+      if (word.ends_with(shield)) word.pop_back();
       try {
         take(word);
       } catch (const std::invalid_argument& expected) {
@@ -128,8 +133,13 @@ void CommandLine::excludes(const std::string& name, const std::string& other) {
 }
 
 void CommandLine::parse(int argc, const char* const* argv) {
+  std::vector<std::string> last_first;
+  for (int at = argc - 1; at > 0; --at) {
+    std::string& word = last_first.emplace_back(argv[at]);
+    if (word.starts_with('[') && word.ends_with(']')) word += shield;
+  }
   try {
-    app_->parse(argc, argv);
+    app_->parse(last_first);
   } catch (const CLI::ParseError& error) {
     leave(*app_, error);
   }

@@ -171,6 +171,12 @@ TEST_F(Programs, SobelSeesWhatCanBeSeen) {
   EXPECT_THAT(read_row("lines.png"), ElementsAre(black, white, white, black, black));
 }
 
+TEST_F(Programs, TakeANameInBracketsAsItIs) {
+  write_row("[2024,b]/a.png", {black, white});
+  output_of("sobel", {"[2024,b]", "-o", "[out]"});
+  EXPECT_THAT(read_row("[out]/a.png"), ElementsAre(white, white));
+}
+
 TEST_F(Programs, NeverOverwriteAnInputOrAnotherOutput) {
   write_row("in/a.png", {black, white});
   write_row("other/a.png", {white, white});

@@ -1,3 +1,4 @@
+#include <filesystem>
 #include <regex>
 #include <set>
 
@@ -69,9 +70,9 @@ TEST_F(Metrics, FollowTheTextFormatWhateverAClientIsCalled) {
 }
 
 TEST_F(Metrics, PassPromtool) {
-  if (run({{"sh", "-c", "command -v promtool"}}).status != 0)
-    GTEST_SKIP() << "promtool is not installed";
-  const Outcome checked = run({.argv = {"promtool", "check", "metrics"}, .input = page()});
+  const std::string promtool = source_path(".cache/servers/usr/bin/promtool");
+  if (!std::filesystem::exists(promtool)) GTEST_SKIP() << "./dev test unpacks promtool, as root";
+  const Outcome checked = run({.argv = {promtool, "check", "metrics"}, .input = page()});
   EXPECT_EQ(checked.status, 0) << checked;
 }
 

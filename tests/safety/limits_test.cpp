@@ -134,7 +134,6 @@ TEST(Limits, AThousandIdleStrangersCostLittleAndKeepNobodyOut) {
   ::setrlimit(RLIMIT_NOFILE, &descriptors);
   Cluster cluster(1);
   Node& node = cluster.node(0);
-  const Footprint before(node.pid());
 
   const Descriptor neighbour(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const sockaddr_in from{AF_INET, 0, {htonl(INADDR_LOOPBACK + 1)}};
@@ -142,6 +141,7 @@ TEST(Limits, AThousandIdleStrangersCostLittleAndKeepNobodyOut) {
   checked(::bind(neighbour.get(), reinterpret_cast<const sockaddr*>(&from), sizeof from), "bind");
   checked(::connect(neighbour.get(), reinterpret_cast<const sockaddr*>(&to), sizeof to), "connect");
   receive(neighbour, sizeof(Challenge));
+  const Footprint before(node.pid());  // its loop has now run, and opened what it watches
   std::vector<Descriptor> strangers(1000);
   for (Descriptor& stranger : strangers) stranger = greeted(dial(node.endpoint()));
 
@@ -150,7 +150,7 @@ TEST(Limits, AThousandIdleStrangersCostLittleAndKeepNobodyOut) {
               testing::StartsWith("1 devices\n"));
   std::cout << "the listener grew by " << during.kibibytes - before.kibibytes << " KiB and "
             << during.descriptors - before.descriptors << " descriptors\n";
-  EXPECT_LE(during.descriptors, before.descriptors + std::int64_t{max_pending_handshakes} + 1);
+  EXPECT_LE(during.descriptors, before.descriptors + std::int64_t{max_pending_handshakes});
   if (memory_is_telling) {
     EXPECT_LE(during.kibibytes, before.kibibytes + 4096);
   }

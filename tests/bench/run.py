@@ -53,6 +53,8 @@ EXPERIMENTS: dict[str, Callable[[Settings], report.Figures]] = {
     "translation": directives.translation,
     "directives": directives.stencil,
 }
+#: The experiments whose figures stand on another page than performance.md.
+PAGES = {"translation": "pragmas.md", "directives": "pragmas.md"}
 
 
 def _parse() -> argparse.Namespace:
@@ -68,7 +70,7 @@ def _parse() -> argparse.Namespace:
                         help="where PoCL-Remote is installed, if pocld is not on the PATH")
     parser.add_argument("--shoc", type=Path, metavar="FOLDER", help="a checkout of SHOC")
     parser.add_argument("--publish", action="store_true",
-                        help="also put the figures into docs/performance.md")
+                        help="also put the figures into the docs")
     args = parser.parse_args()
     if unknown := [name for name in args.experiments if name not in EXPERIMENTS]:
         parser.error(f"no experiment {unknown[0]!r}; choose from {', '.join(EXPERIMENTS)}")
@@ -90,7 +92,8 @@ def main() -> int:
         try:
             print(report.save(name, EXPERIMENTS[name](settings), BUILD / "bench"))
             if args.publish:
-                report.publish(name, BUILD / "bench", ROOT / "docs/performance.md")
+                page = ROOT / "docs" / PAGES.get(name, "performance.md")
+                report.publish(name, BUILD / "bench", page)
         except BenchError as error:
             print(f"{name} failed: {error}", file=sys.stderr)
             status = 1

@@ -104,6 +104,46 @@ TEST(Events, CommandsLeaveAndCompleteWithNoFlushOrWait) {
   EXPECT_TRUE(eventually([&] { return status_of(event) == CL_COMPLETE; }));
 }
 
+/// A launch on the first node that ends soon, and one behind it that outlasts the test.
+struct EarlierEnd : testing::Test {
+  EarlierEnd() {
+    rig.add(0, buffer, {}, soon.out());
+    const Kernel add = make_kernel(rig.program, "add");
+    set_args(add, buffer, cl_uint{1});
+    const std::size_t items = 1000;
+    ok(clEnqueueNDRangeKernel(rig.queues[0], add, 1, nullptr, &items, nullptr, 0, nullptr,
+                              late.out()));
+  }
+
+  static bool completes(const Event& event) {
+    return eventually([&] { return status_of(event) == CL_COMPLETE; });
+  }
+
+  const NodeSpec slow{.drivers = {PACED_DRIVER},
+                      .environment = {{"PACED_NS_PER_ITEM", "3e8"}, {"PACED_SKIP", "1"}}};
+  Rig rig{plain(2, slow)};
+  Memory buffer = rig.counter();
+  Event soon;
+  Event late;
+};
+
+TEST_F(EarlierEnd, IsToldThoughALaterOneWasAskedForFirst) {
+  EXPECT_GT(status_of(late), CL_COMPLETE);
+  EXPECT_TRUE(completes(soon));
+}
+
+TEST_F(EarlierEnd, IsToldThoughItsQueueWasReleased) {
+  rig.queues.clear();
+  EXPECT_TRUE(completes(soon));
+}
+
+TEST_F(EarlierEnd, IsToldToAFollowerOnAnotherNode) {
+  Event follower;
+  ok(clEnqueueMarkerWithWaitList(rig.queues[1], 1, soon.list(), follower.out()));
+  EXPECT_GT(status_of(late), CL_COMPLETE);
+  EXPECT_TRUE(completes(follower));
+}
+
 TEST(Events, ProfilingTimesOfAllNodesAreOrderedOnOneClock) {
   Rig rig(counted(3), {}, CL_QUEUE_PROFILING_ENABLE);
   rig.cluster.node(1).client_link().reshape({.delay = 20ms});

@@ -78,6 +78,7 @@ class Runtime final : public Post {
   plan::HostLedger host_memory;
   OpId last_download{};
   std::vector<StepRef> ended_steps;  ///< Step's own
+  std::uint64_t searches = 0;        ///< Step's own
   std::mutex opening_sessions;       ///< taken before the lock
   bool told_of_relay = false;
 

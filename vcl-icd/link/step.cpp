@@ -20,6 +20,7 @@ void Step::wait_for(const plan::Edges& edges) {
 }
 
 void Step::seal() {
+  wanted_ |= last_search_ != 0;
   if (wanted_) want_prerequisites();
   unblock();
 }
@@ -53,7 +54,10 @@ void Step::want() {
   runtime().link(site).request_report({id});
 }
 
+// A report comes when the last of its operations has ended. That is too late for a step which is
+// wanted afterwards for its own sake, so only such steps end a search.
 void Step::want_prerequisites() {
+  const std::uint64_t search = ++runtime().searches;
   std::map<SiteId, std::vector<OpId>> reports;
   std::map<std::pair<SiteId, QueueId>, OpId> last_in_lane;
   for (std::vector<Step*> open{this}; !open.empty();) {
@@ -61,7 +65,8 @@ void Step::want_prerequisites() {
     open.pop_back();
     for (const Prerequisite& prerequisite : step.prerequisites_) {
       Step& before = *prerequisite.step;
-      if (!before.pending() || std::exchange(before.wanted_, true)) continue;
+      if (!before.pending() || before.wanted_) continue;
+      if (std::exchange(before.last_search_, search) == search) continue;
       if (before.site == SiteId::client) {
         open.push_back(&before);
       } else if (before.lane == QueueId::none) {

@@ -68,8 +68,9 @@ class Step : public plan::Op, public std::enable_shared_from_this<Step> {
 
   std::vector<Prerequisite> prerequisites_;
   std::vector<StepRef> dependents_;
-  std::size_t blockers_ = 1;  // one stands for the seal
-  bool wanted_ = false;
+  std::size_t blockers_ = 1;       // one stands for the seal
+  std::uint64_t last_search_ = 0;  // that met it on behalf of a later step
+  bool wanted_ = false;            // for its own sake
 };
 
 }  // namespace vcl::icd

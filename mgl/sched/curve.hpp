@@ -20,6 +20,12 @@ struct Reading {
 /// Whether `slow` takes longer than `fast` by more than a busy machine would make of equal devices.
 bool is_clearly_slower(const Reading& slow, const Reading& fast);
 
+/// Whether one estimate is less than another by more than rounding could make it.
+constexpr bool is_sooner(double seconds, double other) {
+  constexpr double rounding = 1e-9;
+  return seconds < other * (other > 0 ? 1 - rounding : 1 + rounding);
+}
+
 /// The run time of one kernel on one device, or on one kind of device, by its work-items.
 class Curve {
  public:

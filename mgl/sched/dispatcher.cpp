@@ -236,7 +236,7 @@ bool Dispatcher::steal_for(DeviceIndex thief) {
       const double there = std::max(drained - entry.seconds, offers[0].inputs) +
                            offers[0].haul.weighed + offers[0].run;
       const double gain = there - offers[1].finish;
-      if (gain > best.gain) best = {victim, place, offers[1], gain};
+      if (is_sooner(best.gain, gain)) best = {victim, place, offers[1], gain};
     }
     return false;
   });

@@ -4,6 +4,8 @@
 #include <bit>
 #include <numeric>
 
+#include "mgl/sched/curve.hpp"
+
 namespace MGL::detail {
 namespace {
 
@@ -13,7 +15,8 @@ constexpr std::size_t roundest = 256;
 
 bool are_equal(const std::vector<Worker>& workers) {
   return std::ranges::all_of(workers, [&](const Worker& worker) {
-    return worker.alone == workers.front().alone && worker.share == workers.front().share;
+    const auto same = [](double a, double b) { return !is_sooner(a, b) && !is_sooner(b, a); };
+    return same(worker.alone, workers.front().alone) && same(worker.share, workers.front().share);
   });
 }
 
@@ -34,7 +37,10 @@ std::vector<std::size_t> apportion(std::size_t total, const std::vector<Worker>&
   for (std::size_t given = std::reduce(counts.begin(), counts.end()); given < total; ++given) {
     std::size_t best = 0;
     for (std::size_t index = 1; index < workers.size(); ++index) {
-      if (with_another(index) < with_another(best)) best = index;
+      const auto [overfull, seconds] = with_another(index);
+      const auto [best_overfull, best_seconds] = with_another(best);
+      if (overfull != best_overfull ? best_overfull : is_sooner(seconds, best_seconds))
+        best = index;
     }
     ++counts[best];
   }

@@ -123,7 +123,7 @@ Job* Dispatcher::next_at(DeviceIndex device, Station& station) {
     const Offers offers = placement_.offers(job, 0, candidates_for(job, true), now_, device);
     const Offer& best = placement_.best(offers);
     const auto here = std::ranges::find(offers, device, &Offer::index);
-    if (here == offers.end() || best.finish < here->finish) {
+    if (here == offers.end() || is_sooner(best.finish, here->finish)) {
       book(job, best, true);
       has_news_ = true;
       return nullptr;

@@ -21,6 +21,9 @@ constexpr double transfers_per_unknown_run = 2;
 constexpr double little_risk_seconds = 50e-3;
 constexpr double runs_before_trial = 8;
 
+// Its estimate is only another kind's, scaled. So it also wins when it is this close to the best.
+constexpr double as_good_as_equal = 1.05;
+
 bool is_trifle(const Offer& offer) {
   return offer.measured && offer.run + offer.transfer < trifle_seconds &&
          offer.haul.bytes < trifle_bytes;
@@ -73,7 +76,22 @@ Offers EarliestFinish::offers(const Job& job, std::size_t part, const DeviceList
       offer.finish = std::max({offer.queue, offer.inputs, delay}) + offer.haul.weighed + offer.run;
     }
   }
+  try_equals(job, offers);
   return offers;
+}
+
+bool EarliestFinish::awaits_trial(const Offer& offer) const {
+  const Station& station = stations_[offer.index()];
+  return !offer.measured && station.agenda.empty() && !station.backlog.has_unsure();
+}
+
+void EarliestFinish::try_equals(const Job& job, Offers& offers) const {
+  if (offers.size() < 2 || !Speeds::knows(*job.booking.model, job.booking.variant)) return;
+  const Offer& best = *std::ranges::min_element(offers, {}, &Offer::finish);
+  if (!best.measured) return;
+  for (const double limit = as_good_as_equal * best.finish; Offer & offer : offers) {
+    if (awaits_trial(offer) && offer.finish <= limit) offer.finish = -1;
+  }
 }
 
 void EarliestFinish::allow_for_ignorance(const Job& job, const Whereabouts& data,
@@ -98,8 +116,7 @@ void EarliestFinish::allow_for_ignorance(const Job& job, const Whereabouts& data
 
   const double shortest = std::ranges::min(offers, {}, &Offer::run).run;
   for (Offer& offer : offers) {
-    const Station& station = stations_[offer.index()];
-    if (offer.measured || !station.agenda.empty() || station.backlog.has_unsure()) continue;
+    if (!awaits_trial(offer)) continue;
     const double trial = offer.queue + offer.run + (2 * offer.transfer);
     if (model.total_seconds >= std::max(runs_before_trial * trial, little_risk_seconds)) {
       offer.finish = -1;
@@ -133,7 +150,7 @@ const Offer& EarliestFinish::best(const Offers& offers) const {
   const Offer* best = nullptr;
   for (std::size_t tried = 0; tried < offers.size(); ++tried) {
     const Offer& offer = offers[(start + tried) % offers.size()];
-    if (best == nullptr || offer.finish < best->finish) best = &offer;
+    if (best == nullptr || is_sooner(offer.finish, best->finish)) best = &offer;
   }
   return *best;
 }

@@ -46,6 +46,8 @@ class EarliestFinish {
  private:
   void allow_for_ignorance(const Job& job, const Whereabouts& data, Offers& offers) const;
   void discount_noise(Offers& offers) const;
+  void try_equals(const Job& job, Offers& offers) const;
+  [[nodiscard]] bool awaits_trial(const Offer& offer) const;
 
   Fleet& fleet_;
   const Speeds& speeds_;

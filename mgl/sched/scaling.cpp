@@ -7,6 +7,8 @@
 #include <limits>
 #include <map>
 
+#include "mgl/sched/curve.hpp"
+
 namespace MGL::detail {
 namespace {
 
@@ -121,13 +123,17 @@ double Scaling::exchange_seconds(std::span<const Worker> workers) const {
 }
 
 void Scaling::rank(std::vector<Worker>& workers) const {
-  std::multimap<double, Worker> by_time;
+  std::multimap<double, Worker> by_time;  // equals keep their order
   for (const Worker& worker : workers) {
     // A link counts only if it is far slower than the host's own, since less may be noise.
     const double rate = links_.bandwidth(worker.device);
     const bool far = rate * 2 * static_cast<double>(workers.size()) < links_.host_bandwidth();
-    by_time.emplace(worker.alone + (far ? (freight_.scattered + freight_.broadcast) / rate : 0),
-                    worker);
+    const double seconds =
+        worker.alone + (far ? (freight_.scattered + freight_.broadcast) / rate : 0);
+    const auto equal = std::ranges::find_if(
+        by_time, [&](const auto& entry) { return !is_sooner(entry.first, seconds); });
+    const bool is_tie = equal != by_time.end() && !is_sooner(seconds, equal->first);
+    by_time.emplace(is_tie ? equal->first : seconds, worker);
   }
   std::ranges::transform(by_time, workers.begin(), [](const auto& entry) { return entry.second; });
 }

@@ -129,8 +129,8 @@ Reading Speeds::predict(KernelModel& model, DeviceIndex device, double items) co
   double seconds = nominal(device, items);
   for (std::size_t other = 0; other < model.kinds.size(); ++other) {
     if (model.kinds[other].empty()) continue;
-    seconds = model.kinds[other].predict(items).seconds * known_kinds_[kind].seconds_per_item /
-              known_kinds_[other].seconds_per_item;
+    seconds = model.kinds[other].predict(items).seconds *
+              (known_kinds_[kind].seconds_per_item / known_kinds_[other].seconds_per_item);
   }
   return {seconds, seconds, seconds};
 }

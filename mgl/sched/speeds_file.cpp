@@ -17,6 +17,7 @@
 #include <functional>
 #include <optional>
 #include <thread>
+#include <utility>
 
 #include "mgl/core/failure.hpp"
 

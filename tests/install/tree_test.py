@@ -103,8 +103,6 @@ class MovedTree(unittest.TestCase):
 
 
 class FetchContent(unittest.TestCase):
-    """Compiling all of MGL again takes a minute, so that part needs FETCH_AND_BUILD=1."""
-
     def test_takes_the_library_alone_from_a_git_url(self):
         origin = WORK / "origin"
         shutil.copytree(SOURCE, origin, ignore=lambda folder, names: [
@@ -115,18 +113,15 @@ class FetchContent(unittest.TestCase):
             folder=origin)
 
         build = WORK / "fetched it"
-        run("cmake", "-GNinja", "-S", USER, "-B", build, f"-DMGL_URL=file://{origin}",
-            "-DCMAKE_UNITY_BUILD=ON")
+        run("cmake", "-GNinja", "-S", USER, "-B", build, f"-DMGL_URL=file://{origin}")
         commands = run("ninja", "-t", "commands", folder=build)
         self.assertEqual([os.path.basename(shlex.split(line.split(" -o ")[1])[0])
                           for line in commands.splitlines()
                           if " -o " in line and " -c " not in line], ["libmgl.so.0.1.0", "user"])
         own = next(line for line in commands.splitlines() if "user.dir" in line)
         self.assertNotIn("-Wall", own)
-        run("sh", "-c", own, folder=build)
-        if os.environ.get("FETCH_AND_BUILD"):
-            run("cmake", "--build", build)
-            MovedTree().assert_is_saxpy(build / "user", build / "_deps/mgl-build/lib")
+        run("cmake", "--build", build)
+        MovedTree().assert_is_saxpy(build / "user", build / "_deps/mgl-build/lib")
 
 
 main()

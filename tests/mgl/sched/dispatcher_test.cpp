@@ -44,6 +44,22 @@ TEST(Dispatching, AThousandTasksOnUnequalDevicesComeWithinThreePercentOfTheIdeal
   }
 }
 
+TEST(Dispatching, AnUntriedDeviceWithAnEqualEstimateGetsItsTrialAtAnyClock) {
+  for (unsigned clock = 2000; clock < 3000; ++clock) {
+    for (const detail::DeviceIndex slow : {0U, 1U}) {
+      Simulation simulation(
+          {.ns_per_item = {slow == 0 ? 1000. : 1., slow == 1 ? 1000. : 1.}, .clock_mhz = clock});
+      simulation.set_usable({slow});
+      for (int task = 0; task < 3; ++task) simulation.submit(1000);
+      simulation.run();
+      simulation.set_usable({0, 1});
+      const Job& job = simulation.submit(100'000);
+      simulation.run();
+      ASSERT_THAT(job.devices, ElementsAre(1 - slow)) << clock << " MHz";
+    }
+  }
+}
+
 TEST(Dispatching, RoundRobinWaitsForTheSlowest) {
   Simulation simulation({.ns_per_item = one_one_four_sixteen,
                          .options = {.placement = PLACE_ROUND_ROBIN, .speeds_file = "off"}});

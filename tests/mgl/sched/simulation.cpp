@@ -14,7 +14,8 @@ std::vector<DeviceInfo> imaginary_devices(const Simulation::Setup& setup) {
     devices.push_back({.name = setup.one_kind ? "alike" : fmt::format("{} ns", pace),
                        .node = fmt::format("node{}", devices.size()),
                        .memory = std::uint64_t{1} << 34,
-                       .max_allocation = std::uint64_t{1} << 32});
+                       .max_allocation = std::uint64_t{1} << 32,
+                       .clock_mhz = setup.clock_mhz});
   }
   return devices;
 }

@@ -25,6 +25,7 @@ class Simulation final : public detail::Fleet {
     double round_trip = 100e-6;
     double bytes_per_second = 1e9;
     double noise = 0;  ///< A kernel takes up to so many times longer, at random.
+    unsigned clock_mhz = 0;
     Options options{.speeds_file = "off"};
   };
 

@@ -28,7 +28,7 @@ add_library(mgl SHARED
   backend/opencl/opencl_backend.cpp backend/opencl/platform.cpp backend/opencl/programs.cpp
   backend/opencl/signature.cpp backend/opencl/lanes.cpp backend/opencl/lane_ends.cpp
   backend/opencl/sequences.cpp backend/opencl/roster.cpp backend/opencl/scout.cpp
-  backend/opencl/node_commands.cpp
+  backend/opencl/node_commands.cpp backend/opencl/device_memory.cpp
   backend/opencl/checkpoints.cpp backend/opencl/recovery.cpp backend/opencl/replay.cpp
   backend/trace.cpp runtime/repeats.cpp)
 add_library(MGL::mgl ALIAS mgl)

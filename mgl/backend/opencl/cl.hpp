@@ -50,4 +50,12 @@ T query(auto get_info, auto... subject) {
   }
 }
 
+/// A command's execution status. One that the driver cannot tell counts as a failure.
+inline cl_int status_of(cl_event event) {
+  cl_int status = CL_QUEUED;
+  const cl_int asked =
+      clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
+  return asked == CL_SUCCESS ? status : asked;
+}
+
 }  // namespace MGL::detail::cl

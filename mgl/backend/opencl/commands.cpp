@@ -50,23 +50,13 @@ std::vector<std::byte> read_now(cl_mem memory, const Target& target) {
 
 }  // namespace
 
-Commands::Commands(cl_context context, const Platform& platform) : context_(context) {
+Commands::Commands(DeviceMemory& memory, const Platform& platform) : memory_(memory) {
   if (platform.has_extension("cl_vcl_arg_access"))
     platform.find("clSetKernelArgAccessVCL", set_access_);
 }
 
-void Commands::allocate(const Allocate& allocate) {
-  cl_int status = CL_SUCCESS;
-  cl::Memory memory(clCreateBuffer(context_, CL_MEM_READ_WRITE, allocate.size, nullptr, &status));
-  if (status != CL_SUCCESS) cl::check(status, fmt::format("allocating {} bytes", allocate.size));
-  memory_.emplace(allocate.allocation, std::move(memory));
-}
-
 cl_mem Commands::memory(AllocationId allocation) const {
-  if (allocation == AllocationId::host) return nullptr;
-  const auto found = memory_.find(allocation);
-  if (found == memory_.end()) throw Error(ERROR_DEVICE, "memory for a buffer could not be had");
-  return found->second.get();
+  return allocation == AllocationId::host ? nullptr : memory_.get(allocation);
 }
 
 std::size_t Commands::size_of(AllocationId allocation) const {
@@ -77,11 +67,13 @@ cl::Event Commands::zero(const Zero& zero, const Target& target) const {
   // Drivers fill faster with a wide pattern, whose size must divide the buffer's.
   static constexpr std::array<std::byte, 16> zeros{};
   const std::size_t width = std::gcd(zero.size, zeros.size());
+  memory_.begin_command();
   return submit(target, "clearing a buffer", clEnqueueFillBuffer, memory(zero.allocation),
                 zeros.data(), width, 0U, zero.size);
 }
 
 cl::Event Commands::transfer(const Transfer& transfer, const Target& target) const {
+  memory_.begin_command();
   cl_mem from = memory(transfer.from.allocation);
   cl_mem to = memory(transfer.to.allocation);
   if (from == nullptr) {
@@ -128,6 +120,7 @@ std::optional<KernelCall> Commands::prepare(const Launch& launch, const Step& st
   const auto dimensions = static_cast<cl_uint>(grid.dimensions);
   if (std::ranges::count(std::span(grid.global).first(dimensions), 0) != 0) return std::nullopt;
 
+  memory_.begin_command();
   cl_kernel kernel = step.built->devices[device].kernel;
   auto allocation = launch.allocations.begin();
   for (cl_uint index = 0; index < step.operands.size(); ++index) {
@@ -164,6 +157,7 @@ cl::Event Commands::launch_checked(const Launch& launch, const Step& step, const
     std::vector<std::byte> before;
   };
   std::vector<Input> inputs;
+  memory_.begin_command();
   auto allocation = launch.allocations.begin();
   for (std::size_t index = 0; index < step.operands.size(); ++index) {
     if (!std::holds_alternative<Use>(step.operands[index])) continue;

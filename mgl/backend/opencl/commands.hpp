@@ -5,9 +5,9 @@
 #include <optional>
 #include <span>
 #include <string_view>
-#include <unordered_map>
 
 #include "mgl/backend/opencl/cl.hpp"
+#include "mgl/backend/opencl/device_memory.hpp"
 #include "mgl/backend/opencl/platform.hpp"
 #include "mgl/core/work.hpp"
 #include "mgl/plan/operation.hpp"
@@ -49,14 +49,12 @@ struct KernelCall {
   Triple group;
 };
 
-/// Owns the devices' memory, and turns the planner's operations into OpenCL commands. Every call
-/// but free() and marker() throws Error if the driver refuses. Not thread-safe.
+/// Turns the planner's operations into OpenCL commands. Every call but marker() throws Error if the
+/// driver refuses. Not thread-safe.
 class Commands {
  public:
-  Commands(cl_context context, const Platform& platform);
+  Commands(DeviceMemory& memory, const Platform& platform);
 
-  void allocate(const Allocate& allocate);
-  void free(const Free& free) { memory_.erase(free.allocation); }
   [[nodiscard]] cl_mem memory(AllocationId allocation) const;
   [[nodiscard]] std::size_t size_of(AllocationId allocation) const;
 
@@ -82,9 +80,8 @@ class Commands {
   cl_int set_buffer(cl_kernel kernel, cl_uint index, const Use& use, std::size_t part,
                     AllocationId allocation) const;
 
-  cl_context context_;
+  DeviceMemory& memory_;
   clSetKernelArgAccessVCL_fn set_access_ = nullptr;
-  std::unordered_map<AllocationId, cl::Memory> memory_;
 };
 
 }  // namespace MGL::detail

@@ -21,11 +21,6 @@ std::string describe_command(const Operation* operation) {
                              : "clearing a buffer";
 }
 
-cl_int status_of(const cl::Event& event) {
-  return event ? cl::query<cl_int>(clGetEventInfo, event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS)
-               : CL_COMPLETE;
-}
-
 double seconds_between(cl_ulong from, cl_ulong to) {
   return to > from ? std::chrono::duration<double>(std::chrono::nanoseconds(to - from)).count() : 0;
 }
@@ -120,8 +115,9 @@ bool Lanes::advance_loop(Pending& pending) {
   if (pending.waiters.front()->failure) return false;  // its exit may never be taken
   LaneState& lane = lanes_[pending.id.lane];
   const DeviceIndex device = device_of(pending.id.lane);
-  const Target target{lane.queue.get(), device};
+  Target target{nullptr, device};
   try {
+    target.queue = queue_of(pending.id.lane);
     pending.event = pending.loop->advance(target);
   } catch (const Error& error) {
     pending.error = std::make_unique<Error>(on_device(error, roster_.devices()[device]));
@@ -129,12 +125,13 @@ bool Lanes::advance_loop(Pending& pending) {
     pending.event = Commands::marker(target);
   }
   lane.watched = 0;
-  clFlush(lane.queue.get());
+  clFlush(target.queue);
   return true;
 }
 
 bool Lanes::retire_front(LaneState& lane) {
-  const cl_int status = status_of(lane.pending.front().event);
+  const cl::Event& event = lane.pending.front().event;
+  const cl_int status = event ? cl::status_of(event.get()) : CL_COMPLETE;
   if (status > CL_COMPLETE) return false;
   if (status == CL_COMPLETE && advance_loop(lane.pending.front())) return false;
 
@@ -185,6 +182,7 @@ void Lanes::note_failure(Pending& done, cl_int status) {
                                   cl::error_name(status)));
     done.error = std::make_unique<Error>(on_device(error, roster_.devices()[device]));
     done.interrupted = blame(*done.error, owner);
+    replace_queue(done.id.lane);
     if (!done.interrupted && done.to_undo) run(planner_.undo(*done.to_undo));
   }
   for (Job* job : done.waiters) {

@@ -26,7 +26,8 @@ Lanes::Lanes(BackendHub& hub, Listener& listener, Roster& roster, Planner& plann
       links_(links),
       check_(options.check),
       epoch_(epoch),
-      commands_(roster.context(), roster.platform()),
+      memory_(roster, [this] { finish(); }),
+      commands_(memory_, roster.platform()),
       sequences_(check_ ? std::nullopt : Sequences::of(roster.platform(), roster.context())),
       lanes_(roster.devices().size() * lanes_per_device) {
   // A sequence is timed as a whole, and a profile is to have each kernel.
@@ -51,6 +52,22 @@ cl_command_queue Lanes::queue_of(Lane lane) {
   return queue.get();
 }
 
+void Lanes::finish() {
+  flush();
+  for (const LaneState& lane : lanes_) {
+    if (lane.queue) clFinish(lane.queue.get());
+  }
+}
+
+// On some drivers a queue that has had an error fails for good. VCL's nodes replace their own.
+void Lanes::replace_queue(Lane lane) {
+  cl::Queue& queue = lanes_[lane].queue;
+  if (!queue || roster_.platform().has_nodes()) return;
+  flush();
+  clFinish(queue.get());
+  queue = nullptr;
+}
+
 void Lanes::run(const Plan& plan, Job& job) {
   if (!plan.fault.empty()) job.fail(Error(ERROR_DEVICE, plan.fault));
   for (std::span rest = plan.operations; !rest.empty();) {
@@ -63,7 +80,7 @@ void Lanes::run(const Plan& plan, Job& job) {
       allocate(operation, job);
     } else if (const auto* free = std::get_if<Free>(&operation.action)) {
       wait_for(operation.after);
-      commands_.free(*free);
+      memory_.free(free->allocation);
     } else {
       restore(operation, job);
     }
@@ -85,7 +102,7 @@ void Lanes::run(const Plan& plan, Job& job) {
 void Lanes::run(const Plan& plan) {
   for (const Operation& operation : plan.operations) {
     wait_for(operation.after);
-    commands_.free(std::get<Free>(operation.action));
+    memory_.free(std::get<Free>(operation.action).allocation);
   }
 }
 
@@ -105,7 +122,7 @@ bool Lanes::blame(const Error& error, Job& job) {
 void Lanes::allocate(const Operation& operation, Job& job) {
   const auto& wanted = std::get<Allocate>(operation.action);
   try {
-    commands_.allocate(wanted);
+    memory_.allocate(wanted);
   } catch (const Error& error) {
     if (blame(on_device(error, roster_.devices()[wanted.device]), job)) {
       casualties_.push_back({.device = wanted.device, .spoiled = {wanted.allocation}});

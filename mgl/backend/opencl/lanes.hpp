@@ -129,6 +129,8 @@ class Lanes {
   bool blame(const Error& error, Job& job);
   void await(Pending& pending, Job& job);
   void wait_for(const OperationList& operations);
+  void finish();
+  void replace_queue(Lane lane);
   [[nodiscard]] cl_command_queue queue_of(Lane lane);
   [[nodiscard]] Pending* find(OperationId operation);
   void add_events(const OperationList& operations, Events& events);
@@ -145,6 +147,7 @@ class Lanes {
   Links& links_;
   const bool check_;
   const Clock::time_point epoch_;
+  DeviceMemory memory_;
   Commands commands_;
   std::optional<Sequences> sequences_;
   std::deque<LaneState> lanes_;

@@ -47,6 +47,8 @@ Platform Platform::choose(const Options& options) {
   std::string passed_over;
   for (cl_platform_id id : list_of<cl_platform_id>(clGetPlatformIDs)) {
     Platform platform{id, cl::query<std::string>(clGetPlatformInfo, id, CL_PLATFORM_NAME)};
+    // VCL's name goes on with those of its nodes' platforms.
+    if (platform.has_nodes() && platform.name.starts_with("VCL (")) platform.name = "VCL";
     if (!boost::icontains(platform.name, options.platform)) {
       passed_over +=
           fmt::format("; platform '{}' does not match '{}'", platform.name, options.platform);

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <unordered_map>
+#include <vector>
+
+#include "mgl/backend/opencl/cl.hpp"
+#include "mgl/backend/opencl/roster.hpp"
+#include "mgl/plan/operation.hpp"
+
+namespace MGL::detail {
+
+/// The OpenCL buffers of the planner's allocations.
+///
+/// The planner keeps within a device's size, but other programs may hold part of it. So when a
+/// driver refuses memory, the least recently used buffers are paged out to the host, and come back
+/// when a command names them. VCL's nodes do that by themselves. Not thread-safe.
+class DeviceMemory {
+ public:
+  /// `finish` must block until no command is using any buffer.
+  DeviceMemory(const Roster& roster, std::function<void()> finish);
+
+  /// These two throw Error if there is no room, though all else is paged out.
+  void allocate(const Allocate& allocate);
+  cl_mem get(AllocationId allocation);
+  void free(AllocationId allocation) { blocks_.erase(allocation); }
+
+  /// What `get` returns from now on stays on its device until the next call of this.
+  void begin_command() { ++command_; }
+
+ private:
+  struct Block {
+    DeviceIndex device;
+    std::size_t size;
+    std::uint64_t last_command = 0;
+    cl::Memory buffer;  // null while it is paged out
+    std::vector<std::byte> paged_out;
+  };
+
+  void place(Block& block);
+  cl_int try_to_place(Block& block);
+  bool page_out_oldest(DeviceIndex device);
+  cl_int copy_now(DeviceIndex device, auto enqueue, cl_mem buffer, auto& bytes);
+
+  const Roster& roster_;
+  const bool on_nodes_;
+  const std::function<void()> finish_;
+  std::unordered_map<AllocationId, Block> blocks_;
+  std::map<DeviceIndex, cl::Queue> queues_;
+  std::uint64_t command_ = 0;
+};
+
+}  // namespace MGL::detail

@@ -2,21 +2,27 @@ find_package(OpenCL REQUIRED)
 find_package(CLI11 REQUIRED)
 
 set(driver_sources
-  driver/build.cpp driver/build_cache.cpp driver/device.cpp driver/executable.cpp
-  driver/job_gpus.cpp driver/kernel_facts.cpp driver/pocl_cache.cpp driver/sequence_run.cpp
-  driver/staging.cpp driver/storage.cpp)
+  driver/build.cpp driver/build_cache.cpp driver/device.cpp driver/device_facts.cpp
+  driver/discovery.cpp driver/executable.cpp driver/job_gpus.cpp driver/kernel_facts.cpp
+  driver/pager.cpp driver/pocl_cache.cpp driver/sequence_run.cpp driver/staging.cpp
+  driver/storage.cpp driver/storage_commands.cpp driver/transfer_queue.cpp)
 set(worker_sources
   worker/actions.cpp worker/crew.cpp worker/graph.cpp worker/peers.cpp worker/questions.cpp
   worker/reporter.cpp worker/session.cpp worker/sharing.cpp worker/turn.cpp)
 set(listener_sources
   listener/confinement.cpp listener/landlock.cpp listener/launched.cpp
-  listener/listener.cpp listener/worker_process.cpp)
+  listener/listener.cpp listener/worker_pool.cpp listener/worker_process.cpp)
 set(node_sources
-  node/arbiter.cpp node/condition.cpp node/metrics.cpp node/sensors.cpp node/steward.cpp
-  node/tenant.cpp)
+  node/arbiter.cpp node/condition.cpp node/inventory.cpp node/metrics.cpp
+  node/running_kernels.cpp node/sensors.cpp node/steward.cpp node/tenant.cpp)
 
 add_executable(vcld main.cpp ${driver_sources} ${worker_sources} ${listener_sources} ${node_sources})
 target_link_libraries(vcld PRIVATE vcl-wire OpenCL::OpenCL CLI11::CLI11)
+# A process loads one libstdc++, and a driver may bring a newer one than the system's.
+if(NOT VCL_SANITIZER)
+  target_link_options(vcld PRIVATE -static-libstdc++ -static-libgcc)
+  set_target_properties(vcld PROPERTIES VCL_STATIC_RUNTIME ON)
+endif()
 target_compile_definitions(vcld PRIVATE CL_USE_DEPRECATED_OPENCL_1_2_APIS)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS VCL_VERSION="${PROJECT_VERSION}"
                                                 COMPILE_OPTIONS -O0)

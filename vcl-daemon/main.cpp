@@ -81,6 +81,8 @@ int serve(int argc, const char* const* argv) {
       ->type_name("FILE");
   app.add_option("--user", options.account, "The account that workers run under; needs root")
       ->type_name("ACCOUNT");
+  app.add_flag("--trust-users", options.trust_users,
+               "Serve users' keys even on a kernel with no Landlock, which cannot keep them apart");
   app.add_option("--peer-address", peer_address,
                  "Where other nodes are to dial this one, if not where the client does")
       ->type_name("HOST[:PORT]");
@@ -139,11 +141,13 @@ int serve_one_run() {
   return serve(static_cast<int>(argv.size()), argv.data());
 }
 
-/// The arguments are those that WorkerProcess describes.
-[[noreturn]] void work(int argc, char** argv) {
+[[noreturn]] void work(const vcl::daemon::WorkerSetup& setup) {
   vcl::adopt_settings_quietly();  // the listener's files may soon be out of reach
-  const auto folder = vcl::daemon::confine({argv[3], {argv + 4, argv + argc}}, argv[2]);
-  vcl::daemon::run_worker(folder.c_str());
+  if (setup.is_primer) {
+    vcl::daemon::change_account(setup.confinement.account);
+    vcl::daemon::run_primer();
+  }
+  vcl::daemon::run_worker(vcl::daemon::confine(setup.confinement, setup.folder), setup.described);
 }
 
 }  // namespace
@@ -151,7 +155,8 @@ int serve_one_run() {
 int main(int argc, char** argv) {
   vcl::log::set_program("vcld");
   try {
-    if (argc >= 4 && argv[1] == vcl::daemon::WorkerProcess::flag) work(argc, argv);
+    if (const auto setup = vcl::daemon::WorkerSetup::from_arguments({argv, argv + argc}))
+      work(*setup);
     return argc == 2 && argv[1] == vcl::launched_flag ? serve_one_run() : serve(argc, argv);
   } catch (const std::exception& error) {
     vcl::log::error("{}", error.what());

@@ -9,8 +9,9 @@ set(link_sources link/link.cpp link/node.cpp link/runtime.cpp link/step.cpp)
 set(command_sources
   core/command.cpp core/issuer.cpp core/mover.cpp core/planner.cpp core/queue.cpp core/recording.cpp
   core/store.cpp)
+set(coherence_sources core/shared_memory.cpp core/spares.cpp core/suspects.cpp)
 set(object_sources
-  core/binary.cpp core/context.cpp core/device.cpp core/forwarding.cpp core/kernel.cpp
+  core/binary.cpp core/cluster.cpp core/context.cpp core/device.cpp core/forwarding.cpp core/kernel.cpp
   core/lease.cpp core/memory.cpp core/object.cpp core/platform.cpp core/program.cpp)
 set(setup_api_sources
   api/context.cpp api/device.cpp api/dispatch.cpp api/kernel.cpp api/nodes.cpp
@@ -23,7 +24,7 @@ set(trace_sources api/tracing.cpp trace/summary.cpp trace/timeline.cpp trace/tra
 
 add_library(vcl-icd SHARED
   ${link_sources} ${command_sources} ${object_sources} ${setup_api_sources} ${command_api_sources}
-  ${trace_sources})
+  ${coherence_sources} ${trace_sources})
 target_link_libraries(vcl-icd PRIVATE vcl-plan vcl-source vcl-extension nlohmann_json::nlohmann_json)
 target_compile_definitions(vcl-icd PRIVATE CL_ENABLE_BETA_EXTENSIONS VCL_VERSION="${PROJECT_VERSION}")
 
@@ -32,7 +33,7 @@ target_compile_definitions(vcl-icd PRIVATE CL_ENABLE_BETA_EXTENSIONS VCL_VERSION
 target_link_options(vcl-icd PRIVATE
   LINKER:-Bsymbolic LINKER:-z,nodelete LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(vcl-icd PROPERTIES OUTPUT_NAME vcl SOVERSION 1 UNITY_BUILD_MODE GROUP)
-foreach(group link command object setup_api command_api trace)
+foreach(group link command coherence object setup_api command_api trace)
   set_source_files_properties(${${group}_sources} PROPERTIES UNITY_GROUP ${group})
 endforeach()
 

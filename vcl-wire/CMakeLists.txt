@@ -1,6 +1,7 @@
 add_subdirectory(config)
 
-find_package(Boost 1.81 REQUIRED COMPONENTS serialization)
+find_package(Boost 1.81 REQUIRED COMPONENTS serialization GLOBAL)
+find_library(VCL_STATIC_SERIALIZATION libboost_serialization.a HINTS ${Boost_LIBRARY_DIRS} REQUIRED)
 find_package(OpenSSL 3.0 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET GLOBAL liblz4)
@@ -11,13 +12,16 @@ set(flow_sources
   flow/pacer.cpp flow/packer.cpp flow/region.cpp)
 add_library(vcl-wire STATIC
   auth/dial.cpp auth/gate.cpp auth/handshake.cpp auth/local_socket.cpp auth/roll_call.cpp
-  ${flow_sources}
+  ${flow_sources} flow/digests.cpp
   io/descriptor.cpp io/page_server.cpp io/poller.cpp io/shm.cpp io/tls.cpp io/transport.cpp
-  protocol/box.cpp protocol/codec.cpp protocol/quota.cpp protocol/sequence.cpp protocol/status.cpp)
+  protocol/box.cpp protocol/codec.cpp protocol/quota.cpp protocol/sequence.cpp protocol/status.cpp
+  protocol/type_sizes.cpp)
 target_include_directories(vcl-wire SYSTEM PUBLIC ${VCL_OPENCL_HEADERS})
 target_link_libraries(vcl-wire
   PUBLIC vcl-config Threads::Threads
-  PRIVATE Boost::serialization OpenSSL::SSL PkgConfig::LZ4)
+  PRIVATE Boost::headers OpenSSL::SSL PkgConfig::LZ4
+  # The static library is for vcld, which must load no C++ runtime. It cannot go into a shared one.
+  INTERFACE $<IF:$<BOOL:$<TARGET_PROPERTY:VCL_STATIC_RUNTIME>>,${VCL_STATIC_SERIALIZATION},Boost::serialization>)
 
 # Each heavy library is compiled once, apart from the rest.
 set_target_properties(vcl-wire PROPERTIES UNITY_BUILD_MODE GROUP)
@@ -25,7 +29,7 @@ set_source_files_properties(auth/dial.cpp auth/gate.cpp PROPERTIES UNITY_GROUP a
 set_source_files_properties(${flow_sources} protocol/sequence.cpp PROPERTIES UNITY_GROUP flow)
 set_source_files_properties(auth/handshake.cpp io/descriptor.cpp io/poller.cpp io/shm.cpp io/tls.cpp
                             io/transport.cpp protocol/box.cpp protocol/status.cpp
-                            auth/local_socket.cpp protocol/quota.cpp
+                            auth/local_socket.cpp protocol/quota.cpp protocol/type_sizes.cpp
                             PROPERTIES UNITY_GROUP base)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   target_compile_options(vcl-wire PRIVATE -Wno-tsan) # Asio's fences, on one thread only here

@@ -38,7 +38,7 @@ TEST_P(OptionalFeatures, AreInNeitherListOfExtensions) {
   EXPECT_THAT(names, testing::Not(testing::ContainsRegex("command_buffer_|_gl_|_egl_")));
   EXPECT_EQ(clGetExtensionFunctionAddressForPlatform(platform(), "clUpdateMutableCommandsKHR"),
             nullptr);
-  if (GetParam() == "oclgrind") return;
+  if (GetParam() == "oclgrind" || GetParam() == "amd") return;  // neither is of OpenCL 3.0
   for (const auto& extension :
        info_list<cl_name_version>(clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS_WITH_VERSION)) {
     EXPECT_THAT(names, HasSubstr(extension.name + std::string(" ")));

@@ -155,7 +155,7 @@ TEST_P(Properties, AreGivenBackAsTheyWereGiven) {
   const std::vector<cl_context_properties> ours{
       CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform()), 0};
   const Context typed =
-      own(clCreateContextFromType(ours.data(), CL_DEVICE_TYPE_CPU, nullptr, nullptr, Checked()));
+      own(clCreateContextFromType(ours.data(), CL_DEVICE_TYPE_ALL, nullptr, nullptr, Checked()));
   EXPECT_EQ(info_list<cl_context_properties>(clGetContextInfo, typed, CL_CONTEXT_PROPERTIES), ours);
 }
 

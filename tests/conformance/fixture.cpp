@@ -17,6 +17,14 @@ Platform::Platform() {
   NodeSpec node{
       .drivers = {GetParam() == "pocl" ? pocl() : oclgrind()},
       .environment = {{"POCL_DEVICES", "pthread pthread"}, {"POCL_MAX_PTHREAD_COUNT", "4"}}};
+  if (is_gpu()) {
+    node =
+        gpu_node({{"PACED_NS_PER_ITEM", "0,0"},
+                  {"PACED_GPU", GetParam()},
+                  {"PACED_QUIRKS", GetParam() == "amd" ? "all" : "all -version_2 -silent_failures"},
+                  {"POCL_MAX_PTHREAD_COUNT", "4"},
+                  {"PACED_CONTROL", control.path()}});
+  }
   if (native()) {
     export_environment(merged(driver_environment(node.drivers, files), node.environment));
     return;
@@ -25,7 +33,9 @@ Platform::Platform() {
   export_environment(cluster.emplace(ClusterSpec{.nodes = {node}}).client_environment());
 }
 
-bool Platform::native() { return native_switch() == "1" || native_switch() == "all"; }
+bool Platform::native() {
+  return !is_gpu() && (native_switch() == "1" || native_switch() == "all");
+}
 
 bool Platform::avoids_faults_of(std::string_view driver) const {
   return native_switch() == "1" && GetParam() == driver;

@@ -1,6 +1,6 @@
-// These tests know only the OpenCL API. Each runs through a VCL node, once on PoCL and once on
-// Oclgrind. With VCL_TEST_NATIVE=1 they run on those drivers directly, which checks the tests.
-// VCL_TEST_NATIVE=all also runs what a driver is known to fail.
+// These tests know only the OpenCL API. Each runs through a VCL node, on PoCL, on Oclgrind and on
+// two paced GPUs. With VCL_TEST_NATIVE=1 they run on the first two directly, which checks the
+// tests. VCL_TEST_NATIVE=all also runs what a driver is known to fail.
 #pragma once
 
 #include <gmock/gmock.h>
@@ -10,13 +10,13 @@
 #include "tests/support/cluster.hpp"
 #include "tests/support/opencl.hpp"
 
-#define ON_EACH_DRIVER(Suite)                                            \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("pocl", "oclgrind"), \
+#define ON_EACH_DRIVER(Suite)                                                             \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("pocl", "oclgrind", "nvidia", "amd"), \
                            [](const auto& test) { return test.param; })
 
 /// For what a driver gets wrong or lacks, so that VCL cannot offer it either.
 #define SKIP_ON(driver, reason) \
-  if (GetParam() == (driver)) GTEST_SKIP() << (driver) << ": " << (reason)
+  if (runs_on(driver)) GTEST_SKIP() << (driver) << ": " << (reason)
 
 /// For what a driver gets wrong or lacks, and VCL does by itself.
 #define SKIP_NATIVE(driver, reason) \
@@ -35,9 +35,15 @@ class Platform : public testing::TestWithParam<std::string> {
  protected:
   Platform();
   static bool native();
+  static bool is_gpu() { return GetParam() == "nvidia" || GetParam() == "amd"; }
+  /// The paced GPUs run on PoCL.
+  static bool runs_on(std::string_view driver) {
+    return GetParam() == driver || (is_gpu() && driver == "pocl");
+  }
   bool avoids_faults_of(std::string_view driver) const;
 
-  Scratch files;  ///< the node cannot see them
+  Scratch files;    ///< the node cannot see them
+  Scratch control;  ///< the paced GPU's
   std::optional<Cluster> cluster;
 };
 

@@ -1,8 +1,11 @@
 // The container of a program binary.
 #include "vcl-icd/core/binary.hpp"
 
+#include <array>
+
 #include "tests/fuzz/fuzz.hpp"
 #include "vcl-wire/io/descriptor.hpp"
+#include "vcl-wire/protocol/codec.hpp"
 #include "vcl-wire/protocol/status.hpp"
 
 namespace vcl::fuzz {
@@ -21,10 +24,15 @@ std::string with_right_checksum(std::string container) {
   return container.replace(24, 8, bytes_of(native)).replace(32, 8, bytes_of(hash));
 }
 
+std::string wrap(const icd::Binary& binary) {
+  const std::string facts = encode(binary.kernels);
+  const std::array<std::uint64_t, 4> header{1, facts.size()};
+  return with_right_checksum("VCLBIN\r\n" + std::string(bytes_of(header)) + facts + binary.native);
+}
+
 void unwrap(std::string_view input) try {
   const icd::Binary binary = icd::unwrap_binary(input);
-  expect(input.starts_with("VCLBIN\r\n") ? input.starts_with(icd::wrap_binary(binary))
-                                         : binary.native == input,
+  expect(input.starts_with("VCLBIN\r\n") ? input.starts_with(wrap(binary)) : binary.native == input,
          "a binary is read exactly");
 } catch (const ClError& error) {
   expect(error.status() == CL_INVALID_BINARY, "a bad container is an invalid binary");
@@ -34,9 +42,9 @@ void unwrap(std::string_view input) try {
 
 std::vector<std::string> seeds() {
   const KernelFacts kernel{"add", "", {{ParameterKind::buffer, 8, 1, 2, 3, "int*", "p"}, {}}, 256};
-  const std::string container = icd::wrap_binary({"the driver's own", {kernel, {}}});
-  expect(with_right_checksum(container) == container, "this fuzzer knows the layout");
-  return {container, icd::wrap_binary({}), "\x7f" + std::string("ELF")};
+  const std::string container = wrap({"the driver's own", {kernel, {}}});
+  expect(icd::unwrap_binary(container).kernels.size() == 2, "this fuzzer knows the layout");
+  return {container, wrap({}), "\x7f" + std::string("ELF")};
 }
 
 void test(std::string_view input) {

@@ -50,8 +50,9 @@ void read_verdict(std::string_view input) {
   const auto sent = take<Verdict>(input);
   transcript.check(sent);
   const std::string_view body = input.substr(0, sent.size);
-  transcript.check(sent, body);
-  expect(body == encode(sample_welcome()) && bytes_of(sent) == bytes_of(transcript.verdict(body)),
+  const std::string plain = transcript.unseal(body);
+  expect(plain == encode(sample_welcome()) &&
+             std::string(bytes_of(sent)).append(body) == transcript.reply(plain),
          "only the listener's own verdict passes");
 }
 
@@ -86,7 +87,7 @@ std::vector<std::string> seeds() {
   };
   const std::string body = encode(sample_welcome());
   return {seed(proof, bytes_of(unsigned_proof)),
-          seed(verdict, std::string(bytes_of(transcript.verdict(body))) + body),
+          seed(verdict, transcript.reply(body)),
           seed(welcome, body),
           seed(admission, encode(Admission{{}, key, key, "alice"})),
           seed(handover, handover_bytes({key, 7433, 30, true, {{"NAME", "value"}}})),

@@ -54,7 +54,7 @@ TEST_F(BadNode, ThatIsNoVcldIsNamed) { expect_after_greeting("SSH-2.0-OpenSSH\r\
 TEST_F(BadNode, OfAnotherProtocolVersionIsNamed) {
   Challenge challenge = Challenge::fresh();
   challenge.preamble.version = {0, 99};
-  expect_after_greeting(bytes_of(challenge), "protocol version 99, and this end version 1");
+  expect_after_greeting(bytes_of(challenge), "protocol version 99, and this end version 2");
 }
 
 TEST_F(BadNode, WithAnotherKeyIsNamed) {

@@ -33,7 +33,6 @@ TEST(Binaries, OfVersion1Open) {
   EXPECT_EQ(kernel.parameters[0].kind, ParameterKind::value);
   EXPECT_EQ(kernel.parameters[0].size, 4U);
   EXPECT_EQ(kernel.parameters[0].name, "n");
-  EXPECT_EQ(wrap_binary(binary), binary_of_version_1());
 }
 
 TEST(Binaries, ThatAreCutOrChangedAnywhereAreRefused) {

@@ -2,11 +2,13 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <fstream>
 #include <functional>
 #include <iostream>
 #include <map>
 
 #include "tests/icd/bench.hpp"
+#include "tests/support/scratch.hpp"
 
 namespace vcl::test {
 namespace {
@@ -118,7 +120,45 @@ void chatter() {
   }
 }
 
+/// Keeps its binary in the file $BINARY_CACHE, as programs with a cache of their own do.
+void run_cached() {
+  cl_device_id device = devices().front();
+  const Context context = make_context({device});
+  const std::string file = std::getenv("BINARY_CACHE");
+  std::string binary = read_file(file);
+  Program program;
+  std::cout << (binary.empty() ? "built " : "loaded ");
+  if (binary.empty()) {
+    program = build_program(context, "kernel void k(global int* p) { *p = 7; }");
+    binary.resize(info<std::size_t>(clGetProgramInfo, program.get(), CL_PROGRAM_BINARY_SIZES));
+    char* into = binary.data();
+    ok(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof into, static_cast<void*>(&into),
+                        nullptr));
+    std::ofstream(file, std::ios::binary) << binary;
+  } else {
+    const std::size_t size = binary.size();
+    const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+    program =
+        own(clCreateProgramWithBinary(context, 1, &device, &size, &bytes, nullptr, Checked()));
+    ok(clBuildProgram(program, 0, nullptr, "", nullptr, nullptr));
+  }
+  const Queue queue = make_queue(context, device);
+  const Memory word = make_buffer(context, sizeof(int));
+  const Kernel kernel = make_kernel(program, "k");
+  set_args(kernel, word);
+  launch(queue, kernel, {1});
+  std::cout << read<int>(queue, word).front() << '\n';
+}
+
+void print_default() {
+  cl_device_id device = nullptr;
+  ok(clGetDeviceIDs(platform(), CL_DEVICE_TYPE_DEFAULT, 1, &device, nullptr));
+  print_nodes({device});
+}
+
 const std::map<std::string, std::function<void()>> jobs{
+    {"cached", run_cached},
+    {"default", print_default},
     {"chatter", chatter},
     {"count", count},
     {"crash", crash},

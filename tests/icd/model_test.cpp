@@ -27,9 +27,10 @@ class Model {
   }
 
   void step() {
-    constexpr std::array commands{
-        &Model::mix, &Model::mix,       &Model::fill, &Model::copy, &Model::put,
-        &Model::get, &Model::copy_rect, &Model::map,  &Model::move, &Model::transfer_rect};
+    constexpr std::array commands{&Model::mix,           &Model::mix,        &Model::fill,
+                                  &Model::copy,          &Model::put,        &Model::get,
+                                  &Model::copy_rect,     &Model::map,        &Model::move,
+                                  &Model::transfer_rect, &Model::copy_within};
     queue_ = queues_[below(queues_.size())];
     wait_list_.clear();
     uses_.clear();
@@ -214,6 +215,34 @@ class Model {
     }
   }
 
+  /// Between rectangles of one buffer that may interleave, or of two sub-buffers of it.
+  void copy_within() {
+    Array& array = two_arrays().first;
+    const std::array<std::size_t, 3> sizes{1 + below(4), 1 + below(20), 1 + below(2)};
+    const Rectangle source = rectangle(sizes);
+    Rectangle target = rectangle(sizes);
+    const bool apart = below(2) == 0;
+    std::size_t shift = size_ / 2;
+    if (!apart) {
+      target = source;
+      const std::array<std::size_t, 3> by{below(6), below(2 * sizes[1]), below(2)};
+      for (std::size_t axis = 0; axis < 3; ++axis) target.origin[axis] += by[axis];
+      shift = by[0] + by[1] * source.row_pitch + by[2] * source.slice_pitch;
+    }
+    for (std::size_t& offset : target.offsets) offset += shift;
+    if (std::ranges::find_first_of(source.offsets, target.offsets) != source.offsets.end()) return;
+
+    const Memory lower = make_sub_buffer(array.buffer, 0, size_ / 2);
+    const Memory upper = make_sub_buffer(array.buffer, size_ / 2, size_ / 2);
+    use(array, 0, target.offsets.back() + 1, true);
+    if (enqueue(clEnqueueCopyBufferRect, (apart ? lower : array.buffer).get(),
+                (apart ? upper : array.buffer).get(), source.origin.data(), target.origin.data(),
+                sizes.data(), source.row_pitch, source.slice_pitch, target.row_pitch,
+                target.slice_pitch)) {
+      copy_bytes(array.bytes, source, array.bytes, target);
+    }
+  }
+
   void transfer_rect() {
     Array& array = two_arrays().first;
     const auto sizes = region();
@@ -308,6 +337,18 @@ TEST(RandomCommands, MatchAPlainModelOnThreeNodesWithTwoVendors) {
 TEST(RandomCommands, MatchItWhenDevicesHoldOnlyHalfOfTheBuffers) {
   Rig rig(two_vendors, {{"VCL_DEVICE_MEMORY_LIMIT", "16K"}, {"VCL_TRANSPORT", "tcp"}});
   run_model(rig, 8192, 400);
+}
+
+TEST(RandomCommands, MatchItOnGpusWithEveryQuirk) {
+  Rig rig({.nodes = {gpu_node({{"PACED_NS_PER_ITEM", "0,1000"}}), gpu_node(), {}}});
+  run_model(rig, 8192, 400);
+}
+
+TEST(RandomCommands, MatchItWithLongStreamsOnGpusThatHaveRoomForHalfOfTheBuffers) {
+  const NodeSpec crowded = gpu_node({{"PACED_MEMORY", std::to_string(1024 * mebibyte)},
+                                     {"PACED_MEMORY_TAKEN", std::to_string(1009 * mebibyte)}});
+  Rig rig({.nodes = {crowded, crowded}}, {{"VCL_TRANSPORT", "tls"}});
+  run_model(rig, 3 * mebibyte, 60);
 }
 
 TEST(RandomCommands, MatchItWithLongStreamsOverSharedMemory) {

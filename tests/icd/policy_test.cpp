@@ -30,11 +30,11 @@ TEST(Policy, AContextFromATypeTakesTheLeastBusyNodeOrTheCluster) {
   EXPECT_TRUE(eventually([&] { return run(client(cluster, "from-type")).out == "11\n"; }));
 }
 
-TEST(Policy, EightCopiesThatTakeTheFirstDeviceSpreadOverEightNodes) {
+TEST(Policy, EightCopiesThatTakeTheFirstDeviceSpreadOverEightNodesIfAskedTo) {
   const Cluster cluster(8);
   std::list<Process> copies;
   for (int i = 0; i < 8; ++i) {
-    copies.emplace_back(client(cluster, "stay", {{"VCL_DEVICE_ORDER", std::nullopt}}));
+    copies.emplace_back(client(cluster, "stay", {{"VCL_DEVICE_ORDER", "spread"}}));
   }
   std::set<std::string> taken;
   for (Process& copy : copies) {

@@ -2,7 +2,7 @@ find_package(OpenCL REQUIRED)
 
 vcl_add_test(mgl-tests
   SOURCES support.cpp random_graph.cpp cluster_test.cpp debugging_test.cpp examples_test.cpp
-          host_task_test.cpp kernel_task_test.cpp paper_test.cpp plan_race_test.cpp
+          gpu_test.cpp host_task_test.cpp kernel_task_test.cpp paper_test.cpp plan_race_test.cpp
           planner_test.cpp scatter_test.cpp
   LIBRARIES MGL::mgl mgl-plan paced-device vcl-test-support)
 set_target_properties(mgl-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 0)

@@ -94,7 +94,7 @@ TEST(Doctor, NamesAnotherProtocolVersionAndAnotherProgram) {
     send_all(connection, greeting);
     return program.wait();
   };
-  expect_failure(greeted_with(bytes_of(newer)), "protocol version 99, and this end version 1",
+  expect_failure(greeted_with(bytes_of(newer)), "protocol version 99, and this end version 2",
                  "install the same version");
   expect_failure(greeted_with("SSH-2.0-OpenSSH\r\n"), "not a vcld", "another program");
 }

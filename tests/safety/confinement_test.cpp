@@ -66,6 +66,8 @@ TEST(Workers, OfOneUserCannotReadTheKeysOfOthers) {
   const Scratch elsewhere;
   const std::string harmless = elsewhere.write("harmless", "vcl-key of no worth\n");
   Cluster cluster(1);
+  // The workers of root's daemon have another account.
+  std::filesystem::permissions(elsewhere.path(), std::filesystem::perms::all);
   const std::string bob = add_key(cluster, "bob");
   RawSession alice(cluster.node(0), add_key(cluster, "alice"));
   const auto log_of_including = [&](const std::string& path) {

@@ -56,7 +56,7 @@ TEST(Intruders, AServerWithoutTheKeyIsToldNothing) {
   send_all(caller, bytes_of(challenge));
   Proof proof{};
   receive(caller, sizeof proof).copy(reinterpret_cast<char*>(&proof), sizeof proof);
-  send_all(caller, bytes_of(Transcript(random_key(), challenge, proof).verdict("")));
+  send_all(caller, Transcript(random_key(), challenge, proof).reply("").substr(0, sizeof(Verdict)));
   EXPECT_EQ(receive(caller, 1), "");
   EXPECT_THAT(program.wait().err, HasSubstr("it could not prove that it has ours"));
 }

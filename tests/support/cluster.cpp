@@ -50,6 +50,15 @@ Environment driver_environment(const std::vector<std::string>& drivers, const Sc
   return environment;
 }
 
+NodeSpec gpu_node(const Environment& changes) {
+  const Environment usual{{"PACED_NS_PER_ITEM", "0"},
+                          {"PACED_GPU", "nvidia"},
+                          {"PACED_QUIRKS", "all"},
+                          {"PACED_COPY_NS_PER_CALL", "10000"},
+                          {"PACED_COPY_NS_PER_BYTE", "0.1"}};
+  return {.drivers = {paced_driver()}, .environment = merged(usual, changes)};
+}
+
 Node::Node(const NodeSpec& spec, const ClusterSpec& cluster, const std::string& key_file)
     : command_{.argv = {build_path("bin/vcld"), "--key-file", key_file, "--ready-fd", "3"},
                .environment = merged(driver_environment(spec.drivers, folder_), spec.environment),
@@ -99,6 +108,8 @@ void Node::kill() {
   killed_ = true;
   daemon_->signal(SIGKILL);
   daemon_->wait();
+  // One that was frozen just as it was forked has not yet asked to die with its parent.
+  for (const pid_t orphan : orphans) ::kill(orphan, SIGCONT);
   if (!eventually([&] { return std::ranges::none_of(orphans, is_alive); })) {
     throw std::runtime_error("a worker outlived its daemon");
   }

@@ -32,6 +32,10 @@ struct NodeSpec {
   std::vector<std::string> launcher;   ///< a command that executes vcld, such as nsenter
 };
 
+/// A node whose one device behaves as a discrete GPU, with every quirk. `changes` are to its
+/// variables, which paced/README.md lists.
+NodeSpec gpu_node(const Environment& changes = {});
+
 struct ClusterSpec {
   std::vector<NodeSpec> nodes;
   /// If either is given, every node gets both links, so that they are counted apart, and the

@@ -11,5 +11,7 @@ std::string build_path(const std::string& relative);
 /// The drivers' libraries, as an .icd file names them.
 std::string pocl();
 std::string oclgrind();
+/// See paced/README.md. A test that uses it links `paced-device`.
+std::string paced_driver();
 
 }  // namespace vcl::test

@@ -14,11 +14,19 @@ struct Handshake : testing::Test {
   Transcript caller{key, challenge, Claim{Role::open, TransportChoice::tls}};
 };
 
+Verdict verdict_in(const std::string& reply) {
+  Verdict verdict{};
+  reply.copy(reinterpret_cast<char*>(&verdict), sizeof verdict);
+  return verdict;
+}
+
 TEST_F(Handshake, BothEndsProveTheKeyAndAgreeOnNewOnes) {
   const Transcript listener(key, challenge, caller.proof());
   ASSERT_TRUE(listener.caller_is_proven());
-  EXPECT_NO_THROW(caller.check(listener.verdict("hello")));
-  EXPECT_NO_THROW(caller.check(listener.verdict("hello"), "hello"));
+  const std::string reply = listener.reply("hello");
+  EXPECT_NO_THROW(caller.check(verdict_in(reply)));
+  EXPECT_EQ(caller.unseal(reply.substr(sizeof(Verdict))), "hello");
+  EXPECT_EQ(reply.find("hello"), std::string::npos);
   EXPECT_EQ(caller.link_key(), listener.link_key());
   EXPECT_NE(caller.link_key(), caller.session_key());
 }
@@ -38,9 +46,15 @@ TEST_F(Handshake, EveryByteOfTheProofIsBound) {
 
 TEST_F(Handshake, AListenerWithoutTheKeyOrAChangedGreetingIsRefused) {
   const Transcript keyless(random_key(), challenge, caller.proof());
-  EXPECT_THROW(caller.check(keyless.verdict("hello")), HandshakeError);
+  EXPECT_THROW(caller.check(verdict_in(keyless.reply("hello"))), HandshakeError);
   const Transcript listener(key, challenge, caller.proof());
-  EXPECT_THROW(caller.check(listener.verdict("hello"), "jello"), HandshakeError);
+  const std::string sealed = listener.reply("hello").substr(sizeof(Verdict));
+  for (std::size_t i = 0; i < sealed.size(); ++i) {
+    std::string changed = sealed;
+    changed[i] ^= 1;
+    EXPECT_THROW(std::ignore = caller.unseal(changed), HandshakeError) << "byte " << i;
+    EXPECT_THROW(std::ignore = caller.unseal(sealed.substr(0, i)), HandshakeError) << i << " bytes";
+  }
 }
 
 /// Two TLS ends, with this test as the wire between them.

@@ -113,11 +113,16 @@ void check_node(Findings& findings, const NodeReport& node, const std::string& k
                            node.status.version, protocol_version,
                            static_cast<double>(node.round_trip.count()) / 1e6));
   check_condition(findings, node);
-  if (node.status.devices.empty()) {
+  for (const std::string& problem : node.status.driver_problems) {
+    findings.fail(subject, problem,
+                  "mend or remove that driver, and see that 'clinfo -l' lists its devices for the "
+                  "workers' account");
+  }
+  if (node.status.devices.empty() && node.status.driver_problems.empty()) {
     findings.fail(
         subject, "it has no OpenCL driver, or none that finds a device",
-        "install a driver there (the GPU maker's, or pocl-opencl-icd for its CPU), see that "
-        "'clinfo -l' lists it for the daemon's account, and restart vcld");
+        "install a driver there (the GPU maker's, or pocl-opencl-icd for its CPU), and see that "
+        "'clinfo -l' lists it for the daemon's account");
   }
 }
 
@@ -127,6 +132,7 @@ int run_doctor(const std::vector<std::string>& nodes, double patience_seconds) {
   const auto patience = duration_cast<Patience>(std::chrono::duration<double>(patience_seconds));
   const LoadedSettings loaded = load_settings(SettingSources::of_this_process());
   Settings values = loaded.values;
+  values.platforms = PlatformView::one;
   values.trace.clear();  // a trial would overwrite the trace of the user's last run
 
   Findings findings;

@@ -54,7 +54,8 @@ class LoadedPlatform {
     std::vector<cl_platform_id> platforms(count);
     if (count > 0) must(list(count, platforms.data(), nullptr), "clGetPlatformIDs");
     for (cl_platform_id candidate : platforms) {
-      if (id == nullptr && text_from(ask, candidate, CL_PLATFORM_NAME) == "VCL") id = candidate;
+      if (id == nullptr && text_from(ask, candidate, CL_PLATFORM_ICD_SUFFIX_KHR) == "VCL")
+        id = candidate;
     }
     if (id == nullptr) return;
     cl = *reinterpret_cast<const cl_icd_dispatch* const*>(id);

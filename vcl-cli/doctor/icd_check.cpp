@@ -9,6 +9,7 @@
 #include "vcl-cli/own_files.hpp"
 #include "vcl-wire/config/error.hpp"
 #include "vcl-wire/config/files.hpp"
+#include "vcl-wire/config/icd_files.hpp"
 #include "vcl-wire/config/text.hpp"
 
 namespace vcl::cli {
@@ -16,49 +17,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Registration {
-  std::string place;    ///< a file, or a variable
-  std::string library;  ///< as it is written there
-};
-
-bool names_vcl(const std::string& library) {
-  return fs::path(text::trim(library)).filename().string().starts_with("libvcl.");
-}
-
 std::string variable_in(const Variables& environment, const char* name) {
   const auto found = environment.find(name);
   return found != environment.end() ? found->second : "";
 }
 
-/// Where ocl-icd looks: a folder, an .icd file, or a library itself.
-std::string vendors_place(const Variables& environment) {
-  for (const char* name : {"OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"}) {
-    if (std::string place = variable_in(environment, name); !place.empty()) return place;
-  }
-  return "/etc/OpenCL/vendors";
+VariableSource source_of(const Variables& environment) {
+  return [&environment](const char* name) { return variable_in(environment, name); };
 }
 
 std::optional<Registration> find_registration(const Variables& environment) {
-  const std::string place = vendors_place(environment);
-  if (names_vcl(place)) return Registration{"OCL_ICD_VENDORS", place};
-  std::vector<fs::path> files{place};
-  std::error_code error;
-  for (fs::directory_iterator entry(place, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    files.push_back(entry->path());
-  }
-  for (const fs::path& file : files) {
-    if (file.extension() != ".icd") continue;
-    try {
-      const auto content = read_small_file(file, 4096);
-      if (content && names_vcl(content->text)) {
-        return Registration{file, std::string(text::trim(content->text))};
-      }
-    } catch (const ConfigError&) {
-      if (file.stem() == "vcl") return Registration{file, ""};
-    }
-  }
-  return std::nullopt;
+  const std::vector<Registration> all = registered_drivers(source_of(environment));
+  const auto found = std::ranges::find_if(all, &Registration::is_vcl);
+  return found != all.end() ? std::optional(*found) : std::nullopt;
 }
 
 std::string registering_remedy(const std::string& file) {
@@ -86,7 +57,7 @@ std::string obstacle_to(const Registration& registration, const Variables& envir
 
 void check_registration(Findings& findings, const Variables& environment, bool asked,
                         Patience patience) {
-  const std::string place = vendors_place(environment);
+  const std::string place = vendors_place(source_of(environment));
   const auto registration = find_registration(environment);
   if (!registration) {
     std::error_code ignored;
@@ -131,13 +102,13 @@ bool check_loader_and_icd(Findings& findings, const std::vector<NodeReport>& nod
     findings.fail("ICD", "listing this machine's platforms failed: " + seen.mishap,
                   fmt::format("find the driver in {} that 'clinfo -l' fails on, and remove it; "
                               "'vcl run -- COMMAND' loads no other driver",
-                              vendors_place(environment)));
+                              vendors_place(source_of(environment))));
   } else if (version.empty()) {
     check_registration(findings, environment, ask, patience);
   } else if (!version.ends_with(" " VCL_CLI_VERSION)) {
-    findings.warn("ICD",
-                  fmt::format("programs get '{}', and this is vcl " VCL_CLI_VERSION, version),
-                  fmt::format("remove the other VCL from {}", vendors_place(environment)));
+    findings.warn(
+        "ICD", fmt::format("programs get '{}', and this is vcl " VCL_CLI_VERSION, version),
+        fmt::format("remove the other VCL from {}", vendors_place(source_of(environment))));
   } else {
     Findings::ok("ICD", "programs see the platform " + version);
   }

@@ -57,7 +57,7 @@ Native<cl_program> from_source(Device& device, const std::string& source) {
   const char* text = source.c_str();
   const std::size_t size = source.size();
   return device.driver().create("clCreateProgramWithSource", clCreateProgramWithSource,
-                                device.context(), 1, &text, &size);
+                                device.context().get(), 1, &text, &size);
 }
 
 Native<cl_program> create_program(Device& device, const Build& request) {
@@ -69,14 +69,14 @@ Native<cl_program> create_program(Device& device, const Build& request) {
     case Build::Input::source:
       return from_source(device, request.content);
     case Build::Input::binary:
-      return driver.create("clCreateProgramWithBinary", clCreateProgramWithBinary, device.context(),
-                           1, &id, &size, &bytes, nullptr);
+      return driver.create("clCreateProgramWithBinary", clCreateProgramWithBinary,
+                           device.context().get(), 1, &id, &size, &bytes, nullptr);
     case Build::Input::built_in:
       return driver.create("clCreateProgramWithBuiltInKernels", clCreateProgramWithBuiltInKernels,
-                           device.context(), 1, &id, request.content.c_str());
+                           device.context().get(), 1, &id, request.content.c_str());
     case Build::Input::il: {
-      auto program = driver.create("clCreateProgramWithIL", clCreateProgramWithIL, device.context(),
-                                   bytes, size);
+      auto program = driver.create("clCreateProgramWithIL", clCreateProgramWithIL,
+                                   device.context().get(), bytes, size);
       for (const auto& [constant, value] : request.constants) {
         check(
             clSetProgramSpecializationConstant(program.get(), constant, value.size(), value.data()),
@@ -89,6 +89,23 @@ Native<cl_program> create_program(Device& device, const Build& request) {
   }
 }
 
+/// VCL's platform is of version 3.0, and some programs take their -cl-std from that. So an older
+/// device that refuses it is given its own version of the language.
+cl_int with_options(const Device& device, std::string options,
+                    const std::function<cl_int(const char*)>& run) {
+  const cl_int status = run(options.c_str());
+  constexpr std::string_view newest = "-cl-std=CL3.0";
+  const std::size_t at = options.find(newest);
+  if (status == CL_SUCCESS || at == std::string::npos) return status;
+  const std::string language = query_text(clGetDeviceInfo, device.id(), CL_DEVICE_OPENCL_C_VERSION);
+  constexpr std::string_view lead = "OpenCL C ";
+  if (query_text(clGetDeviceInfo, device.id(), CL_DEVICE_VERSION) >= "OpenCL 3" ||
+      !language.starts_with(lead)) {
+    return status;
+  }
+  return run(options.replace(at + newest.size() - 3, 3, language, lead.size(), 3).c_str());
+}
+
 cl_int compile(Device& device, cl_program program, const Build& request) {
   std::vector<Native<cl_program>> owned;
   std::vector<cl_program> headers;
@@ -98,16 +115,19 @@ cl_int compile(Device& device, cl_program program, const Build& request) {
     names.push_back(header.name.c_str());
   }
   cl_device_id id = device.id();
-  return clCompileProgram(program, 1, &id, (request.options + describe_arguments).c_str(),
-                          static_cast<cl_uint>(headers.size()), headers.data(), names.data(),
-                          nullptr, nullptr);
+  return with_options(device, request.options + describe_arguments, [&](const char* options) {
+    return clCompileProgram(program, 1, &id, options, static_cast<cl_uint>(headers.size()),
+                            headers.data(), names.data(), nullptr, nullptr);
+  });
 }
 
 cl_int build(Device& device, cl_program program, const Build& request) {
   cl_device_id id = device.id();
   const std::string options =
       request.options + (request.input == Build::Input::built_in ? "" : describe_arguments);
-  return clBuildProgram(program, 1, &id, options.c_str(), nullptr, nullptr);
+  return with_options(device, options, [&](const char* given) {
+    return clBuildProgram(program, 1, &id, given, nullptr, nullptr);
+  });
 }
 
 Native<cl_program> link(Device& device, std::span<const std::shared_ptr<Executable>> objects,
@@ -116,13 +136,19 @@ Native<cl_program> link(Device& device, std::span<const std::shared_ptr<Executab
   for (const auto& object : objects) inputs.push_back(object->program());
   cl_device_id id = device.id();
   return device.driver().own(
-      clLinkProgram(device.context(), 1, &id, options.empty() ? nullptr : options.c_str(),
+      clLinkProgram(device.context().get(), 1, &id, options.empty() ? nullptr : options.c_str(),
                     static_cast<cl_uint>(inputs.size()), inputs.data(), nullptr, nullptr, &status));
 }
 
 std::vector<Native<cl_kernel>> create_kernels(Device& device, cl_program program) {
   cl_uint count = 0;
-  check(clCreateKernelsInProgram(program, 0, nullptr, &count), "clCreateKernelsInProgram");
+  const cl_int counted = clCreateKernelsInProgram(program, 0, nullptr, &count);
+  // On rusticl, that fails for a program with no kernel.
+  if (counted != CL_SUCCESS &&
+      query_text(clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES).empty()) {
+    return {};
+  }
+  check(counted, "clCreateKernelsInProgram");
   if (count == 0) return {};
   std::vector<cl_kernel> handles(count);
   check(clCreateKernelsInProgram(program, count, handles.data(), nullptr),
@@ -146,8 +172,7 @@ BuildResult with_facts(const std::shared_ptr<Device>& device, const Native<cl_pr
 
 /// All that decides what a driver makes of a source.
 std::string identity_of(const Device& device) {
-  const auto platform = query<cl_platform_id>(clGetDeviceInfo, device.id(), CL_DEVICE_PLATFORM);
-  std::string identity = query_text(clGetPlatformInfo, platform, CL_PLATFORM_VERSION);
+  std::string identity = device.driver().platform.version;
   for (const cl_device_info name : {CL_DEVICE_NAME, CL_DEVICE_VENDOR, CL_DEVICE_VERSION,
                                     CL_DRIVER_VERSION, CL_DEVICE_EXTENSIONS}) {
     identity += '\0' + query_text(clGetDeviceInfo, device.id(), name);
@@ -194,7 +219,7 @@ BuildResult build_afresh(const Build& request, const std::shared_ptr<Device>& de
   for (const auto& kernel : kernels)
     built.kernels.push_back(describe_kernel(*device, kernel.get()));
   if (request.input == Build::Input::source) {
-    probe_parameters(*device, built.kernels, [&](const std::string& probes) {
+    probe_parameters(*device, built, [&](const std::string& probes) {
       const Native<cl_program> probed = from_source(*device, request.content + probes);
       return build(*device, probed.get(), request) == CL_SUCCESS ? probed : nullptr;
     });
@@ -222,6 +247,9 @@ BuildResult build_program(const Build& request, const std::shared_ptr<Device>& d
                           std::span<const std::shared_ptr<Executable>> objects,
                           const fs::path& folder, const BuildCache& cache) {
   const auto guard = device->driver().guard();
+  if (request.input == Build::Input::binary && cache.is_cut_short(request.content)) {
+    throw ClError(CL_INVALID_BINARY, "the binary is cut short");
+  }
   const std::optional<std::string> key = cache.key_for(request, identity_of(*device));
   const std::optional<BuildCache::Entry> entry = key ? cache.find(*key) : std::nullopt;
   if (entry && !entry->binary.empty()) {

@@ -9,8 +9,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include "vcl-wire/config/files.hpp"
-#include "vcl-wire/config/settings.hpp"
+#include "vcl-wire/config/log.hpp"
 #include "vcl-wire/io/descriptor.hpp"
 #include "vcl-wire/protocol/codec.hpp"
 #include "vcl-wire/protocol/status.hpp"
@@ -22,7 +21,7 @@ namespace fs = std::filesystem;
 
 struct EntryHeader {
   std::array<char, 8> magic{'V', 'C', 'L', 'B', 'U', 'I', 'L', 'D'};
-  std::uint64_t version = 1;
+  std::uint64_t version = 2;
   std::uint64_t facts_size = 0;
   std::uint64_t hash = 0;
 
@@ -37,12 +36,24 @@ bool depends_on_the_moment(std::string_view text) {
                              [&](const char* name) { return text.find(name) != text.npos; });
 }
 
+/// PoCL's binaries differ within so many bytes.
+constexpr std::size_t binary_head = 64;
+
+std::string entry_name(std::string_view text) {
+  const XXH128_hash_t hash = XXH3_128bits(text.data(), text.size());
+  return fmt::format("{:016x}{:016x}{}", hash.high64, hash.low64, entry_suffix);
+}
+
 }  // namespace
 
-BuildCache BuildCache::of_settings() {
-  if (!settings().cache_folder.empty()) return {settings().cache_folder, settings().cache_size};
-  const fs::path root = user_cache_root();
-  return {root / "vcl/builds", root.empty() ? 0 : settings().cache_size};
+void BuildCache::remember_binary(const std::string& binary) const {
+  store(entry_name(binary.substr(0, binary_head)), {.binary = binary});
+}
+
+bool BuildCache::is_cut_short(std::string_view binary) const {
+  if (binary.size() < binary_head) return true;
+  const std::optional<Entry> known = find(entry_name(binary.substr(0, binary_head)));
+  return known && known->binary.size() > binary.size() && known->binary.starts_with(binary);
 }
 
 std::optional<std::string> BuildCache::key_for(Build request, std::string_view device) const {
@@ -54,8 +65,7 @@ std::optional<std::string> BuildCache::key_for(Build request, std::string_view d
   request.device = {};
   const std::string all = encode(request).append(device);
   if (depends_on_the_moment(all)) return std::nullopt;
-  const XXH128_hash_t hash = XXH3_128bits(all.data(), all.size());
-  return fmt::format("{:016x}{:016x}{}", hash.high64, hash.low64, entry_suffix);
+  return entry_name(all);
 }
 
 std::optional<BuildCache::Entry> BuildCache::find(const std::string& key) const {

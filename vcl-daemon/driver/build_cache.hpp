@@ -6,7 +6,7 @@
 
 namespace vcl::daemon {
 
-/// Successful builds, a file for each, shared by all of a node's workers. The least recently used
+/// Successful builds, a file for each, shared by the workers of one key. The least recently used
 /// go when it is full. A file that is damaged or of another version counts as missing, and a folder
 /// that cannot be written as no cache.
 ///
@@ -22,13 +22,17 @@ class BuildCache {
   BuildCache(std::filesystem::path folder, std::uint64_t capacity)
       : folder_(std::move(folder)), capacity_(capacity) {}
 
-  static BuildCache of_settings();
-
   /// Nothing for a build that may come out differently next time.
   [[nodiscard]] std::optional<std::string> key_for(Build request, std::string_view device) const;
 
   [[nodiscard]] std::optional<Entry> find(const std::string& key) const;
   void store(const std::string& key, const Entry& entry) const;
+
+  /// Keeps a binary that a program was given, so that a later copy of it can be checked.
+  void remember_binary(const std::string& binary) const;
+  /// Whether it is too short for any driver's, or only the start of one that is kept. PoCL aborts
+  /// when it is given such a one.
+  [[nodiscard]] bool is_cut_short(std::string_view binary) const;
 
  private:
   void trim() const;

@@ -1,113 +1,43 @@
 #include "vcl-daemon/driver/device.hpp"
 
-#include <CL/cl_ext.h>
+#include <fmt/core.h>
 
-#include <deque>
+#include <array>
 
 #include "vcl-wire/config/settings.hpp"
-
-#include "vcl-daemon/driver/job_gpus.hpp"
 
 namespace vcl::daemon {
 namespace {
 
-/// The core's names, and those of the extensions that the client passes on.
-constexpr std::array<std::pair<cl_device_info, cl_device_info>, 5> property_names{{
-    {CL_DEVICE_TYPE, CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR},
-    {CL_DEVICE_SPIR_VERSIONS, CL_DEVICE_SPIR_VERSIONS},
-    {CL_DEVICE_PCI_BUS_INFO_KHR, CL_DEVICE_PCI_BUS_INFO_KHR},
-    {CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, 0x400A},  // cl_nv_device_attribute_query
-    {CL_DEVICE_PROFILING_TIMER_OFFSET_AMD, CL_DEVICE_LOCAL_MEM_BANKS_AMD + 4},
-}};
-
-/// The client sizes pixels as the specification does, where the "x" of CL_Rx and its kin takes up a
-/// channel. Oclgrind gives it no room, so there such images would be read and written amiss.
-bool sizes_pixels_otherwise(Driver& driver, cl_context context, const cl_image_format& format) {
-  const auto [order, type] = format;
-  const bool packed = type >= CL_UNORM_SHORT_565 && type <= CL_UNORM_INT_101010;
-  if (packed || (order != CL_Rx && order != CL_RGx && order != CL_RGBx)) return false;
-  const auto size_with = [&](cl_channel_order channels) {
-    const cl_image_format probed{channels, format.image_channel_data_type};
-    const cl_image_desc one_pixel{CL_MEM_OBJECT_IMAGE2D, 1, 1};
-    const auto image = driver.own(clCreateImage(context, 0, &probed, &one_pixel, nullptr, nullptr));
-    return query<std::size_t>(clGetImageInfo, image.get(), CL_IMAGE_ELEMENT_SIZE);
-  };
-  return size_with(order) != size_with(CL_R) * (2 + order - CL_Rx);
-}
-
-std::vector<ImageFormat> supported_formats(Driver& driver, cl_context context, cl_mem_flags access,
-                                           cl_mem_object_type type) {
-  cl_uint count = 0;
-  if (clGetSupportedImageFormats(context, access, type, 0, nullptr, &count) != CL_SUCCESS)
-    return {};
-  std::vector<cl_image_format> native(count);
-  if (count > 0) clGetSupportedImageFormats(context, access, type, count, native.data(), nullptr);
-  std::erase_if(native,
-                [&](auto& format) { return sizes_pixels_otherwise(driver, context, format); });
-  std::vector<ImageFormat> formats;
-  formats.reserve(count);
-  for (const auto& [order, channel_type] : native) formats.push_back({order, channel_type});
-  return formats;
-}
-
-Native<cl_context> make_context(Driver& driver, cl_device_id device) {
-  const auto platform = query<cl_platform_id>(clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
-  const std::array<cl_context_properties, 3> properties{
-      CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform), 0};
-  return driver.create("clCreateContext", clCreateContext, properties.data(), 1, &device, nullptr,
-                       nullptr);
+cl_device_type type_of(cl_device_id device) {
+  return query<cl_device_type>(clGetDeviceInfo, device, CL_DEVICE_TYPE) &
+         ~cl_device_type{CL_DEVICE_TYPE_DEFAULT};
 }
 
 }  // namespace
 
 Device::Device(Driver& driver, Native<cl_device_id> id)
-    : driver_(driver), id_(std::move(id)), shares_memory_(probe_shared_memory()) {}
-
-DeviceFacts Device::facts() const {
-  const auto guard = driver_.guard();
-  DeviceFacts facts;
-  for (const auto& [first, last] : property_names) {
-    for (cl_device_info name = first; name <= last; ++name) {
-      std::size_t size = 0;
-      if (clGetDeviceInfo(id(), name, 0, nullptr, &size) != CL_SUCCESS) continue;
-      std::string bytes(size, '\0');
-      if (size == 0 || clGetDeviceInfo(id(), name, size, bytes.data(), nullptr) == CL_SUCCESS) {
-        facts.properties.push_back({name, std::move(bytes)});
-      }
-    }
-  }
-  if (facts.value<cl_bool>(CL_DEVICE_IMAGE_SUPPORT) == CL_FALSE) return facts;
-
-  const Native<cl_context> brief = make_context(driver_, id());
-  for (const cl_mem_flags access :
-       {CL_MEM_READ_WRITE, CL_MEM_WRITE_ONLY, CL_MEM_READ_ONLY, CL_MEM_KERNEL_READ_AND_WRITE}) {
-    for (cl_mem_object_type type = CL_MEM_OBJECT_IMAGE2D; type <= CL_MEM_OBJECT_IMAGE1D_BUFFER;
-         ++type) {
-      facts.image_formats.push_back(
-          {access, type, supported_formats(driver_, brief.get(), access, type)});
-    }
-  }
-  return facts;
-}
+    : driver_(driver),
+      id_(std::move(id)),
+      is_cpu_((type_of(id_.get()) & CL_DEVICE_TYPE_CPU) != 0),
+      shares_memory_(probe_shared_memory()) {}
 
 /// OpenCL lets a driver cache a CL_MEM_USE_HOST_PTR buffer. CPU drivers do not, and this looks.
 bool Device::probe_shared_memory() {
   const auto guard = driver_.guard();
-  const auto type = query<cl_device_type>(clGetDeviceInfo, id(), CL_DEVICE_TYPE);
-  if (!settings().direct_memory ||
-      (type & ~cl_device_type{CL_DEVICE_TYPE_DEFAULT}) != CL_DEVICE_TYPE_CPU) {
-    return false;
-  }
+  if (!settings().direct_memory || type_of(id()) != CL_DEVICE_TYPE_CPU) return false;
+
   alignas(4096) static std::array<cl_uint, 1024> page;
   try {
-    const auto buffer = driver_.create("clCreateBuffer", clCreateBuffer, context(),
+    const auto buffer = driver_.create("clCreateBuffer", clCreateBuffer, context().get(),
                                        CL_MEM_USE_HOST_PTR, sizeof page, page.data());
-    cl_command_queue queue = transfer_queue(Direction::in);
     for (const cl_uint word : {1U, 2U}) {
       page[0] = word;
-      driver_.enqueue("clEnqueueCopyBuffer", clEnqueueCopyBuffer, queue, buffer.get(), buffer.get(),
-                      0, sizeof word, sizeof word);
-      if (clFinish(queue) != CL_SUCCESS || page[1] != word) return false;
+      run_now([&](cl_command_queue queue, Events& events) {
+        events.push_back(driver_.enqueue("clEnqueueCopyBuffer", clEnqueueCopyBuffer, queue,
+                                         buffer.get(), buffer.get(), 0, sizeof word, sizeof word));
+      });
+      if (page[1] != word) return false;
     }
     return true;
   } catch (const ClError&) {
@@ -115,24 +45,70 @@ bool Device::probe_shared_memory() {
   }
 }
 
-cl_context Device::context() {
+Native<cl_context> Device::context() {
+  if (!id_) throw ClError(CL_DEVICE_NOT_AVAILABLE, "the device is no longer on this node");
   const auto guard = driver_.guard();
   const std::lock_guard lock(mutex_);
-  if (!context_) context_ = make_context(driver_, id());
-  return context_.get();
+  if (!context_) context_ = earlier_context_.lock();
+  if (context_) return context_;
+
+  cl_device_id device = id();
+  const auto platform = query<cl_platform_id>(clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
+  const std::array<cl_context_properties, 3> properties{
+      CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform), 0};
+  cl_int status = CL_SUCCESS;
+  context_ = driver_.own(clCreateContext(properties.data(), 1, &device, nullptr, nullptr, &status));
+  if (context_) return context_;
+  throw ClError(
+      status,
+      fmt::format("{} refuses a context ({}): it may be full, or in exclusive use",
+                  query_text(clGetDeviceInfo, device, CL_DEVICE_NAME), status_name(status)));
+}
+
+std::shared_ptr<Device> Device::closed() {
+  auto fresh = std::make_shared<Device>(driver_, id_);
+  const std::lock_guard lock(mutex_);
+  fresh->earlier_context_ = context_ ? context_ : earlier_context_.lock();
+  return fresh;
 }
 
 Native<cl_command_queue> Device::make_queue(bool profiling) {
-  return driver_.create("clCreateCommandQueue", clCreateCommandQueue, context(), id(),
-                        profiling ? CL_QUEUE_PROFILING_ENABLE : 0);
+  auto queue = driver_.create("clCreateCommandQueue", clCreateCommandQueue, context().get(), id(),
+                              profiling ? CL_QUEUE_PROFILING_ENABLE : 0);
+  const std::lock_guard lock(mutex_);
+  if (queues_.size() == queues_.capacity()) {
+    std::erase_if(queues_, [](const auto& known) { return known.expired(); });
+  }
+  queues_.push_back(queue);
+  return queue;
 }
 
-cl_command_queue Device::transfer_queue(Direction direction) {
-  const auto guard = driver_.guard();
-  const std::lock_guard lock(mutex_);
-  Native<cl_command_queue>& queue = transfer_queues_[direction];
+void Device::finish() {
+  std::unique_lock lock(mutex_);
+  const auto all = queues_;
+  lock.unlock();
+  for (const auto& known : all) {
+    if (const auto queue = known.lock()) driver_.finish(queue.get());
+  }
+}
+
+// A queue that has had an error is not used again: on rusticl it fails for good.
+void Device::run_now(const EnqueueCopies& enqueue) {
+  Native<cl_command_queue> queue;
+  if (const std::lock_guard lock(mutex_); !idle_queues_.empty()) {
+    queue = std::move(idle_queues_.back());
+    idle_queues_.pop_back();
+  }
   if (!queue) queue = make_queue(false);
-  return queue.get();
+
+  Events events;
+  const Outcome outcome = attempt([&] { enqueue(queue.get(), events); });
+  driver_.flush(queue);
+  const cl_int status = driver_.await(events);
+  if (outcome.failed()) throw ClError(outcome.status, outcome.cause);
+  check(status, "a copy on the device");
+  const std::lock_guard lock(mutex_);
+  idle_queues_.push_back(std::move(queue));
 }
 
 cl_sampler Device::sampler(const SamplerState& state) {
@@ -140,7 +116,7 @@ cl_sampler Device::sampler(const SamplerState& state) {
   const std::lock_guard lock(mutex_);
   Native<cl_sampler>& sampler = samplers_[state];
   if (!sampler) {
-    sampler = driver_.create("clCreateSampler", clCreateSampler, context(), state.normalized,
+    sampler = driver_.create("clCreateSampler", clCreateSampler, context().get(), state.normalized,
                              state.addressing, state.filter);
   }
   return sampler.get();
@@ -155,35 +131,12 @@ std::vector<std::shared_ptr<Device>> Device::partition(
   check(clCreateSubDevices(id(), list.data(), 0, nullptr, &count), "clCreateSubDevices");
   std::vector<cl_device_id> ids(count);
   check(clCreateSubDevices(id(), list.data(), count, ids.data(), nullptr), "clCreateSubDevices");
+
   std::vector<std::shared_ptr<Device>> parts;
   parts.reserve(count);
   for (cl_device_id part : ids)
     parts.push_back(std::make_shared<Device>(driver_, driver_.own(part)));
   return parts;
-}
-
-std::vector<std::shared_ptr<Device>> discover_devices() {
-  static std::deque<Driver> drivers;
-  cl_uint count = 0;
-  if (clGetPlatformIDs(0, nullptr, &count) != CL_SUCCESS) return {};
-  std::vector<cl_platform_id> platforms(count);
-  check(clGetPlatformIDs(count, platforms.data(), nullptr), "clGetPlatformIDs");
-
-  std::vector<std::shared_ptr<Device>> devices;
-  for (cl_platform_id platform : platforms) {
-    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) continue;
-    std::vector<cl_device_id> ids(count);
-    check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.data(), nullptr),
-          "clGetDeviceIDs");
-    keep_job_gpus(ids);
-    // Oclgrind's runtime has no locks.
-    Driver& driver = drivers.emplace_back(
-        query_text(clGetPlatformInfo, platform, CL_PLATFORM_NAME) != "Oclgrind");
-    for (cl_device_id id : ids) {
-      devices.push_back(std::make_shared<Device>(driver, Native<cl_device_id>(id, [](auto*) {})));
-    }
-  }
-  return devices;
 }
 
 }  // namespace vcl::daemon

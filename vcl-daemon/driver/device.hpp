@@ -1,34 +1,48 @@
 #pragma once
 
 #include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
 
 #include "vcl-daemon/driver/native.hpp"
+#include "vcl-daemon/driver/pager.hpp"
 #include "vcl-daemon/driver/staging.hpp"
+#include "vcl-daemon/driver/transfer_queue.hpp"
 #include "vcl-wire/protocol/operations.hpp"
 
 namespace vcl::daemon {
 
 /// A native device with a context of its own, so that devices of any vendors are treated alike.
 /// Thread-safe. Native objects are made at first use: a spare worker holds nothing on a GPU.
-class Device {
+class Device : public std::enable_shared_from_this<Device> {
  public:
+  /// With a null `id` it stands for a device that has gone, on which everything fails.
   Device(Driver& driver, Native<cl_device_id> id);
 
   [[nodiscard]] Driver& driver() const { return driver_; }
   [[nodiscard]] cl_device_id id() const { return id_.get(); }
-  [[nodiscard]] DeviceFacts facts() const;
-
+  [[nodiscard]] bool is_cpu() const { return is_cpu_; }
   /// Whether a buffer over our own memory *is* that memory, so that streams can use it in place.
   [[nodiscard]] bool shares_memory() const { return shares_memory_; }
 
-  cl_context context();
+  /// Throws ClError if the driver refuses one, and asks again at the next call.
+  Native<cl_context> context();
+  /// The same device with nothing made on it. Once this one is unused, its context ends.
+  std::shared_ptr<Device> closed();
+
   Native<cl_command_queue> make_queue(bool profiling);
+  /// Blocks until all of its queues are empty.
+  void finish();
+  /// Runs commands on a queue that has no others, and waits. Throws ClError if one fails.
+  void run_now(const EnqueueCopies& enqueue);
   cl_sampler sampler(const SamplerState& state);
 
   /// Transfers never wait behind kernels, or behind those of the other direction.
-  enum class Direction : std::uint8_t { in, out };
-  cl_command_queue transfer_queue(Direction direction);
+  TransferQueue& uploads() { return uploads_; }
+  TransferQueue& downloads() { return downloads_; }
   Staging& staging() { return staging_; }
+  Pager& pager() { return pager_; }
 
   std::vector<std::shared_ptr<Device>> partition(const std::vector<std::int64_t>& properties);
 
@@ -37,15 +51,20 @@ class Device {
 
   Driver& driver_;
   const Native<cl_device_id> id_;
+  const bool is_cpu_;
+
   std::recursive_mutex mutex_;  // taken after the driver's guard
   Native<cl_context> context_;
-  std::map<Direction, Native<cl_command_queue>> transfer_queues_;
+  std::weak_ptr<_cl_context> earlier_context_;  // a device may allow only one
+  std::vector<std::weak_ptr<_cl_command_queue>> queues_;
+  std::vector<Native<cl_command_queue>> idle_queues_;  // for `run_now`
   std::map<SamplerState, Native<cl_sampler>> samplers_;
+
   const bool shares_memory_;
   Staging staging_{*this};
+  Pager pager_{*this};
+  TransferQueue uploads_{*this};
+  TransferQueue downloads_{*this};
 };
-
-/// Every device of every native platform.
-std::vector<std::shared_ptr<Device>> discover_devices();
 
 }  // namespace vcl::daemon

@@ -31,9 +31,11 @@ void Executable::bind(cl_kernel native, Binding& binding) {
                      set(sizeof(cl_sampler), static_cast<const void*>(&sampler));
                    },
                    [&](const View& view) {
-                     Native<cl_mem>& opened = binding.opened_[index];
-                     if (!opened) opened = argument.storage->open(view);
-                     cl_mem object = opened.get();
+                     require(&argument.storage->device() == device_.get(), CL_INVALID_MEM_OBJECT);
+                     Storage::Opened& opened = binding.opened_[index];
+                     if (!opened || !*opened) opened = argument.storage->open(view);
+                     argument.storage->touch();
+                     cl_mem object = opened->get();
                      set(sizeof(cl_mem), static_cast<const void*>(&object));
                    },
                },
@@ -41,21 +43,37 @@ void Executable::bind(cl_kernel native, Binding& binding) {
   }
 }
 
-Native<cl_event> Executable::launch(cl_command_queue queue, const Launch& launch,
-                                    const std::shared_ptr<Binding>& binding) {
+Enqueued Executable::launch(cl_command_queue queue, const Launch& launch,
+                            const std::shared_ptr<Binding>& binding) {
   Kernel& chosen = kernel(launch.kernel);
-  const auto guard = device_->driver().guard();
-  const std::lock_guard lock(chosen.mutex);
-  if (chosen.bound.owner_before(binding) || binding.owner_before(chosen.bound)) {
-    chosen.bound.reset();
-    bind(chosen.native.get(), *binding);
-    chosen.bound = binding;
-  }
   require(launch.dimensions <= launch.global.size(), CL_INVALID_WORK_DIMENSION);
-  return device_->driver().enqueue("clEnqueueNDRangeKernel", clEnqueueNDRangeKernel, queue,
-                                   chosen.native.get(), launch.dimensions, launch.offset.data(),
-                                   launch.global.data(),
-                                   launch.local[0] != 0 ? launch.local.data() : nullptr);
+  Enqueued put;
+  device_->pager().with_room([&] {
+    const auto guard = device_->driver().guard();
+    const std::lock_guard lock(chosen.mutex);
+    const std::uint64_t epoch = device_->pager().epoch();
+    if (chosen.bound.owner_before(binding) || binding.owner_before(chosen.bound) ||
+        chosen.bound_in != epoch) {
+      chosen.bound.reset();
+      bind(chosen.native.get(), *binding);
+      chosen.bound = binding;
+      chosen.bound_in = epoch;
+    } else {
+      for (const BoundArgument& argument : binding->arguments_) {
+        if (argument.storage) argument.storage->touch();
+      }
+    }
+    if (chosen.entry == nullptr) {
+      chosen.entry = RunningKernels::entry_for(
+          query_text(clGetKernelInfo, chosen.native.get(), CL_KERNEL_FUNCTION_NAME));
+    }
+    put.kernel = RunningKernels::mark(chosen.entry);
+    put.last = device_->driver().enqueue("clEnqueueNDRangeKernel", clEnqueueNDRangeKernel, queue,
+                                         chosen.native.get(), launch.dimensions,
+                                         launch.offset.data(), launch.global.data(),
+                                         launch.local[0] != 0 ? launch.local.data() : nullptr);
+  });
+  return put;
 }
 
 std::string Executable::binary() {

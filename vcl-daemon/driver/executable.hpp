@@ -24,7 +24,7 @@ class Binding {
   friend class Executable;
 
   const std::vector<BoundArgument> arguments_;
-  std::vector<Native<cl_mem>> opened_;  // under its kernel's mutex
+  std::vector<Storage::Opened> opened_;  // under its kernel's mutex
 };
 
 /// A native program on one device, with its kernels. Thread-safe.
@@ -37,8 +37,8 @@ class Executable {
   [[nodiscard]] cl_program program() const { return program_.get(); }
 
   /// `binding` must always be used with the same kernel.
-  Native<cl_event> launch(cl_command_queue queue, const Launch& launch,
-                          const std::shared_ptr<Binding>& binding);
+  Enqueued launch(cl_command_queue queue, const Launch& launch,
+                  const std::shared_ptr<Binding>& binding);
 
   std::string binary();
   std::string sub_group_info(const GetSubGroupInfo& question);
@@ -48,6 +48,8 @@ class Executable {
     Native<cl_kernel> native;
     std::mutex mutex;  // its arguments are state; taken after the driver's guard
     std::weak_ptr<Binding> bound;
+    std::uint64_t bound_in = 0;  // an epoch of the Pager's
+    RunningKernels::Entry* entry = nullptr;
   };
 
   Kernel& kernel(std::uint32_t index);

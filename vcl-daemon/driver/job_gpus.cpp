@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "vcl-daemon/driver/device_facts.hpp"
 #include "vcl-wire/config/text.hpp"
 
 namespace vcl::daemon {
@@ -12,17 +13,23 @@ void keep_job_gpus(std::vector<cl_device_id>& devices) {
   if (list == nullptr) return;
   const auto given = text::split(list, ",");
 
-  std::vector<cl_device_id> gpus;
+  // Slurm counts cards, and a card may show a device for each of its tiles.
+  std::vector<std::string> cards;
+  std::vector<std::pair<cl_device_id, std::size_t>> gpus;  // each with its card's number
   for (cl_device_id device : devices) {
     cl_device_type type = 0;
     clGetDeviceInfo(device, CL_DEVICE_TYPE, sizeof type, &type, nullptr);
-    if ((type & CL_DEVICE_TYPE_GPU) != 0) gpus.push_back(device);
+    if ((type & CL_DEVICE_TYPE_GPU) == 0) continue;
+    const std::string address = bus_address(device);
+    const auto known = address.empty() ? cards.end() : std::ranges::find(cards, address);
+    gpus.emplace_back(device, known - cards.begin());
+    if (known == cards.end()) cards.push_back(address);
   }
   // A control group, or a variable such as CUDA_VISIBLE_DEVICES, has hidden the others already, and
   // the numbers no longer apply.
-  if (gpus.size() <= given.size()) return;
-  for (std::size_t i = 0; i < gpus.size(); ++i) {
-    if (std::ranges::count(given, std::to_string(i)) == 0) std::erase(devices, gpus[i]);
+  if (cards.size() <= given.size()) return;
+  for (const auto& [gpu, card] : gpus) {
+    if (std::ranges::count(given, std::to_string(card)) == 0) std::erase(devices, gpu);
   }
 }
 

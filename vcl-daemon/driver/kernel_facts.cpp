@@ -2,28 +2,18 @@
 
 #include <fmt/core.h>
 
+#include "vcl-wire/protocol/type_sizes.hpp"
+
 namespace vcl::daemon {
 namespace {
-
-/// 0 for a type that OpenCL C does not define.
-std::uint64_t built_in_size(std::string_view type) {
-  static const std::map<std::string_view, std::uint64_t> scalars{
-      {"char", 1}, {"uchar", 1}, {"short", 2}, {"ushort", 2}, {"half", 2},  {"int", 4},
-      {"uint", 4}, {"float", 4}, {"long", 8},  {"ulong", 8},  {"double", 8}};
-  static const std::map<std::string_view, std::uint64_t> lanes{{"", 1},  {"2", 2}, {"3", 4},
-                                                               {"4", 4}, {"8", 8}, {"16", 16}};
-  if (type.starts_with("unsigned ")) type.remove_prefix(type.find(' ') + 1);
-  const std::size_t digits = std::min(type.find_first_of("0123456789"), type.size());
-  const auto scalar = scalars.find(type.substr(0, digits));
-  const auto count = lanes.find(type.substr(digits));
-  return scalar != scalars.end() && count != lanes.end() ? scalar->second * count->second : 0;
-}
 
 ParameterKind kind_of(const ParameterFacts& parameter) {
   if (parameter.address == 0) return ParameterKind::unknown;
   if (parameter.address == CL_KERNEL_ARG_ADDRESS_LOCAL) return ParameterKind::local;
   if (parameter.type == "sampler_t") return ParameterKind::sampler;
-  if (parameter.type.ends_with('*')) return ParameterKind::buffer;
+  // Intel's word for a pointer in a binary that has no names. It has an access, as an image does.
+  if (parameter.type.ends_with('*') || parameter.type == "__opaque_ptr")
+    return ParameterKind::buffer;
   if (parameter.access != CL_KERNEL_ARG_ACCESS_NONE) return ParameterKind::image;
   return parameter.address == CL_KERNEL_ARG_ADDRESS_PRIVATE ? ParameterKind::value
                                                             : ParameterKind::buffer;
@@ -72,10 +62,10 @@ KernelFacts describe_kernel(const Device& device, cl_kernel kernel) {
   return facts;
 }
 
-void probe_parameters(const Device& device, std::vector<KernelFacts>& kernels,
+void probe_parameters(const Device& device, Built& built,
                       const std::function<Native<cl_program>(const std::string&)>& build) {
   std::map<std::string, std::vector<ParameterFacts*>> by_type;
-  for (KernelFacts& kernel : kernels) {
+  for (KernelFacts& kernel : built.kernels) {
     for (ParameterFacts& parameter : kernel.parameters) {
       if (parameter.kind == ParameterKind::value && parameter.size == 0) {
         by_type[parameter.type].push_back(&parameter);
@@ -89,7 +79,8 @@ void probe_parameters(const Device& device, std::vector<KernelFacts>& kernels,
   for (std::size_t number = 0; const auto& [type, parameters] : by_type) {
     probes += fmt::format(
         "__kernel __attribute__((reqd_work_group_size(sizeof({0}), "
-        "1 + __builtin_types_compatible_p({0}, sampler_t), 1))) void vcl_probe_{1}(void) {{}}\n",
+        "1 + __builtin_types_compatible_p({0}, sampler_t), __alignof__({0})))) "
+        "void vcl_probe_{1}(void) {{}}\n",
         type, number++);
   }
   const Native<cl_program> program = build(probes);
@@ -101,6 +92,7 @@ void probe_parameters(const Device& device, std::vector<KernelFacts>& kernels,
     if (!probe) continue;
     const auto sizes =
         work_group_fact<Sizes>(device, probe.get(), CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
+    built.alignments.push_back({type, sizes[2]});
     for (ParameterFacts* parameter : parameters) {
       parameter->size = sizes[0];
       if (sizes[1] == 2) parameter->kind = ParameterKind::sampler;

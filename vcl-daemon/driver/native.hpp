@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "vcl-daemon/node/running_kernels.hpp"
+#include "vcl-wire/protocol/facts.hpp"
 #include "vcl-wire/protocol/status.hpp"
 
 namespace vcl::daemon {
@@ -16,11 +18,14 @@ namespace vcl::daemon {
 template <class Handle>
 using Native = std::shared_ptr<std::remove_pointer_t<Handle>>;
 
+using Events = std::vector<Native<cl_event>>;
+
 /// What one piece of work has put in a native queue.
 struct Enqueued {
   Native<cl_event> last;   ///< null if nothing
   Native<cl_event> first;  ///< may be null if it is the same
   bool more = false;       ///< it is to be called again when these have completed
+  RunningKernels::Mark kernel;
 };
 
 inline void check(cl_int status, const char* call) {
@@ -80,7 +85,15 @@ class DeferredReleases {
 /// One native platform. It lasts as long as the process.
 class Driver {
  public:
-  explicit Driver(bool thread_safe) : thread_safe_(thread_safe) {}
+  /// Runs a job that may block, once the calling thread's present work is done.
+  using Defer = void (*)(std::function<void()>);
+
+  // Oclgrind's runtime has no locks.
+  Driver(PlatformFacts named, Defer deferring)
+      : platform(std::move(named)), defer(deferring), thread_safe_(platform.name != "Oclgrind") {}
+
+  const PlatformFacts platform;
+  const Defer defer;
 
   /// To be held across every call. It locks only a driver that is not thread-safe.
   [[nodiscard]] std::unique_lock<std::recursive_mutex> guard() {
@@ -115,6 +128,45 @@ class Driver {
     cl_event event = nullptr;
     check(put(arguments..., 0, nullptr, &event), call);
     return own(event);
+  }
+
+  /// A command's execution status. One that the driver cannot tell counts as a failure.
+  cl_int status_of(const Native<cl_event>& event) {
+    const auto lock = guard();
+    cl_int status = CL_QUEUED;
+    const cl_int asked = clGetEventInfo(event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS,
+                                        sizeof status, &status, nullptr);
+    return asked == CL_SUCCESS ? status : asked;
+  }
+
+  /// Waits for a command that has been flushed, and returns CL_COMPLETE or its error. Only the
+  /// event is believed: ROCm's waits report success for a command that failed.
+  cl_int await(const Native<cl_event>& event) {
+    const auto lock = guard();
+    if (status_of(event) == CL_COMPLETE) return CL_COMPLETE;
+    cl_event handle = event.get();
+    clWaitForEvents(1, &handle);
+    const cl_int status = status_of(event);
+    return status > CL_COMPLETE ? CL_OUT_OF_RESOURCES : status;
+  }
+
+  /// The first error among them.
+  cl_int await(const Events& events) {
+    cl_int first = CL_COMPLETE;
+    for (auto event = events.rbegin(); event != events.rend(); ++event) {
+      if (const cl_int status = await(*event); status != CL_COMPLETE) first = status;
+    }
+    return first;
+  }
+
+  void flush(const Native<cl_command_queue>& queue) {
+    const auto lock = guard();
+    clFlush(queue.get());
+  }
+
+  void finish(cl_command_queue queue) {
+    const auto lock = guard();
+    clFinish(queue);
   }
 
  private:

@@ -6,14 +6,13 @@
 #include <thread>
 
 #include "vcl-wire/config/files.hpp"
+#include "vcl-wire/config/text.hpp"
 
 namespace vcl::daemon {
 
 bool has_pocl_cache(const Device& device) {
-  const auto platform = query<cl_platform_id>(clGetDeviceInfo, device.id(), CL_DEVICE_PLATFORM);
   const char* setting = std::getenv("POCL_KERNEL_CACHE");  // NOLINT(concurrency-mt-unsafe)
-  return query_text(clGetPlatformInfo, platform, CL_PLATFORM_NAME) ==
-             "Portable Computing Language" &&
+  return text::lower(device.driver().platform.version).find(" pocl ") != std::string::npos &&
          (setting == nullptr || *setting == '1');
 }
 

@@ -37,29 +37,30 @@ Enqueued SequenceRun::enqueue_slice(cl_command_queue queue) {
       if (!place) continue;
       std::visit(
           [&](const auto& next) {
-            if constexpr (requires { enqueue(queue, next); })
-              events_.push_back(enqueue(queue, next));
+            if constexpr (requires { enqueue(queue, next); }) keep(enqueue(queue, next));
           },
           sequence_.instructions[*place]);
     }
   } catch (const std::exception&) {
     // The run ends here, so nothing of it may still be using its buffers.
-    const auto guard = device_->driver().guard();
-    clFinish(queue);
+    device_->driver().finish(queue);
     throw;
   }
-  const bool more = !cursor_.done() || exit_ != nullptr;
+  // A slice of several commands is reviewed too, since the caller sees only its first and last.
+  const bool more = !cursor_.done() || exit_ != nullptr || events_.size() > 2;
   return events_.empty() ? Enqueued{.more = more} : Enqueued{events_.back(), events_.front(), more};
+}
+
+void SequenceRun::keep(Enqueued put) {
+  if (put.first) events_.push_back(std::move(put.first));
+  events_.push_back(std::move(put.last));
+  kernels_.push_back(std::move(put.kernel));
 }
 
 /// Takes in what the last slice showed: its failures, its number and its speed.
 void SequenceRun::review_slice() {
-  for (const Native<cl_event>& event : std::exchange(events_, {})) {
-    const auto guard = device_->driver().guard();
-    const auto status =
-        query<cl_int>(clGetEventInfo, event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS);
-    check(std::min(status, CL_SUCCESS), "a command of a sequence");
-  }
+  check(device_->driver().await(std::exchange(events_, {})), "a command of a sequence");
+  kernels_.clear();
   held_.clear();
   const instruction::ExitIf* exit = std::exchange(exit_, nullptr);
   if (exit != nullptr && exit->is_met_by(&number_)) cursor_.leave();
@@ -90,44 +91,42 @@ std::shared_ptr<Binding> SequenceRun::bind(const instruction::Run& run) const {
   return std::make_shared<Binding>(std::move(arguments));
 }
 
-Native<cl_event> SequenceRun::enqueue(cl_command_queue queue, const instruction::Run& run) {
+Enqueued SequenceRun::enqueue(cl_command_queue queue, const instruction::Run& run) {
   const std::shared_ptr<Binding> binding = bind(run);
   held_.push_back(binding);
   return programs_.at(run.launch.program)->launch(queue, run.launch, binding);
 }
 
-Native<cl_event> SequenceRun::enqueue(cl_command_queue queue, const instruction::Copy& copy) const {
+Enqueued SequenceRun::enqueue(cl_command_queue queue, const instruction::Copy& copy) const {
   const Located source = locate(copy.source);
   const Located target = locate(copy.target);
   require(source.storage.can_copy(source.box, target.storage, target.box), CL_INVALID_VALUE);
   return source.storage.copy(queue, source.box, target.storage, target.box);
 }
 
-Native<cl_event> SequenceRun::enqueue(cl_command_queue queue, const instruction::Fill& fill) const {
+Enqueued SequenceRun::enqueue(cl_command_queue queue, const instruction::Fill& fill) const {
   const Located target = locate(fill.target);
   return target.storage.fill(queue, target.box, fill.pattern);
 }
 
-Native<cl_event> SequenceRun::enqueue(cl_command_queue queue, const instruction::FillImage& fill) {
+Enqueued SequenceRun::enqueue(cl_command_queue queue, const instruction::FillImage& fill) const {
   const std::uint32_t object = cursor_.resolve(fill.object);
   FillImage order = fill.fill;
   order.image = sequence_.objects[object];
-  Native<cl_mem> image;
-  Native<cl_event> event = storages_[object]->fill_image(queue, order, image);
-  held_.push_back(std::move(image));
-  return event;
+  return storages_[object]->fill_image(queue, order);
 }
 
-Native<cl_event> SequenceRun::enqueue(cl_command_queue queue,
-                                      const instruction::EndLoop& end) const {
+Enqueued SequenceRun::enqueue(cl_command_queue queue, const instruction::EndLoop& end) const {
   const std::uint64_t turns = cursor_.turns_begun();
   return enqueue(queue, instruction::Fill{*end.count, std::string(bytes_of(turns))});
 }
 
-Native<cl_event> SequenceRun::enqueue(cl_command_queue queue, const instruction::ExitIf& exit) {
+Enqueued SequenceRun::enqueue(cl_command_queue queue, const instruction::ExitIf& exit) {
   const Located number = locate(exit.number);
   exit_ = &exit;
-  return number.storage.start_read(queue, number.box, &number_);
+  Events events;
+  number.storage.read(queue, number.box, reinterpret_cast<std::byte*>(&number_), events);
+  return {events.at(0)};
 }
 
 }  // namespace vcl::daemon

@@ -29,12 +29,13 @@ class SequenceRun {
   Located locate(const instruction::Part& part) const;
   std::shared_ptr<Binding> bind(const instruction::Run& run) const;
 
-  Native<cl_event> enqueue(cl_command_queue queue, const instruction::Run& run);
-  Native<cl_event> enqueue(cl_command_queue queue, const instruction::Copy& copy) const;
-  Native<cl_event> enqueue(cl_command_queue queue, const instruction::Fill& fill) const;
-  Native<cl_event> enqueue(cl_command_queue queue, const instruction::FillImage& fill);
-  Native<cl_event> enqueue(cl_command_queue queue, const instruction::EndLoop& end) const;
-  Native<cl_event> enqueue(cl_command_queue queue, const instruction::ExitIf& exit);
+  Enqueued enqueue(cl_command_queue queue, const instruction::Run& run);
+  Enqueued enqueue(cl_command_queue queue, const instruction::Copy& copy) const;
+  Enqueued enqueue(cl_command_queue queue, const instruction::Fill& fill) const;
+  Enqueued enqueue(cl_command_queue queue, const instruction::FillImage& fill) const;
+  Enqueued enqueue(cl_command_queue queue, const instruction::EndLoop& end) const;
+  Enqueued enqueue(cl_command_queue queue, const instruction::ExitIf& exit);
+  void keep(Enqueued put);
 
   const Sequence sequence_;
   SequenceCursor cursor_{sequence_};
@@ -43,8 +44,9 @@ class SequenceRun {
   std::map<ProgramId, std::shared_ptr<Executable>> programs_;
 
   // The slice that the driver has.
-  std::vector<Native<cl_event>> events_;
-  std::vector<std::shared_ptr<const void>> held_;
+  Events events_;
+  std::vector<RunningKernels::Mark> kernels_;
+  std::vector<std::shared_ptr<Binding>> held_;
   std::uint64_t slice_start_ = 0;
   std::size_t slice_length_ = 8;  // instructions
   const instruction::ExitIf* exit_ = nullptr;

@@ -23,15 +23,18 @@ std::size_t slabs_allowed(const Device& device) {
 std::shared_ptr<std::byte> map_slab(Device& device) {
   Driver& driver = device.driver();
   const Native<cl_command_queue> queue = device.make_queue(false);
-  const Native<cl_mem> buffer = driver.create("clCreateBuffer", clCreateBuffer, device.context(),
+  const Native<cl_context> context = device.context();
+  const Native<cl_mem> buffer = driver.create("clCreateBuffer", clCreateBuffer, context.get(),
                                               CL_MEM_ALLOC_HOST_PTR, slab_size, nullptr);
   const auto guard = driver.guard();
   cl_int status = CL_SUCCESS;
+  cl_event mapping = nullptr;
   void* memory = clEnqueueMapBuffer(queue.get(), buffer.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
-                                    0, slab_size, 0, nullptr, nullptr, &status);
+                                    0, slab_size, 0, nullptr, &mapping, &status);
   check(status, "clEnqueueMapBuffer");
-  return {static_cast<std::byte*>(memory), [&driver, queue, buffer](std::byte* mapped) {
-            DeferredReleases::run([&driver, queue, buffer, mapped] {
+  check(driver.await(driver.own(mapping)), "clEnqueueMapBuffer");
+  return {static_cast<std::byte*>(memory), [&driver, context, queue, buffer](std::byte* mapped) {
+            DeferredReleases::run([&driver, context, queue, buffer, mapped] {
               const auto lock = driver.guard();
               clEnqueueUnmapMemObject(queue.get(), buffer.get(), mapped, 0, nullptr, nullptr);
               clFinish(queue.get());

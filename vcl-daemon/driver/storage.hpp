@@ -1,5 +1,9 @@
 #pragma once
 
+#include <array>
+#include <atomic>
+#include <functional>
+#include <optional>
 #include <span>
 
 #include "vcl-daemon/driver/device.hpp"
@@ -8,38 +12,48 @@ namespace vcl::daemon {
 
 /// A buffer's or an image's bytes on one device, allocated at first use. Thread-safe. Boxes must
 /// fit, and those of an image must hold whole pixels.
-class Storage {
+class Storage : public std::enable_shared_from_this<Storage> {
  public:
-  Storage(std::shared_ptr<Device> device, std::uint64_t size, std::optional<ImageLayout> image);
+  /// With `cleared` it starts as zeros, and not as whatever the device last held there.
+  Storage(std::shared_ptr<Device> device, std::uint64_t size, std::optional<ImageLayout> image,
+          bool cleared);
+  ~Storage();
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
 
   [[nodiscard]] Device& device() const { return *device_; }
   [[nodiscard]] std::uint64_t size() const { return size_; }
 
   /// Whether `memory` may be used in place of `read` and `write`.
   [[nodiscard]] bool direct() const { return !image_ && device_->shares_memory(); }
-
   /// Calls no driver.
   const std::shared_ptr<std::byte>& memory();
 
-  /// The native object for `view`.
-  Native<cl_mem> open(const View& view);
+  /// OpenCL leaves it undefined to write a buffer while another queue uses a sub-buffer of it. So
+  /// from now on, a command on part of it goes through a sub-buffer of its own.
+  void subdivide();
 
-  /// These block. The host's side is packed.
-  void read(const Box& box, std::span<std::byte> into);
-  void write(const Box& box, std::span<const std::byte> from);
+  /// For the Pager: gives up its native objects and keeps its bytes.
+  void page_out();
 
-  /// Of a contiguous box of a buffer.
-  Native<cl_event> start_read(cl_command_queue queue, const Box& box, void* into);
+  // ---- For use within Pager::with_room ----
 
-  Native<cl_event> fill(cl_command_queue queue, const Box& box, const std::string& pattern);
+  /// A view's native object, which paging out takes away.
+  using Opened = std::shared_ptr<Native<cl_mem>>;
+  Opened open(const View& view);
+  /// Counts as a use of it. It must be on the device.
+  void touch() { device_->pager().touch(*position_); }
 
-  /// The native object that it uses goes to `held`, to be kept until it has ended.
-  Native<cl_event> fill_image(cl_command_queue queue, const FillImage& order, Native<cl_mem>& held);
+  // ---- Commands. They make room by themselves, and wait for nothing else. ----
 
-  /// Whether one native command can copy `box` to `target_box` of `target`.
+  /// The host's side is packed.
+  void read(cl_command_queue queue, const Box& box, std::byte* into, Events& events);
+  void write(cl_command_queue queue, const Box& box, const std::byte* from, Events& events);
+  Enqueued fill(cl_command_queue queue, const Box& box, const std::string& pattern);
+  Enqueued fill_image(cl_command_queue queue, const FillImage& order);
+  /// Whether the device can copy `box` to `target_box` of `target` by itself.
   [[nodiscard]] bool can_copy(const Box& box, const Storage& target, const Box& target_box) const;
-  Native<cl_event> copy(cl_command_queue queue, const Box& box, Storage& target,
-                        const Box& target_box);
+  Enqueued copy(cl_command_queue queue, const Box& box, Storage& target, const Box& target_box);
 
  private:
   using Triple = std::array<std::size_t, 3>;
@@ -47,8 +61,24 @@ class Storage {
     Triple origin;
     Triple region;
   };
+  /// A box, and the native object that it is of.
+  struct Window {
+    Native<cl_mem> object;
+    Box box;
+  };
 
-  const Native<cl_mem>& native();
+  Native<cl_mem> native();
+  Native<cl_mem> create();
+  void commit(const Native<cl_mem>& object);
+  Window window(const Box& box);
+  Native<cl_mem> sub_buffer(std::uint64_t offset, std::uint64_t size);
+
+  void read(cl_command_queue queue, const Window& from, std::byte* into, Events& events) const;
+  void write(cl_command_queue queue, const Window& to, const std::byte* from, Events& events) const;
+  Native<cl_event> clear(cl_command_queue queue, cl_mem object) const;
+  Enqueued copy_between_buffers(cl_command_queue queue, const Window& from, const Window& to,
+                                bool same_storage) const;
+  [[nodiscard]] Box whole() const { return image_ ? image_->pixels : Box::linear(0, size_); }
   [[nodiscard]] std::optional<Pixels> pixels_of(const Box& box) const;
   void for_each_pixel_box(const Box& box,
                           const std::function<void(const Pixels&, std::size_t)>& visit) const;
@@ -56,11 +86,20 @@ class Storage {
   const std::shared_ptr<Device> device_;
   const std::uint64_t size_;
   const std::optional<ImageLayout> image_;
+  const bool cleared_;
+  std::atomic<bool> subdivided_ = false;
 
   std::mutex memory_mutex_;
   std::shared_ptr<std::byte> memory_;
+
   std::mutex native_mutex_;  // taken after the driver's guard
   Native<cl_mem> native_;
+  std::optional<Pager::Position> position_;  // while there is `native_`
+  std::vector<std::weak_ptr<Native<cl_mem>>> opened_;
+  std::shared_ptr<std::byte> paged_out_;
 };
+
+/// Calls `allocate`, and gives any refusal of memory the code that the Pager acts on.
+void as_allocation(const std::function<void()>& allocate);
 
 }  // namespace vcl::daemon

@@ -13,17 +13,30 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <fstream>
 
 #include "vcl-daemon/listener/landlock.hpp"
 #include "vcl-wire/config/error.hpp"
 #include "vcl-wire/config/files.hpp"
+#include "vcl-wire/config/icd_files.hpp"
+#include "vcl-wire/config/settings.hpp"
 #include "vcl-wire/config/text.hpp"
 #include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl::daemon {
 namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* last_resort_account = "nobody";
+
+/// Variables that would lead a driver's cache out of the home folder.
+constexpr std::array cache_variables{"POCL_CACHE_DIR", "CUDA_CACHE_PATH",
+                                     "NEO_CACHE_DIR",  "MESA_SHADER_CACHE_DIR",
+                                     "cl_cache_dir",   "AMD_COMGR_CACHE_DIR"};
 
 const passwd& find_account(const std::string& account) {
   const passwd* entry = ::getpwnam(account.c_str());
@@ -31,17 +44,13 @@ const passwd& find_account(const std::string& account) {
   return *entry;
 }
 
-void change_account(const std::string& account) {
-  const passwd& entry = find_account(account);
-  const uid_t user = entry.pw_uid;
-  const gid_t group = entry.pw_gid;
-  if (user == ::geteuid()) return;
-  ::setenv("HOME", entry.pw_dir, 1);
-  for (const char* name : {"USER", "LOGNAME"}) ::setenv(name, account.c_str(), 1);
-  checked(::initgroups(account.c_str(), group), "initgroups");
-  checked(::setgid(group), "setgid");
-  checked(::setuid(user), "setuid");
-  if (::access(".", X_OK) != 0) checked(::chdir("/"), "chdir");
+/// Nobody has put this account in the groups that own the GPUs.
+void join_device_groups() {
+  std::vector<gid_t> groups;
+  for (const char* name : {"video", "render"}) {
+    if (const group* entry = ::getgrnam(name)) groups.push_back(entry->gr_gid);
+  }
+  checked(::setgroups(groups.size(), groups.data()), "setgroups");
 }
 
 /// Only a process that has capabilities may do this, and one that has none need not.
@@ -72,18 +81,95 @@ void forbid_core_dumps() {
   ::setrlimit(RLIMIT_CORE, &one_byte);
 }
 
-/// Drivers do not start without a cache, and a confined worker may be unable to make it later.
-bool make_cache_folder() {
-  const auto usable = [](const std::string& folder) {
-    std::error_code ignored;
-    std::filesystem::create_directories(folder, ignored);
-    return ::access(folder.c_str(), W_OK | X_OK) == 0;
+bool make_usable(const fs::path& folder) {
+  std::error_code ignored;
+  fs::create_directories(folder, ignored);
+  return ::access(folder.c_str(), W_OK | X_OK) == 0;
+}
+
+/// Wherever a worker of any key, now or before there were users' keys, may have left something.
+std::vector<std::string> others_files(const fs::path& own_folder) {
+  std::vector<std::string> paths{"/dev/shm", settings().cache_folder};
+  for (const char* name : cache_variables) {
+    if (const char* path = ::getenv(name)) paths.emplace_back(path);
+  }
+  if (!home_folder().empty()) paths.push_back(home_folder() + "/.nv");
+  for (const char* name : {"vcl", "pocl", "comgr", "neo_compiler_cache", "mesa_shader_cache",
+                           "mesa_shader_cache_db"}) {
+    if (!user_cache_root().empty()) paths.push_back(fs::path(user_cache_root()) / name);
+  }
+  for (const fs::directory_entry& entry : fs::directory_iterator(own_folder.parent_path())) {
+    if (entry.path().filename().string().starts_with(worker_folder_prefix)) {
+      paths.push_back(entry.path());
+    }
+  }
+  std::erase(paths, "");
+  for (std::string& path : paths) {
+    std::error_code unreachable;
+    const fs::path resolved = fs::weakly_canonical(fs::absolute(path), unreachable);
+    if (!unreachable) path = resolved;
+  }
+  return paths;
+}
+
+/// Gives the worker a home that belongs to its key, or for want of that `folder`. It can write
+/// nowhere else, and cannot read the others'.
+Workplace enter_compartment(const Confinement& confinement, const fs::path& folder) {
+  fs::path homes = settings().cache_folder;
+  if (homes.empty() && !user_cache_root().empty()) homes = fs::path(user_cache_root()) / "vcl";
+  fs::path home = homes / "keys" / confinement.compartment;
+  const mode_t mask = ::umask(S_IRWXG | S_IRWXO);
+  if (homes.empty() || !make_usable(home)) home = folder;
+  ::umask(mask);
+
+  std::vector<std::string> hidden = others_files(folder);
+  std::ranges::copy(confinement.secrets, std::back_inserter(hidden));
+  for (const char* name : cache_variables) ::unsetenv(name);
+  for (const char* name : {"HOME", "XDG_CACHE_HOME"}) ::setenv(name, home.c_str(), 1);
+  checked(::prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "prctl");
+  if (has_landlock()) restrict_files(hidden, {fs::canonical(home), fs::canonical(folder)});
+  return {folder / "headers", home / "builds", true};
+}
+
+/// Root may have named a folder of .icd files that the workers' account cannot read.
+void keep_drivers_in_reach(const std::vector<Registration>& drivers, const fs::path& folder) {
+  const auto is_readable = [](const Registration& driver) {
+    return !driver.place.ends_with(".icd") || ::access(driver.place.c_str(), R_OK) == 0;
   };
-  if (const char* own = ::getenv("POCL_CACHE_DIR")) usable(own);
-  return usable(user_cache_root());
+  if (std::ranges::all_of(drivers, is_readable)) return;
+  fs::create_directory(folder);
+  for (const auto& [place, library] : drivers) {
+    std::ofstream(folder / fs::path(place).filename()) << library << '\n';
+  }
+  ::setenv("OCL_ICD_VENDORS", folder.c_str(), 1);
+}
+
+fs::path shared_build_cache() {
+  if (!settings().cache_folder.empty()) return settings().cache_folder;
+  return user_cache_root().empty() ? fs::path() : fs::path(user_cache_root()) / "vcl/builds";
 }
 
 }  // namespace
+
+std::string account_for_users(const std::string& wanted) {
+  if ((wanted.empty() ? ::geteuid() : find_account(wanted).pw_uid) != 0) return wanted;
+  return ::getpwnam("vcl") != nullptr ? "vcl" : last_resort_account;
+}
+
+void change_account(const std::string& account) {
+  if (account.empty()) return;
+  const passwd& entry = find_account(account);
+  const uid_t user = entry.pw_uid;
+  const gid_t group = entry.pw_gid;
+  if (user == ::geteuid()) return;
+  ::setenv("HOME", entry.pw_dir, 1);
+  for (const char* name : {"USER", "LOGNAME"}) ::setenv(name, account.c_str(), 1);
+  checked(::initgroups(account.c_str(), group), "initgroups");
+  if (account == last_resort_account) join_device_groups();
+  checked(::setgid(group), "setgid");
+  checked(::setuid(user), "setuid");
+  if (::access(".", X_OK) != 0) checked(::chdir("/"), "chdir");
+}
 
 void check_account(const std::string& account) {
   if (find_account(account).pw_uid != ::geteuid() && ::geteuid() != 0) {
@@ -91,23 +177,25 @@ void check_account(const std::string& account) {
   }
 }
 
-std::filesystem::path confine(const Confinement& confinement, const std::filesystem::path& folder) {
+Workplace confine(const Confinement& confinement, const fs::path& folder) {
   leave_terminal();
   forbid_core_dumps();
   renounce_root();
-  if (!confinement.account.empty()) change_account(confinement.account);
+  const std::vector<Registration> drivers = registered_drivers(own_variable);
+  change_account(confinement.account);
   drop_capabilities();
 
-  const bool has_cache = make_cache_folder();
-  if (has_cache && confinement.account.empty() && confinement.secrets.empty()) return folder;
+  // Drivers do not start without a cache.
+  const bool has_cache = make_usable(user_cache_root());
+  const bool apart = !confinement.compartment.empty();
+  if (has_cache && confinement.account.empty() && !apart) return {folder, shared_build_cache()};
+
   checked(::mkdir(folder.c_str(), S_IRWXU), "cannot make a worker's folder");
   ::setenv("TMPDIR", folder.c_str(), 1);
+  keep_drivers_in_reach(drivers, folder / "vendors");
+  if (apart) return enter_compartment(confinement, folder);
   if (!has_cache) ::setenv("XDG_CACHE_HOME", folder.c_str(), 1);
-  if (!confinement.secrets.empty()) {
-    checked(::prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "prctl");
-    if (has_landlock()) shut_out_of(confinement.secrets);
-  }
-  return folder / "headers";
+  return {folder / "headers", shared_build_cache()};
 }
 
 }  // namespace vcl::daemon

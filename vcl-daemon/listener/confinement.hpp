@@ -3,21 +3,41 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace vcl::daemon {
 
+/// How the names of workers' folders begin, in the temporary folder.
+inline constexpr std::string_view worker_folder_prefix = "vcld-";
+
 struct Confinement {
   std::string account;  ///< to change to; empty: the listener's own
-  /// Files and folders to be kept from. With any, it is kept from other processes too.
-  std::vector<std::string> secrets;
+  /// Names the folder of the worker's key, and keeps it from those of the others. Empty while the
+  /// daemon has one key.
+  std::string compartment;
+  std::vector<std::string> secrets;  ///< the key files, if there is a compartment
+};
+
+/// What a confined worker has to work with.
+struct Workplace {
+  std::filesystem::path headers;  ///< a folder that it may create
+  std::filesystem::path builds;   ///< the build cache; empty: none
+  bool has_other_users = false;
 };
 
 /// Throws ConfigError unless this process's workers could change to `account`.
 void check_account(const std::string& account);
 
-/// For a process that has one thread. `folder` is a path of its own, and the result is one that it
-/// may create afterwards. Throws if anything that was asked for cannot be had.
-std::filesystem::path confine(const Confinement& confinement, const std::filesystem::path& folder);
+/// The account for workers that run users' code: `wanted`, unless that would leave them as root.
+std::string account_for_users(const std::string& wanted);
+
+// These two are for a process that has one thread, and throw if anything cannot be had.
+
+/// Takes the account, and gives up nothing else.
+void change_account(const std::string& account);
+
+/// `folder` is a path of the worker's own.
+Workplace confine(const Confinement& confinement, const std::filesystem::path& folder);
 
 }  // namespace vcl::daemon

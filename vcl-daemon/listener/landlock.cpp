@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <set>
@@ -27,10 +28,11 @@ struct Ruleset {
 
 constexpr std::uint64_t on_files =
     LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_WRITE_FILE | truncate_since_3;
+constexpr std::uint64_t reading = LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR;
 constexpr std::uint64_t on_folders =
-    LANDLOCK_ACCESS_FS_REMOVE_DIR | LANDLOCK_ACCESS_FS_REMOVE_FILE | LANDLOCK_ACCESS_FS_MAKE_DIR |
-    LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_MAKE_SYM | LANDLOCK_ACCESS_FS_MAKE_FIFO |
-    LANDLOCK_ACCESS_FS_MAKE_SOCK | LANDLOCK_ACCESS_FS_REFER;
+    LANDLOCK_ACCESS_FS_READ_DIR | LANDLOCK_ACCESS_FS_REMOVE_DIR | LANDLOCK_ACCESS_FS_REMOVE_FILE |
+    LANDLOCK_ACCESS_FS_MAKE_DIR | LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_MAKE_SYM |
+    LANDLOCK_ACCESS_FS_MAKE_FIFO | LANDLOCK_ACCESS_FS_MAKE_SOCK | LANDLOCK_ACCESS_FS_REFER;
 
 static long version() {
   return ::syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
@@ -51,7 +53,7 @@ static void allow(const Descriptor& rules, const std::filesystem::path& path,
 
 bool has_landlock() { return landlock::version() >= 2; }
 
-void shut_out_of(const std::vector<std::string>& paths) {
+void restrict_files(const std::vector<std::string>& hidden, const std::vector<std::string>& own) {
   namespace fs = std::filesystem;
   const long version = landlock::version();
   const landlock::Ruleset wanted{
@@ -61,19 +63,29 @@ void shut_out_of(const std::vector<std::string>& paths) {
       static_cast<int>(checked(::syscall(SYS_landlock_create_ruleset, &wanted, sizeof wanted, 0),
                                "landlock_create_ruleset")));
 
-  const std::set<fs::path> secrets(paths.begin(), paths.end());
+  const std::set<fs::path> secrets(hidden.begin(), hidden.end());
   std::set<fs::path> above;
   for (fs::path path : secrets) {
     while (path.has_relative_path()) above.insert(path = path.parent_path());
   }
+  const auto is_within = [](const fs::path& path, const fs::path& folder) {
+    return std::ranges::mismatch(folder, path).in1 == folder.end();
+  };
   for (const fs::path& folder : above) {
-    if (secrets.contains(folder)) continue;
+    if (std::ranges::any_of(secrets, [&](auto& secret) { return is_within(folder, secret); })) {
+      continue;
+    }
     std::error_code unlisted;
     for (const fs::directory_entry& entry : fs::directory_iterator(folder, unlisted)) {
       if (above.contains(entry.path()) || secrets.contains(entry.path())) continue;
-      landlock::allow(rules, entry.path(), wanted.files);
+      const bool of_devices =
+          std::ranges::any_of(std::array{"/dev", "/proc", "/sys"},
+                              [&](auto top) { return is_within(entry.path(), top); });
+      landlock::allow(rules, entry.path(),
+                      landlock::reading | (of_devices ? landlock::on_files & wanted.files : 0));
     }
   }
+  for (const std::string& folder : own) landlock::allow(rules, folder, wanted.files);
   checked(::syscall(SYS_landlock_restrict_self, rules.get(), 0), "landlock_restrict_self");
 }
 

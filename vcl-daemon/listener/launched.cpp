@@ -13,6 +13,7 @@
 #include "vcl-wire/config/endpoint.hpp"
 #include "vcl-wire/config/error.hpp"
 #include "vcl-wire/config/handover.hpp"
+#include "vcl-wire/config/icd_files.hpp"
 #include "vcl-wire/config/log.hpp"
 #include "vcl-wire/config/text.hpp"
 #include "vcl-wire/io/descriptor.hpp"
@@ -22,11 +23,6 @@ namespace vcl::daemon {
 namespace {
 
 constexpr std::chrono::minutes time_for_handover{1};
-
-std::string variable_or_empty(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 /// Empty at the end of the input, and nothing if none came in time.
 std::optional<std::string> read_within(int descriptor, std::chrono::milliseconds time) {
@@ -50,7 +46,7 @@ Handover read_handover() {
 
 /// The address at which ssh came in, which the client is known to reach; or else all of them.
 std::string address_to_serve(bool under_slurm) {
-  const std::string connection = variable_or_empty("SSH_CONNECTION");
+  const std::string connection = own_variable("SSH_CONNECTION");
   const auto words = text::split(connection, " ");  // client's address and port, then ours
   if (!under_slurm && words.size() == 4) return std::string(words[2]);
 
@@ -83,7 +79,7 @@ void serve_launcher(const Descriptor& ready, const std::string& name, std::uint3
 std::vector<std::string> accept_handover() {
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   std::ignore = std::signal(SIGTERM, SIG_DFL);
-  const std::string slurm_name = variable_or_empty("SLURMD_NODENAME");
+  const std::string slurm_name = own_variable("SLURMD_NODENAME");
   if (!slurm_name.empty()) {  // srun merges the nodes' logs
     static const std::string program = "vcld on " + slurm_name;
     log::set_program(program.c_str());
@@ -92,7 +88,7 @@ std::vector<std::string> accept_handover() {
   const Handover handover = read_handover();
   for (const auto& [name, value] : handover.variables) ::setenv(name.c_str(), value.c_str(), 1);
   if (handover.gpus_from_slurm) {
-    ::setenv(job_gpus_variable, variable_or_empty("SLURM_STEP_GPUS").c_str(), 1);
+    ::setenv(job_gpus_variable, own_variable("SLURM_STEP_GPUS").c_str(), 1);
   }
 
   std::array<int, 2> ready{};

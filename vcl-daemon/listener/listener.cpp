@@ -11,16 +11,21 @@
 #include <map>
 
 #include "vcl-daemon/listener/landlock.hpp"
-#include "vcl-daemon/listener/worker_process.hpp"
+#include "vcl-daemon/listener/worker_pool.hpp"
 #include "vcl-daemon/node/steward.hpp"
 #include "vcl-wire/auth/gate.hpp"
+#include "vcl-wire/config/printable.hpp"
 
 namespace vcl::daemon {
 namespace {
 
-/// A new spare would otherwise load its drivers just while the last one's client is starting.
-constexpr std::chrono::milliseconds spare_delay{200};
+/// `vcl top` asks every second, and loading a GPU's driver takes about as long.
+constexpr std::chrono::seconds inventory_age_for_status{10};
+
 constexpr std::size_t remembered_endings = 256;
+
+constexpr const char* no_landlock =
+    "it cannot keep users apart, since its kernel has no Landlock (see vcld --trust-users)";
 
 Descriptor take_signals() {
   sigset_t signals;
@@ -31,19 +36,6 @@ Descriptor take_signals() {
   return Descriptor(checked(::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd"));
 }
 
-/// A client then moves data out of the way at the limit, as it does on a device that is full.
-std::vector<DeviceFacts> within(std::vector<DeviceFacts> devices, const SessionLimits& limits) {
-  for (DeviceFacts& device : devices) {
-    for (auto& [name, bytes] : device.properties) {
-      const bool bounded =
-          name == CL_DEVICE_GLOBAL_MEM_SIZE || name == CL_DEVICE_MAX_MEM_ALLOC_SIZE;
-      if (!bounded || limits.device_memory == 0) continue;
-      bytes = bytes_of(std::min<cl_ulong>(device.value<cl_ulong>(name), limits.device_memory));
-    }
-  }
-  return devices;
-}
-
 bool is_loopback(const Endpoint& address) {
   return address.host.starts_with("127.") || address.host == "::1" || address.host == "localhost";
 }
@@ -51,25 +43,27 @@ bool is_loopback(const Endpoint& address) {
 class Listener final : Gate::Keeper {
  public:
   explicit Listener(const ListenerOptions& options)
-      : options_(options),
-        keys_(options.key_file, options.key),
-        confinement_(read_keys()),
-        spare_(std::make_unique<WorkerProcess>(confinement_)),
-        devices_(within(spare_->devices(), options.limits)) {}
+      : options_(options), keys_(options.key_file, options.key), inventory_(options.limits) {}
 
   void run() {
+    read_keys();
+    pool_.start(confinement_for(keys_.keys().front()));
+    steward_.follow_inventory();
+    // Until now, a signal to end has done so at once.
+    signals_ = take_signals();
     const std::string address = to_string(gate_.listen(options_.address));
-    if (devices_.empty()) {
+    const std::size_t devices = inventory_.present().size();
+    if (devices == 0 && inventory_.problems().empty()) {
       log::warn("this node has no OpenCL device: is a driver installed{}?",
-                options_.account.empty() ? "" : ", and may " + options_.account + " use it");
+                account_.empty() ? "" : ", and may " + account_ + " use it");
     }
     if (const Descriptor ready{options_.ready_descriptor}) {
       const std::string line = address + '\n';
       checked(::write(ready.get(), line.data(), line.size()), "--ready-fd");
     } else {
-      log::line(fmt::format("listening on {}, with {} device{}", address, devices_.size(),
-                            devices_.size() == 1 ? "" : "s"));
-      if (::geteuid() == 0 && options_.account.empty() && !is_loopback(options_.address)) {
+      log::line(fmt::format("listening on {}, with {} device{}", address, devices,
+                            devices == 1 ? "" : "s"));
+      if (::geteuid() == 0 && account_.empty() && !is_loopback(options_.address)) {
         log::line("workers have no capabilities, but they own root's files; --user mends that");
       }
     }
@@ -89,6 +83,8 @@ class Listener final : Gate::Keeper {
     Key key;
     NamedKey opener;
     std::unique_ptr<WorkerProcess> worker;  // null once it has ended
+    std::vector<DeviceIdentity> numbering;
+    std::shared_ptr<const ClientFacts> client;
     std::string ending;
   };
 
@@ -105,14 +101,18 @@ class Listener final : Gate::Keeper {
     const Claim& claim = admission.claim;
     Welcome welcome;
     if (claim.role == Role::facts) {
-      welcome.devices = devices_;
+      welcome.devices = inventory_.present();
       welcome.turn = turn_++;
+      pool_.look_again({});
+    } else if (claim.role == Role::status) {
+      pool_.look_again(inventory_age_for_status);
     } else if (claim.role == Role::open) {
       welcome.refusal = open_session(admission);
     } else if (claim.role > Role::open) {
       welcome.refusal = sessions_.at(claim.session).ending;
     }
     steward_.answer(admission, welcome);
+    welcome.numbering = inventory_.numbering();
     welcome.local_socket = gate_.local_socket();
     welcome.peer_address = options_.peer_address;
     welcome.limits = options_.limits;
@@ -124,6 +124,7 @@ class Listener final : Gate::Keeper {
     if (admission.claim.role < Role::open || found == sessions_.end()) return;
     Admission limited = admission;
     limited.limits = options_.limits;
+    limited.numbering = found->second.numbering;
     if (found->second.worker) found->second.worker->pass(limited, socket);
   }
 
@@ -134,27 +135,20 @@ class Listener final : Gate::Keeper {
     if (clients() >= options_.max_clients) {
       return fmt::format("it serves its limit of {} programs (vcld --max-clients)", clients());
     }
+    if (admission.key_name != main_key_name && !can_serve_users()) return no_landlock;
     try {
-      auto worker = spare_ ? std::move(spare_) : std::make_unique<WorkerProcess>(confinement_);
       const NamedKey& opener =
           *std::ranges::find(keys_.keys(), admission.key_name, &NamedKey::name);
-      steward_.lodge(worker->take_sharing_socket(), worker->pid(), opener.name);
+      auto worker = pool_.take(confinement_for(opener));
+      auto client = steward_.lodge(worker->take_sharing_socket(), worker->pid(), opener.name);
       sessions_.emplace(admission.claim.session,
-                        Session{admission.session_key, opener, std::move(worker)});
+                        Session{admission.session_key, opener, std::move(worker),
+                                inventory_.numbering(), std::move(client)});
       log::info("a session was opened with key {}", opener.name);
     } catch (const std::exception& error) {
       return fmt::format("it cannot start a worker: {}", error.what());
     }
-    gate_.after(spare_delay, [this] { start_spare(); });
     return {};
-  }
-
-  void start_spare() {
-    try {
-      if (!spare_ && !stopping_) spare_ = std::make_unique<WorkerProcess>(confinement_);
-    } catch (const std::exception& error) {
-      log::warn("cannot start a spare worker: {}", error.what());
-    }
   }
 
   void on_signals() {
@@ -168,26 +162,38 @@ class Listener final : Gate::Keeper {
         gate_.after(stopping_ ? std::chrono::milliseconds{} : options_.grace,
                     [this] { gate_.stop(); });
         stopping_ = true;
+        pool_.stop();
         steward_.announce_stop();
       }
     }
     if (stopping_ && clients() == 0) gate_.stop();
   }
 
-  /// Returns how workers are to be confined from now on. While there is one key, whoever has a
-  /// worker knows it already.
-  Confinement read_keys() {
+  [[nodiscard]] bool has_users() const { return keys_.keys().size() > 1; }
+  [[nodiscard]] bool can_serve_users() const { return options_.trust_users || has_landlock(); }
+
+  void read_keys() {
     for (const std::string& problem : keys_.reread()) log::error("{}", problem);
-    if (keys_.keys().size() == 1) return {options_.account};
+    const std::string before = std::exchange(
+        account_, has_users() ? account_for_users(options_.account) : options_.account);
+    if (!has_users()) return;
     ::prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
-    if (options_.account.empty() && !has_landlock()) {
-      log::warn("this kernel has no Landlock, so users' kernels can read the keys; see --user");
+    if (account_ != options_.account && account_ != before) {
+      log::line(fmt::format(
+          "there are users' keys, so workers run as {} and not as root; see --user", account_));
     }
-    return {options_.account, keys_.paths()};
+    if (!can_serve_users()) log::warn("users' keys are refused: {}", no_landlock);
+  }
+
+  /// While there is one key, whoever has a worker knows it already. A compartment goes by the key
+  /// and not by its name, which may be given to somebody else.
+  [[nodiscard]] Confinement confinement_for(const NamedKey& opener) const {
+    if (!has_users()) return {account_};
+    return {account_, to_hex(derive_key(opener.key, "compartment")).substr(0, 16), keys_.paths()};
   }
 
   void renew_keys() {
-    confinement_ = read_keys();
+    read_keys();
     std::size_t ended = 0;
     for (auto& [id, session] : sessions_) {
       if (!session.worker || keys_.holds(session.opener.key)) continue;
@@ -195,18 +201,23 @@ class Listener final : Gate::Keeper {
       ++ended;
     }
     forget_old_sessions();
-    spare_ = nullptr;
-    start_spare();
+    pool_.restart(confinement_for(keys_.keys().front()));
     log::line(fmt::format("reread the keys: {} in use, {} session{} ended", keys_.keys().size(),
                           ended, ended == 1 ? "" : "s"));
   }
 
   void reap() {
-    if (spare_ && spare_->ending()) spare_ = nullptr;
+    pool_.reap();
+    steward_.serve();  // a worker may have said who its client is just before it died
     for (auto& [id, session] : sessions_) {
       const auto ending = session.worker ? session.worker->ending() : std::nullopt;
       if (!ending) continue;
-      if (!ending->clean && !stopping_) log::warn("a worker {}", ending->text);
+      if (!ending->clean && !stopping_) {
+        const ClientFacts& client = *session.client;
+        log::warn("a worker {}: program {} of {} on {}, with key {}", ending->text,
+                  text::printable(client.name), text::printable(client.user),
+                  text::printable(client.host), session.opener.name);
+      }
       end_session(id, "its worker " + ending->text);
     }
     forget_old_sessions();
@@ -228,16 +239,16 @@ class Listener final : Gate::Keeper {
 
   const ListenerOptions& options_;
   Keyring keys_;
-  Confinement confinement_;
-  std::unique_ptr<WorkerProcess> spare_;
-  const std::vector<DeviceFacts> devices_;
-  Steward steward_{options_.node, devices_};
-  const Descriptor signals_ = take_signals();
+  std::string account_;  // the workers', as the keys now stand
+  Inventory inventory_;
+  Steward steward_{options_.node, inventory_};
+  Descriptor signals_;
   std::map<SessionId, Session> sessions_;
   std::deque<SessionId> ended_;
   std::uint32_t turn_ = 0;
   bool stopping_ = false;
   Gate gate_{*this};
+  WorkerPool pool_{gate_, inventory_, [this] { steward_.follow_inventory(); }};
 };
 
 }  // namespace

@@ -14,8 +14,9 @@ namespace vcl::daemon {
 struct ListenerOptions {
   Endpoint address;
   std::string key_file;
-  Key key;              ///< what `key_file` holds
-  std::string account;  ///< the workers'; empty: this process's
+  Key key;                   ///< what `key_file` holds
+  std::string account;       ///< the workers'; empty: this process's
+  bool trust_users = false;  ///< they are served even where they cannot be kept apart
   SessionLimits limits;
   NodeOptions node;
   std::optional<Endpoint> peer_address;

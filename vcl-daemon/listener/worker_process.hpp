@@ -4,7 +4,9 @@
 
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "vcl-daemon/listener/confinement.hpp"
 #include "vcl-wire/io/descriptor.hpp"
@@ -12,26 +14,44 @@
 
 namespace vcl::daemon {
 
+/// All that a new worker is told, as its arguments.
+struct WorkerSetup {
+  static constexpr std::string_view worker_flag = "--worker";
+  static constexpr std::string_view primer_flag = "--primer";
+
+  Confinement confinement;
+  std::vector<DeviceIdentity> described;  ///< see Discovery::report
+  /// It is not confined, gets no client, and only loads the drivers. On a freshly booted node,
+  /// NVIDIA's makes its device files by a set-uid helper, which a worker could not run.
+  bool is_primer = false;
+  std::filesystem::path folder;
+
+  [[nodiscard]] std::vector<std::string> to_arguments() const;
+  /// Nothing if they are not a worker's.
+  static std::optional<WorkerSetup> from_arguments(std::span<char* const> words);
+};
+
 /// A worker, as its listener sees it: this program again, with a socket as descriptor `control`.
-/// Its arguments are `flag`, a folder, and its Confinement's account and secrets. It sends a
-/// Welcome with its devices, then takes Admissions.
+/// It sends a DriverReport, then takes Admissions.
 class WorkerProcess {
  public:
-  static constexpr std::string_view flag = "--worker";
   static constexpr int control = 3;
   static constexpr int sharing = 4;  ///< a second socket, for Usage and Directions
+  static constexpr int kernels = 5;  ///< the file of RunningKernels
 
-  /// Does not wait for it to run: if it cannot, it has an `ending`.
-  explicit WorkerProcess(const Confinement& confinement);
-
+  /// Gives it a folder. Does not wait for it to run: if it cannot, it has an `ending`.
+  explicit WorkerProcess(WorkerSetup setup);
   /// Kills it, and removes its folder.
   ~WorkerProcess();
-
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
 
-  /// Waits until it has loaded its drivers.
-  std::vector<DeviceFacts> devices();
+  /// For the worker. However long the report is, this does not wait for it to be read.
+  static void send_report(const DriverReport& report);
+  /// Can be read once the report has come, or the worker has gone.
+  [[nodiscard]] int descriptor() const { return socket_.get(); }
+  /// Waits until it has loaded its drivers. Throws if it cannot.
+  DriverReport receive_report();
 
   [[nodiscard]] pid_t pid() const { return pid_; }
   Descriptor take_sharing_socket() { return std::move(sharing_socket_); }
@@ -51,6 +71,7 @@ class WorkerProcess {
   std::filesystem::path folder_;
   Descriptor socket_;
   Descriptor sharing_socket_;
+  Descriptor kernels_;
   pid_t pid_ = 0;  // 0 once it has been waited for
 };
 

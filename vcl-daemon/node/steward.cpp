@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "vcl-daemon/node/metrics.hpp"
 #include "vcl-daemon/node/sensors.hpp"
@@ -26,17 +27,24 @@ DeviceStatus describe_device(const DeviceFacts& facts) {
 
 }  // namespace
 
-Steward::Steward(const NodeOptions& options, const std::vector<DeviceFacts>& devices)
+Steward::Steward(const NodeOptions& options, const Inventory& inventory)
     : options_(options),
+      inventory_(inventory),
       machine_(machine_identity(options.sensors)),
-      condition_(options),
-      arbiters_(devices.size(), Arbiter(static_cast<std::uint64_t>(options.turn_limit * 1e9))) {
-  std::ranges::transform(devices, std::back_inserter(devices_), describe_device);
+      condition_(options) {
   if (!options.metrics) return;
   metrics_ = std::make_unique<PageServer>(
       poller_, *options.metrics,
       PageServer::Page{"/metrics", metrics_type, [this] { return as_metrics(status()); }});
   log::line(fmt::format("metrics at http://{}/metrics", to_string(metrics_->address())));
+}
+
+void Steward::follow_inventory() {
+  for (const DeviceFacts& facts : std::span(inventory_.all()).subspan(devices_.size())) {
+    devices_.push_back(describe_device(facts));
+    arbiters_.emplace_back(static_cast<std::uint64_t>(options_.turn_limit * 1e9));
+  }
+  for (auto& [client, tenant] : tenants_) tenant.count_devices(devices_.size());
 }
 
 void Steward::serve() {
@@ -50,7 +58,8 @@ void Steward::serve() {
 
 // ---- Tenants ----
 
-void Steward::lodge(Descriptor socket, pid_t worker, const std::string& key_name) {
+std::shared_ptr<const ClientFacts> Steward::lodge(Descriptor socket, pid_t worker,
+                                                  const std::string& key_name) {
   if (tenants_.empty()) ticker_.start(tick_interval);
   condition_.refresh(clock_now());
   const Client client = ++last_client_;
@@ -59,6 +68,7 @@ void Steward::lodge(Descriptor socket, pid_t worker, const std::string& key_name
                                     devices_.size(), [this, client] { hear(client); })
                        .first->second;
   tenant.presume(state_for(client, survey()));  // as its welcome will say
+  return tenant.client();
 }
 
 void Steward::hear(Client client) {
@@ -172,6 +182,15 @@ NodeStatus Steward::status() {
       device.memory_used += used.memory;
     }
     status.clients.push_back(std::move(entry));
+  }
+
+  status.driver_problems = inventory_.problems();
+  for (auto i = std::ssize(devices_) - 1; i >= 0; --i) {
+    if (inventory_.all().begin()[i].identity != DeviceIdentity::none) continue;
+    const auto leave_out = [i](auto& list) { list.erase(list.begin() + i); };
+    leave_out(status.devices);
+    leave_out(status.state.devices);
+    for (ClientStatus& client : status.clients) leave_out(client.devices);
   }
   return status;
 }

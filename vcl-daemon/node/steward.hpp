@@ -4,6 +4,7 @@
 
 #include "vcl-daemon/node/arbiter.hpp"
 #include "vcl-daemon/node/condition.hpp"
+#include "vcl-daemon/node/inventory.hpp"
 #include "vcl-daemon/node/tenant.hpp"
 #include "vcl-wire/io/page_server.hpp"
 #include "vcl-wire/protocol/greeting.hpp"
@@ -16,14 +17,19 @@ namespace vcl::daemon {
 class Steward {
  public:
   /// Throws ConfigError.
-  Steward(const NodeOptions& options, const std::vector<DeviceFacts>& devices);
+  Steward(const NodeOptions& options, const Inventory& inventory);
+
+  /// For when the inventory may have changed.
+  void follow_inventory();
 
   /// Call `serve` whenever this can be read.
   [[nodiscard]] int descriptor() const { return poller_.descriptor(); }
   void serve();
 
-  /// A worker has been given a client. It counts until it closes `socket`.
-  void lodge(Descriptor socket, pid_t worker, const std::string& key_name);
+  /// A worker has been given a client. It counts until it closes `socket`. The result is kept
+  /// current with who the client says that it is.
+  std::shared_ptr<const ClientFacts> lodge(Descriptor socket, pid_t worker,
+                                           const std::string& key_name);
 
   /// Does what the caller's role asks of the node, and fills in the node's part of its welcome.
   void answer(const Admission& admission, Welcome& welcome);
@@ -49,6 +55,7 @@ class Steward {
   NodeStatus status();
 
   const NodeOptions& options_;
+  const Inventory& inventory_;
   const std::string machine_;
   const std::uint64_t began_ = clock_now();
   Condition condition_;

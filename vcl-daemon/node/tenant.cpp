@@ -28,11 +28,15 @@ Tenant::Tenant(Poller& poller, Descriptor socket, pid_t worker, std::string key_
       watch_(poller, socket_.get(), std::move(readable)),
       worker_(worker),
       key_name_(std::move(key_name)),
-      ran_at_(devices),
       cpu_seconds_(cpu_seconds_of(worker).value_or(0)) {
+  count_devices(devices);
+  watch_.arm();
+}
+
+void Tenant::count_devices(std::size_t devices) {
+  ran_at_.resize(devices);
   usage_.devices.resize(devices);
   told_.grants.resize(devices);
-  watch_.arm();
 }
 
 bool Tenant::receive() {
@@ -50,13 +54,14 @@ bool Tenant::receive() {
     text->resize(std::min(text->size(), ClientFacts::max_text));
   }
   heard.client.weight = std::clamp(heard.client.weight, 1U, ClientFacts::max_weight);
-  heard.devices.resize(usage_.devices.size());  // its drivers may differ from those at the start
+  heard.devices.resize(usage_.devices.size());  // it knows none that came after its start
   for (std::size_t i = 0; i < heard.devices.size(); ++i) {
     DeviceUsage& device = heard.devices[i];
     device.busy = device.busy > 0 ? std::min(device.busy, 1.F) : 0;
     if (device.running || device.kernels != usage_.devices[i].kernels) ran_at_[i] = clock_now();
   }
   usage_ = std::move(heard);
+  *client_ = usage_.client;
   silent_ticks_ = 0;
   return true;
 }

@@ -24,10 +24,14 @@ class Tenant {
   /// What its client knows without being told.
   void presume(NodeState state) { told_.state = std::move(state); }
 
+  /// The node's, which only grows.
+  void count_devices(std::size_t devices);
+
   /// For each of the Steward's ticks.
   void tick(std::uint64_t now);
 
   [[nodiscard]] const Usage& usage() const { return usage_; }
+  [[nodiscard]] std::shared_ptr<const ClientFacts> client() const { return client_; }
   [[nodiscard]] const std::string& key_name() const { return key_name_; }
   [[nodiscard]] std::uint64_t began() const { return began_; }
   [[nodiscard]] unsigned silent_ticks() const { return silent_ticks_; }
@@ -44,6 +48,7 @@ class Tenant {
   const std::string key_name_;
   const std::uint64_t began_ = clock_now();
 
+  const std::shared_ptr<ClientFacts> client_ = std::make_shared<ClientFacts>();  // outlasts this
   Usage usage_;
   std::vector<std::uint64_t> ran_at_;
   unsigned silent_ticks_ = 0;

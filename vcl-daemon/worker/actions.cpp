@@ -1,6 +1,7 @@
 #include "vcl-daemon/worker/actions.hpp"
 
 #include "vcl-daemon/driver/sequence_run.hpp"
+#include "vcl-wire/flow/digests.hpp"
 
 namespace vcl::daemon {
 namespace {
@@ -10,47 +11,50 @@ constexpr std::uint32_t max_arguments = 1 << 16;
 /// A box that only the driver can reach.
 class DeviceRegion final : public Region {
  public:
-  DeviceRegion(std::shared_ptr<Storage> storage, const Box& box, Strand* strand)
-      : storage_(std::move(storage)), box_(box), strand_(strand) {}
+  DeviceRegion(std::shared_ptr<Storage> storage, const Box& box)
+      : storage_(std::move(storage)), box_(box) {}
 
   [[nodiscard]] std::uint64_t size() const override { return box_.size(); }
-  [[nodiscard]] Strand* strand() const override { return strand_; }
   [[nodiscard]] Payload stage(std::size_t size) const override {
     return storage_->device().staging().take(size);
   }
 
-  void read(std::uint64_t position, std::span<std::byte> into) override {
-    storage_->device().staging().grow_if_short();
-    box_.for_each_piece(position, into.size(), [&](const Box& piece, std::uint64_t at) {
-      storage_->read(piece, into.subspan(at - position, piece.size()));
-    });
+  void read(std::uint64_t position, std::span<std::byte> into, Ended ended) override {
+    storage_->device().downloads().post(
+        [this, position, into](cl_command_queue queue, Events& events) {
+          box_.for_each_piece(position, into.size(), [&](const Box& piece, std::uint64_t at) {
+            storage_->read(queue, piece, &into[at - position], events);
+          });
+        },
+        std::move(ended));
   }
 
-  void write(std::uint64_t position, std::span<const std::byte> from) override {
-    storage_->device().staging().grow_if_short();
-    box_.for_each_piece(position, from.size(), [&](const Box& piece, std::uint64_t at) {
-      storage_->write(piece, from.subspan(at - position, piece.size()));
-    });
+  void write(std::uint64_t position, std::span<const std::byte> from, Ended ended) override {
+    storage_->device().uploads().post(
+        [this, position, from](cl_command_queue queue, Events& events) {
+          box_.for_each_piece(position, from.size(), [&](const Box& piece, std::uint64_t at) {
+            storage_->write(queue, piece, &from[at - position], events);
+          });
+        },
+        std::move(ended));
   }
 
  private:
   std::shared_ptr<Storage> storage_;
   Box box_;
-  Strand* strand_;
 };
 
 }  // namespace
 
 std::shared_ptr<Region> Actions::Part::open() const {
-  if (!storage->direct()) return std::make_shared<DeviceRegion>(storage, box, strand);
+  if (!storage->direct()) return std::make_shared<DeviceRegion>(storage, box);
   return std::make_shared<MemoryRegion>(storage->memory().get(), box, storage->memory());
 }
 
-Actions::Part Actions::find(const Extent& extent, Device::Direction direction) {
+Actions::Part Actions::find(const Extent& extent) const {
   std::shared_ptr<Storage> storage = objects_.storages.at(extent.storage);
   if (!extent.box.fits(storage->size())) throw ProtocolError("a box leaves its storage");
-  Strand* strand = &strands_[{&storage->device(), direction}];
-  return {std::move(storage), extent.box, strand};
+  return {std::move(storage), extent.box};
 }
 
 Work Actions::prepare(Operation& operation) {
@@ -96,7 +100,7 @@ Work Actions::work_for(const Operation& /*operation*/, Launch& launch) {
   std::shared_ptr<Binding> binding = bind(launch);
   return DriverCommand([executable = std::move(executable), binding = std::move(binding),
                         launch = std::move(launch)](cl_command_queue queue) {
-    return Enqueued{executable->launch(queue, launch, binding)};
+    return executable->launch(queue, launch, binding);
   });
 }
 
@@ -109,65 +113,106 @@ Work Actions::work_for(const Operation& operation, Sequence& sequence) const {
       [run = std::move(run)](cl_command_queue queue) { return run->enqueue_slice(queue); });
 }
 
-Work Actions::work_for(const Operation& /*operation*/, Fill& fill) {
-  return DriverCommand([target = find(fill.target, Device::Direction::in),
-                        pattern = std::move(fill.pattern)](cl_command_queue queue) {
-    return Enqueued{target.storage->fill(queue, target.box, pattern)};
-  });
+Work Actions::work_for(const Operation& /*operation*/, Fill& fill) const {
+  return DriverCommand(
+      [target = find(fill.target), pattern = std::move(fill.pattern)](cl_command_queue queue) {
+        return target.storage->fill(queue, target.box, pattern);
+      });
 }
 
 Work Actions::work_for(const Operation& /*operation*/, FillImage& fill) const {
-  return DriverCommand([storage = objects_.storages.at(fill.image.storage), fill,
-                        image = Native<cl_mem>()](cl_command_queue queue) mutable {
-    return Enqueued{storage->fill_image(queue, fill, image)};
-  });
+  return DriverCommand([storage = objects_.storages.at(fill.image.storage),
+                        fill](cl_command_queue queue) { return storage->fill_image(queue, fill); });
 }
 
-Work Actions::work_for(const Operation& operation, Copy& copy) {
-  const Part source = find(copy.source, Device::Direction::out);
-  const Part target = find(copy.target, Device::Direction::in);
+Work Actions::work_for(const Operation& operation, Copy& copy) const {
+  const Part source = find(copy.source);
+  const Part target = find(copy.target);
   if (source.box.packed() != target.box.packed()) throw ProtocolError("a copy changes its shape");
-
   if (operation.queue != QueueId::none &&
       source.storage->can_copy(source.box, *target.storage, target.box)) {
     return DriverCommand([source, target](cl_command_queue queue) {
-      return Enqueued{source.storage->copy(queue, source.box, *target.storage, target.box)};
+      return source.storage->copy(queue, source.box, *target.storage, target.box);
     });
   }
   return Activity([source, target](bool doomed, Ended ended) {
     if (doomed) return ended({});
-    target.strand->post([source, target, ended = std::move(ended)] {
-      ended(attempt([&] { copy_region(*source.open(), *target.open()); }));
+    Crew::defer([source, target, ended = std::move(ended)] {
+      const Outcome started = attempt([&] { copy_region(source.open(), target.open(), ended); });
+      if (started.failed()) ended(started);
     });
   });
 }
 
 Work Actions::work_for(const Operation& /*operation*/, Send& send) {
   std::optional<Part> source;
-  if (send.source) source = find(*send.source, Device::Direction::out);
-  return Activity([this, source, to = send.to, stream = send.stream,
-                   compression = send.compression](bool doomed, Ended ended) {
+  if (send.source) source = find(*send.source);
+  return Activity([this, source, send](bool doomed, const Ended& ended) {
+    const auto fail = [this, send, ended](Outcome outcome) {
+      outbox_.abort(send.to, send.stream);
+      ended(std::move(outcome));
+    };
     std::shared_ptr<Region> region;
     Outcome opened = attempt([&] { region = source && !doomed ? source->open() : nullptr; });
-    if (!doomed && !opened.failed()) {
-      return outbox_.send(to, stream, std::move(region), std::move(ended), compression);
+    if (doomed || opened.failed()) return fail(std::move(opened));
+    if (!send.digests || !region) {
+      return outbox_.send(send.to, send.stream, std::move(region), ended, send.compression);
     }
-    outbox_.abort(to, stream);
-    ended(std::move(opened));
+    Crew::defer([=, this] {
+      const auto digests = make_digests(region->size());
+      digest_region(region, digests, [=, this](Outcome outcome) {
+        if (outcome.failed()) return fail(std::move(outcome));
+        outbox_.send(send.to, send.stream, region_of(digests), ended);
+      });
+    });
   });
+}
+
+/// With no target, the stream's bytes are thrown away.
+void Actions::receive(OpId stream, const std::optional<Part>& target, Ended ended) {
+  std::shared_ptr<Region> region;
+  const Outcome opened = attempt([&] { region = target ? target->open() : nullptr; });
+  if (opened.failed()) ended = [opened, then = std::move(ended)](const Outcome&) { then(opened); };
+  inbox_.open(stream, std::move(region), std::move(ended));
+}
+
+/// A failure that has a cause is this node's own, which no other source would mend.
+Ended Actions::stall_on_failure(OpId op, Part target, Ended ended) {
+  return [this, op, target = std::move(target), ended = std::move(ended)](Outcome outcome) {
+    if (!outcome.failed() || !outcome.cause.empty()) return ended(std::move(outcome));
+    const std::lock_guard lock(stalled_mutex_);
+    stalled_[op] = {target, ended};
+    client_.post(Stalled{op});
+  };
 }
 
 Work Actions::work_for(const Operation& operation, Receive& receive) {
   std::optional<Part> target;
-  if (receive.target) target = find(*receive.target, Device::Direction::in);
+  if (receive.target) target = find(*receive.target);
   inbox_.expect(operation.id, receive.from, target ? target->box.size() : 0);
-  return Activity([this, target, stream = operation.id](bool doomed, Ended ended) {
-    std::shared_ptr<Region> region;
-    Outcome opened = attempt([&] { region = target && !doomed ? target->open() : nullptr; });
-    if (opened.failed()) {
-      ended = [opened, then = std::move(ended)](const Outcome&) { then(opened); };
+  return Activity(
+      [this, target, op = operation.id, has_spare = receive.has_spare](bool doomed, Ended ended) {
+        if (has_spare && target && !doomed) ended = stall_on_failure(op, *target, std::move(ended));
+        this->receive(op, doomed ? std::nullopt : target, std::move(ended));
+      });
+}
+
+Work Actions::work_for(const Operation& operation, Refetch& refetch) {
+  std::unique_lock lock(stalled_mutex_);
+  auto found = stalled_.extract(refetch.stalled);
+  lock.unlock();
+  if (!found) throw ProtocolError("a refetch names no stalled operation");
+  const StalledReceive stalled = std::move(found.mapped());
+  if (!operation.doomed) inbox_.expect(operation.id, refetch.from, stalled.target.box.size());
+
+  return Activity([this, stalled, op = refetch.stalled, stream = operation.id](bool doomed,
+                                                                               const Ended& ended) {
+    if (doomed) {
+      stalled.ended({site_lost});
+    } else {
+      receive(stream, stalled.target, stall_on_failure(op, stalled.target, stalled.ended));
     }
-    inbox_.open(stream, std::move(region), std::move(ended));
+    ended({});
   });
 }
 

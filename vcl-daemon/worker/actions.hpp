@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 
 #include "vcl-daemon/worker/crew.hpp"
 #include "vcl-daemon/worker/objects.hpp"
@@ -13,8 +14,8 @@ namespace vcl::daemon {
 /// calls no driver. For the thread that reads the client's messages.
 class Actions {
  public:
-  Actions(Objects& objects, Inbox& inbox, Outbox& outbox, Reporter& reporter)
-      : objects_(objects), inbox_(inbox), outbox_(outbox), reporter_(reporter) {}
+  Actions(Objects& objects, Channel& client, Inbox& inbox, Outbox& outbox, Reporter& reporter)
+      : objects_(objects), client_(client), inbox_(inbox), outbox_(outbox), reporter_(reporter) {}
 
   /// Takes the operation's action. Throws ProtocolError.
   Work prepare(Operation& operation);
@@ -22,13 +23,17 @@ class Actions {
   void forget(ProgramId program) { arguments_.erase(program); }
 
  private:
-  /// A box of a storage that is not yet allocated, and where its driver calls may block.
+  /// A box of a storage that may not be allocated yet.
   struct Part {
     std::shared_ptr<Storage> storage;
     Box box;
-    Strand* strand;
 
     [[nodiscard]] std::shared_ptr<Region> open() const;
+  };
+
+  struct StalledReceive {
+    Part target;
+    Ended ended;
   };
 
   struct KernelState {
@@ -37,24 +42,29 @@ class Actions {
   };
 
   std::shared_ptr<Binding> bind(Launch& launch);
-  Part find(const Extent& extent, Device::Direction direction);
+  [[nodiscard]] Part find(const Extent& extent) const;
+  void receive(OpId stream, const std::optional<Part>& target, Ended ended);
+  Ended stall_on_failure(OpId op, Part target, Ended ended);
 
   static Work work_for(const Operation& operation, Marker& marker);
   Work work_for(const Operation& operation, Report& report);
   Work work_for(const Operation& operation, Launch& launch);
-  Work work_for(const Operation& operation, Fill& fill);
+  Work work_for(const Operation& operation, Fill& fill) const;
   Work work_for(const Operation& operation, FillImage& fill) const;
-  Work work_for(const Operation& operation, Copy& copy);
+  Work work_for(const Operation& operation, Copy& copy) const;
   Work work_for(const Operation& operation, Send& send);
   Work work_for(const Operation& operation, Receive& receive);
+  Work work_for(const Operation& operation, Refetch& refetch);
   Work work_for(const Operation& operation, Sequence& sequence) const;
 
   Objects& objects_;
+  Channel& client_;
   Inbox& inbox_;
   Outbox& outbox_;
   Reporter& reporter_;
   std::map<ProgramId, std::map<std::uint32_t, KernelState>> arguments_;
-  std::map<std::pair<const Device*, Device::Direction>, CrewStrand> strands_;
+  std::mutex stalled_mutex_;
+  std::map<OpId, StalledReceive> stalled_;
 };
 
 }  // namespace vcl::daemon

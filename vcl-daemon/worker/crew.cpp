@@ -80,13 +80,13 @@ void Crew::run() {
   }
 }
 
-void CrewStrand::post(Job job) {
+void Strand::post(Job job) {
   const std::lock_guard lock(mutex_);
   jobs_.push_back(std::move(job));
   if (jobs_.size() == 1) Crew::defer([this] { run_next(); });
 }
 
-void CrewStrand::run_next() {
+void Strand::run_next() {
   std::unique_lock lock(mutex_);
   Job job = std::move(jobs_.front());
   lock.unlock();

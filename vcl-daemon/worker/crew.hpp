@@ -3,7 +3,6 @@
 #include <deque>
 #include <mutex>
 
-#include "vcl-wire/flow/region.hpp"
 #include "vcl-wire/io/poller.hpp"
 
 namespace vcl::daemon {
@@ -44,9 +43,10 @@ class Crew {
   std::deque<Job> shared_;
 };
 
-class CrewStrand final : public Strand {
+/// Runs jobs on the crew, one at a time and in order.
+class Strand {
  public:
-  void post(Job job) override;
+  void post(Job job);
 
  private:
   void run_next();

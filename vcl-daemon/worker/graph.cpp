@@ -26,8 +26,13 @@ Outcome collect(Task& task, Driver& driver) {
   const Native<cl_event> first = std::move(task.first_event);
   if (!event) return {};
   const auto guard = driver.guard();
-  const auto status = query<cl_int>(clGetEventInfo, event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS);
-  if (status < 0) return {status, "the driver failed a command: " + status_name(status)};
+  cl_int status = driver.await(event);
+  if (first && status == CL_COMPLETE) status = driver.await(first);
+  task.kernel = nullptr;
+  if (status != CL_COMPLETE) {
+    task.lane->failed = true;
+    return {status, "the driver failed a command: " + status_name(status)};
+  }
   if (task.timed) {
     // The device's clock is tied to ours at the moment when the command was queued.
     const auto time = [](const Native<cl_event>& of, cl_profiling_info name) {
@@ -43,13 +48,23 @@ Outcome collect(Task& task, Driver& driver) {
 }
 
 void wait_for(Lane& lane, const Native<cl_event>& event) {
-  cl_event handle = event.get();
-  if (handle == nullptr) return;
-  const auto guard = lane.device->driver().guard();
-  const auto has_ended = [&] {
-    return query<cl_int>(clGetEventInfo, handle, CL_EVENT_COMMAND_EXECUTION_STATUS) <= CL_COMPLETE;
-  };
-  lane.spinner.wait(has_ended, [&] { return clWaitForEvents(1, &handle) == CL_SUCCESS; });
+  if (!event) return;
+  Driver& driver = lane.device->driver();
+  lane.spinner.wait([&] { return driver.status_of(event) <= CL_COMPLETE; },
+                    [&] { return driver.await(event) == CL_COMPLETE; });
+}
+
+/// On rusticl a queue that has had an error fails for good, so such a one is replaced.
+cl_command_queue native_queue(Lane& lane) {
+  if (lane.native && lane.failed) {
+    lane.device->driver().finish(lane.native.get());
+    lane.native = nullptr;
+  }
+  if (!lane.native) {
+    lane.failed = false;
+    lane.native = lane.device->make_queue(lane.profiling);
+  }
+  return lane.native.get();
 }
 
 }  // namespace
@@ -164,12 +179,14 @@ Graph::Halt Graph::submit_first(Lane& lane, std::unique_lock<std::mutex>& lock) 
   lock.unlock();
   Enqueued put;
   Outcome outcome = attempt([&] {
-    if (!lane.native) lane.native = lane.device->make_queue(lane.profiling);
+    cl_command_queue queue = native_queue(lane);
     if (task.timed && task.started == 0) task.started = clock_now();
-    if (!doomed) put = std::get<DriverCommand>(task.work)(lane.native.get());
+    if (!doomed) put = std::get<DriverCommand>(task.work)(queue);
   });
+  if (outcome.failed()) lane.failed = true;
   lock.lock();
-  if (task.timed && !task.first_event) task.first_event = std::move(put.first);
+  task.kernel = std::move(put.kernel);
+  if (!task.first_event) task.first_event = std::move(put.first);
   if (put.last) task.event = std::move(put.last);
   if (put.more) return Halt::unfinished;
 
@@ -187,10 +204,7 @@ void Graph::submit(const std::shared_ptr<Lane>& lane) {
     halt = submit_first(*lane, lock);
   }
   lock.unlock();
-  if (lane->native) {
-    const auto guard = lane->device->driver().guard();
-    clFlush(lane->native.get());
-  }
+  if (lane->native) lane->device->driver().flush(lane->native);
   lock.lock();
   lane->submitting = !lane->queued.empty();
   if (halt == Halt::refused) {
@@ -243,7 +257,7 @@ void Graph::await(const std::shared_ptr<Lane>& lane, std::uint64_t number,
     for (auto& [task, outcome] : done) outcome = collect(*task, driver);
     lock.lock();
     for (auto& [task, outcome] : done) {
-      if (outcome.failed()) task->outcome = std::move(outcome);
+      if (outcome.failed() && !task->outcome.failed()) task->outcome = std::move(outcome);
       end(*task);
     }
     lane->awaited.erase(lane->awaited.find(number));

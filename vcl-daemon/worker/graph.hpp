@@ -31,7 +31,8 @@ struct Lane {
   const std::shared_ptr<Device> device;
   const bool profiling;
   Ration ration;
-  Native<cl_command_queue> native;  // made by the first submission
+  Native<cl_command_queue> native;  // made by the first submission, and anew after a failure
+  std::atomic<bool> failed = false;
   Spinner spinner;
   std::mutex retiring;  // keeps endings in order; taken before the graph's mutex
 
@@ -61,7 +62,8 @@ struct Task {
   std::vector<Edge> dependents;
   std::uint64_t number = 0;  // in its lane; 0 until it is queued
   std::uint64_t started = 0;
-  Native<cl_event> first_event;  // of a timed task that has several
+  RunningKernels::Mark kernel;
+  Native<cl_event> first_event;  // of a task that has several
   Native<cl_event> event;
   std::optional<Times> times;
 };

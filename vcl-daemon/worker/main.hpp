@@ -1,9 +1,16 @@
 #pragma once
 
+#include <span>
+
+#include "vcl-daemon/listener/confinement.hpp"
+#include "vcl-wire/protocol/facts.hpp"
+
 namespace vcl::daemon {
 
-/// Serves one client, as WorkerProcess describes, and then ends the process. `folder` is a path
-/// that it may create.
-[[noreturn]] void run_worker(const char* folder);
+/// Serves one client, as WorkerProcess describes, and then ends the process.
+[[noreturn]] void run_worker(const Workplace& place, std::span<const DeviceIdentity> described);
+
+/// Loads the drivers, reports, and ends the process.
+[[noreturn]] void run_primer();
 
 }  // namespace vcl::daemon

@@ -24,6 +24,11 @@ class Table {
     return found->second;
   }
 
+  void replace(Id id, std::shared_ptr<Object> object) {
+    const std::lock_guard lock(mutex_);
+    objects_[id].swap(object);
+  }
+
   void remove(Id id) {
     std::unique_lock lock(mutex_);
     const auto removed = objects_.extract(id);

@@ -1,6 +1,7 @@
 #include "vcl-daemon/worker/questions.hpp"
 
 #include "vcl-daemon/driver/build.hpp"
+#include "vcl-daemon/driver/device_facts.hpp"
 
 namespace vcl::daemon {
 
@@ -27,7 +28,11 @@ Questions::Answerer Questions::answerer(Build& build) {
 }
 
 Questions::Answerer Questions::answerer(GetBinary& question) const {
-  return [program = objects_.programs.at(question.program)] { return Content(program->binary()); };
+  return [this, program = objects_.programs.at(question.program)] {
+    std::string binary = program->binary();
+    cache_.remember_binary(binary);
+    return Content(std::move(binary));
+  };
 }
 
 Questions::Answerer Questions::answerer(GetSubGroupInfo& question) const {
@@ -36,12 +41,29 @@ Questions::Answerer Questions::answerer(GetSubGroupInfo& question) const {
   };
 }
 
+Questions::Answerer Questions::answerer(OpenDevice& question) const {
+  return [device = objects_.devices.at(question.device)] {
+    device->context();
+    return Content();
+  };
+}
+
+Questions::Answerer Questions::answerer(GetDeviceInfo& question) const {
+  return [device = objects_.devices.at(question.device), name = question.name] {
+    const auto guard = device->driver().guard();
+    std::optional<std::string> bytes = property_of(device->id(), name);
+    if (!bytes) throw ClError(CL_INVALID_VALUE);
+    return Content(std::move(*bytes));
+  };
+}
+
 Questions::Answerer Questions::answerer(Partition& partition) {
   return [this, parent = objects_.devices.at(partition.parent), partition] {
     std::vector<DeviceFacts> facts;
     for (const auto& part : parent->partition(partition.properties)) {
       const auto place = static_cast<std::uint32_t>(facts.size());
-      facts.push_back(part->facts());
+      facts.push_back(describe_device(*part));
+      facts.back().image_formats = image_formats_of(*part);
       if (partition.first) {
         objects_.devices.add(DeviceId{raw(*partition.first) + place}, part);
       }

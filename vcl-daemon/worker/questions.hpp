@@ -3,16 +3,21 @@
 #include <filesystem>
 
 #include "vcl-daemon/driver/build_cache.hpp"
+#include "vcl-daemon/listener/confinement.hpp"
 #include "vcl-daemon/worker/crew.hpp"
 #include "vcl-daemon/worker/objects.hpp"
+#include "vcl-wire/config/settings.hpp"
 
 namespace vcl::daemon {
 
 /// Answers the client's Questions, in order and away from the thread that reads them.
 class Questions {
  public:
-  Questions(Objects& objects, Channel& client, std::filesystem::path folder)
-      : objects_(objects), client_(client), folder_(std::move(folder)) {}
+  Questions(Objects& objects, Channel& client, const Workplace& place)
+      : objects_(objects),
+        client_(client),
+        folder_(place.headers),
+        cache_(place.builds, place.builds.empty() ? 0 : settings().cache_size) {}
 
   /// Finds the objects that it names at once, since a Release may follow. Throws ProtocolError.
   void ask(Question question);
@@ -25,12 +30,14 @@ class Questions {
   Answerer answerer(GetBinary& question) const;
   Answerer answerer(GetSubGroupInfo& question) const;
   Answerer answerer(Partition& partition);
+  Answerer answerer(OpenDevice& question) const;
+  Answerer answerer(GetDeviceInfo& question) const;
 
   Objects& objects_;
   Channel& client_;
   const std::filesystem::path folder_;
-  const BuildCache cache_ = BuildCache::of_settings();
-  CrewStrand strand_;
+  const BuildCache cache_;
+  Strand strand_;
 };
 
 }  // namespace vcl::daemon

@@ -6,6 +6,7 @@
 
 #include <csignal>
 
+#include "vcl-daemon/driver/discovery.hpp"
 #include "vcl-daemon/listener/worker_process.hpp"
 #include "vcl-daemon/worker/actions.hpp"
 #include "vcl-daemon/worker/main.hpp"
@@ -27,13 +28,13 @@ constexpr std::chrono::milliseconds no_deadline{-1};
 
 /// The threads that drivers start inherit the batch policy, under which a thread that is woken does
 /// not displace its waker. PoCL wakes its threads while it holds the lock that they need.
-std::vector<std::shared_ptr<Device>> load_drivers() {
+Discovery load_drivers() {
   const sched_param none{};
   const bool changed =
       ::sched_getscheduler(0) == SCHED_OTHER && ::sched_setscheduler(0, SCHED_BATCH, &none) == 0;
-  std::vector<std::shared_ptr<Device>> devices = discover_devices();
+  Discovery found(Crew::defer);
   if (changed) ::sched_setscheduler(0, SCHED_OTHER, &none);
-  return devices;
+  return found;
 }
 
 struct Arrival {
@@ -43,7 +44,7 @@ struct Arrival {
 
 Arrival next_arrival() {
   try {
-    Packet packet = receive_packet(WorkerProcess::control, 4096, no_deadline);
+    Packet packet = receive_packet(WorkerProcess::control, chunk_size, no_deadline);
     return {decode<Admission>(packet.bytes), std::move(packet.descriptor)};
   } catch (const std::system_error&) {
     end_worker(0);  // the listener has gone
@@ -52,16 +53,18 @@ Arrival next_arrival() {
 
 class Session final : Channel::Handler {
  public:
-  Session(const Admission& opening, const std::vector<std::shared_ptr<Device>>& devices,
-          Descriptor captured_stdout, const char* folder)
+  Session(const Admission& opening, Discovery& found, Descriptor captured_stdout,
+          const Workplace& place)
       : key_(opening.session_key),
+        own_devices_(opening.numbering.size()),
+        clears_storage_(place.has_other_users),
         quota_(opening.limits),
-        sharing_(crew_.poller(), Descriptor(WorkerProcess::sharing), *client_, devices.size()),
+        sharing_(crew_.poller(), Descriptor(WorkerProcess::sharing), *client_, own_devices_),
         reporter_(crew_.poller(), *client_, std::move(captured_stdout)),
         peers_(opening.claim.to, crew_.poller(), *client_),
-        questions_(objects_, *client_, folder) {
-    for (std::uint32_t id = 0; const auto& device : devices) {
-      objects_.devices.add(DeviceId{id++}, device);
+        questions_(objects_, *client_, place) {
+    for (std::uint32_t id = 0; const DeviceIdentity identity : opening.numbering) {
+      objects_.devices.add(DeviceId{id++}, found.take(identity));
     }
   }
 
@@ -104,10 +107,12 @@ class Session final : Channel::Handler {
                    },
                    [this](CreateStorage& storage) {
                      objects_.storages.add(
-                         storage.id, std::make_shared<Storage>(objects_.devices.at(storage.device),
-                                                               storage.size, storage.image));
+                         storage.id,
+                         std::make_shared<Storage>(objects_.devices.at(storage.device),
+                                                   storage.size, storage.image, clears_storage_));
                      sharing_.note_memory(quota_);
                    },
+                   [this](Subdivide& order) { objects_.storages.at(order.storage)->subdivide(); },
                    [this](Release& released) { release(released); },
                    [this](MeetPeer& peer) {
                      peer.ticket.key = masked(peer.ticket.key, key_, peer.site);
@@ -139,7 +144,10 @@ class Session final : Channel::Handler {
                      objects_.storages.remove(id);
                      sharing_.note_memory(quota_);
                    },
-                   [this](DeviceId id) { objects_.devices.remove(id); },
+                   [this](DeviceId id) {
+                     if (raw(id) >= own_devices_) return objects_.devices.remove(id);
+                     objects_.devices.replace(id, objects_.devices.at(id)->closed());
+                   },
                    [this](OpId id) { graph_.forget_failure(id); },
                    [this](ProgramId id) {
                      objects_.programs.remove(id);
@@ -166,6 +174,8 @@ class Session final : Channel::Handler {
   }
 
   const Key key_;
+  const std::size_t own_devices_;
+  const bool clears_storage_;
   Quota quota_;
   Crew crew_{[this] { settle(); }};
   const std::shared_ptr<Channel> client_ =
@@ -175,7 +185,7 @@ class Session final : Channel::Handler {
   Reporter reporter_;
   Peers peers_;
   Graph graph_{reporter_};
-  Actions actions_{objects_, peers_.inbox(), peers_.outbox(), reporter_};
+  Actions actions_{objects_, *client_, peers_.inbox(), peers_.outbox(), reporter_};
   Questions questions_;
   Vigil vigil_{crew_.poller()};
 
@@ -192,23 +202,29 @@ class Session final : Channel::Handler {
 
 }  // namespace
 
-void run_worker(const char* folder) {
+void run_primer() {
+  load_drivers();
+  WorkerProcess::send_report({});
+  end_worker(0);
+}
+
+void run_worker(const Workplace& place, std::span<const DeviceIdentity> described) {
   ::prctl(PR_SET_NAME, "vcld");
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   ::fcntl(WorkerProcess::control, F_SETFD, FD_CLOEXEC);
   ::fcntl(WorkerProcess::sharing, F_SETFD, FD_CLOEXEC);
+  RunningKernels::attach(Descriptor(WorkerProcess::kernels));
   // Chunks come and go at the network's pace, and must not cost page faults each time.
   ::mallopt(M_MMAP_THRESHOLD, 4 << 20);   // NOLINT(concurrency-mt-unsafe): no thread yet
   ::mallopt(M_TRIM_THRESHOLD, 32 << 20);  // NOLINT(concurrency-mt-unsafe)
 
-  const std::vector<std::shared_ptr<Device>> devices = load_drivers();
-  Welcome welcome;
-  for (const auto& device : devices) welcome.devices.push_back(device->facts());
+  Discovery found = load_drivers();
+  const DriverReport report = found.report(described);
   Descriptor captured_stdout = capture_stdout();
-  send_packet(WorkerProcess::control, encode(welcome), -1, no_deadline);
+  WorkerProcess::send_report(report);
 
   Arrival first = next_arrival();
-  Session session(first.admission, devices, std::move(captured_stdout), folder);
+  Session session(first.admission, found, std::move(captured_stdout), place);
   session.run(std::move(first));
 }
 

@@ -56,7 +56,7 @@ Info get_memory_info(cl_mem handle, cl_mem_info name) {
     case CL_MEM_SIZE:
       return memory.size();
     case CL_MEM_HOST_PTR:
-      return memory.has(CL_MEM_USE_HOST_PTR) ? memory.store().host_memory() + memory.offset()
+      return memory.has(CL_MEM_USE_HOST_PTR) ? memory.store().mapped_memory() + memory.offset()
                                              : nullptr;
     case CL_MEM_MAP_COUNT:
       return static_cast<cl_uint>(memory.mappings.size());

@@ -37,7 +37,11 @@ cl_context create_context_from_type(const cl_context_properties* properties, cl_
                                     ContextCallback callback, void* user_data) {
   auto given = read_context_properties(properties);
   Context::Notify notify = notifier(callback, user_data);
-  return Context::open(Platform::get().allocate(type), std::move(given), std::move(notify))
+  const auto named = std::ranges::find(given, CL_CONTEXT_PLATFORM);
+  // NOLINTNEXTLINE(*-int-to-ptr)
+  auto* platform = named != given.end() ? reinterpret_cast<cl_platform_id>(named[1]) : nullptr;
+  return Context::open_best(Platform::from_or_default(platform).devices(type), std::move(given),
+                            std::move(notify))
       .handle();
 }
 

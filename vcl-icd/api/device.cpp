@@ -40,18 +40,17 @@ cl_node_traffic_vcl node_traffic(const Node& node) {
 }
 
 Info get_device_info(cl_device_id handle, cl_device_info name) {
-  const Device& device = Device::from(handle);
+  Device& device = Device::from(handle);
   Device* parent = device.parent();
   switch (name) {
     case CL_DEVICE_PLATFORM:
-      return Platform::get().handle();
+      return Platform::of(device).handle();
     case CL_DEVICE_PARENT_DEVICE:
       return parent != nullptr ? parent->handle() : nullptr;
     case CL_DEVICE_REFERENCE_COUNT:
       return parent != nullptr ? device.references() : cl_uint{1};
     case CL_DEVICE_AVAILABLE:  // not from its node's loss until a new context reaches it again
-      return device.node().link == nullptr || device.node().connected() ? device.fact<cl_bool>(name)
-                                                                        : cl_bool{CL_FALSE};
+      return device.is_available() ? device.fact<cl_bool>(name) : cl_bool{CL_FALSE};
     case CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR:
       return cl_bitfield{CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR};
     case CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR:
@@ -75,7 +74,8 @@ Info get_device_info(cl_device_id handle, cl_device_info name) {
     default:
       const std::string* bytes = device.facts().find(name);
       require(bytes != nullptr, CL_INVALID_VALUE);
-      return Info::bytes(*bytes);
+      return name == CL_DEVICE_GLOBAL_FREE_MEMORY_AMD ? Info::bytes(device.ask(name))
+                                                      : Info::bytes(*bytes);
   }
 }
 

@@ -25,7 +25,7 @@ Extensions make_extensions() {
 [[gnu::destructor]] void at_exit() {
   trace::finish();
   runtime().say_farewell();
-  Platform::print_statistics();
+  Cluster::print_statistics();
 }
 
 }  // namespace

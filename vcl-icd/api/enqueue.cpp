@@ -26,9 +26,10 @@ void enqueue(Queue& queue, cl_command_type type, const Events& events, Command::
                           [](const auto& before) { return before->status == CL_COMPLETE; });
 
   const auto held = queue.share();  // another thread may release it during a wait
-  const CommandRef command = queue.enqueue(std::move(plan), wait_list,
-                                           events.made != nullptr && queue.profiling(), ordering);
-  if (may_return_early && !queue.link().lost()) {
+  const Command::Interest interest{.observed = events.made != nullptr || blocking != Blocking::no,
+                                   .timed = events.made != nullptr && queue.profiling()};
+  const CommandRef command = queue.enqueue(std::move(plan), wait_list, interest, ordering);
+  if (may_return_early && !command->held() && !queue.link().lost()) {
     command->await_uploads();
     command->returned_early = true;
   } else if (blocking != Blocking::no) {

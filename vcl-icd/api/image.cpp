@@ -1,48 +1,16 @@
 // Creating images, and asking about them.
 #include "vcl-icd/api/enqueue.hpp"
+#include "vcl-wire/protocol/type_sizes.hpp"
 
 namespace vcl::icd {
 namespace {
-
-bool is_one_of(cl_uint value, std::initializer_list<cl_uint> values) {
-  return std::ranges::count(values, value) > 0;
-}
-
-std::uint64_t channel_count(cl_channel_order order) {
-  if (is_one_of(order, {CL_R, CL_A, CL_INTENSITY, CL_LUMINANCE, CL_DEPTH})) return 1;
-  if (is_one_of(order, {CL_RG, CL_RA, CL_Rx})) return 2;
-  if (is_one_of(order, {CL_RGB, CL_RGx, CL_sRGB})) return 3;
-  if (is_one_of(order,
-                {CL_RGBA, CL_BGRA, CL_ARGB, CL_ABGR, CL_RGBx, CL_sRGBA, CL_sBGRA, CL_sRGBx})) {
-    return 4;
-  }
-  return 0;
-}
-
-/// 0 for a format that OpenCL does not define.
-std::uint64_t pixel_size(const cl_image_format& format) {
-  const auto [order, type] = format;
-  const std::uint64_t channels = channel_count(order);
-  if (is_one_of(type, {CL_UNORM_SHORT_565, CL_UNORM_SHORT_555, CL_UNORM_INT_101010})) {
-    if (!is_one_of(order, {CL_RGB, CL_RGBx})) return 0;
-    return type == CL_UNORM_INT_101010 ? 4 : 2;
-  }
-  if (type == CL_UNORM_INT_101010_2) return order == CL_RGBA ? 4 : 0;
-  if (is_one_of(type, {CL_SNORM_INT8, CL_UNORM_INT8, CL_SIGNED_INT8, CL_UNSIGNED_INT8}))
-    return channels;
-  if (is_one_of(type, {CL_SNORM_INT16, CL_UNORM_INT16, CL_SIGNED_INT16, CL_UNSIGNED_INT16,
-                       CL_HALF_FLOAT})) {
-    return 2 * channels;
-  }
-  return is_one_of(type, {CL_SIGNED_INT32, CL_UNSIGNED_INT32, CL_FLOAT}) ? 4 * channels : 0;
-}
 
 bool is_image_type(cl_mem_object_type type) {
   return type >= CL_MEM_OBJECT_IMAGE2D && type <= CL_MEM_OBJECT_IMAGE1D_BUFFER;
 }
 
 bool has_slices(cl_mem_object_type type) {
-  return is_one_of(type, {CL_MEM_OBJECT_IMAGE3D, CL_MEM_OBJECT_IMAGE2D_ARRAY});
+  return type == CL_MEM_OBJECT_IMAGE3D || type == CL_MEM_OBJECT_IMAGE2D_ARRAY;
 }
 
 bool has_height(cl_mem_object_type type) {
@@ -115,7 +83,9 @@ cl_mem create_image_with_properties(cl_context handle, const cl_mem_properties* 
   // A kernel may read and write it, which only the format queries tell apart from
   // CL_MEM_READ_WRITE.
   flags = checked_flags(flags & ~cl_mem_flags{CL_MEM_KERNEL_READ_AND_WRITE}, host_pointer, buffer);
-  require(format != nullptr && pixel_size(*format) > 0, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR);
+  require(format != nullptr, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR);
+  const ImageFormat kind{format->image_channel_order, format->image_channel_data_type};
+  require(pixel_size(kind) > 0, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR);
   require(description != nullptr && is_image_type(description->image_type) &&
               description->num_mip_levels == 0 && description->num_samples == 0,
           CL_INVALID_IMAGE_DESCRIPTOR);
@@ -126,11 +96,8 @@ cl_mem create_image_with_properties(cl_context handle, const cl_mem_properties* 
                       : description->buffer == nullptr,
           CL_INVALID_IMAGE_DESCRIPTOR);
 
-  const ImageLayout layout{description->image_type,
-                           kernel_access(flags),
-                           {format->image_channel_order, format->image_channel_data_type},
-                           pixel_size(*format),
-                           pixels_of(*description, pixel_size(*format), host_pointer != nullptr)};
+  const ImageLayout layout{description->image_type, kernel_access(flags), kind, pixel_size(kind),
+                           pixels_of(*description, pixel_size(kind), host_pointer != nullptr)};
   require(context.any_device([&](const Device& device) { return within_limits(device, layout); }),
           CL_INVALID_IMAGE_SIZE);
   require(context.any_device([&](const Device& device) { return has_format(device, layout); }),

@@ -124,7 +124,7 @@ void get_kernel_sub_group_info(cl_kernel handle, cl_device_id device, cl_kernel_
                                std::size_t input_size, const void* input, std::size_t room,
                                void* value, std::size_t* size) {
   const Kernel::Instance instance = instance_on(Kernel::from(handle), device);
-  require(instance.device->fact<cl_uint>(CL_DEVICE_MAX_NUM_SUB_GROUPS) > 0, CL_INVALID_OPERATION);
+  require(instance.device->limits().has_sub_groups, CL_INVALID_OPERATION);
   constexpr std::size_t largest = 3 * sizeof(std::size_t);
   require(input == nullptr || input_size <= largest, CL_INVALID_VALUE);
   GetSubGroupInfo question{instance.executable->id, instance.index, name, "",

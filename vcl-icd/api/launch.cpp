@@ -43,7 +43,9 @@ void set_local_sizes(Launch& launch, const Kernel::Instance& kernel, const Sizes
     require(axis >= most.size() || launch.local[axis] <= most[axis], CL_INVALID_WORK_ITEM_SIZE);
     items *= launch.local[axis];
   }
-  require(items > 0 && items <= facts.work_group_size, CL_INVALID_WORK_GROUP_SIZE);
+  require(items > 0 && items <= std::max(facts.work_group_size,
+                                         kernel.device->limits().unreported_group_size),
+          CL_INVALID_WORK_GROUP_SIZE);
   for (cl_uint axis = 0; axis < sizes.dimensions; ++axis) {
     require(kernel.allows_uneven_groups || launch.global[axis] % launch.local[axis] == 0,
             CL_INVALID_WORK_GROUP_SIZE);

@@ -14,7 +14,7 @@ void* map_box(Queue& queue, cl_command_type type, const std::shared_ptr<Memory>&
 
   Store& store = memory->store();
   store.keep_host_memory();
-  void* pointer = store.host_memory() + box.offset;
+  void* pointer = store.mapped_memory() + box.offset;
   enqueue(
       queue, type, events, [=](Planner& planner) { planner.map(memory->store(), box, flags); },
       blocking_if(blocking));
@@ -56,7 +56,9 @@ void unmap(cl_command_queue handle, cl_mem object, void* pointer, cl_uint count,
 
   Command::Plan plan;
   if (find()->for_writing) {
-    plan = [memory, box = find()->box](Planner&) { Planner::unmap_written(memory->store(), box); };
+    plan = [memory, box = find()->box](Planner& planner) {
+      planner.unmap_written(memory->store(), box);
+    };
   }
   enqueue(queue, CL_COMMAND_UNMAP_MEM_OBJECT, {count, wait_list, event}, std::move(plan));
   if (const auto mapping = find(); mapping != mappings.end()) mappings.erase(mapping);

@@ -17,7 +17,8 @@ void set_node_callback(cl_context handle, void(CL_CALLBACK* notify)(cl_context, 
 }
 
 void find_more_nodes(cl_platform_id platform, cl_uint* count) {
-  const std::size_t found = Platform::from(platform).find_more();
+  Platform::from(platform);
+  const std::size_t found = Cluster::get().find_more();
   if (count != nullptr) *count = static_cast<cl_uint>(found);
 }
 
@@ -27,10 +28,10 @@ void add_context_devices(cl_context handle, cl_uint count, const cl_device_id* d
 }
 
 void set_share_weight(cl_platform_id platform, cl_uint weight) {
-  const Platform& own = Platform::from(platform);
+  Platform::from(platform);
   require(weight >= 1 && weight <= ClientFacts::max_weight, CL_INVALID_VALUE);
   own_facts().weight = weight;
-  for (const auto& node : own.nodes()) {
+  for (const auto& node : Cluster::get().nodes()) {
     if (node->connected()) node->link->post(own_facts());
   }
   runtime().flush_soon();

@@ -13,22 +13,30 @@ void get_platform_ids(cl_uint room, cl_platform_id* platforms, cl_uint* count) {
   require(platforms != nullptr ? room > 0 : count != nullptr, CL_INVALID_VALUE);
   if (count != nullptr) *count = 0;
   require(Platform::is_offered(), CL_PLATFORM_NOT_FOUND_KHR);
-  give_list({Platform::get().handle()}, room, platforms, count);
+  give_list(Platform::all(), room, platforms, count);
 }
 
-Info get_platform_info(cl_platform_id platform, cl_platform_info name) {
-  Platform::from_or_default(platform);
+/// From text of the form "OpenCL 1.2 ...".
+cl_version numeric_version(const std::string& text) {
+  const auto digit = [&](std::size_t at) -> cl_uint {
+    return at < text.size() && text[at] >= '0' && text[at] <= '9' ? text[at] - '0' : 0;
+  };
+  return CL_MAKE_VERSION(digit(7), digit(9), 0);
+}
+
+Info get_platform_info(cl_platform_id handle, cl_platform_info name) {
+  const Platform& platform = Platform::from_or_default(handle);
   switch (name) {
     case CL_PLATFORM_PROFILE:
       return "FULL_PROFILE";
     case CL_PLATFORM_VERSION:
-      return "OpenCL 3.0 VCL " VCL_VERSION;
+      return platform.version();
     case CL_PLATFORM_NUMERIC_VERSION:
-      return cl_version{CL_MAKE_VERSION(3, 0, 0)};
+      return numeric_version(platform.version());
     case CL_PLATFORM_NAME:
-      return "VCL";
+      return platform.name();
     case CL_PLATFORM_VENDOR:
-      return "The VCL authors";
+      return platform.vendor();
     case CL_PLATFORM_EXTENSIONS:
       return names_of(platform_extensions());
     case CL_PLATFORM_EXTENSIONS_WITH_VERSION:

@@ -1,6 +1,5 @@
 #include "vcl-icd/core/binary.hpp"
 
-#include "vcl-wire/io/descriptor.hpp"
 #include "vcl-wire/protocol/codec.hpp"
 #include "vcl-wire/protocol/status.hpp"
 
@@ -24,13 +23,6 @@ std::uint64_t fnv1a(std::string_view bytes) {
 }
 
 }  // namespace
-
-std::string wrap_binary(const Binary& binary) {
-  const std::string facts = encode(binary.kernels);
-  const std::string body = facts + binary.native;
-  const BinaryHeader header{binary_version, facts.size(), binary.native.size(), fnv1a(body)};
-  return std::string(binary_magic).append(bytes_of(header)).append(body);
-}
 
 Binary unwrap_binary(std::string_view bytes) {
   if (!bytes.starts_with(binary_magic)) return {std::string(bytes), {}};

@@ -1,5 +1,5 @@
-// The container of a program binary: the driver's own, and the kernel facts that a driver may not
-// be able to give again. Users keep these, so every version of it must stay readable.
+// A program binary is the driver's own, so that a program's cache of them also works without VCL.
+// Version 1 of the format put it in a container, with kernel facts. Users have kept those:
 //
 //   8 bytes "VCLBIN\r\n", then 64-bit numbers in the machine's order: the version, the sizes of the
 //   facts and of the driver's binary, and the FNV-1a hash of those two, which follow.
@@ -17,8 +17,6 @@ struct Binary {
   std::string native;
   std::vector<KernelFacts> kernels;
 };
-
-std::string wrap_binary(const Binary& binary);
 
 /// Bytes that are no container are taken for a driver's own binary. A container that is damaged,
 /// or of a later version, throws CL_INVALID_BINARY.

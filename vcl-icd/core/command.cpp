@@ -8,12 +8,15 @@
 
 namespace vcl::icd {
 
-Command::Command(std::shared_ptr<Queue> queue, Plan plan, bool timed)
+Command::Command(std::shared_ptr<Queue> queue, Plan plan, Interest interest)
     : Step(SiteId::client),
-      queued_time(timed ? clock_now() : 0),
+      queued_time(interest.timed ? clock_now() : 0),
       queue_(std::move(queue)),
       plan_(std::move(plan)),
-      timed_(timed) {}
+      timed_(interest.timed),
+      observed_(interest.observed),
+      place_(queue_->memory()->place()),
+      moment_(++runtime().moment) {}
 
 void Command::follow(const CommandRef& before, bool passes_failure) {
   wait_for(before, passes_failure);
@@ -30,6 +33,7 @@ void Command::submit() {
 void Command::set_user_status(cl_int outcome) {
   planned_ = true;
   cancelled_ = outcome != CL_COMPLETE;
+  runtime().host_changed_at = ++runtime().moment;
   end(outcome);
   release_followers();
 }
@@ -40,6 +44,7 @@ void Command::release_followers() {
     const CommandRef follower = freed[next];
     if (--follower->holders_ > 0) continue;
     follower->plan();
+    if (follower->held()) continue;
     std::ranges::move(std::exchange(follower->held_followers_, {}), std::back_inserter(freed));
   }
   runtime().flush_soon();
@@ -50,6 +55,7 @@ void Command::plan() {
   plan::Edges on_host;
   for (const auto& [step, passes_failure] : prerequisites()) {
     const auto& before = static_cast<const Command&>(*step);
+    horizon_ = std::max(horizon_, before.place_ == place_ ? before.horizon_ : before.moment_);
     if (!passes_failure) {
       on_nodes.follow(before.tail_);
       on_host.follow(step);
@@ -61,12 +67,22 @@ void Command::plan() {
   }
 
   if (timed_) submit_time = clock_now();
-  Planner planner(*queue_, std::move(on_nodes), std::move(on_host), timed_, task_);
+  const Planner::Position position{moment_, ++runtime().moment, horizon_};
+  Planner planner(*queue_, std::move(on_nodes), std::move(on_host), position, timed_, task_);
   if (plan_ && !cancelled_) {
     const Outcome planned = attempt([&] { plan_(planner); });
     planning_failure_ = planned.status;
     if (planned.failed()) queue_->context().on_fault(planned.cause);
   }
+  if (const StepRef& obstacle = planner.obstacle()) {
+    return after(obstacle, [self = std::static_pointer_cast<Command>(shared_from_this())] {
+      self->plan();
+      if (!self->held()) self->release_followers();
+    });
+  }
+  if (observed_) planner.write_back();
+  moment_ = position.planned;
+
   Planner::Result result = std::move(planner).finish();
   tail_ = std::move(result.tail);
   uploads_ = std::move(result.uploads);

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "vcl-icd/link/step.hpp"
+#include "vcl-icd/plan/directory.hpp"
 #include "vcl-icd/trace/trace.hpp"
 #include "vcl-wire/io/poller.hpp"
 
@@ -17,16 +18,21 @@ using CommandRef = std::shared_ptr<Command>;
 /// before it, on any node, so whatever they bring to the host is there by then.
 ///
 /// A command behind a user event is *held*: it is planned only when that event is set, so that
-/// commands which do not depend on it can overtake it.
+/// commands which do not depend on it can overtake it. So is one that its Planner postpones.
 class Command final : public Step {
  public:
   using Plan = std::function<void(Planner&)>;
+
+  struct Interest {
+    bool observed = false;  ///< the program can learn of its end: it blocks, or has an event
+    bool timed = false;
+  };
 
   /// A user event.
   Command() : Step(SiteId::client) {}
 
   /// `plan` may be empty, for a command that only waits.
-  Command(std::shared_ptr<Queue> queue, Plan plan, bool timed);
+  Command(std::shared_ptr<Queue> queue, Plan plan, Interest interest);
 
   /// `before` is in its wait list if `passes_failure`, and otherwise ahead of it in its queue.
   void follow(const CommandRef& before, bool passes_failure);
@@ -62,6 +68,10 @@ class Command final : public Step {
   Plan plan_;
   trace::TaskId task_ = trace::current_task();
   bool timed_ = false;
+  bool observed_ = false;
+  plan::Place place_;
+  std::uint64_t moment_ = 0;   // when it was enqueued, and then when it was planned
+  std::uint64_t horizon_ = 0;  // see Planner::Position
   bool planned_ = false;
   bool cancelled_ = false;  // by a failed user event, so that it never touched any data
   cl_int planning_failure_ = CL_SUCCESS;

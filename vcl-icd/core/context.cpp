@@ -1,10 +1,86 @@
 #include "vcl-icd/core/context.hpp"
 
+#include "vcl-icd/core/cluster.hpp"
 #include "vcl-icd/core/lease.hpp"
 #include "vcl-icd/core/store.hpp"
 #include "vcl-icd/link/runtime.hpp"
 
 namespace vcl::icd {
+
+/// Keeps a GPU's context on its node. That takes memory there, and may keep other programs off the
+/// device, so it lasts only while the program has a context on it.
+class NativeContext {
+ public:
+  /// It is asked for if need be, and not waited for.
+  static std::shared_ptr<NativeContext> of(Device& device) {
+    const std::shared_ptr<DeviceMemory> memory = device.memory();
+    auto native = memory->native_context.lock();
+    if (native && !native->refused()) return native;
+    memory->native_context = native = std::make_shared<NativeContext>();
+    // A CPU refuses none, so no round trip is spent on it.
+    if (device.facts().is_cpu() || device.parent() != nullptr) return native;
+
+    native->memory_ = memory;
+    native->outcome.reset();
+    memory->link().ask(OpenDevice{device.id()}, [native, &node = device.node()](Answer&& answer) {
+      native->outcome = {answer.status, fmt::format("node {}: {}", node.name, answer.cause)};
+      if (native->refused()) log::error("{}", native->outcome->cause);
+    });
+    return native;
+  }
+
+  NativeContext() = default;
+  NativeContext(const NativeContext&) = delete;
+  NativeContext& operator=(const NativeContext&) = delete;
+  ~NativeContext() {
+    if (!memory_ || !memory_->native_context.expired()) return;
+    memory_->link().post(Release{memory_->place().device});
+    runtime().flush_soon();
+  }
+
+  [[nodiscard]] bool refused() const { return outcome && outcome->failed(); }
+
+  std::optional<Outcome> outcome = Outcome{};  ///< nothing until it has been answered
+
+ private:
+  std::shared_ptr<DeviceMemory> memory_;  // null if the node was not asked
+};
+
+namespace {
+
+void open_sessions_for(const DeviceList& devices) {
+  std::vector<Node*> nodes;
+  for (const auto& device : devices) nodes.push_back(&device->node());
+  open_sessions(nodes);
+}
+
+}  // namespace
+
+Context::NativeContexts Context::open_on_nodes(const DeviceList& devices) {
+  NativeContexts all;
+  for (const auto& device : devices) all.push_back(NativeContext::of(*device));
+  runtime().wait_until([&] {
+    return std::ranges::all_of(all, [](const auto& native) { return native->outcome.has_value(); });
+  });
+  return all;
+}
+
+Context& Context::open_best(DeviceList candidates, std::vector<cl_context_properties> properties,
+                            Notify notify) {
+  while (true) {
+    const DeviceList best = Cluster::allocate(candidates);
+    if (settings().lease) return open(best, std::move(properties), std::move(notify));
+    open_sessions_for(best);
+    const NativeContexts native = open_on_nodes(best);
+    DeviceList willing;
+    for (std::size_t i = 0; i < best.size(); ++i) {
+      if (!native[i]->refused()) willing.push_back(best[i]);
+      std::erase(candidates, best[i]);
+    }
+    if (!willing.empty()) return open(willing, std::move(properties), std::move(notify));
+    require(!candidates.empty(), native.front()->outcome.value().status);
+  }
+}
 
 Context& Context::open(const DeviceList& devices, std::vector<cl_context_properties> properties,
                        Notify notify) {
@@ -15,9 +91,7 @@ Context& Context::open(const DeviceList& devices, std::vector<cl_context_propert
 }
 
 void Context::add(const DeviceList& devices) {
-  std::vector<Node*> nodes;
-  for (const auto& device : devices) nodes.push_back(&device->node());
-  open_sessions(nodes);
+  open_sessions_for(devices);
   std::vector<std::shared_ptr<DeviceLease>> leases;
   if (settings().lease) {
     try {
@@ -33,6 +107,9 @@ void Context::add(const DeviceList& devices) {
   std::vector<std::shared_ptr<DeviceMemory>> memories;
   memories.reserve(devices.size());
   for (const auto& device : devices) memories.push_back(device->memory());
+  const NativeContexts native = open_on_nodes(devices);
+  require(!std::ranges::all_of(native, &NativeContext::refused),
+          native.front()->outcome.value().status);
   for (std::size_t i = 0; i < devices.size(); ++i) {
     if (std::ranges::count(devices_, devices[i]) > 0) continue;
     Link& link = memories[i]->link();
@@ -41,6 +118,7 @@ void Context::add(const DeviceList& devices) {
     }
     devices_.push_back(devices[i]);
     memories_.push_back(memories[i]);
+    native_.push_back(native[i]);
     if (!leases.empty()) leases_.push_back(leases[i]);
   }
   on_node_news();

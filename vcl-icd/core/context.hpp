@@ -7,17 +7,23 @@
 
 namespace vcl::icd {
 
-/// Any devices of any nodes. The nodes know nothing of contexts.
+class NativeContext;
+
+/// Any devices of any nodes. A worker has one native context for each device, whatever contexts the
+/// program has.
 class Context final : public ApiObject<Context, cl_context, CL_INVALID_CONTEXT>,
                       public FaultObserver,
                       public NodeObserver {
  public:
   using Notify = std::function<void(const char* text)>;
 
-  /// These two open the sessions that the devices need, and wait for their leases if the settings
-  /// ask for that, with the lock released.
+  /// These three open the sessions that the devices need, and wait for their leases if the settings
+  /// ask for that, with the lock released. They fail if every device's driver refuses a context.
   static Context& open(const DeviceList& devices, std::vector<cl_context_properties> properties,
                        Notify notify);
+  /// On those of `candidates` that are best for new work, and that do not refuse.
+  static Context& open_best(DeviceList candidates, std::vector<cl_context_properties> properties,
+                            Notify notify);
   void add(const DeviceList& devices);
 
   Context(std::vector<cl_context_properties> properties, Notify notify);
@@ -41,13 +47,20 @@ class Context final : public ApiObject<Context, cl_context, CL_INVALID_CONTEXT>,
   /// `callback` is the program's, for when its devices' flags change. It may be empty.
   void on_node_change(Job callback);
 
+  /// Set once it has had a memory object whose host memory is shared.
+  bool has_shared_memory = false;
+
  private:
+  using NativeContexts = std::vector<std::shared_ptr<NativeContext>>;
+  /// One for each device, once all have been answered.
+  static NativeContexts open_on_nodes(const DeviceList& devices);
   void on_node_news() override;
   [[nodiscard]] std::vector<cl_node_flags_vcl> flags() const;
 
   DeviceList devices_;
   std::deque<std::shared_ptr<DeviceMemory>> memories_;  // references to them outlast `add`
   std::vector<std::shared_ptr<DeviceLease>> leases_;
+  NativeContexts native_;  // ended before the leases are
   const std::vector<cl_context_properties> properties_;
   const Notify notify_;
   std::vector<Job> destructors_;

@@ -14,14 +14,18 @@ using DeviceList = std::vector<std::shared_ptr<Device>>;
 
 class Device final : public ApiObject<Device, cl_device_id, CL_INVALID_DEVICE> {
  public:
-  /// `facts` are the driver's. What is not forwarded is taken out of them.
-  Device(Node& node, DeviceId id, DeviceFacts facts, std::shared_ptr<Device> parent = nullptr);
+  /// `facts` are the driver's. What is not forwarded is taken out of them. A sub-device has a
+  /// parent, and an id in its session.
+  Device(Node& node, DeviceFacts facts, std::shared_ptr<Device> parent = nullptr, DeviceId id = {});
   ~Device() override;
 
   [[nodiscard]] bool inherited() const override { return parent_ && Object::inherited(); }
 
   [[nodiscard]] Node& node() const { return node_; }
-  [[nodiscard]] DeviceId id() const { return id_; }
+  /// In the node's present session. A daemon that has restarted may number its devices otherwise.
+  [[nodiscard]] DeviceId id() const;
+  /// False once its node is lost, or no longer has it.
+  [[nodiscard]] bool is_available() const;
   [[nodiscard]] Device* parent() const { return parent_.get(); }
   [[nodiscard]] Device& root() { return parent_ ? parent_->root() : *this; }
   [[nodiscard]] const DeviceFacts& facts() const { return facts_; }
@@ -41,9 +45,14 @@ class Device final : public ApiObject<Device, cl_device_id, CL_INVALID_DEVICE> {
   [[nodiscard]] std::span<const ImageFormat> image_formats(cl_mem_flags access,
                                                            cl_mem_object_type type) const;
 
-  /// What every launch is checked against.
+  /// How its own driver behaves, whatever the device is shown as.
   struct Limits {
     bool allows_empty_launch;
+    bool allows_uneven_groups;
+    bool has_sub_groups;
+    bool shares_host_memory;  ///< that of CL_MEM_USE_HOST_PTR
+    /// The work-items of a group that it may run, whatever a kernel reports; or 0.
+    std::uint64_t unreported_group_size;
     std::uint64_t local_memory;
     std::uint64_t sub_buffer_alignment;  ///< in bytes
     std::uint64_t largest_size;          ///< of a size_t on the device
@@ -55,6 +64,9 @@ class Device final : public ApiObject<Device, cl_device_id, CL_INVALID_DEVICE> {
   /// CL_DEVICE_NOT_AVAILABLE if there is no such session.
   std::shared_ptr<DeviceMemory> memory();
 
+  /// The driver's present answer to a query.
+  std::string ask(cl_device_info name);
+
   /// Asks the node. Makes sub-devices only if there is `room` for them, and returns their number.
   std::size_t partition(const std::vector<std::int64_t>& properties, std::size_t room,
                         DeviceList& parts);
@@ -63,10 +75,13 @@ class Device final : public ApiObject<Device, cl_device_id, CL_INVALID_DEVICE> {
   std::vector<std::shared_ptr<DeviceLease>> acquired;  ///< one for each clAcquireLeasesVCL
 
  private:
+  [[nodiscard]] bool is_gone() const;
+  Link& open_link();
+
   Node& node_;
-  const DeviceId id_;
-  const DeviceFacts facts_;
+  const DeviceId sub_device_id_;
   const Limits limits_;
+  const DeviceFacts facts_;
   const std::string label_;
   const std::shared_ptr<Device> parent_;
   std::shared_ptr<DeviceMemory> memory_;

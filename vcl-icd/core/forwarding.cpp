@@ -7,6 +7,7 @@
 
 #include "vcl-wire/config/text.hpp"
 #include "vcl-wire/io/descriptor.hpp"
+#include "vcl-wire/protocol/type_sizes.hpp"
 
 namespace vcl::icd {
 namespace {
@@ -144,6 +145,10 @@ DeviceFacts forwarded_part(DeviceFacts facts) {
   amend_bits(facts, CL_DEVICE_QUEUE_ON_HOST_PROPERTIES, 0,
              CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE);
   lower_version_2(facts);
+  // Video and depth-stencil formats belong to extensions that are not forwarded.
+  for (ImageFormats& list : facts.image_formats) {
+    std::erase_if(list.formats, [](const ImageFormat& format) { return pixel_size(format) == 0; });
+  }
 
   const auto own = platform_extensions().subspan(1);  // all but cl_khr_icd
   std::string extensions;

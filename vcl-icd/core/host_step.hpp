@@ -34,6 +34,18 @@ class HostStep final : public Step {
     seal();
   }
 
+  /// Seals it, to feed a stream.
+  void upload(std::shared_ptr<Region> source, SiteId to, OpId stream) {
+    run([source = std::move(source), to, stream](bool doomed, Ended ended) {
+      if (!doomed) {
+        return runtime().outbox().send(to, stream, source, std::move(ended),
+                                       settings().compression);
+      }
+      runtime().outbox().abort(to, stream);
+      ended({});
+    });
+  }
+
  private:
   void start(cl_int failure) override {
     runtime().later([self = shared_from_this(), work = std::move(work_), failure] {

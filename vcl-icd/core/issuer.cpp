@@ -44,7 +44,7 @@ void Issuer::issue(const StepRef& step, plan::Edges edges, Operation operation,
 
 void Issuer::connect(const StepRef& sender, plan::Edges sender_edges, std::optional<Extent> source,
                      const StepRef& receiver, plan::Edges receiver_edges,
-                     std::optional<Extent> target, bool timed) {
+                     std::optional<Extent> target, bool timed, bool has_spare) {
   Link& from = runtime().link(sender->site);
   Link& to = runtime().link(receiver->site);
   from.introduce(to);
@@ -53,12 +53,14 @@ void Issuer::connect(const StepRef& sender, plan::Edges sender_edges, std::optio
   // signal.
   for (const auto kind : {&plan::Edges::needs, &plan::Edges::after}) {
     std::erase_if(receiver_edges.*kind, [&](const plan::OpRef& op) {
-      if (op->site == sender->site) (sender_edges.*kind).push_back(op);
-      return op->site == sender->site;
+      if (op->site != sender->site) return false;
+      (sender_edges.*kind).push_back(op);
+      has_spare = false;  // which would be no such signal
+      return true;
     });
   }
   issue(receiver, std::move(receiver_edges),
-        {.timed = timed, .action = Receive{sender->site, target}});
+        {.timed = timed, .action = Receive{sender->site, target, has_spare}});
   for (const plan::OpRef& op : sender_edges.needs) echoes_.push_back({op.get(), receiver, true});
   for (const plan::OpRef& op : sender_edges.after) echoes_.push_back({op.get(), receiver, false});
   issue(sender, std::move(sender_edges),
@@ -94,6 +96,7 @@ void Issuer::bring_home(SiteId site, plan::Edges& edges) {
   std::map<SiteId, plan::Edges> abroad;
   const auto sort_out = [&](std::vector<plan::OpRef> plan::Edges::* kind) {
     for (plan::OpRef& op : edges.*kind) {
+      if (op->site == SiteId::client && op->pending()) Step::of(op)->end(CL_COMPLETE);
       if (op->site == site || !op->pending()) continue;
       const StepRef echo = echo_of(op, site, kind == &plan::Edges::needs);
       if (!echo) (abroad[op->site].*kind).push_back(op);

@@ -17,13 +17,13 @@ class Issuer {
   /// A step comes first and is issued later, since the directory needs it to find its edges.
   [[nodiscard]] StepRef make_step(SiteId site) const;
 
-  /// `edges` must name operations of nodes only.
+  /// `edges` must name only operations of nodes, and Reservations, which it ends.
   void issue(const StepRef& step, plan::Edges edges, Operation operation, std::size_t weight = 1);
 
   /// Issues the two ends of a stream between nodes.
   void connect(const StepRef& sender, plan::Edges sender_edges, std::optional<Extent> source,
                const StepRef& receiver, plan::Edges receiver_edges, std::optional<Extent> target,
-               bool timed = false);
+               bool timed = false, bool has_spare = false);
 
   /// These are for a run that is being recorded.
   void trace_work(const StepRef& step, const Device& device, std::string_view name) const;

@@ -16,14 +16,29 @@ bool allows_uneven_groups(const Program::Target& target) {
   const auto has = [&](const char* option) {
     return target.options.find(option) != std::string::npos;
   };
-  return target.device->fact<cl_bool>(CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT) == CL_TRUE &&
+  return target.device->limits().allows_uneven_groups &&
          (has("-cl-std=CL2") || has("-cl-std=CL3")) && !has("-cl-uniform-work-group-size");
 }
 
-bool only_reads(const ParameterFacts& parameter, const Memory& memory) {
-  return memory.has(CL_MEM_READ_ONLY) || parameter.address == CL_KERNEL_ARG_ADDRESS_CONSTANT ||
-         (memory.image() && parameter.access == CL_KERNEL_ARG_ACCESS_READ_ONLY) ||
-         (settings().const_is_read_only && (parameter.qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0);
+/// A kernel may leave any byte as it was, so even one that only writes needs the old ones.
+Access access_through(const ParameterFacts& parameter, const Memory& memory) {
+  Access access{&memory.store(), memory.whole(), true, false};
+  const bool is_const = (parameter.qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0;
+  const bool cannot_write =
+      parameter.address == CL_KERNEL_ARG_ADDRESS_CONSTANT ||
+      (memory.image() &&
+       (parameter.access == CL_KERNEL_ARG_ACCESS_READ_ONLY || memory.has(CL_MEM_READ_ONLY)));
+  if (cannot_write || (is_const && settings().const_is_read_only)) return access;
+  access.writes = !memory.has(CL_MEM_READ_ONLY);
+  if (!access.writes) access.suspicion = is_const ? Suspicion::faint : Suspicion::strong;
+  return access;
+}
+
+/// A host's compiler may leave out the padding at a struct's end, which OpenCL C's counts.
+bool lacks_only_padding(const Built& built, const ParameterFacts& parameter, std::size_t size) {
+  const auto found = std::ranges::find(built.alignments, parameter.type, &TypeAlignment::type);
+  return found != built.alignments.end() && size > 0 && size < parameter.size &&
+         parameter.size - size < found->bytes;
 }
 
 /// Where the driver did not say enough, the value speaks for itself.
@@ -111,9 +126,14 @@ void Kernel::set_argument(cl_uint index, std::size_t size, const void* value) {
     default:
       constexpr std::size_t largest_value = std::size_t{1} << 20;
       require(value != nullptr, CL_INVALID_ARG_VALUE);
-      require(parameter.size != 0 ? size == parameter.size : size > 0 && size <= largest_value,
+      require(parameter.size == 0
+                  ? size > 0 && size <= largest_value
+                  : size == parameter.size ||
+                        lacks_only_padding(instances_.front().executable->built, parameter, size),
               CL_INVALID_ARG_SIZE);
-      argument = {std::string(static_cast<const char*>(value), size)};
+      std::string bytes(static_cast<const char*>(value), size);
+      bytes.resize(std::max(size, parameter.size));
+      argument = {std::move(bytes)};
   }
 }
 
@@ -156,10 +176,8 @@ LaunchRequest Kernel::request(const Instance& instance) const {
 
     require(memory->offset() % instance.device->limits().sub_buffer_alignment == 0,
             CL_MISALIGNED_SUB_BUFFER_OFFSET);
-    // A kernel may leave any byte as it was, so even one that only writes needs the old ones.
     if (argument.declared.empty()) {
-      const bool writes = !only_reads(instance.facts().parameters[index], *memory);
-      request.accesses.push_back({&memory->store(), memory->whole(), true, writes});
+      request.accesses.push_back(access_through(instance.facts().parameters[index], *memory));
     }
     for (const auto& [access, offset, size] : argument.declared) {
       if (size == 0) continue;

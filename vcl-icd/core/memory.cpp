@@ -1,5 +1,8 @@
 #include "vcl-icd/core/memory.hpp"
 
+#include <cstring>
+
+#include "vcl-icd/core/shared_memory.hpp"
 #include "vcl-icd/link/runtime.hpp"
 
 namespace vcl::icd {
@@ -23,6 +26,12 @@ class Destruction final : public Step {
   std::shared_ptr<Object> outlives_;  // its parent or context, whose callbacks come after these
 };
 
+bool shares_host_memory(const Context& context) {
+  return settings().share_host_memory && context.any_device([](const Device& device) {
+    return device.limits().shares_host_memory;
+  });
+}
+
 }  // namespace
 
 Memory::Memory(Context& context, Description description, void* host_pointer)
@@ -30,12 +39,16 @@ Memory::Memory(Context& context, Description description, void* host_pointer)
       description_(std::move(description)),
       store_(std::make_shared<Store>(
           size(), image(),
-          has(CL_MEM_USE_HOST_PTR) ? static_cast<std::byte*>(host_pointer) : nullptr)) {
+          has(CL_MEM_USE_HOST_PTR) ? static_cast<std::byte*>(host_pointer) : nullptr,
+          has(CL_MEM_USE_HOST_PTR) && shares_host_memory(context))) {
   if (host_pointer == nullptr) return;
-  if (has(CL_MEM_COPY_HOST_PTR)) {
-    MemoryRegion given(static_cast<std::byte*>(host_pointer), whole(), nullptr);
-    MemoryRegion own(store_->host_memory(), whole(), nullptr);
-    runtime().unlocked([&] { copy_region(given, own); });
+  if (store_->shared() != nullptr) context.has_shared_memory = true;
+  if (std::byte* own = store_->host_memory(); own != host_pointer) {
+    const auto* given = static_cast<const std::byte*>(host_pointer);
+    const Box box = whole().simplified();
+    runtime().unlocked([&] {
+      box.for_each_row([&](std::uint64_t at) { std::memcpy(own + at, given + at, box.width); });
+    });
   }
   plan::Edges none;
   store_->directory.write(plan::host, whole(), nullptr, none);
@@ -46,13 +59,20 @@ Memory::Memory(Memory& parent, Description description, std::uint64_t offset)
       description_(std::move(description)),
       parent_(parent.share()),
       store_(parent.store_),
-      offset_(parent.offset_ + offset) {}
+      offset_(parent.offset_ + offset) {
+  if (!image()) store_->has_sub_buffers = true;
+}
 
 Memory::~Memory() {
+  // Natively, a kernel's results reach the program's memory though the object has been released.
+  SharedMemory* shared = store_->shared();
+  const StepRef written_back =
+      shared != nullptr && (!parent_ || !destructors_.empty()) ? shared->write_back_all() : nullptr;
   if (destructors_.empty()) return;
   const auto destruction = std::make_shared<Destruction>(
       std::move(destructors_), parent_ ? std::shared_ptr<Object>(parent_) : context_);
   destruction->wait_for(store_->directory.users(std::nullopt));
+  if (written_back) destruction->wait_for(written_back, false);
   destruction->want();
   destruction->seal();
 }

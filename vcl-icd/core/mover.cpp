@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "vcl-icd/core/shared_memory.hpp"
 #include "vcl-icd/plan/moves.hpp"
 
 namespace vcl::icd {
@@ -20,6 +21,25 @@ std::shared_ptr<Region> claim(const End& end, HostStep& step, HostStep::Use use)
                                         end.store != nullptr ? end.store->host_owner() : nullptr);
 }
 
+/// Takes a stream into `target`, and if its sender fails, another from a spare.
+void receive(OpId stream, const std::shared_ptr<Region>& target, std::shared_ptr<Spares> spares,
+             Ended ended) {
+  if (!spares) return runtime().inbox().open(stream, target, std::move(ended));
+  runtime().inbox().open(stream, target, [target, spares, ended](Outcome outcome) {
+    std::optional<OpId> again;
+    if (outcome.failed() && outcome.cause.empty()) {
+      const Runtime::Lock lock;
+      if (const std::optional<SiteId> from = spares->next()) {
+        again = take_next(runtime().last_download);
+        runtime().inbox().expect(*again, *from, target->size());
+        spares->send(SiteId::client, *again);
+        runtime().flush_soon();
+      }
+    }
+    again ? receive(*again, target, spares, ended) : ended(std::move(outcome));
+  });
+}
+
 HostStep& as_host_step(const StepRef& step) { return static_cast<HostStep&>(*step); }
 
 }  // namespace
@@ -31,7 +51,21 @@ Mover::Mover(Issuer& issuer) : issuer_(issuer), serial_(next_command_serial()) {
 void Mover::allocate(Store& store, const std::shared_ptr<DeviceMemory>& memory) {
   pin(store);
   if (store.find(memory->place()) == nullptr) make_room(*memory, store.size());
-  store.allocate(memory);
+  Store::Allocation& allocation = store.allocate(memory);
+  if (store.has_sub_buffers && memory->is_discrete && !std::exchange(allocation.subdivided, true)) {
+    subdivide(store, memory->place());
+  }
+}
+
+/// What is under way may use the whole buffer, so all that follows waits for it.
+void Mover::subdivide(Store& store, plan::Place place) {
+  Store::Allocation& allocation = *store.find(place);
+  runtime().link(place.site).post(Subdivide{allocation.id});
+  plan::Edges earlier = store.directory.users(place);
+  if (earlier.empty()) return;
+  earlier.follow(allocation.fence);
+  allocation.fence = issuer_.make_step(place.site);
+  issuer_.issue(allocation.fence, std::move(earlier), {});
 }
 
 /// If the command's own objects do not fit together, the driver has the last word.
@@ -44,7 +78,10 @@ void Mover::make_room(DeviceMemory& memory, std::uint64_t size) {
       Store& store = **next++;
       if (store.pinned_by == serial_) continue;
       if (may_spill) spill(store, place);
-      if (may_spill || store.directory.only_at(place, runtime().lost()).empty()) store.evict(place);
+      if (may_spill || (store.directory.only_at(place, runtime().lost()).empty() &&
+                        !store.suspects.strong_at(place))) {
+        store.evict(place);
+      }
     }
   }
   if (leaving.empty()) return;
@@ -54,6 +91,18 @@ void Mover::make_room(DeviceMemory& memory, std::uint64_t size) {
 }
 
 void Mover::spill(Store& store, plan::Place place) {
+  if (const auto suspected = store.suspects.strong_at(place)) {
+    // There is no time to compare now, so the kernels are taken to have written.
+    plan::Edges edges;
+    const StepRef writer = issuer_.make_step(place.site);
+    for (const auto& [range, twin] :
+         store.directory.twins_of(place, *suspected, runtime().lost())) {
+      const Box box = Box::linear(range.begin, range.size());
+      store.directory.read(place, box, writer, edges);
+      store.directory.write(place, box, writer, edges);
+    }
+    issuer_.issue(writer, std::move(edges), {});
+  }
   std::erase_if(store.spills.after, [](const plan::OpRef& op) { return !op->pending(); });
   for (const plan::Range& range : store.directory.only_at(place, runtime().lost())) {
     const Box box = Box::linear(range.begin, range.size());
@@ -95,7 +144,17 @@ Moved Mover::move(const End& from, const End& to, const Duty* duty) {
   if (to.store != nullptr && to.place == plan::host) to.store->host_memory();
 
   Half source{from, make_step(from.place.site)};
-  Half target{to, from.place.site == to.place.site ? source.step : make_step(to.place.site)};
+  Half target{to, source.step};
+  std::shared_ptr<Spares> spares;
+  if (from.place.site != to.place.site) {
+    if (from.place != plan::host) {
+      spares = Spares::find(*from.store, from.box, from.place.site, to.place.site);
+    }
+    const bool stalls = spares && to.place != plan::host;
+    target.step = stalls ? make_receive_step(to.place.site, spares) : make_step(to.place.site);
+    if (stalls) target.step->observer = source.step->observer;
+    if (spares) spares->reserve_for(target.step);
+  }
   if (from.store != nullptr) {
     from.store->directory.read(from.place, from.box, source.step, source.edges);
   }
@@ -111,13 +170,18 @@ Moved Mover::move(const End& from, const End& to, const Duty* duty) {
   if (from.place == plan::host) {
     to.place == plan::host ? copy_on_host(source, target, duty) : upload(source, target, timed);
   } else if (to.place == plan::host) {
-    download(source, target);
+    HostStep& step = as_host_step(target.step);
+    SharedMemory* shared = to.store != nullptr ? to.store->shared() : nullptr;
+    download(
+        source, target,
+        shared != nullptr ? shared->claim(to.box, step) : claim(to, step, HostStep::Use::write),
+        std::move(spares));
   } else {
     const Extent here = extent(from, source.edges);
     const Extent there = extent(to, target.edges);
     if (source.step != target.step) {
       issuer_.connect(source.step, std::move(source.edges), here, target.step,
-                      std::move(target.edges), there, timed);
+                      std::move(target.edges), there, timed, spares != nullptr);
     } else {
       target.edges.add(source.edges);
       const QueueId queue = duty != nullptr && from.place == to.place ? duty->queue : QueueId::none;
@@ -138,7 +202,7 @@ void Mover::copy_on_host(Half& from, Half& to, const Duty* duty) {
   if (duty != nullptr) step.wait_for(duty->on_host);
   step.run([source = claim(from.end, step, HostStep::Use::read),
             target = claim(to.end, step, HostStep::Use::write)](bool doomed, const Ended& ended) {
-    ended(doomed ? Outcome{} : attempt([&] { copy_region(*source, *target); }));
+    doomed ? ended({}) : copy_region(source, target, ended);
   });
   step.want();  // an upload may come to wait for it, and no node would know
 }
@@ -153,30 +217,44 @@ void Mover::upload(Half& from, Half& to, bool timed) {
 
   HostStep& step = as_host_step(from.step);
   step.wait_for(from.edges);
-  step.run([source = claim(from.end, step, HostStep::Use::read), site = to.step->site,
-            stream = to.step->id](bool doomed, Ended ended) {
-    if (!doomed) {
-      return runtime().outbox().send(site, stream, source, std::move(ended),
-                                     settings().compression);
-    }
-    runtime().outbox().abort(site, stream);
-    ended({});
-  });
+  step.upload(claim(from.end, step, HostStep::Use::read), to.step->site, to.step->id);
   if (size >= Link::full_batch) runtime().flush_soon();
 }
 
-void Mover::download(Half& from, Half& to) {
+void Mover::download(Half& from, Half& to, std::shared_ptr<Region> target,
+                     std::shared_ptr<Spares> spares, bool digests) {
   const OpId stream = take_next(runtime().last_download);
-  runtime().inbox().expect(stream, from.step->site, to.end.box.size());
+  runtime().inbox().expect(stream, from.step->site, target->size());
   const Extent source = extent(from.end, from.edges);
   issuer_.issue(from.step, std::move(from.edges),
-                {.action = Send{SiteId::client, stream, source, settings().compression}});
+                {.action = Send{SiteId::client, stream, source, settings().compression, digests}});
 
   HostStep& step = as_host_step(to.step);
   step.wait_for(to.edges);
-  step.run([target = claim(to.end, step, HostStep::Use::write), stream](bool doomed, Ended ended) {
-    runtime().inbox().open(stream, doomed ? nullptr : target, std::move(ended));
-  });
+  // A reservation of the host's copy ends only when a node has reported.
+  for (const plan::OpRef& earlier : to.edges.after) Step::of(earlier)->want();
+  step.run(
+      [target = std::move(target), spares = std::move(spares), stream](bool doomed, Ended ended) {
+        receive(stream, doomed ? nullptr : target, doomed ? nullptr : spares, std::move(ended));
+      });
+}
+
+Digesting Mover::digest(const End& of, plan::Edges edges) {
+  const auto digests = make_digests(of.box.size());
+  Half source{of, make_step(of.place.site), std::move(edges)};
+  of.store->directory.read(of.place, of.box, source.step, source.edges);
+  if (of.place != plan::host) {
+    Half target{of, make_step(SiteId::client)};
+    download(source, target, region_of(digests), nullptr, true);
+    return {target.step, digests};
+  }
+  HostStep& step = as_host_step(source.step);
+  step.wait_for(source.edges);
+  step.run(
+      [region = claim(of, step, HostStep::Use::read), digests](bool doomed, const Ended& ended) {
+        doomed ? ended({}) : digest_region(region, digests, ended);
+      });
+  return {source.step, digests};
 }
 
 }  // namespace vcl::icd

@@ -2,7 +2,9 @@
 
 #include "vcl-icd/core/host_step.hpp"
 #include "vcl-icd/core/issuer.hpp"
+#include "vcl-icd/core/spares.hpp"
 #include "vcl-icd/core/store.hpp"
+#include "vcl-wire/flow/digests.hpp"
 
 namespace vcl::icd {
 
@@ -27,6 +29,11 @@ struct Moved {
   StepRef target;
 };
 
+struct Digesting {
+  StepRef step;
+  std::shared_ptr<const Digests> digests;  ///< once that has ended well
+};
+
 /// Brings one command's bytes to where they are needed, and makes room for them.
 class Mover {
  public:
@@ -44,6 +51,9 @@ class Mover {
   /// With no duty it makes a replica; with one it overwrites.
   Moved move(const End& from, const End& to, const Duty* duty);
 
+  /// Of a store's box at a place, valid there or not. On a device it waits for `edges` too.
+  Digesting digest(const End& of, plan::Edges edges = {});
+
   /// The extent of a device's `end`. What its storage must wait for is added to `edges`.
   static Extent extent(const End& end, plan::Edges& edges);
 
@@ -56,11 +66,13 @@ class Mover {
 
   void make_room(DeviceMemory& memory, std::uint64_t size);
   void spill(Store& store, plan::Place place);
+  void subdivide(Store& store, plan::Place place);
   StepRef make_step(SiteId site) const;
 
   static void copy_on_host(Half& from, Half& to, const Duty* duty);
   void upload(Half& from, Half& to, bool timed);
-  void download(Half& from, Half& to);
+  void download(Half& from, Half& to, std::shared_ptr<Region> target,
+                std::shared_ptr<Spares> spares, bool digests = false);
 
   Issuer& issuer_;
   const std::uint64_t serial_;

@@ -1,37 +1,96 @@
 #include "vcl-icd/core/planner.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 
 #include "vcl-icd/core/queue.hpp"
+#include "vcl-icd/core/shared_memory.hpp"
 #include "vcl-icd/plan/moves.hpp"
 
 namespace vcl::icd {
-namespace {
-
-/// What a buffer holds where nothing was ever written.
-class Zeros final : public Region {
- public:
-  explicit Zeros(std::uint64_t size) : size_(size) {}
-  [[nodiscard]] std::uint64_t size() const override { return size_; }
-  void read(std::uint64_t /*position*/, std::span<std::byte> into) override {
-    std::ranges::fill(into, std::byte{});
-  }
-  void write(std::uint64_t /*position*/, std::span<const std::byte> /*from*/) override {}
-
- private:
-  std::uint64_t size_;
-};
-
-}  // namespace
-
-Planner::Planner(Queue& queue, plan::Edges on_nodes, plan::Edges on_host, bool timed,
-                 trace::TaskId task)
+Planner::Planner(Queue& queue, plan::Edges on_nodes, plan::Edges on_host, Position position,
+                 bool timed, trace::TaskId task)
     : queue_(queue),
       place_(queue.memory()->place()),
       on_nodes_(std::move(on_nodes)),
       on_host_(std::move(on_host)),
+      position_(position),
       timed_(timed),
       issuer_(queue.context().share(), task) {}
+
+// ---- Finding the newest bytes ----
+
+bool Planner::postpone(StepRef obstacle) {
+  if (obstacle && !obstacle_) obstacle_ = obstacle;
+  return obstacle != nullptr;
+}
+
+SharedMemory* Planner::shared_here(const Store& store) const {
+  return queue_.device().limits().shares_host_memory ? store.shared() : nullptr;
+}
+
+bool Planner::settle(const Access& access, bool on_host) {
+  Store& store = *access.store;
+  const plan::Range range{access.box.offset, access.box.end()};
+  if ((access.writes || on_host) && postpone(store.comparisons_of(range))) return false;
+
+  const Suspects::Concern concern{range, place_, position_.horizon, on_host,
+                                  on_host ? Suspicion::faint : Suspicion::strong};
+  if (access.reads && !check_suspects(store, concern)) return false;
+
+  // Work on the host finds the program's edits where they are.
+  SharedMemory* shared = shared_here(store);
+  if (shared == nullptr || (on_host && access.writes)) return true;
+  const std::uint64_t moment = std::max(position_.enqueued, runtime().host_changed_at);
+  return !postpone(shared->take_edits(mover_, access.box, moment));
+}
+
+bool Planner::settle(std::span<const Access> accesses) {
+  for (const Access& access : accesses) settle(access);
+  if (!obstacle_) check_before_eviction(accesses);
+  return !obstacle_;
+}
+
+/// An input that is found unchanged is dropped, where it would otherwise have to be sent back.
+void Planner::check_before_eviction(std::span<const Access> accesses) {
+  std::uint64_t needed = 0;
+  for (const Access& access : accesses) {
+    if (access.store->find(place_) == nullptr) needed += access.store->size();
+  }
+  std::uint64_t excess = needed > 0 ? queue_.memory()->excess(needed) : 0;
+  for (Store* store : queue_.memory()->residents()) {
+    if (excess == 0) return;
+    if (std::ranges::count(accesses, store, &Access::store) > 0) continue;
+    excess -= std::min(excess, store->size());
+    if (const auto range = store->suspects.strong_at(place_)) {
+      check_suspects(*store, {*range, place_, 0, true});
+    }
+  }
+}
+
+bool Planner::check_suspects(Store& store, const Suspects::Concern& concern) {
+  if (!store.suspects.touch(concern)) return true;
+  const StepRef earlier = store.comparisons_of(concern.range);
+  const StepRef check = earlier ? earlier : Suspects::check(store.shared_from_this(), concern);
+  return !check->pending() || !postpone(check);
+}
+
+void Planner::note_write(Store& store, const Box& box) {
+  if (SharedMemory* shared = shared_here(store)) {
+    shared->note_write(queue_.id(), place_, box);
+    queue_.unwritten.insert(store.shared_from_this());
+  }
+}
+
+void Planner::write_back() {
+  for (const auto& store : std::exchange(queue_.unwritten, {})) {
+    result_.work.push_back(store->shared()->write_back(queue_.id()));
+    // Out of order, a later command that follows the same launches does not follow this one.
+    if (queue_.lane() == QueueId::none && result_.work.back()->pending())
+      queue_.unwritten.insert(store);
+  }
+}
 
 // ---- Transfers ----
 
@@ -47,9 +106,18 @@ void Planner::transfer(const End& from, const End& to) {
 }
 
 void Planner::write(Store& store, const Box& box, const void* memory, const Box& host_box) {
-  mover_.allocate(store, queue_.memory());
+  if (postpone(SharedMemory::write_back_around(memory, host_box))) return;
   // An upload only reads it.
   auto* bytes = static_cast<std::byte*>(const_cast<void*>(memory));  // NOLINT(*-const-cast)
+  SharedMemory* shared = shared_here(store);
+  if (!settle({&store, box, false, true}, shared != nullptr)) return;
+  if (shared != nullptr) {
+    transfer({.box = host_box, .memory = bytes}, {.box = box, .memory = store.mapped_memory()});
+    result_.uploads.push_back(result_.work.emplace_back(shared->take(mover_, box)));
+    return;
+  }
+
+  mover_.allocate(store, queue_.memory());
   for (const plan::Move& piece : plan::pipeline({plan::host, host_box, box})) {
     transfer({.box = piece.source, .memory = bytes}, {&store, place_, piece.target});
   }
@@ -57,6 +125,11 @@ void Planner::write(Store& store, const Box& box, const void* memory, const Box&
 }
 
 void Planner::read(Store& store, const Box& box, void* memory, const Box& host_box) {
+  if (postpone(SharedMemory::write_back_around(memory, host_box))) return;
+  if (!settle({&store, box, true, false}, true)) return;
+  runtime().host_changed_at = ++runtime().moment;
+  // By way of the host's copy, since the bytes have to come there anyway.
+  if (shared_here(store) != nullptr) mover_.fetch(store, box, plan::host, place_);
   pull(store, box, plan::host, {.box = host_box, .memory = static_cast<std::byte*>(memory)});
 }
 
@@ -69,13 +142,15 @@ void Planner::pull(Store& store, const Box& source, plan::Place place, const End
       transfer({&store, *move.from, move.source}, target);
       continue;
     }
+    // What was never written reads as zeros.
     const auto step = std::make_shared<HostStep>();
     step->wait_for(on_host_);
     step->use(HostStep::Use::write, target.memory, target.box);
     step->run([target](bool doomed, const Ended& ended) {
-      Zeros zeros(target.box.size());
-      MemoryRegion region(target.memory, target.box, nullptr);
-      ended(doomed ? Outcome{} : attempt([&] { copy_region(zeros, region); }));
+      const Box rows = target.box.simplified();
+      const auto clear = [&](std::uint64_t at) { std::memset(target.memory + at, 0, rows.width); };
+      if (!doomed) rows.for_each_row(clear);
+      ended({});
     });
     step->want();
     result_.work.push_back(step);
@@ -87,6 +162,9 @@ void Planner::run(const CopyRequest& request) {
   Store& to = request.to.memory->store();
   const Box& source = request.from.box;
   const Box& target = request.to.box;
+  if (!settle(std::array{Access{&from, source, true, false}, Access{&to, target, false, true}}))
+    return;
+  note_write(to, target);
   mover_.pin(from);
   mover_.allocate(to, queue_.memory());
 
@@ -143,6 +221,12 @@ StepRef Planner::plan_accesses(const std::vector<Access>& accesses, plan::Edges&
     if (access.reads) access.store->directory.read(place_, access.box, step, edges);
   }
   for (const Access& access : accesses) {
+    if (access.suspicion != Suspicion::none) {
+      access.store->suspects.add(place_, {access.box.offset, access.box.end()}, access.suspicion,
+                                 step, position_.planned);
+    }
+    if (access.writes || access.suspicion == Suspicion::strong)
+      note_write(*access.store, access.box);
     if (!access.writes) continue;
     access.store->directory.write(place_, access.box, step, edges);
     access.store->free_host_memory_if_stale();
@@ -152,6 +236,7 @@ StepRef Planner::plan_accesses(const std::vector<Access>& accesses, plan::Edges&
 
 void Planner::run(const FillRequest& request) {
   const auto& [memory, box] = request.to;
+  if (!settle({&memory->store(), box, false, true})) return;
   mover_.allocate(memory->store(), queue_.memory());
   plan::Edges edges;
   const StepRef step = plan_accesses({{&memory->store(), box, false, true}}, edges);
@@ -161,6 +246,7 @@ void Planner::run(const FillRequest& request) {
 
 void Planner::run(const FillImageRequest& request) {
   const auto& [image, box] = request.to;
+  if (!settle({&image->store(), box, false, true})) return;
   mover_.allocate(image->store(), queue_.memory());
   plan::Edges edges;
   const StepRef step = plan_accesses({{&image->store(), box, false, true}}, edges);
@@ -170,7 +256,7 @@ void Planner::run(const FillImageRequest& request) {
 }
 
 void Planner::run(const Recording& recording) {
-  if (recording.instructions().empty()) return;
+  if (recording.instructions().empty() || !settle(recording.accesses())) return;
   for (const auto& object : recording.objects()) mover_.pin(object->store());
   for (const auto& object : recording.objects()) mover_.allocate(object->store(), queue_.memory());
   plan::Edges edges;
@@ -184,6 +270,7 @@ void Planner::run(const Recording& recording) {
 }
 
 void Planner::run(const LaunchRequest& request) {
+  if (!settle(request.accesses)) return;
   for (const LaunchArgument& argument : request.arguments) {
     if (argument.memory) mover_.pin(argument.memory->store());
   }
@@ -210,6 +297,7 @@ void Planner::run(const LaunchRequest& request) {
 // ---- The host's copy ----
 
 void Planner::map(Store& store, const Box& box, cl_map_flags flags) {
+  if (!settle({&store, box, flags != CL_MAP_WRITE_INVALIDATE_REGION, true}, true)) return;
   const auto step = std::make_shared<Step>(SiteId::client);
   plan::Edges edges;
   if (flags == CL_MAP_WRITE_INVALIDATE_REGION) {
@@ -227,6 +315,9 @@ void Planner::map(Store& store, const Box& box, cl_map_flags flags) {
 
 /// The bytes leave when a device next needs them.
 void Planner::unmap_written(Store& store, const Box& box) {
+  if (!settle({&store, box, false, true}, true)) return;
+  if (SharedMemory* shared = store.shared())
+    return result_.work.push_back(shared->take(mover_, box));
   plan::Edges unused;
   store.directory.write(plan::host, box, nullptr, unused);
 }
@@ -234,6 +325,9 @@ void Planner::unmap_written(Store& store, const Box& box) {
 void Planner::migrate(const std::vector<std::shared_ptr<Memory>>& objects,
                       cl_mem_migration_flags flags) {
   const bool to_host = (flags & CL_MIGRATE_MEM_OBJECT_HOST) != 0;
+  for (const auto& object : objects)
+    settle({&object->store(), object->whole(), true, false}, to_host);
+  if (obstacle_) return;
   for (const auto& object : objects) {
     if (!to_host) mover_.allocate(object->store(), queue_.memory());
     if ((flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) != 0) continue;

@@ -145,19 +145,19 @@ std::vector<std::string> Program::binaries() {
     if (!target.executable || target.executable->binary || input_ == Build::Input::built_in)
       continue;
     if (input_ == Build::Input::binary && target.status == CL_BUILD_NONE) {
-      target.executable->binary = wrap_binary(target.given);
+      target.executable->binary = target.given.native;
       continue;
     }
     ++waiting;
-    target.executable->link.ask(
-        GetBinary{target.executable->id}, [&, executable = target.executable](Answer&& answer) {
-          --waiting;
-          if (auto* native = std::get_if<std::string>(&answer.content)) {
-            executable->binary = wrap_binary({std::move(*native), executable->built.kernels});
-          } else {
-            error = answer.status;
-          }
-        });
+    target.executable->link.ask(GetBinary{target.executable->id},
+                                [&, executable = target.executable](Answer&& answer) {
+                                  --waiting;
+                                  if (auto* native = std::get_if<std::string>(&answer.content)) {
+                                    executable->binary = std::move(*native);
+                                  } else {
+                                    error = answer.status;
+                                  }
+                                });
   }
   runtime().wait_until([&] { return waiting == 0; });
   require(error == CL_SUCCESS, error);

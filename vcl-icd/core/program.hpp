@@ -19,7 +19,7 @@ class Executable {
   Link& link;
   const ProgramId id;
   const Built built;
-  std::optional<std::string> binary;  ///< in its container; fetched when it is first asked for
+  std::optional<std::string> binary;  ///< fetched when it is first asked for
 
  private:
   std::vector<std::vector<ArgumentValue>> sent_;
@@ -76,7 +76,7 @@ class Program final : public ApiObject<Program, cl_program, CL_INVALID_PROGRAM> 
   /// The kernels that every runnable target has. Throws CL_INVALID_PROGRAM_EXECUTABLE if none is.
   std::vector<std::string> kernel_names();
 
-  /// For each target, in containers. It may block, once for all nodes.
+  /// For each target. It may block, once for all nodes.
   std::vector<std::string> binaries();
 
   std::vector<SpecializationConstant> constants;

@@ -31,9 +31,10 @@ void Queue::set_properties(cl_command_queue_properties properties) {
   create_on_node();
 }
 
-CommandRef Queue::enqueue(Command::Plan plan, std::span<const CommandRef> wait_list, bool timed,
-                          Ordering ordering) {
-  auto command = std::make_shared<Command>(share(), std::move(plan), timed);
+CommandRef Queue::enqueue(Command::Plan plan, std::span<const CommandRef> wait_list,
+                          Command::Interest interest, Ordering ordering) {
+  auto command = std::make_shared<Command>(share(), std::move(plan), interest);
+  has_unobserved_ = !interest.observed || (has_unobserved_ && !in_order());
   for (const CommandRef& before : wait_list) command->follow(before, true);
   if (barrier_) command->follow(barrier_, false);
   if (ordering.after_all) {
@@ -61,6 +62,9 @@ bool Queue::looks_idle() const {
 
 /// A step that ends when all that is enqueued has; null if nothing ever was.
 StepRef Queue::everything() {
+  if (std::exchange(has_unobserved_, false) && context_->has_shared_memory) {
+    enqueue(nullptr, {}, {.observed = true}, {.after_all = true});  // which writes back
+  }
   forget_ended();
   if (since_barrier_.empty()) return barrier_;
   auto all = std::make_shared<Step>(SiteId::client);

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <set>
 #include <span>
 
 #include "vcl-icd/core/command.hpp"
 #include "vcl-icd/core/context.hpp"
 
 namespace vcl::icd {
+
+class Store;
 
 class Queue final : public ApiObject<Queue, cl_command_queue, CL_INVALID_COMMAND_QUEUE> {
  public:
@@ -34,8 +37,8 @@ class Queue final : public ApiObject<Queue, cl_command_queue, CL_INVALID_COMMAND
     bool before_all = false;
   };
 
-  CommandRef enqueue(Command::Plan plan, std::span<const CommandRef> wait_list, bool timed,
-                     Ordering ordering);
+  CommandRef enqueue(Command::Plan plan, std::span<const CommandRef> wait_list,
+                     Command::Interest interest, Ordering ordering);
 
   /// Whether a command that is enqueued now follows nothing that the program could see unfinished.
   [[nodiscard]] bool looks_idle() const;
@@ -46,6 +49,9 @@ class Queue final : public ApiObject<Queue, cl_command_queue, CL_INVALID_COMMAND
   /// A failure that only a node could see is kept for the next blocking call.
   void note_failure(cl_int status);
   cl_int take_failure() { return std::exchange(failure_, CL_SUCCESS); }
+
+  /// Those whose shared host memory lacks what its commands have written.
+  std::set<std::shared_ptr<Store>> unwritten;
 
  private:
   [[nodiscard]] bool in_order() const {
@@ -64,6 +70,7 @@ class Queue final : public ApiObject<Queue, cl_command_queue, CL_INVALID_COMMAND
   QueueId id_{};
   CommandRef barrier_;  // in an in-order queue, every command is one
   std::vector<CommandRef> since_barrier_;
+  bool has_unobserved_ = false;  // commands, since it was last finished
   cl_int failure_ = CL_SUCCESS;
 };
 

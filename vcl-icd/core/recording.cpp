@@ -19,7 +19,9 @@ void Recording::note(Access access) {
   access.reads = access.reads || !certain_;
   const auto [entry, fresh] = noted_.try_emplace({access.store, access.box}, accesses_.size());
   if (fresh) accesses_.push_back(access);
-  accesses_[entry->second].writes |= access.writes;
+  Access& noted = accesses_[entry->second];
+  noted.writes |= access.writes;
+  noted.suspicion = std::max(noted.suspicion, access.suspicion);
 }
 
 instruction::Part Recording::use(const Portion& portion, bool reads, bool writes) {

@@ -18,6 +18,7 @@ struct Access {
   Box box;
   bool reads;
   bool writes;
+  Suspicion suspicion = Suspicion::none;
 };
 
 struct LaunchArgument {

@@ -27,6 +27,7 @@ void print_kernel_output(const std::string& text) {
 Call resumption_of(Call call, const Dialed& dialed) {
   call.role = Role::resume;
   call.ticket.transport = dialed.transport;
+  call.ticket.local_socket = dialed.welcome.local_socket;
   call.ticket.session = dialed.session;
   call.ticket.key = dialed.session_key;
   return call;
@@ -40,7 +41,7 @@ Link::Link(Runtime& runtime, Node& node, const Call& opening, const Dialed& dial
       resumption_(resumption_of(opening, dialed)),
       channel_(std::make_shared<Channel>(runtime.poller(), static_cast<Channel::Handler&>(*this))),
       quota_(dialed.welcome.limits),
-      devices_(static_cast<std::uint32_t>(node.welcome.devices.size())) {}
+      devices_(static_cast<std::uint32_t>(dialed.welcome.numbering.size())) {}
 
 // ---- To the node ----
 
@@ -207,6 +208,12 @@ void Link::take(Answer& answer) {
   auto question = questions_.extract(answer.id);
   if (!question) throw ProtocolError("it answered a question that was not asked");
   question.mapped()(std::move(answer));
+}
+
+void Link::take(Stalled& stalled) {
+  const StepRef step = pending(stalled.op).step;
+  step->on_stall();
+  runtime_.flush_soon();
 }
 
 void Link::take(Relaying& relaying) {

@@ -77,6 +77,7 @@ class Link final : Channel::Handler {
   void take(Progress& progress);
   void take(Answer& answer);
   void take(Relaying& relaying);
+  void take(Stalled& stalled);
   void take(NodeState& state) { node_.take(std::move(state)); }
   Pending& pending(OpId id);
   void end(OpId id, cl_int status);

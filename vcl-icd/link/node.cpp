@@ -49,6 +49,27 @@ std::vector<Dialed> dial_unlocked(std::span<const Call> calls) {
   return answers;
 }
 
+/// A daemon that has restarted has another local socket, whose name only its port can tell. Makes
+/// the calls that failed for that reason again.
+void follow_local_sockets(std::span<Node* const> nodes, std::span<Call> calls,
+                          std::span<Dialed> answers) {
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    Call& call = calls[i];
+    if (call.ticket.transport != TransportChoice::shm || answers[i].error.empty() ||
+        answers[i].stage != CallStage::connecting) {
+      continue;
+    }
+    const Call inquiry{nodes[i]->ticket(TransportChoice::tcp), Role::load};
+    Dialed told = std::move(dial_unlocked({&inquiry, 1}).front());
+    if (!told.error.empty()) {
+      answers[i] = std::move(told);
+    } else if (told.welcome.local_socket != call.ticket.local_socket) {
+      call.ticket.local_socket = told.welcome.local_socket;
+      answers[i] = std::move(dial_unlocked({&call, 1}).front());
+    }
+  }
+}
+
 /// Needs no lock.
 std::vector<NodeReply> ask_for_facts(std::span<const Endpoint> addresses, const Key& key) {
   const Call model{{.transport = TransportChoice::tcp, .key = key}, Role::facts};
@@ -81,6 +102,11 @@ std::string user_name() {
 bool Node::connected() const { return link != nullptr && !link->lost(); }
 
 bool Node::lost() const { return !connected() && (link != nullptr || silent || replaced); }
+
+DeviceId Node::id_of(DeviceIdentity identity) const {
+  const auto& numbering = welcome.numbering;
+  return static_cast<DeviceId>(std::ranges::find(numbering, identity) - numbering.begin());
+}
 
 Traffic Node::traffic() const {
   Traffic total = counted;
@@ -235,10 +261,12 @@ void open_sessions(std::span<Node* const> nodes) {
   if (calls.empty()) return;
 
   std::vector<Dialed> answers = dial_unlocked(calls);
+  follow_local_sockets(called, calls, answers);
   for (std::size_t i = 0; i < called.size(); ++i) {
     Node& node = *called[i];
     if (!take_answer(node, answers[i])) continue;
     const Outcome outcome = attempt([&] {
+      node.welcome.numbering = answers[i].welcome.numbering;
       Link& link = run.add_link(node, calls[i], answers[i]);
       node.counted = node.traffic();
       node.link = &link;

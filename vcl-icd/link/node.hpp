@@ -34,7 +34,7 @@ struct Node {
   std::string name;
   std::uint32_t index = 0;  ///< in the node list
   Key key;
-  Welcome welcome;  ///< the first, but for its local socket
+  Welcome welcome;  ///< the first, but for its local socket and its numbering
   Machine* machine = nullptr;
   NodeState state;          ///< the latest
   std::uint64_t heard = 0;  ///< when a call was last answered
@@ -48,6 +48,8 @@ struct Node {
 
   [[nodiscard]] bool connected() const;
   [[nodiscard]] bool lost() const;
+  /// One past the last, for a device that it does not have.
+  [[nodiscard]] DeviceId id_of(DeviceIdentity identity) const;
   [[nodiscard]] Traffic traffic() const;
   [[nodiscard]] Ticket ticket(TransportChoice transport) const;
 

@@ -76,6 +76,10 @@ class Runtime final : public Post {
   [[nodiscard]] std::uint64_t current_wait() const { return current_wait_; }
 
   plan::HostLedger host_memory;
+  /// Counts up, to order the moments at which commands are enqueued and planned.
+  std::uint64_t moment = 0;
+  /// When the program's memory may last have changed behind a command that was already enqueued.
+  std::uint64_t host_changed_at = 0;
   OpId last_download{};
   std::vector<StepRef> ended_steps;  ///< Step's own
   std::uint64_t searches = 0;        ///< Step's own

@@ -4,8 +4,44 @@
 #include <map>
 
 #include "vcl-icd/link/runtime.hpp"
+#include "vcl-wire/protocol/status.hpp"
 
 namespace vcl::icd {
+
+namespace {
+
+class Continuation final : public Step {
+ public:
+  explicit Continuation(std::function<void()> action)
+      : Step(SiteId::client), action_(std::move(action)) {}
+
+ private:
+  void on_end() override {
+    std::exchange(action_, nullptr)();
+    runtime().flush_soon();
+  }
+
+  std::function<void()> action_;
+};
+
+}  // namespace
+
+void after(const StepRef& before, std::function<void()> action) {
+  if (!before || !before->pending()) return action();
+  const auto continuation = std::make_shared<Continuation>(std::move(action));
+  continuation->wait_for(before, false);
+  continuation->want();
+  continuation->seal();
+}
+
+StepRef all_of(const std::vector<StepRef>& steps) {
+  auto all = std::make_shared<Step>(SiteId::client);
+  for (const StepRef& step : steps) all->wait_for(step, true);
+  all->seal();
+  return all;
+}
+
+void Step::on_stall() { throw ProtocolError("it told of a stall that could not be"); }
 
 void Step::wait_for(const StepRef& prerequisite, bool passes_failure) {
   prerequisites_.push_back({prerequisite, passes_failure});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -43,6 +44,9 @@ class Step : public plan::Op, public std::enable_shared_from_this<Step> {
   /// Blocks until it has ended.
   void await();
 
+  /// Its node has reported it as Stalled.
+  virtual void on_stall();
+
   OpId id{};
   std::weak_ptr<FaultObserver> observer;
 
@@ -72,5 +76,11 @@ class Step : public plan::Op, public std::enable_shared_from_this<Step> {
   std::uint64_t last_search_ = 0;  // that met it on behalf of a later step
   bool wanted_ = false;            // for its own sake
 };
+
+/// Runs `action` under the lock once `before` has ended, in any way; at once if it has or is null.
+void after(const StepRef& before, std::function<void()> action);
+
+/// A step that ends when all of `steps` have, and fails if one does.
+StepRef all_of(const std::vector<StepRef>& steps);
 
 }  // namespace vcl::icd

@@ -102,6 +102,13 @@ void Directory::replicate(Place place, const Box& box, const OpRef& op, Edges& e
   });
 }
 
+void Directory::validate(Place place, const Box& box) {
+  update(place, box, [](Copies&, Copies::iterator own) {
+    own->valid = true;
+    if (own->users.writer && own->users.writer->failed()) own->users.writer = nullptr;
+  });
+}
+
 void Directory::write(Place place, const Box& box, const OpRef& op, Edges& edges) {
   const bool by_hull = has_many_rows(box) && hull_is_private(place, box);
   update(place, by_hull ? hull_box(box) : box, [&](Copies& copies, Copies::iterator own) {
@@ -149,6 +156,46 @@ std::vector<Range> Directory::only_at(Place place, const std::set<SiteId>& lost)
     ranges.back().end = run.end;
   });
   return ranges;
+}
+
+std::vector<Part> Directory::twins_of(Place place, Range range,
+                                      const std::set<SiteId>& lost) const {
+  std::vector<Part> parts;
+  copies_.visit(range, [&](Range run, const Copies& copies) {
+    bool here = false;
+    std::optional<Place> twin;
+    for (const Copy& copy : copies) {
+      if (!copy.sound(lost)) continue;
+      here = here || copy.place == place;
+      if (copy.place != place && (!twin || copy.place == host)) twin = copy.place;
+    }
+    if (!here) return;
+    if (parts.empty() || parts.back().positions.end != run.begin || parts.back().place != twin) {
+      parts.push_back({run, twin});
+    }
+    parts.back().positions.end = run.end;
+  });
+  return parts;
+}
+
+std::vector<Place> Directory::holders_of(const Box& box, const std::set<SiteId>& lost) const {
+  std::vector<Place> places;
+  copies_.visit({box.offset, box.offset + 1}, [&](Range, const Copies& copies) {
+    for (const Copy& copy : copies) {
+      if (copy.sound(lost))
+        places.insert(copy.place == host ? places.begin() : places.end(), copy.place);
+    }
+  });
+  if (places.size() < 2) return {};
+  for_each_range(box, [&](Range range) {
+    copies_.visit(range, [&](Range, const Copies& copies) {
+      std::erase_if(places, [&](Place place) {
+        const auto copy = std::ranges::find(copies, place, &Copy::place);
+        return copy == copies.end() || !copy->sound(lost);
+      });
+    });
+  });
+  return places;
 }
 
 bool Directory::holds_any(Place place) const {

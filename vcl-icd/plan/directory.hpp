@@ -58,6 +58,8 @@ class Directory {
   /// It makes a copy of what is valid elsewhere.
   void replicate(Place place, const Box& box, const OpRef& op, Edges& edges);
 
+  /// What it has is found to be the same as what is valid elsewhere.
+  void validate(Place place, const Box& box);
   /// All other copies become stale. `op` may be null for a write that is already done.
   void write(Place place, const Box& box, const OpRef& op, Edges& edges);
 
@@ -67,6 +69,12 @@ class Directory {
   /// The ranges that would be lost without `place`.
   [[nodiscard]] std::vector<Range> only_at(Place place, const std::set<SiteId>& lost) const;
 
+  /// The parts of `range` that are sound at `place`, by their offsets. Each has another place where
+  /// it is sound, if there is one: the host, or else the oldest.
+  [[nodiscard]] std::vector<Part> twins_of(Place place, Range range,
+                                           const std::set<SiteId>& lost) const;
+  /// Where all of the box is sound, if that is several places: the host, and then by age.
+  [[nodiscard]] std::vector<Place> holders_of(const Box& box, const std::set<SiteId>& lost) const;
   [[nodiscard]] bool holds_any(Place place) const;
 
   /// The pending operations at `place`, or everywhere.

@@ -11,6 +11,7 @@ struct Range {
   std::uint64_t end = 0;
 
   [[nodiscard]] std::uint64_t size() const { return end - begin; }
+  [[nodiscard]] bool meets(Range other) const { return begin < other.end && other.begin < end; }
   friend bool operator==(const Range&, const Range&) = default;
 };
 

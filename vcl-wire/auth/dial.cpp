@@ -168,8 +168,7 @@ class Caller {
 
     std::string welcome(verdict.size, '\0');
     co_await asio::async_read(socket_, asio::buffer(welcome), asio::use_awaitable);
-    transcript.check(verdict, welcome);
-    result_.welcome = decode<Welcome>(welcome);
+    result_.welcome = decode<Welcome>(transcript.unseal(welcome));
     result_.refused = !result_.welcome.refusal.empty();
     if (result_.refused) throw HandshakeError(result_.welcome.refusal);
 

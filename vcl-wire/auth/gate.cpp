@@ -44,8 +44,8 @@ class Gate::State {
     return bound;
   }
 
-  asio::awaitable<void> watch(int descriptor, std::function<bool()> ready) {
-    asio::posix::stream_descriptor source(io, ::fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
+  static asio::awaitable<void> watch(asio::posix::stream_descriptor source,
+                                     std::function<bool()> ready) {
     for (bool again = true; again; again = ready()) {
       co_await source.async_wait(asio::posix::descriptor_base::wait_read, asio::use_awaitable);
     }
@@ -146,8 +146,7 @@ class Gate::State {
     const Admission admission{proof.claim(), transcript.link_key(), transcript.session_key(),
                               key->name};
     const Welcome welcome = keeper_.welcome(admission);
-    const std::string body = encode(welcome);
-    const std::string reply = std::string(bytes_of(transcript.verdict(body))) + body;
+    const std::string reply = transcript.reply(encode(welcome));
     boost::system::error_code gone;
     co_await asio::async_write(socket, asio::buffer(reply),
                                asio::redirect_error(asio::use_awaitable, gone));
@@ -178,7 +177,8 @@ Endpoint Gate::listen(const Endpoint& address) {
 const std::string& Gate::local_socket() const { return state_->local_socket; }
 
 void Gate::watch(int descriptor, std::function<bool()> ready) {
-  asio::co_spawn(state_->io, state_->watch(descriptor, std::move(ready)),
+  asio::posix::stream_descriptor own(state_->io, ::fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
+  asio::co_spawn(state_->io, State::watch(std::move(own), std::move(ready)),
                  [](const std::exception_ptr& error) {
                    if (error) std::rethrow_exception(error);
                  });

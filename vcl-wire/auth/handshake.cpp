@@ -7,6 +7,8 @@
 
 #include <bit>
 #include <cstddef>
+#include <memory>
+#include <span>
 
 #include "vcl-wire/io/descriptor.hpp"
 
@@ -34,6 +36,26 @@ Digest hmac(const Key& key, std::string_view text) {
 
 bool same_digest(const Digest& a, const Digest& b) {
   return CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;
+}
+
+constexpr std::size_t seal_tag_size = 16;
+
+/// AES-256-GCM in place, under a key that is used once. `tag` is written when encrypting and read
+/// otherwise. Returns whether all went well.
+bool apply_cipher(const Digest& key, bool encrypt, std::span<char> text, char* tag) {
+  const std::unique_ptr<EVP_CIPHER_CTX, void (*)(EVP_CIPHER_CTX*)> owner(EVP_CIPHER_CTX_new(),
+                                                                         EVP_CIPHER_CTX_free);
+  EVP_CIPHER_CTX* cipher = owner.get();
+  constexpr std::array<unsigned char, 12> nonce{};
+  auto* bytes = reinterpret_cast<unsigned char*>(text.data());
+  int size = 0;
+  return cipher != nullptr &&
+         EVP_CipherInit_ex(cipher, EVP_aes_256_gcm(), nullptr, key.data(), nonce.data(),
+                           encrypt ? 1 : 0) == 1 &&
+         EVP_CipherUpdate(cipher, bytes, &size, bytes, static_cast<int>(text.size())) == 1 &&
+         (encrypt || EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_AEAD_SET_TAG, seal_tag_size, tag) == 1) &&
+         EVP_CipherFinal_ex(cipher, bytes, &size) == 1 &&
+         (!encrypt || EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_AEAD_GET_TAG, seal_tag_size, tag) == 1);
 }
 
 }  // namespace
@@ -79,9 +101,15 @@ Transcript::Transcript(const Key& key, const Challenge& challenge, const Proof& 
 
 bool Transcript::caller_is_proven() const { return same_digest(proof_.mac, sign("caller")); }
 
-Verdict Transcript::verdict(std::string_view welcome) const {
-  const auto size = static_cast<std::uint32_t>(welcome.size());
-  return {Verdict::Kind::proven, size, sign("listener", bytes_of(size)), sign("welcome", welcome)};
+std::string Transcript::reply(std::string_view welcome) const {
+  std::string sealed = std::string(welcome) + std::string(seal_tag_size, '\0');
+  if (!apply_cipher(sign("welcome"), true, {sealed.data(), welcome.size()},
+                    &sealed[welcome.size()])) {
+    throw HandshakeError("OpenSSL could not encrypt the greeting");
+  }
+  const auto size = static_cast<std::uint32_t>(sealed.size());
+  const Verdict verdict{Verdict::Kind::proven, size, sign("listener", bytes_of(size))};
+  return std::string(bytes_of(verdict)) + sealed;
 }
 
 void Transcript::check(const Verdict& verdict) const {
@@ -104,10 +132,15 @@ void Transcript::check(const Verdict& verdict) const {
   if (verdict.size > Verdict::max_size) throw HandshakeError("its greeting is too long");
 }
 
-void Transcript::check(const Verdict& verdict, std::string_view welcome) const {
-  if (!same_digest(verdict.welcome_mac, sign("welcome", welcome))) {
+std::string Transcript::unseal(std::string_view sealed) const {
+  std::string text(sealed);
+  const std::size_t size = text.size() - seal_tag_size;
+  if (text.size() < seal_tag_size ||
+      !apply_cipher(sign("welcome"), false, {text.data(), size}, &text[size])) {
     throw HandshakeError("its greeting was changed on the way");
   }
+  text.resize(size);
+  return text;
 }
 
 Key Transcript::link_key() const { return {sign("link")}; }

@@ -13,7 +13,7 @@
 
 namespace vcl {
 
-inline constexpr std::uint16_t protocol_version = 1;
+inline constexpr std::uint16_t protocol_version = 2;
 
 /// Beyond this many unproven callers, a daemon drops the oldest of the host that has the most.
 inline constexpr std::size_t max_pending_handshakes = 256;
@@ -61,7 +61,7 @@ struct Proof {
   [[nodiscard]] Claim claim() const { return {role, transport, session, from, to}; }
 };
 
-/// `size` bytes of Welcome follow it.
+/// `size` bytes follow it: the Welcome, sealed.
 struct Verdict {
   /// All but the first are unsigned. The last two come unasked, to a caller that is dropped.
   enum class Kind : std::uint32_t { proven, wrong_key, no_session, crowded, late };
@@ -69,8 +69,7 @@ struct Verdict {
 
   Kind kind;
   std::uint32_t size;
-  Digest mac;          ///< of the transcript and `size`, checked before the Welcome is read
-  Digest welcome_mac;  ///< of the transcript and the Welcome
+  Digest mac;  ///< of the transcript and `size`, checked before the Welcome is read
 
   /// Whether calling again would get the same no.
   [[nodiscard]] bool is_final() const {
@@ -90,11 +89,13 @@ class Transcript {
   [[nodiscard]] const Proof& proof() const { return proof_; }
   [[nodiscard]] bool caller_is_proven() const;
 
-  [[nodiscard]] Verdict verdict(std::string_view welcome) const;
+  /// The Verdict and the Welcome, which is encrypted and signed. It is for one call only, since its
+  /// key is used with one nonce.
+  [[nodiscard]] std::string reply(std::string_view welcome) const;
 
   /// These throw HandshakeError.
   void check(const Verdict& verdict) const;
-  void check(const Verdict& verdict, std::string_view welcome) const;
+  [[nodiscard]] std::string unseal(std::string_view sealed) const;
 
   /// Keys this connection's TLS.
   [[nodiscard]] Key link_key() const;

@@ -15,7 +15,9 @@ namespace vcl {
 
 enum class TransportChoice : std::uint8_t { automatic, shm, tcp, tls };
 enum class ContextScope : std::uint8_t { node, cluster };
-enum class DeviceOrder : std::uint8_t { spread, configured };
+enum class DeviceOrder : std::uint8_t { stable, spread, configured };
+
+enum class PlatformView : std::uint8_t { one, native };
 
 /// The values are those of OpenCL's CL_DEVICE_TYPE_* bits.
 enum class DeviceType : std::uint8_t { cpu = 2, gpu = 4, accelerator = 8, custom = 16 };
@@ -33,7 +35,8 @@ struct Settings {
   std::chrono::milliseconds node_timeout{10000};
 
   ContextScope context_scope = ContextScope::node;
-  DeviceOrder device_order = DeviceOrder::spread;
+  DeviceOrder device_order = DeviceOrder::stable;
+  PlatformView platforms = PlatformView::one;
 
   // A device is shown if it matches some item of every filter that is not empty.
   std::vector<std::string> device_nodes;
@@ -49,6 +52,7 @@ struct Settings {
   std::chrono::milliseconds lease_timeout = std::chrono::hours(24);
 
   bool const_is_read_only = false;
+  bool share_host_memory = true;
   std::uint64_t device_memory_limit = 0;  ///< bytes; 0: the device's own
   bool direct_memory = true;
   std::string cache_folder;  ///< empty: in the user's cache folder

@@ -105,8 +105,10 @@ std::vector<Setting> make_setting_list() {
                                   {"debug", log::Level::debug}};
   const Choice<ContextScope> scopes{{"node", ContextScope::node},
                                     {"cluster", ContextScope::cluster}};
-  const Choice<DeviceOrder> orders{{"spread", DeviceOrder::spread},
+  const Choice<DeviceOrder> orders{{"stable", DeviceOrder::stable},
+                                   {"spread", DeviceOrder::spread},
                                    {"configured", DeviceOrder::configured}};
+  const Choice<PlatformView> views{{"one", PlatformView::one}, {"native", PlatformView::native}};
   const Choice<DeviceType> types{{"cpu", DeviceType::cpu},
                                  {"gpu", DeviceType::gpu},
                                  {"accelerator", DeviceType::accelerator},
@@ -134,8 +136,12 @@ std::vector<Setting> make_setting_list() {
       setting("context_scope", &S::context_scope, scopes,
               "What `clCreateContextFromType` takes: the least busy node's devices, or all."),
       setting("device_order", &S::device_order, orders,
-              "`spread` lists devices so that programs that take the first one land on different "
-              "nodes; `configured` keeps the order of `nodes`."),
+              "`stable` keeps the order of `nodes`, but lists a node that is drained, hot or "
+              "stopping last; `configured` never changes it; `spread` lists devices so that "
+              "programs that take the first one land on different nodes."),
+      setting("platforms", &S::platforms, views,
+              "`one` shows all devices in one platform; `native` shows a platform for each of the "
+              "nodes' own, with its name, vendor and version."),
       setting("device_nodes", &S::device_nodes, Text{},
               "Show only the devices of these nodes, each given as host or host:port."),
       setting("device_type", &S::device_type, types, "Show only devices of these types."),
@@ -158,6 +164,9 @@ std::vector<Setting> make_setting_list() {
       setting("const_is_read_only", &S::const_is_read_only, Flag{},
               "Trust that kernels never write through a pointer to `const`, so that nodes keep "
               "their copies of such a buffer."),
+      setting("share_host_memory", &S::share_host_memory, Flag{},
+              "Keep `CL_MEM_USE_HOST_PTR` memory current at launches and waits, on devices whose "
+              "own driver shares it. When off, it is current only while it is mapped."),
       setting("device_memory_limit", &S::device_memory_limit, Bytes{},
               "The most that a program keeps on one device; 0 is the device's own size."),
       setting("direct_memory", &S::direct_memory, Flag{},

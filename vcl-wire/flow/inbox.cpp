@@ -88,26 +88,12 @@ void Inbox::cut(Stream& stream, cl_int status) {
 /// Does whatever the stream's state allows. May return with the lock released.
 void Inbox::advance(OpId id, std::unique_lock<std::mutex>& lock) {
   Stream& stream = streams_.at(id);
-  if (!stream.opened || stream.storing) return;
+  if (!stream.opened || std::exchange(stream.advancing, true)) return;
+  while (!stream.waiting.empty() && !stream.cut) store_next(id, stream, lock);
+  stream.advancing = false;
 
-  while (!stream.waiting.empty() && !stream.cut) {
-    Strand* strand = stream.target ? stream.target->strand() : nullptr;
-    if (strand == nullptr) {
-      store_next(stream, lock);
-      continue;
-    }
-    stream.storing = true;
-    give_credit(id, stream);
-    lock.unlock();
-    strand->post([this, id, &stream] {
-      std::unique_lock again(mutex_);
-      store_next(stream, again);
-      advance(id, again);
-    });
-    return;
-  }
   give_credit(id, stream);
-
+  if (stream.stored < stream.started) return;
   if (!stream.cut && (!stream.begun || stream.stored < stream.size)) return;
   auto node = streams_.extract(id);
   lock.unlock();
@@ -115,30 +101,42 @@ void Inbox::advance(OpId id, std::unique_lock<std::mutex>& lock) {
   node.mapped().ended(std::move(node.mapped().outcome));
 }
 
-void Inbox::store_next(Stream& stream, std::unique_lock<std::mutex>& lock) {
-  const Piece piece = std::move(stream.waiting.front());
+void Inbox::store_next(OpId id, Stream& stream, std::unique_lock<std::mutex>& lock) {
+  Piece piece = std::move(stream.waiting.front());
   stream.waiting.pop_front();
+  const std::size_t size = piece.size;
+  const std::uint64_t position = std::exchange(stream.started, stream.started + size);
+
   // After a failure the rest is still taken, so that the sender need not know.
   const bool landed_in_place = piece.payload.owner == stream.target;
-  if (stream.target && !landed_in_place && !stream.outcome.failed()) {
-    stream.storing = true;
-    lock.unlock();
-    Outcome outcome = attempt([&] { store(piece, *stream.target, stream.stored); });
-    lock.lock();
-    if (outcome.failed()) stream.outcome = std::move(outcome);
+  if (!stream.target || landed_in_place || stream.outcome.failed()) {
+    stream.stored += size;
+    return;
   }
-  stream.storing = false;
-  stream.stored += piece.size;
+  lock.unlock();
+  store(std::move(piece), *stream.target, position, [this, id, &stream, size](Outcome outcome) {
+    std::unique_lock again(mutex_);
+    stream.stored += size;
+    if (outcome.failed()) stream.outcome = std::move(outcome);
+    advance(id, again);
+  });
+  lock.lock();
 }
 
-void Inbox::store(const Piece& piece, Region& target, std::uint64_t position) {
-  if (!piece.packed) return target.write(position, piece.payload.bytes);
-  if (std::byte* address = target.address()) {
-    return unpack(piece.payload.bytes, {address + position, piece.size});
+void Inbox::store(Piece piece, Region& target, std::uint64_t position, Ended ended) {
+  Payload plain = std::move(piece.payload);
+  if (piece.packed) {
+    const Payload packed = std::move(plain);
+    std::byte* address = target.address();
+    Outcome unpacked = attempt([&] {
+      plain =
+          address != nullptr ? Payload{{address + position, piece.size}} : target.stage(piece.size);
+      unpack(packed.bytes, plain.bytes);
+    });
+    if (unpacked.failed() || address != nullptr) return ended(std::move(unpacked));
   }
-  const Payload plain = target.stage(piece.size);
-  unpack(piece.payload.bytes, plain.bytes);
-  target.write(position, plain.bytes);
+  target.write(position, plain.bytes,
+               [plain, ended = std::move(ended)](Outcome outcome) { ended(std::move(outcome)); });
 }
 
 void Inbox::give_credit(OpId id, Stream& stream) {

@@ -43,21 +43,22 @@ class Inbox {
     SiteId from{};
     std::uint64_t size = 0;
     bool opened = false;
-    bool begun = false;    // a parcel has come
-    bool storing = false;  // a thread is writing to the target
-    bool cut = false;      // nothing more will come
+    bool begun = false;      // a parcel has come
+    bool advancing = false;  // a thread is starting writes, and will look at the stream again
+    bool cut = false;        // nothing more will come
     std::uint64_t arrived = 0;
+    std::uint64_t started = 0;  // the bytes from `stored` to here are being written to the target
     std::uint64_t stored = 0;
     std::optional<std::uint64_t> credited;
-    std::list<Piece> waiting;  // the bytes between `stored` and `arrived`
+    std::list<Piece> waiting;  // the bytes between `started` and `arrived`
     std::shared_ptr<Region> target;
     Outcome outcome;
     Ended ended;
   };
 
   void advance(OpId id, std::unique_lock<std::mutex>& lock);
-  void store_next(Stream& stream, std::unique_lock<std::mutex>& lock);
-  static void store(const Piece& piece, Region& target, std::uint64_t position);
+  void store_next(OpId id, Stream& stream, std::unique_lock<std::mutex>& lock);
+  static void store(Piece piece, Region& target, std::uint64_t position, Ended ended);
   void give_credit(OpId id, Stream& stream);
   static void cut(Stream& stream, cl_int status);
 

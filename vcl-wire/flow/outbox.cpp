@@ -8,6 +8,9 @@
 namespace vcl {
 namespace {
 
+/// Enough to keep a device's copy engine busy while earlier chunks leave.
+constexpr unsigned most_chunks_being_read = 4;
+
 bool sent_in_place(const Region& source) {
   return source.size() > Outbox::copy_limit && source.address() != nullptr;
 }
@@ -17,14 +20,7 @@ bool sent_in_place(const Region& source) {
 void Outbox::send(SiteId to, OpId stream, std::shared_ptr<Region> source, Ended ended,
                   Compression compression) {
   const std::uint64_t size = source ? source->size() : 0;
-  if (size <= inline_limit) {
-    if (Strand* strand = source ? source->strand() : nullptr) {
-      strand->post([=, this] { send_whole(to, stream, source.get(), ended); });
-    } else {
-      send_whole(to, stream, source.get(), ended);
-    }
-    return;
-  }
+  if (size <= inline_limit) return send_whole(to, stream, source, std::move(ended));
 
   std::unique_lock lock(mutex_);
   Route& route = routes_[to];
@@ -37,19 +33,18 @@ void Outbox::send(SiteId to, OpId stream, std::shared_ptr<Region> source, Ended 
   route.early.unsent.emplace(size, stream);
   // An empty chunk, so that the receiver can answer even if the standing window is full.
   post_.send({{.kind = FrameKind::chunk, .from = self_, .to = to, .stream = stream}});
-  lock.unlock();
-  pump(to);
+  pump(to, route, lock);
 }
 
-void Outbox::send_whole(SiteId to, OpId stream, Region* source, const Ended& ended) {
-  Outcome outcome = attempt([&] {
-    Payload payload = Payload::allocate(source != nullptr ? source->size() : 0);
-    if (source != nullptr) source->read(0, payload.bytes);
-    post_.send({{.kind = FrameKind::whole, .from = self_, .to = to, .stream = stream},
-                std::move(payload)});
-  });
-  if (outcome.failed()) abort(to, stream);
-  ended(std::move(outcome));
+void Outbox::send_whole(SiteId to, OpId stream, const std::shared_ptr<Region>& source,
+                        Ended ended) {
+  const Frame parcel{{.kind = FrameKind::whole, .from = self_, .to = to, .stream = stream},
+                     source ? source->stage(source->size()) : Payload{}};
+  auto send_it = [this, source, parcel, ended = std::move(ended)](Outcome outcome) {
+    outcome.failed() ? abort(parcel.header.to, parcel.header.stream) : post_.send(parcel);
+    ended(std::move(outcome));
+  };
+  source ? source->read(0, parcel.payload.bytes, std::move(send_it)) : send_it({});
 }
 
 void Outbox::abort(SiteId to, OpId stream) {
@@ -69,6 +64,8 @@ void Outbox::accept_credit(const FrameHeader& credit) {
   if (!std::exchange(stream.opened, true)) {
     route.early.in_flight -= stream.in_flight;
     route.opened.in_flight += stream.in_flight;
+    route.early.reading -= stream.reading;
+    route.opened.reading += stream.reading;
     route.opened.unsent.insert(route.early.unsent.extract({stream.size, credit.stream}));
   }
   stream.stored = credit.position;
@@ -87,32 +84,36 @@ void Outbox::accept_credit(const FrameHeader& credit) {
   }
   lock.unlock();
   if (ended) ended({});
-  pump(credit.from);
+  lock.lock();
+  pump(credit.from, route, lock);
 }
 
 void Outbox::lose(SiteId site) {
   std::unique_lock lock(mutex_);
   Route& route = routes_[site];
   route.lost = true;
-  if (route.pumping) return;  // a source is being read: `send_chunk` comes back here
+  pump(site, route, lock);
+}
+
+/// Does whatever the route's state allows. May return with the lock released.
+void Outbox::pump(SiteId to, Route& route, Lock& lock) {
+  if (std::exchange(route.pumping, true)) return;
+  while (true) {
+    if (!route.read.empty()) {
+      send_next(to, route, lock);
+    } else if (!read_next(to, route, lock)) {
+      break;
+    }
+  }
+  route.pumping = false;
+
+  // A stream must not end while its source is being read.
+  if (!route.lost || route.reading > 0) return;
   const auto streams = std::exchange(route.streams, {});
   route.early = route.opened = {};
   lock.unlock();
   for (const auto& [id, stream] : streams) {
     if (stream.ended) stream.ended({site_lost});
-  }
-}
-
-void Outbox::pump(SiteId to) {
-  while (std::optional<Chunk> chunk = take_chunk(to)) {
-    if (Strand* strand = chunk->source->strand()) {
-      strand->post([this, to, slow = std::move(*chunk)]() mutable {
-        send_chunk(to, std::move(slow));
-        pump(to);
-      });
-      return;
-    }
-    send_chunk(to, std::move(*chunk));
   }
 }
 
@@ -124,92 +125,112 @@ bool Outbox::Route::has_room(const Class& group) const {
          (!paced || early.in_flight + opened.in_flight < pacer.window());
 }
 
-/// Whoever gets a chunk must pass it to `send_chunk`.
-std::optional<Outbox::Chunk> Outbox::take_chunk(SiteId to) {
-  const std::lock_guard lock(mutex_);
-  Route& route = routes_[to];
-  if (route.pumping) return std::nullopt;
-  for (Class* group : {&route.opened, &route.early}) {
-    if (!route.has_room(*group)) continue;
-    const OpId id = group->unsent.begin()->second;
-    Stream& stream = route.streams.at(id);
-    const std::size_t most = stream.size > copy_limit ? route.pacer.chunk() : chunk_size;
-    Chunk chunk{id,
-                stream.sent,
-                std::min(most, stream.size - stream.sent),
-                stream.source,
-                stream.compression,
-                route.pacer.capacity(clock_now()),
-                &route.packer};
-    stream.sent += chunk.size;
-    if (stream.sent == stream.size) {
-      group->unsent.erase(group->unsent.begin());
-      stream.source = nullptr;
-    }
-    route.pumping = true;
-    return chunk;
-  }
-  return std::nullopt;
-}
+/// Starts to read the chunk that is to go next, if there is room for one.
+bool Outbox::read_next(SiteId to, Route& route, Lock& lock) {
+  Class& group = route.has_room(route.opened) ? route.opened : route.early;
+  if (route.lost || route.reading == most_chunks_being_read || !route.has_room(group)) return false;
 
-Frame Outbox::Chunk::load() const {
-  Payload plain;
+  const OpId id = group.unsent.begin()->second;
+  Stream& stream = route.streams.at(id);
+  const std::size_t most = stream.size > copy_limit ? route.pacer.chunk() : chunk_size;
+  Chunk chunk{id, stream.sent, std::min(most, stream.size - stream.sent)};
+  stream.sent += chunk.size;
+  if (stream.sent == stream.size) group.unsent.erase(group.unsent.begin());
+  stream.in_flight += chunk.size;
+  group.in_flight += chunk.size;
+  stream.reading += chunk.size;
+  group.reading += chunk.size;
+  ++route.reading;
+
+  const std::shared_ptr<Region> source = stream.source;
   if (sent_in_place(*source)) {
-    plain = {{source->address() + position, size}, source};
-  } else {
-    plain = source->stage(size);
-    source->read(position, plain.bytes);
+    chunk.payload = {{source->address() + chunk.position, chunk.size}, source};
+    route.read.push_back(std::move(chunk));
+    return true;
   }
-  std::optional<Payload> packed;
-  if (compression == Compression::always) packed = pack(plain.bytes);
-  if (compression == Compression::automatic && capacity) {
-    packed = packer->pack_if_faster(plain.bytes, *capacity);
-  }
-  return {{.kind = FrameKind::chunk,
-           .packed = packed.has_value(),
-           .stream = stream,
-           .position = position},
-          std::move(packed).value_or(std::move(plain))};
+  lock.unlock();
+  Outcome staged = attempt([&] { chunk.payload = source->stage(chunk.size); });
+  auto take = [this, to, &route, chunk](Outcome outcome) mutable {
+    chunk.outcome = std::move(outcome);
+    Lock again(mutex_);
+    route.read.push_back(std::move(chunk));
+    pump(to, route, again);
+  };
+  staged.failed() ? take(std::move(staged))
+                  : source->read(chunk.position, chunk.payload.bytes, std::move(take));
+  lock.lock();
+  return true;
 }
 
-void Outbox::send_chunk(SiteId to, Chunk chunk) {
-  const std::uint64_t end = chunk.position + chunk.size;
-  const bool frees_source = end == chunk.source->size() && !sent_in_place(*chunk.source);
-  Frame parcel;
-  Outcome outcome = attempt([&] { parcel = chunk.load(); });
-  const bool packed = parcel.header.packed != 0;
-  chunk.source = nullptr;
+void Outbox::send_next(SiteId to, Route& route, Lock& lock) {
+  Chunk chunk = std::move(route.read.front());
+  route.read.pop_front();
+  Stream& stream = route.streams.at(chunk.stream);
+  std::optional<Payload> packed;
+  const std::optional<double> capacity = route.pacer.capacity(clock_now());
+  const bool always = stream.compression == Compression::always;
+  if (!chunk.outcome.failed() &&
+      (always || (stream.compression == Compression::automatic && capacity))) {
+    lock.unlock();
+    chunk.outcome = attempt([&] {
+      packed = always ? pack(chunk.payload.bytes)
+                      : route.packer.pack_if_faster(chunk.payload.bytes, *capacity);
+    });
+    lock.lock();
+  }
+  --route.reading;
+  if (chunk.outcome.failed() || stream.outcome.failed()) {
+    return drop_chunk(to, route, std::move(chunk), lock);
+  }
 
-  std::unique_lock lock(mutex_);
-  Route& route = routes_[to];
+  const bool is_packed = packed.has_value();
+  Payload payload = std::move(packed).value_or(std::move(chunk.payload));
+  Class& group = route.class_of(stream);
+  const bool first =
+      group.in_flight == group.reading && route.opened.in_flight == route.opened.reading;
+  group.reading -= chunk.size;
+  stream.reading -= chunk.size;
+  const Pacer::Flight flight{payload.bytes.size(), stream.opened, is_packed, first};
+  // However well it packs, one turn of this thread must stay short.
+  const std::uint64_t weight = std::max(flight.bytes, chunk.size / 8);
+  const std::uint64_t end = chunk.position + chunk.size;
+  stream.unstored.push_back({end, weight, route.pacer.depart(flight, clock_now())});
+  stream.in_flight += weight - chunk.size;
+  group.in_flight += weight - chunk.size;
+  post_.send({{.kind = FrameKind::chunk,
+               .packed = is_packed,
+               .from = self_,
+               .to = to,
+               .stream = chunk.stream,
+               .position = chunk.position},
+              std::move(payload)});
+
+  const std::shared_ptr<Region> finished = end == stream.size ? std::move(stream.source) : nullptr;
+  const Ended ended =
+      finished && !sent_in_place(*finished) ? std::exchange(stream.ended, nullptr) : nullptr;
+  if (!is_packed && !ended) return;
+  lock.unlock();
+  if (is_packed) post_.flush();
+  if (ended) ended({});
+  lock.lock();
+}
+
+/// The stream fails with its last chunk that was being read.
+void Outbox::drop_chunk(SiteId to, Route& route, Chunk chunk, Lock& lock) {
   Stream& stream = route.streams.at(chunk.stream);
   Class& group = route.class_of(stream);
-  Ended ended;
-  if (outcome.failed()) {
-    group.in_flight -= stream.in_flight;
-    group.unsent.erase({stream.size, chunk.stream});
-    ended = std::move(stream.ended);
-    route.streams.erase(chunk.stream);
-    abort(to, chunk.stream);
-  } else {
-    if (frees_source) ended = std::exchange(stream.ended, nullptr);
-    const Pacer::Flight flight{parcel.payload.bytes.size(), stream.opened, packed,
-                               group.in_flight + route.opened.in_flight == 0};
-    // However well it packs, one turn of this thread must stay short.
-    const std::uint64_t weight = std::max(flight.bytes, chunk.size / 8);
-    stream.unstored.push_back({end, weight, route.pacer.depart(flight, clock_now())});
-    stream.in_flight += weight;
-    group.in_flight += weight;
-    parcel.header.from = self_;
-    parcel.header.to = to;
-    post_.send(std::move(parcel));
-  }
-  route.pumping = false;
-  const bool lost = route.lost;
+  if (!stream.outcome.failed()) stream.outcome = std::move(chunk.outcome);
+  group.unsent.erase({stream.size, chunk.stream});
+  group.reading -= chunk.size;
+  stream.reading -= chunk.size;
+  if (stream.reading > 0) return;
+
+  group.in_flight -= stream.in_flight;
+  auto failed = route.streams.extract(chunk.stream);
+  abort(to, chunk.stream);
   lock.unlock();
-  if (packed) post_.flush();
-  if (ended) ended(std::move(outcome));
-  if (lost) lose(to);
+  failed.mapped().ended(std::move(failed.mapped().outcome));
+  lock.lock();
 }
 
 }  // namespace vcl

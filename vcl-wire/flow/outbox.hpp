@@ -56,13 +56,24 @@ class Outbox {
     std::uint64_t stored = 0;
     bool opened = false;
     std::deque<Unstored> unstored;
-    std::uint64_t in_flight = 0;  // their weight
+    std::uint64_t in_flight = 0;  // their weight, and the size of its chunks that are being read
+    std::uint64_t reading = 0;    // that size alone
+    Outcome outcome;              // of the first chunk that could not be read
   };
 
   /// Streams that share a window.
   struct Class {
     std::set<std::pair<std::uint64_t, OpId>> unsent;  // by size
-    std::uint64_t in_flight = 0;
+    std::uint64_t in_flight = 0;                      // these two are the sums of its streams'
+    std::uint64_t reading = 0;
+  };
+
+  struct Chunk {
+    OpId stream{};
+    std::uint64_t position = 0;
+    std::size_t size = 0;
+    Payload payload;
+    Outcome outcome;
   };
 
   struct Route {
@@ -70,30 +81,23 @@ class Outbox {
     Class early;
     Class opened;
     Pacer pacer;
-    Packer packer;         // for the thread that is pumping
-    bool pumping = false;  // a thread is reading a chunk
+    Packer packer;           // for the thread that is pumping
+    bool pumping = false;    // a thread is in `pump`, and will look at the route again
+    unsigned reading = 0;    // chunks that were taken and not yet sent
+    std::deque<Chunk> read;  // those of them that are ready
     bool lost = false;
 
     Class& class_of(const Stream& stream) { return stream.opened ? opened : early; }
     [[nodiscard]] bool has_room(const Class& group) const;
   };
 
-  struct Chunk {
-    OpId stream{};
-    std::uint64_t position = 0;
-    std::size_t size = 0;
-    std::shared_ptr<Region> source;
-    Compression compression{};
-    std::optional<double> capacity;
-    Packer* packer = nullptr;
+  using Lock = std::unique_lock<std::mutex>;
 
-    [[nodiscard]] Frame load() const;
-  };
-
-  void send_whole(SiteId to, OpId stream, Region* source, const Ended& ended);
-  void pump(SiteId to);
-  std::optional<Chunk> take_chunk(SiteId to);
-  void send_chunk(SiteId to, Chunk chunk);
+  void send_whole(SiteId to, OpId stream, const std::shared_ptr<Region>& source, Ended ended);
+  void pump(SiteId to, Route& route, Lock& lock);
+  bool read_next(SiteId to, Route& route, Lock& lock);
+  void send_next(SiteId to, Route& route, Lock& lock);
+  void drop_chunk(SiteId to, Route& route, Chunk chunk, Lock& lock);
 
   const SiteId self_;
   Post& post_;

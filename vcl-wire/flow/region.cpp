@@ -2,53 +2,106 @@
 
 #include <algorithm>
 #include <cstring>
+#include <mutex>
+#include <utility>
 
 #include "vcl-wire/protocol/status.hpp"
 
 namespace vcl {
 namespace {
 
-/// Calls `copy(offset in memory, offset in the run, size)` for each row of a run of the stream.
-void for_each_row_of_run(const Box& box, std::uint64_t position, std::size_t size, auto copy) {
-  std::size_t done = 0;
-  box.for_each_piece(position, size, [&](const Box& piece, std::uint64_t) {
-    piece.for_each_row([&](std::uint64_t offset) {
-      copy(offset, done, piece.width);
-      done += piece.width;
+class RegionCopy : public std::enable_shared_from_this<RegionCopy> {
+ public:
+  RegionCopy(std::shared_ptr<Region> source, std::shared_ptr<Region> target, Ended ended)
+      : source_(std::move(source)), target_(std::move(target)), ended_(std::move(ended)) {}
+
+  /// One thread at a time starts chunks, in a loop, so those that end at once do not nest.
+  void pump() {
+    constexpr unsigned most_in_flight = 8;
+    std::unique_lock lock(mutex_);
+    if (std::exchange(pumping_, true)) return;
+    while (started_ < source_->size() && in_flight_ < most_in_flight && !outcome_.failed()) {
+      const std::uint64_t position = started_;
+      const std::size_t size = std::min(chunk_size, source_->size() - position);
+      started_ += size;
+      ++in_flight_;
+      lock.unlock();
+      start(position, size);
+      lock.lock();
+    }
+    if (in_flight_ > 0) {
+      pumping_ = false;
+      return;
+    }
+    lock.unlock();
+    ended_(std::move(outcome_));
+  }
+
+ private:
+  void start(std::uint64_t position, std::size_t size) {
+    const auto end = [self = shared_from_this()](Outcome outcome) {
+      self->end_chunk(std::move(outcome));
+    };
+    Payload chunk;
+    if (Outcome staged = attempt([&] { chunk = source_->stage(size); }); staged.failed()) {
+      return end(std::move(staged));
+    }
+    source_->read(position, chunk.bytes, [this, position, chunk, end](Outcome read) {
+      if (read.failed()) return end(std::move(read));
+      target_->write(position, chunk.bytes,
+                     [chunk, end](Outcome written) { end(std::move(written)); });
     });
-  });
-}
+  }
+
+  void end_chunk(Outcome outcome) {
+    {
+      const std::lock_guard lock(mutex_);
+      --in_flight_;
+      if (!outcome_.failed()) outcome_ = std::move(outcome);
+    }
+    pump();
+  }
+
+  const std::shared_ptr<Region> source_;
+  const std::shared_ptr<Region> target_;
+  const Ended ended_;
+
+  std::mutex mutex_;
+  bool pumping_ = false;
+  std::uint64_t started_ = 0;
+  unsigned in_flight_ = 0;
+  Outcome outcome_;
+};
 
 }  // namespace
 
 // A program may read a buffer into the very memory that backs it, hence memmove.
-
-void MemoryRegion::read(std::uint64_t position, std::span<std::byte> into) {
-  for_each_row_of_run(box_, position, into.size(), [&](auto offset, auto done, auto size) {
+void MemoryRegion::read(std::uint64_t position, std::span<std::byte> into, Ended ended) {
+  box_.for_each_run(position, into.size(), [&](auto offset, auto done, auto size) {
     std::memmove(&into[done], base_ + offset, size);
   });
+  ended({});
 }
 
-void MemoryRegion::write(std::uint64_t position, std::span<const std::byte> from) {
-  for_each_row_of_run(box_, position, from.size(), [&](auto offset, auto done, auto size) {
+void MemoryRegion::write(std::uint64_t position, std::span<const std::byte> from, Ended ended) {
+  box_.for_each_run(position, from.size(), [&](auto offset, auto done, auto size) {
     std::memmove(base_ + offset, &from[done], size);
   });
+  ended({});
 }
 
-void copy_region(Region& source, Region& target) {
-  const std::uint64_t size = source.size();
-  if (std::byte* from = source.address()) {
-    target.write(0, {from, size});
-  } else if (std::byte* into = target.address()) {
-    source.read(0, {into, size});
-  } else {
-    const Payload staging = Payload::allocate(std::min<std::uint64_t>(size, 8 * chunk_size));
-    for (std::uint64_t position = 0; position < size; position += staging.bytes.size()) {
-      const auto part = staging.bytes.first(std::min(staging.bytes.size(), size - position));
-      source.read(position, part);
-      target.write(position, part);
-    }
+void copy_region(std::shared_ptr<Region> source, std::shared_ptr<Region> target, Ended ended) {
+  std::byte* from = source->address();
+  std::byte* into = target->address();
+  if (from == nullptr && into == nullptr) {
+    return std::make_shared<RegionCopy>(std::move(source), std::move(target), std::move(ended))
+        ->pump();
   }
+  Ended end = [source, target, ended = std::move(ended)](Outcome outcome) {
+    ended(std::move(outcome));
+  };
+  if (from != nullptr) return target->write(0, {from, source->size()}, std::move(end));
+  source->read(0, {into, source->size()}, std::move(end));
 }
 
 Outcome outcome_of_exception() {

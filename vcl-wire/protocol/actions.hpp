@@ -120,14 +120,27 @@ struct Send {
   OpId stream{};
   std::optional<Extent> source;
   Compression compression = Compression::off;
-  void serialize(auto& archive) { archive(to, stream, source, compression); }
+  bool digests = false;  ///< it sends the Digests of the source in place of its bytes
+
+  void serialize(auto& archive) { archive(to, stream, source, compression, digests); }
 };
 
 /// Takes the stream that bears this operation's id.
 struct Receive {
   SiteId from{};
   std::optional<Extent> target;
-  void serialize(auto& archive) { archive(from, target); }
+  bool has_spare = false;  ///< if its sender fails, it is reported as Stalled and does not end
+
+  void serialize(auto& archive) { archive(from, target, has_spare); }
+};
+
+/// Takes the stream that bears this operation's id into the target of a Receive that has stalled,
+/// which then ends with that stream or stalls again. If this is doomed, that one fails.
+struct Refetch {
+  OpId stalled{};
+  SiteId from{};
+
+  void serialize(auto& archive) { archive(stalled, from); }
 };
 
 }  // namespace vcl

@@ -38,6 +38,9 @@ struct Box {
     return box;
   }
 
+  /// The same stream, as one row if it has no gaps.
+  [[nodiscard]] Box simplified() const { return contiguous() ? linear(offset, size()) : *this; }
+
   /// The same shape without gaps, at `at`.
   [[nodiscard]] Box packed(std::uint64_t at = 0) const {
     return {at, width, rows, slices, width, width * rows};
@@ -66,6 +69,19 @@ struct Box {
         visit(offset + slice * slice_pitch + row * row_pitch);
       }
     }
+  }
+
+  /// Calls `visit(offset, bytes so far, size)` for each row or part of one that holds some of
+  /// `count` bytes of the stream from `position`.
+  template <class Visit>
+  void for_each_run(std::uint64_t position, std::uint64_t count, Visit visit) const {
+    std::uint64_t done = 0;
+    for_each_piece(position, count, [&](const Box& part, std::uint64_t) {
+      part.for_each_row([&](std::uint64_t start) {
+        visit(start, done, part.width);
+        done += part.width;
+      });
+    });
   }
 
   friend auto operator<=>(const Box&, const Box&) = default;

@@ -203,6 +203,8 @@ template std::string encode(const Built&);
 template Built decode(std::string_view);
 template std::string encode(const Welcome&);
 template Welcome decode(std::string_view);
+template std::string encode(const DriverReport&);
+template DriverReport decode(std::string_view);
 template std::string encode(const NodeStatus&);
 template NodeStatus decode(std::string_view);
 template std::string encode(const Usage&);

@@ -32,9 +32,23 @@ struct ImageFormats {
   void serialize(auto& archive) { archive(access, type, formats); }
 };
 
+struct PlatformFacts {
+  std::string name;
+  std::string vendor;
+  std::string version;
+
+  friend bool operator==(const PlatformFacts&, const PlatformFacts&) = default;
+  void serialize(auto& archive) { archive(name, vendor, version); }
+};
+
+/// Tells a node's devices apart, in every process and whatever others come or go.
+enum class DeviceIdentity : std::uint64_t { none = 0 };
+
 struct DeviceFacts {
   std::vector<DeviceProperty> properties;  ///< only those that the driver answered
   std::vector<ImageFormats> image_formats;
+  PlatformFacts platform;
+  DeviceIdentity identity{};
 
   [[nodiscard]] const std::string* find(cl_device_info name) const {
     for (const DeviceProperty& property : properties) {
@@ -64,10 +78,15 @@ struct DeviceFacts {
     return bytes != nullptr ? bytes->substr(0, bytes->find('\0')) : "";
   }
 
-  void serialize(auto& archive) { archive(properties, image_formats); }
+  /// Some simulators say that they are of every type.
+  [[nodiscard]] bool is_cpu() const {
+    return (value<cl_device_type>(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
+  }
+
+  void serialize(auto& archive) { archive(properties, image_formats, platform, identity); }
 };
 
-// The facts below are also stored in program binaries: changing them changes that format.
+// Version 1 of the program binary holds the facts below, so their layout must stay.
 
 enum class ParameterKind : std::uint8_t { unknown, value, buffer, image, sampler, local };
 

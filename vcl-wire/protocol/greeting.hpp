@@ -15,9 +15,10 @@ struct SessionLimits {
 };
 
 struct Welcome {
-  std::string refusal;               ///< why not; empty if the caller is let in
-  std::vector<DeviceFacts> devices;  ///< only for Role::facts
-  std::string status;                ///< only for Role::status: an encoded NodeStatus
+  std::string refusal;                    ///< why not; empty if the caller is let in
+  std::vector<DeviceFacts> devices;       ///< only for Role::facts
+  std::vector<DeviceIdentity> numbering;  ///< by DeviceId; `none` for a device that has gone
+  std::string status;                     ///< only for Role::status: an encoded NodeStatus
   NodeState state;
   std::string machine;                   ///< the same for all daemons that share a load average
   std::uint32_t turn = 0;                ///< how many callers have asked for the facts before
@@ -26,8 +27,18 @@ struct Welcome {
   SessionLimits limits;
 
   void serialize(auto& archive) {
-    archive(refusal, devices, status, state, machine, turn, local_socket, peer_address, limits);
+    archive(refusal, devices, numbering, status, state, machine, turn, local_socket, peer_address,
+            limits);
   }
+};
+
+/// What a new worker has found.
+struct DriverReport {
+  std::vector<DeviceFacts> devices;
+  std::vector<std::string> broken;  ///< a line for each driver that cannot be loaded
+  std::vector<std::string> idle;    ///< the .icd files of drivers that offer no device
+
+  void serialize(auto& archive) { archive(devices, broken, idle); }
 };
 
 /// Goes to a worker with the descriptor of a proven connection.
@@ -37,7 +48,11 @@ struct Admission {
   Key session_key;
   std::string key_name;  ///< of the daemon's key that was proved, or that opened the session
   SessionLimits limits;
-  void serialize(auto& archive) { archive(claim, link_key, session_key, key_name, limits); }
+  std::vector<DeviceIdentity> numbering;  ///< as in the Welcome
+
+  void serialize(auto& archive) {
+    archive(claim, link_key, session_key, key_name, limits, numbering);
+  }
 };
 
 }  // namespace vcl

@@ -9,7 +9,8 @@ namespace vcl {
 /// One end of a stream: the client, or one of its workers.
 enum class SiteId : std::uint32_t { client = 0 };
 
-/// A node's own devices count from 0, in the order of its greeting. Sub-devices follow.
+/// A node's own devices count from 0, as the greeting that opened the session numbers them.
+/// Sub-devices follow.
 enum class DeviceId : std::uint32_t {};
 
 /// Each site's operations count from 1, in the order in which they are sent to it.

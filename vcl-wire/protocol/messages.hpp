@@ -27,8 +27,16 @@ struct CreateStorage {
   void serialize(auto& archive) { archive(id, device, size, image); }
 };
 
+/// Kernels will use sub-buffers of the storage from now on.
+struct Subdivide {
+  StorageId storage{};
+
+  void serialize(auto& archive) { archive(storage); }
+};
+
 /// The id will not be named again. Operations already sent keep what they use. An OpId is that of
-/// a failed operation, which the worker remembers until then.
+/// a failed operation, which the worker remembers until then. One of the node's own devices keeps
+/// its id, and only gives up its native context.
 struct Release {
   std::variant<QueueId, StorageId, ProgramId, DeviceId, OpId> id;
   void serialize(auto& archive) { archive(id); }
@@ -87,13 +95,23 @@ struct Build {
   }
 };
 
+struct TypeAlignment {
+  std::string type;
+  std::uint64_t bytes = 0;
+
+  void serialize(auto& archive) { archive(type, bytes); }
+};
+
 struct Built {
   cl_int status = CL_SUCCESS;
   std::string log;
   cl_program_binary_type binary_type = CL_PROGRAM_BINARY_TYPE_NONE;
   std::uint64_t global_variables = 0;
   std::vector<KernelFacts> kernels;
-  void serialize(auto& archive) { archive(status, log, binary_type, global_variables, kernels); }
+  std::vector<TypeAlignment> alignments;  ///< of the structs that kernels take by value
+  void serialize(auto& archive) {
+    archive(status, log, binary_type, global_variables, kernels, alignments);
+  }
 };
 
 /// Answered by the driver's binary.
@@ -120,9 +138,24 @@ struct Partition {
   void serialize(auto& archive) { archive(parent, properties, first); }
 };
 
+/// Makes the device's native context, which a driver may refuse. The answer has no content.
+struct OpenDevice {
+  DeviceId device{};
+
+  void serialize(auto& archive) { archive(device); }
+};
+
+/// For a property that changes. Answered by the driver's bytes.
+struct GetDeviceInfo {
+  DeviceId device{};
+  cl_device_info name = 0;
+
+  void serialize(auto& archive) { archive(device, name); }
+};
+
 struct Question {
   RequestId id{};
-  std::variant<Build, GetBinary, GetSubGroupInfo, Partition> subject;
+  std::variant<Build, GetBinary, GetSubGroupInfo, Partition, OpenDevice, GetDeviceInfo> subject;
   void serialize(auto& archive) { archive(id, subject); }
 };
 
@@ -182,9 +215,16 @@ struct Relaying {
   void serialize(auto& archive) { archive(site, cause); }
 };
 
+/// The sender of a Receive that has a spare has failed. A Refetch must follow.
+struct Stalled {
+  OpId op{};
+
+  void serialize(auto& archive) { archive(op); }
+};
+
 /// A message's place in this list is its number on the wire.
-using Message =
-    std::variant<Operation, CreateQueue, CreateStorage, Release, MeetPeer, LosePeer, Farewell,
-                 Question, Answer, Progress, Output, Relaying, ClientFacts, Lease, NodeState>;
+using Message = std::variant<Operation, CreateQueue, CreateStorage, Release, MeetPeer, LosePeer,
+                             Farewell, Question, Answer, Progress, Output, Relaying, ClientFacts,
+                             Lease, NodeState, Subdivide, Stalled>;
 
 }  // namespace vcl

@@ -51,11 +51,12 @@ struct NodeStatus {
   NodeState state;
   std::vector<DeviceStatus> devices;
   std::vector<ClientStatus> clients;
+  std::vector<std::string> driver_problems;  ///< a line for each
 
   [[nodiscard]] bool overloaded() const { return state.cpu_load > state.load_limit; }
 
   void serialize(auto& archive) {
-    archive(version, age, sessions, temperature_limit, state, devices, clients);
+    archive(version, age, sessions, temperature_limit, state, devices, clients, driver_problems);
   }
 };
 

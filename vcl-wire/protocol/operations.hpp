@@ -6,7 +6,8 @@
 
 namespace vcl {
 
-using Action = std::variant<Marker, Report, Launch, Fill, FillImage, Copy, Send, Receive, Sequence>;
+using Action =
+    std::variant<Marker, Report, Launch, Fill, FillImage, Copy, Send, Receive, Sequence, Refetch>;
 
 /// Edges name only earlier operations of the same worker, so the graph has no cycle.
 struct Operation {

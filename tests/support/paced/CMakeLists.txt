@@ -1,5 +1,5 @@
-add_library(paced-icd MODULE alarm.cpp devices.cpp driver.cpp launches.cpp memory.cpp settings.cpp
-                             timetable.cpp)
+add_library(paced-icd MODULE alarm.cpp commands.cpp contexts.cpp devices.cpp driver.cpp kernels.cpp
+                             launches.cpp memory.cpp settings.cpp timetable.cpp transfers.cpp)
 target_compile_definitions(paced-icd PRIVATE CL_USE_DEPRECATED_OPENCL_1_1_APIS)
 target_link_libraries(paced-icd PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(paced-icd PRIVATE LINKER:-z,nodelete)
@@ -14,4 +14,4 @@ add_library(paced-device INTERFACE)
 target_compile_definitions(paced-device INTERFACE PACED_DRIVER="$<TARGET_FILE:paced-icd>")
 add_dependencies(paced-device paced-icd)
 
-vcl_add_test(paced-tests SOURCES paced_test.cpp timetable.cpp LIBRARIES paced-device vcl-test-support)
+vcl_add_test(paced-tests SOURCES gpu_test.cpp paced_test.cpp timetable.cpp LIBRARIES paced-device vcl-test-support)

@@ -1,6 +1,7 @@
 #include "tests/support/paced/driver.hpp"
 
 #include <dlfcn.h>
+#include <sys/prctl.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -35,7 +36,20 @@ Driver::Driver() : devices(settings.devices.size()) {
 
   describe_devices(table);
   pace_launches(table);
-  if (settings.memory) limit_memory(table);
+  if (!settings.is_discrete()) {
+    if (settings.memory) limit_memory(table);
+    return;
+  }
+  for (const auto replace :
+       {keep_device_memory, keep_queues, keep_contexts, run_transfers, run_kernels}) {
+    replace(table);
+  }
+  // As nvidia-modprobe, which is set-uid, makes the device files.
+  if (prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 0) std::ignore = settings.take("unprobed");
+  for (std::size_t i = 0; i < devices.size(); ++i) {
+    if (settings.is_told("unprobed") || settings.is_told("absent-" + std::to_string(i)))
+      absent.insert(i);
+  }
 }
 
 std::size_t Driver::index_of(cl_device_id device) const {

@@ -12,26 +12,20 @@
 #include <utility>
 
 #include "tests/support/paced/alarm.hpp"
-#include "tests/support/paced/driver.hpp"
+#include "tests/support/paced/gpu.hpp"
 
 namespace vcl::paced {
 namespace {
 
-const cl_icd_dispatch& pocl() { return Driver::get().pocl; }
-
-template <class T, class Handle>
-T query(cl_int (*get)(Handle, cl_uint, std::size_t, void*, std::size_t*), Handle of, cl_uint name) {
-  T value{};
-  get(of, name, sizeof(T), &value, nullptr);
-  return value;
-}
-
+// A kernel, or a copy on one of a device's engines.
 struct Launch {
+  Timetable* timetable;
   cl_command_queue queue;
   bool has_wait_list;
   std::size_t device;
   Clock::duration length;
   cl_event gate;
+  std::shared_ptr<const Launch> follows;  // of a copy: it starts where that one has ended
   Clock::time_point queued = Clock::now();
   std::atomic<Clock::time_point> start = Clock::time_point::max();
 };
@@ -91,7 +85,10 @@ void book_slot(Launch& launch) {
   if (lateness.queue == launch.queue && !launch.has_wait_list) {
     ready = std::max(launch.queued, ready - std::exchange(lateness, {}).by);
   }
-  const Slot slot = Driver::get().timetable.book(launch.device, ready, launch.length);
+  if (const auto before = std::exchange(launch.follows, nullptr)) {
+    ready = std::min(ready, std::max(launch.queued, before->start.load() + before->length));
+  }
+  const Slot slot = launch.timetable->book(launch.device, ready, launch.length);
   launch.start = slot.start;
   Alarm::get().at(slot.end, [gate = launch.gate] {
     pocl().clSetUserEventStatus(gate, CL_COMPLETE);
@@ -108,16 +105,24 @@ void when(cl_event event, cl_int status, const std::shared_ptr<Launch>& launch) 
   pocl().clSetEventCallback(event, status, call, new Kept(launch));
 }
 
-std::shared_ptr<Launch> plan_launch(cl_command_queue queue, bool has_wait_list, double items) {
-  const Driver& driver = Driver::get();
-  const std::size_t device =
-      driver.index_of(query<cl_device_id>(pocl().clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE));
-  const std::chrono::duration<double, std::nano> length(items *
-                                                        driver.settings.ns_per_item(device));
+std::shared_ptr<Launch> plan_launch(Timetable& timetable, cl_command_queue queue,
+                                    bool has_wait_list, double nanoseconds) {
+  const std::chrono::duration<double, std::nano> length(nanoseconds);
   auto* context = query<cl_context>(pocl().clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT);
-  return std::make_shared<Launch>(queue, has_wait_list, device,
+  return std::make_shared<Launch>(&timetable, queue, has_wait_list, device_of(queue),
                                   std::chrono::round<Clock::duration>(length),
                                   pocl().clCreateUserEvent(context, nullptr));
+}
+
+/// Takes over `work`, and returns the marker's event.
+cl_event hold_for_slot(cl_event work, const std::shared_ptr<Launch>& launch) {
+  const std::array both{work, launch->gate};
+  cl_event hold = nullptr;
+  pocl().clEnqueueMarkerWithWaitList(launch->queue, both.size(), both.data(), &hold);
+  when<note_lateness>(hold, CL_RUNNING, launch);
+  when<book_slot>(work, CL_RUNNING, launch);
+  pocl().clReleaseEvent(work);
+  return hold;
 }
 
 cl_int enqueue_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
@@ -133,14 +138,9 @@ cl_int enqueue_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensio
 
   const double items =
       global == nullptr ? 0 : std::accumulate(global, global + dimensions, 1., std::multiplies());
-  const std::shared_ptr<Launch> launch = plan_launch(queue, waits > 0, items);
-  const std::array both{work, launch->gate};
-  cl_event hold = nullptr;
-  const cl_int held = pocl().clEnqueueMarkerWithWaitList(queue, both.size(), both.data(), &hold);
-  if (held == CL_SUCCESS) when<note_lateness>(hold, CL_RUNNING, launch);
-  when<book_slot>(work, CL_RUNNING, launch);
-  pocl().clReleaseEvent(work);
-  if (held != CL_SUCCESS) return held;
+  const std::shared_ptr<Launch> launch = plan_launch(
+      Driver::get().timetable, queue, waits > 0, items * settings().ns_per_item(device_of(queue)));
+  cl_event hold = hold_for_slot(work, launch);
   if (event == nullptr) return pocl().clReleaseEvent(hold);
   Launches::get().add(hold, launch);
   *event = hold;
@@ -158,7 +158,7 @@ cl_int get_event_info(cl_event event, cl_event_info name, std::size_t room, void
   const cl_int error = pocl().clGetEventInfo(event, name, room, out, size);
   const std::shared_ptr<const Launch> launch = Launches::get().find(event);
   if (error != CL_SUCCESS || out == nullptr || !launch) return error;
-  if (name == CL_EVENT_COMMAND_TYPE) {
+  if (name == CL_EVENT_COMMAND_TYPE && launch->timetable == &Driver::get().timetable) {
     *static_cast<cl_command_type*>(out) = CL_COMMAND_NDRANGE_KERNEL;
   } else if (name == CL_EVENT_COMMAND_EXECUTION_STATUS && launch->start.load() <= Clock::now()) {
     cl_int& status = *static_cast<cl_int*>(out);
@@ -194,6 +194,17 @@ cl_int get_profiling_info(cl_event event, cl_profiling_info name, std::size_t ro
 }
 
 }  // namespace
+
+cl_event pace_copy(cl_command_queue queue, cl_event work, bool upload, double nanoseconds,
+                   cl_event follows) {
+  static auto* const uploads = new Timetable("");
+  static auto* const downloads = new Timetable("");
+  const auto copy = plan_launch(upload ? *uploads : *downloads, queue, true, nanoseconds);
+  copy->follows = Launches::get().find(follows);
+  cl_event hold = hold_for_slot(work, copy);
+  Launches::get().add(hold, copy);
+  return hold;
+}
 
 void pace_launches(cl_icd_dispatch& table) {
   table.clEnqueueNDRangeKernel = enqueue_kernel;

@@ -3,8 +3,11 @@
 #include <charconv>
 #include <cstdlib>
 #include <fstream>
+#include <map>
 #include <sstream>
 #include <stdexcept>
+
+#include <unistd.h>
 
 #include "tests/support/paced/timetable.hpp"
 
@@ -37,7 +40,53 @@ double amount(const char* name, const std::string& word) {
   return value;
 }
 
+void read_gpu_settings(Settings& settings) {
+  settings.vendor = variable("PACED_GPU");
+  if (!std::set<std::string>{"", "nvidia", "amd", "intel"}.contains(settings.vendor)) {
+    refuse("PACED_GPU", "nvidia, amd or intel");
+  }
+  const std::map<std::string, Quirk> quirks{{"lazy_memory", Quirk::lazy_memory},
+                                            {"dirty_memory", Quirk::dirty_memory},
+                                            {"needs_flush", Quirk::needs_flush},
+                                            {"costly_context", Quirk::costly_context},
+                                            {"sub_buffer_races", Quirk::sub_buffer_races},
+                                            {"exclusive", Quirk::exclusive},
+                                            {"small_groups", Quirk::small_groups},
+                                            {"silent_failures", Quirk::silent_failures},
+                                            {"version_2", Quirk::version_2},
+                                            {"sticky_errors", Quirk::sticky_errors},
+                                            {"no_empty_programs", Quirk::no_empty_programs},
+                                            {"opaque_pointers", Quirk::opaque_pointers},
+                                            {"video_formats", Quirk::video_formats},
+                                            {"tiles", Quirk::tiles}};
+  for (const std::string& word : words("PACED_QUIRKS")) {
+    if (word.starts_with('-') && quirks.contains(word.substr(1))) {
+      settings.quirks.erase(quirks.at(word.substr(1)));
+      continue;
+    }
+    if (word != "all" && !quirks.contains(word)) refuse("PACED_QUIRKS", "names of quirks, or all");
+    for (const auto& [name, quirk] : quirks) {
+      if (word == "all" || word == name) settings.quirks.insert(quirk);
+    }
+  }
+  const auto number = [](const char* name) {
+    return variable(name).empty() ? 0 : amount(name, variable(name));
+  };
+  settings.copy_ns_per_call = number("PACED_COPY_NS_PER_CALL");
+  settings.copy_ns_per_byte = number("PACED_COPY_NS_PER_BYTE");
+  settings.memory_taken = static_cast<cl_ulong>(number("PACED_MEMORY_TAKEN"));
+  settings.control_folder = variable("PACED_CONTROL");
+}
+
 }  // namespace
+
+bool Settings::is_told(const std::string& name) const {
+  return !control_folder.empty() && access((control_folder + "/" + name).c_str(), F_OK) == 0;
+}
+
+bool Settings::take(const std::string& name) const {
+  return !control_folder.empty() && unlink((control_folder + "/" + name).c_str()) == 0;
+}
 
 double Settings::ns_per_item(std::size_t device) const {
   if (pace_file.empty()) return devices[device].ns_per_item;
@@ -57,7 +106,9 @@ Settings settings_from_environment() {
     refuse("PACED_NS_PER_ITEM", "1 to " + std::to_string(Timetable::max_devices) + " numbers");
   }
 
+  read_gpu_settings(settings);
   std::vector<std::string> types = words("PACED_TYPE");
+  if (settings.is_discrete()) types = {"gpu"};
   if (types.size() <= 1) types.resize(settings.devices.size(), types.empty() ? "cpu" : types[0]);
   if (types.size() != settings.devices.size()) refuse("PACED_TYPE", "one type for each device");
   for (std::size_t i = 0; i < types.size(); ++i) {

@@ -1,0 +1,116 @@
+#include "vcl-daemon/driver/device_facts.hpp"
+
+#include <CL/cl_ext.h>
+
+#include <array>
+
+#include "vcl-wire/config/log.hpp"
+
+namespace vcl::daemon {
+namespace {
+
+// Names that Debian's headers lack.
+constexpr cl_device_info pci_bus_id_nv = 0x4008;
+constexpr cl_device_info pci_slot_id_nv = 0x4009;
+constexpr cl_device_info pci_domain_id_nv = 0x400A;
+constexpr cl_device_info first_attribute_amd = 0x4030;
+
+/// The core's names, and those of the extensions that the client passes on.
+constexpr std::array<std::pair<cl_device_info, cl_device_info>, 5> property_names{{
+    {CL_DEVICE_TYPE, CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR},
+    {CL_DEVICE_SPIR_VERSIONS, CL_DEVICE_SPIR_VERSIONS},
+    {CL_DEVICE_PCI_BUS_INFO_KHR, CL_DEVICE_PCI_BUS_INFO_KHR},
+    {CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, pci_domain_id_nv},
+    {first_attribute_amd, CL_DEVICE_LOCAL_MEM_BANKS_AMD + 4},
+}};
+
+/// The client sizes pixels as the specification does, where the "x" of CL_Rx and its kin takes up a
+/// channel. Oclgrind gives it no room, so there such images would be read and written amiss.
+bool sizes_pixels_otherwise(Driver& driver, cl_context context, const cl_image_format& format) {
+  const auto [order, type] = format;
+  const bool packed = type >= CL_UNORM_SHORT_565 && type <= CL_UNORM_INT_101010;
+  if (packed || (order != CL_Rx && order != CL_RGx && order != CL_RGBx)) return false;
+  const auto size_with = [&](cl_channel_order channels) {
+    const cl_image_format probed{channels, format.image_channel_data_type};
+    const cl_image_desc one_pixel{CL_MEM_OBJECT_IMAGE2D, 1, 1};
+    const auto image = driver.own(clCreateImage(context, 0, &probed, &one_pixel, nullptr, nullptr));
+    return query<std::size_t>(clGetImageInfo, image.get(), CL_IMAGE_ELEMENT_SIZE);
+  };
+  return size_with(order) != size_with(CL_R) * (2 + order - CL_Rx);
+}
+
+std::vector<ImageFormat> supported_formats(Driver& driver, cl_context context, cl_mem_flags access,
+                                           cl_mem_object_type type) {
+  cl_uint count = 0;
+  if (clGetSupportedImageFormats(context, access, type, 0, nullptr, &count) != CL_SUCCESS)
+    return {};
+  std::vector<cl_image_format> native(count);
+  if (count > 0) clGetSupportedImageFormats(context, access, type, count, native.data(), nullptr);
+
+  std::erase_if(native,
+                [&](auto& format) { return sizes_pixels_otherwise(driver, context, format); });
+
+  std::vector<ImageFormat> formats;
+  formats.reserve(count);
+  for (const auto& [order, channel_type] : native) formats.push_back({order, channel_type});
+  return formats;
+}
+
+}  // namespace
+
+std::optional<std::string> property_of(cl_device_id device, cl_device_info name) {
+  std::size_t size = 0;
+  if (clGetDeviceInfo(device, name, 0, nullptr, &size) != CL_SUCCESS) return std::nullopt;
+  std::string bytes(size, '\0');
+  if (size > 0 && clGetDeviceInfo(device, name, size, bytes.data(), nullptr) != CL_SUCCESS) {
+    return std::nullopt;
+  }
+  return bytes;
+}
+
+std::string bus_address(cl_device_id device) {
+  std::string address;
+  for (const cl_device_info name : std::array<cl_device_info, 4>{
+           CL_DEVICE_PCI_BUS_INFO_KHR, pci_domain_id_nv, pci_bus_id_nv, pci_slot_id_nv}) {
+    address += property_of(device, name).value_or("");
+  }
+  // Only its last three bytes are set: the bus, the device and the function.
+  const std::string topology = property_of(device, CL_DEVICE_TOPOLOGY_AMD).value_or("");
+  return topology.size() < 3 ? address : address + topology.substr(topology.size() - 3);
+}
+
+DeviceFacts describe_device(const Device& device) {
+  const auto guard = device.driver().guard();
+  DeviceFacts facts{.platform = device.driver().platform};
+  for (const auto& [first, last] : property_names) {
+    for (cl_device_info name = first; name <= last; ++name) {
+      if (auto bytes = property_of(device.id(), name)) {
+        facts.properties.push_back({name, std::move(*bytes)});
+      }
+    }
+  }
+  return facts;
+}
+
+std::vector<ImageFormats> image_formats_of(Device& device) {
+  Driver& driver = device.driver();
+  const auto guard = driver.guard();
+  if (query<cl_bool>(clGetDeviceInfo, device.id(), CL_DEVICE_IMAGE_SUPPORT) == CL_FALSE) return {};
+  Native<cl_context> brief;
+  if (const Outcome made = attempt([&] { brief = device.closed()->context(); }); made.failed()) {
+    log::info("{}", made.cause);
+    return {};
+  }
+
+  std::vector<ImageFormats> lists;
+  for (const cl_mem_flags access :
+       {CL_MEM_READ_WRITE, CL_MEM_WRITE_ONLY, CL_MEM_READ_ONLY, CL_MEM_KERNEL_READ_AND_WRITE}) {
+    for (cl_mem_object_type type = CL_MEM_OBJECT_IMAGE2D; type <= CL_MEM_OBJECT_IMAGE1D_BUFFER;
+         ++type) {
+      lists.push_back({access, type, supported_formats(driver, brief.get(), access, type)});
+    }
+  }
+  return lists;
+}
+
+}  // namespace vcl::daemon

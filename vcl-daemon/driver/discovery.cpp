@@ -1,0 +1,132 @@
+#include "vcl-daemon/driver/discovery.hpp"
+
+#include <CL/cl_ext.h>
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <deque>
+
+#include "vcl-daemon/driver/device_facts.hpp"
+#include "vcl-daemon/driver/job_gpus.hpp"
+#include "vcl-wire/auth/ticket.hpp"
+#include "vcl-wire/config/icd_files.hpp"
+
+namespace vcl::daemon {
+namespace {
+
+Driver& add_driver(PlatformFacts platform, Driver::Defer defer) {
+  static std::deque<Driver> drivers;
+  return drivers.emplace_back(std::move(platform), defer);
+}
+
+std::vector<cl_device_id> devices_of(cl_platform_id platform) {
+  cl_uint count = 0;
+  if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) return {};
+  std::vector<cl_device_id> ids(count);
+  if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.data(), nullptr) != CL_SUCCESS) {
+    return {};
+  }
+  return ids;
+}
+
+template <class List>
+std::vector<cl_platform_id> platforms_from(List list) {
+  cl_uint count = 0;
+  if (list(0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
+  std::vector<cl_platform_id> platforms(count);
+  return list(count, platforms.data(), nullptr) == CL_SUCCESS ? platforms : decltype(platforms)();
+}
+
+/// Asks a driver as the loader does. Nothing if it is no driver.
+std::optional<bool> offers_a_device(void* library) {
+  using Lookup = void* (*)(const char*);
+  const auto lookup = reinterpret_cast<Lookup>(::dlsym(library, "clGetExtensionFunctionAddress"));
+  void* list = lookup != nullptr ? lookup("clIcdGetPlatformIDsKHR") : nullptr;
+  if (list == nullptr) return std::nullopt;
+  return std::ranges::any_of(platforms_from(reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(list)),
+                             [](cl_platform_id platform) { return !devices_of(platform).empty(); });
+}
+
+/// `twins` counts the devices before it that the driver describes alike.
+DeviceIdentity identify(const DeviceFacts& facts, cl_device_id device, unsigned twins) {
+  const std::string text =
+      fmt::format("{}\n{}\n{}\n{}\n{}", facts.platform.name, facts.text(CL_DEVICE_NAME),
+                  property_of(device, CL_DEVICE_UUID_KHR).value_or(""), bus_address(device), twins);
+  DeviceIdentity identity{};
+  std::memcpy(&identity, derive_key({}, text).bytes.data(), sizeof identity);
+  return identity;
+}
+
+}  // namespace
+
+Discovery::Discovery(Driver::Defer defer) : defer_(defer) {
+  load_libraries();
+  for (cl_platform_id platform : platforms_from(clGetPlatformIDs)) add_platform(platform);
+}
+
+// The loader passes over a driver that fails, in silence. Here the cause can be had.
+void Discovery::load_libraries() {
+  std::vector<Registration> drivers = registered_drivers(own_variable);
+  std::erase_if(drivers, std::mem_fn(&Registration::is_vcl));
+  // The first to load decides the C++ runtime for all, and the system's may be too old for others.
+  std::ranges::stable_partition(drivers, [](const Registration& driver) {
+    return driver.library.starts_with('/') && !driver.library.starts_with("/usr/lib") &&
+           !driver.library.starts_with("/lib");
+  });
+
+  std::vector<std::pair<std::string, void*>> loaded;
+  for (const auto& [place, library] : drivers) {
+    if (library.empty()) {
+      report_.broken.push_back(fmt::format("{} is empty, or cannot be read by workers", place));
+    } else if (void* handle = ::dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL)) {
+      loaded.emplace_back(place, handle);
+    } else {
+      report_.broken.push_back(
+          fmt::format("the driver of {} cannot be loaded: {}", place, ::dlerror()));
+    }
+  }
+
+  for (const auto& [place, handle] : loaded) {
+    const std::optional<bool> offers = offers_a_device(handle);
+    if (!offers) report_.broken.push_back(fmt::format("{} names no OpenCL driver", place));
+    if (offers == false) report_.idle.push_back(place);
+  }
+}
+
+void Discovery::add_platform(cl_platform_id platform) {
+  std::vector<cl_device_id> ids = devices_of(platform);
+  keep_job_gpus(ids);
+  const auto text = [&](cl_platform_info name) {
+    return query_text(clGetPlatformInfo, platform, name);
+  };
+  Driver& driver = add_driver(
+      {text(CL_PLATFORM_NAME), text(CL_PLATFORM_VENDOR), text(CL_PLATFORM_VERSION)}, defer_);
+
+  for (cl_device_id id : ids) {
+    auto device = std::make_shared<Device>(driver, Native<cl_device_id>(id, [](auto*) {}));
+    DeviceFacts facts = describe_device(*device);
+    unsigned twins = 0;
+    do {
+      facts.identity = identify(facts, id, twins++);
+    } while (!devices_.try_emplace(facts.identity, device).second);
+    report_.devices.push_back(std::move(facts));
+  }
+}
+
+DriverReport Discovery::report(std::span<const DeviceIdentity> described) const {
+  DriverReport whole = report_;
+  for (DeviceFacts& facts : whole.devices) {
+    if (std::ranges::count(described, facts.identity) > 0) continue;
+    facts.image_formats = image_formats_of(*devices_.at(facts.identity));
+  }
+  return whole;
+}
+
+std::shared_ptr<Device> Discovery::take(DeviceIdentity identity) {
+  if (auto found = devices_.extract(identity)) return std::move(found.mapped());
+  return std::make_shared<Device>(add_driver({}, defer_), nullptr);
+}
+
+}  // namespace vcl::daemon

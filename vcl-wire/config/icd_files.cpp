@@ -1,0 +1,58 @@
+#include "vcl-wire/config/icd_files.hpp"
+
+#include <cstdlib>
+#include <filesystem>
+#include <set>
+
+#include "vcl-wire/config/error.hpp"
+#include "vcl-wire/config/files.hpp"
+#include "vcl-wire/config/text.hpp"
+
+namespace vcl {
+
+bool Registration::is_vcl() const {
+  if (library.empty()) return std::filesystem::path(place).stem() == "vcl";
+  return std::filesystem::path(library).filename().string().starts_with("libvcl.");
+}
+
+std::string own_variable(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
+  return value != nullptr ? value : "";
+}
+
+std::string vendors_place(const VariableSource& variable) {
+  for (const char* name : {"OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"}) {
+    if (std::string place = variable(name); !place.empty()) return place;
+  }
+  return "/etc/OpenCL/vendors";
+}
+
+std::vector<Registration> registered_drivers(const VariableSource& variable) {
+  namespace fs = std::filesystem;
+  const fs::path place = vendors_place(variable);
+  std::error_code error;
+  if (place.filename().string().find(".so") != std::string::npos && place.extension() != ".icd" &&
+      !fs::is_directory(place, error)) {
+    return {{"OCL_ICD_VENDORS", place}};
+  }
+
+  std::set<fs::path> files{place};
+  for (fs::directory_iterator entry(place, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    files.insert(entry->path());
+  }
+  std::vector<Registration> found;
+  if (error == std::errc::permission_denied) found.push_back({place, ""});
+  for (const fs::path& file : files) {
+    if (file.extension() != ".icd") continue;
+    try {
+      const auto content = read_small_file(file, 4096);
+      if (content) found.push_back({file, std::string(text::trim(content->text))});
+    } catch (const ConfigError&) {
+      found.push_back({file, ""});
+    }
+  }
+  return found;
+}
+
+}  // namespace vcl

@@ -48,7 +48,7 @@ endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   set(documents ${CMAKE_INSTALL_DATADIR}/doc/vcl)
-  install(FILES README.md LICENSE DESTINATION ${documents} COMPONENT client)
+  install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${documents} COMPONENT client)
   install(DIRECTORY docs DESTINATION ${documents} COMPONENT client)
   install(DIRECTORY share/examples DESTINATION ${CMAKE_INSTALL_DATADIR}/vcl COMPONENT dev)
 

@@ -249,6 +249,33 @@ void read_64m(benchmark::State& state) {
 }
 BENCHMARK(read_64m)->Iterations(5)->UseRealTime();
 
+// Any of a write of 256 MiB, a kernel of 250,000 work-items and a read of 256 MiB, each on a queue
+// of its own. Argument: which, as the bits 1, 2 and 4.
+void together(benchmark::State& state) {
+  const Words words = incompressible(4 * large);
+  const std::size_t bytes = words.size() * sizeof(cl_uint);
+  Words found(words.size());
+  Rig rig;
+  const cl::Buffer target = rig.warm(Words(words.size()));
+  const cl::Buffer source = rig.upload(words);
+  const cl::Kernel idle(cl::Program(rig.context(), "kernel void idle(void) {}", true), "idle");
+  const cl::Device device = rig.queues[0].getInfo<CL_QUEUE_DEVICE>();
+  while (rig.queues.size() < 3) rig.queues.emplace_back(rig.context(), device);
+  const auto run = [&](std::int64_t which) {
+    if ((which & 1) != 0)
+      rig.queues[0].enqueueWriteBuffer(target, CL_FALSE, 0, bytes, words.data());
+    if ((which & 2) != 0) rig.queues[1].enqueueNDRangeKernel(idle, cl::NullRange, {250'000});
+    if ((which & 4) != 0) rig.queues[2].enqueueReadBuffer(source, CL_FALSE, 0, bytes, found.data());
+    for (const cl::CommandQueue& queue : rig.queues) queue.flush();
+    for (const cl::CommandQueue& queue : rig.queues) queue.finish();
+  };
+  run(7);
+  while (state.KeepRunning()) run(state.range(0));
+  expect(found == words);
+  rig.verify(target, words, 0);
+}
+BENCHMARK(together)->Arg(1)->Arg(2)->Arg(4)->Arg(7)->Iterations(2)->UseRealTime();
+
 // One step of a chain of launches that changes device at every step. Argument: the buffer's bytes.
 void hop(benchmark::State& state) {
   const Words words = incompressible(state.range(0));

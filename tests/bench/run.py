@@ -22,6 +22,7 @@ import report
 import scaling
 import scheduling
 import shares
+import staging
 import tasks
 import tracing
 from machines import BenchError
@@ -33,6 +34,8 @@ EXPERIMENTS: dict[str, Callable[[Settings], report.Figures]] = {
     "gigabit": links.gigabit,
     "compression": links.compression,
     "broadcast": links.broadcast,
+    "staging": staging.beside_direct,
+    "gpu": staging.on_a_gpu,
     "tracing": tracing.cost,
     "table1": latency.launches,
     "figure1": overhead.by_length,

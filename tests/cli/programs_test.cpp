@@ -29,5 +29,14 @@ TEST_F(DebiansPrograms, PyOpenClComputesWithArrays) {
   EXPECT_THAT(outcome.out, HasSubstr("right on 2 devices of VCL"));
 }
 
+TEST_F(DebiansPrograms, PyOpenClComputesOnTwoGpusUnderTls) {
+  const Cluster cluster({.nodes = {gpu_node(), gpu_node()}});
+  const Outcome outcome =
+      run({{"/usr/bin/python3", source_path("tests/cli/arrays.py")},
+           cluster.client_environment({{"VCL_TRANSPORT", "tls"}, {"XDG_CACHE_HOME", home}})});
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(outcome.out, HasSubstr("right on 2 devices of VCL (NVIDIA CUDA)"));
+}
+
 }  // namespace
 }  // namespace vcl::test

@@ -40,9 +40,9 @@ TEST(ThePlatform, CanBeShownAsOneForEachNativeOne) {
       EXPECT_THAT(text_of(each, CL_PLATFORM_VERSION), HasSubstr("(Oclgrind"));
     }
   }
-  EXPECT_EQ(sizes, (std::map<std::string, cl_uint>{{"Advanced Micro Devices, Inc.", 1},
-                                                   {"NVIDIA Corporation", 2},
-                                                   {"Oclgrind", 1}}));
+  EXPECT_EQ(sizes,
+            (std::map<std::string, cl_uint>{
+                {"Advanced Micro Devices, Inc.", 1}, {"NVIDIA Corporation", 2}, {"Oclgrind", 1}}));
 }
 
 TEST(ALanguageVersion, ThatIsTakenFromThePlatformBuildsOnOlderDevices) {

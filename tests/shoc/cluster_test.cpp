@@ -31,6 +31,14 @@ TEST_P(PortsOnNodes, StencilAgreesWithTheWeightedSums) {
 INSTANTIATE_TEST_SUITE_P(, PortsOnNodes, testing::Values(1, 2, 3, 8),
                          testing::PrintToStringParamName());
 
+TEST_F(Ports, BothAreRightOnTwoGpusUnderTls) {
+  const Cluster cluster({.nodes = {gpu_node(), gpu_node()}});
+  environment_ = cluster.client_environment({{"VCL_TRANSPORT", "tls"}});
+  expect_right_fft(13);
+  expect_right_stencil({402, 258, 5});
+  expect_right_stencil({37, 53, 6, {"--split=blocks"}});
+}
+
 TEST_F(Ports, AMatrixThatNoOneDeviceCanHoldGivesTheRightResult) {
   // 402 by 258 floats are 414,864 bytes, and a step needs two such.
   const NodeSpec small{.drivers = {PACED_DRIVER},

@@ -56,7 +56,8 @@ class Version1(unittest.TestCase):
 
         def values(text):
             return {line.split("#")[0].strip() for line in text.splitlines()}
-        self.assertEqual(values((SAMPLES / "settings.txt").read_text()) - values(shown.stdout), set())
+        expected = values((SAMPLES / "settings.txt").read_text())
+        self.assertEqual(expected - values(shown.stdout), set())
 
     def test_the_ports_json_and_the_profile_keep_their_fields(self):
         profile = self.folder / "profile.csv"

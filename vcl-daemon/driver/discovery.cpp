@@ -68,13 +68,17 @@ Discovery::Discovery(Driver::Defer defer) : defer_(defer) {
 
 // The loader passes over a driver that fails, in silence. Here the cause can be had.
 void Discovery::load_libraries() {
-  std::vector<Registration> drivers = registered_drivers(own_variable);
-  std::erase_if(drivers, std::mem_fn(&Registration::is_vcl));
   // The first to load decides the C++ runtime for all, and the system's may be too old for others.
-  std::ranges::stable_partition(drivers, [](const Registration& driver) {
-    return driver.library.starts_with('/') && !driver.library.starts_with("/usr/lib") &&
-           !driver.library.starts_with("/lib");
-  });
+  std::vector<Registration> drivers;
+  std::vector<Registration> of_the_system;
+  for (Registration& driver : registered_drivers(own_variable)) {
+    if (driver.is_vcl()) continue;
+    const std::string& path = driver.library;
+    const bool apart =
+        path.starts_with('/') && !path.starts_with("/usr/lib") && !path.starts_with("/lib");
+    (apart ? drivers : of_the_system).push_back(std::move(driver));
+  }
+  std::ranges::move(of_the_system, std::back_inserter(drivers));
 
   std::vector<std::pair<std::string, void*>> loaded;
   for (const auto& [place, library] : drivers) {

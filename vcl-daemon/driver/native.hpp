@@ -153,8 +153,9 @@ class Driver {
   /// The first error among them.
   cl_int await(const Events& events) {
     cl_int first = CL_COMPLETE;
-    for (auto event = events.rbegin(); event != events.rend(); ++event) {
-      if (const cl_int status = await(*event); status != CL_COMPLETE) first = status;
+    // The last comes first, so that one wake-up serves them all.
+    for (std::size_t index = events.size(); index-- > 0;) {
+      if (const cl_int status = await(events[index]); status != CL_COMPLETE) first = status;
     }
     return first;
   }

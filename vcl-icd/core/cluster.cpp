@@ -112,8 +112,11 @@ void Cluster::discover() {
   }
   if (settings().device_order == DeviceOrder::spread) spread(devices_);
   if (settings().device_order == DeviceOrder::stable) {
-    std::ranges::stable_partition(
-        devices_, [](const auto& device) { return (device->flags() & leaving) == 0; });
+    decltype(devices_) last;
+    for (auto& device : std::exchange(devices_, {})) {
+      ((device->flags() & leaving) == 0 ? devices_ : last).push_back(std::move(device));
+    }
+    std::ranges::move(last, std::back_inserter(devices_));
   }
   const std::size_t limit = settings().max_devices;
   if (limit > 0 && devices_.size() > limit) devices_.resize(limit);

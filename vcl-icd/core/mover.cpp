@@ -22,8 +22,8 @@ std::shared_ptr<Region> claim(const End& end, HostStep& step, HostStep::Use use)
 }
 
 /// Takes a stream into `target`, and if its sender fails, another from a spare.
-void receive(OpId stream, const std::shared_ptr<Region>& target, std::shared_ptr<Spares> spares,
-             Ended ended) {
+void receive(OpId stream, const std::shared_ptr<Region>& target,
+             const std::shared_ptr<Spares>& spares, Ended ended) {
   if (!spares) return runtime().inbox().open(stream, target, std::move(ended));
   runtime().inbox().open(stream, target, [target, spares, ended](Outcome outcome) {
     std::optional<OpId> again;
@@ -139,6 +139,23 @@ StepRef Mover::make_step(SiteId site) const {
   return site == SiteId::client ? std::make_shared<HostStep>() : issuer_.make_step(site);
 }
 
+/// For a transfer between two sites. Returns the copies that can stand in for its source, if any.
+std::shared_ptr<Spares> Mover::make_target_step(const Half& from, Half& to) const {
+  const SiteId site = to.end.place.site;
+  std::shared_ptr<Spares> spares;
+  if (from.end.place != plan::host) {
+    spares = Spares::find(*from.end.store, from.end.box, from.end.place.site, site);
+  }
+  if (spares && site != SiteId::client) {
+    to.step = make_receive_step(site, spares);
+    to.step->observer = from.step->observer;
+  } else {
+    to.step = make_step(site);
+  }
+  if (spares) spares->reserve_for(to.step);
+  return spares;
+}
+
 Moved Mover::move(const End& from, const End& to, const Duty* duty) {
   // This may fail, and must do so before the directory has heard of the transfer.
   if (to.store != nullptr && to.place == plan::host) to.store->host_memory();
@@ -146,15 +163,7 @@ Moved Mover::move(const End& from, const End& to, const Duty* duty) {
   Half source{from, make_step(from.place.site)};
   Half target{to, source.step};
   std::shared_ptr<Spares> spares;
-  if (from.place.site != to.place.site) {
-    if (from.place != plan::host) {
-      spares = Spares::find(*from.store, from.box, from.place.site, to.place.site);
-    }
-    const bool stalls = spares && to.place != plan::host;
-    target.step = stalls ? make_receive_step(to.place.site, spares) : make_step(to.place.site);
-    if (stalls) target.step->observer = source.step->observer;
-    if (spares) spares->reserve_for(target.step);
-  }
+  if (from.place.site != to.place.site) spares = make_target_step(source, target);
   if (from.store != nullptr) {
     from.store->directory.read(from.place, from.box, source.step, source.edges);
   }
@@ -176,18 +185,13 @@ Moved Mover::move(const End& from, const End& to, const Duty* duty) {
         source, target,
         shared != nullptr ? shared->claim(to.box, step) : claim(to, step, HostStep::Use::write),
         std::move(spares));
+  } else if (source.step == target.step) {
+    copy_on_node(source, target, duty);
   } else {
     const Extent here = extent(from, source.edges);
     const Extent there = extent(to, target.edges);
-    if (source.step != target.step) {
-      issuer_.connect(source.step, std::move(source.edges), here, target.step,
-                      std::move(target.edges), there, timed, spares != nullptr);
-    } else {
-      target.edges.add(source.edges);
-      const QueueId queue = duty != nullptr && from.place == to.place ? duty->queue : QueueId::none;
-      issuer_.issue(target.step, std::move(target.edges),
-                    {.queue = queue, .timed = timed, .action = Copy{here, there}});
-    }
+    issuer_.connect(source.step, std::move(source.edges), here, target.step,
+                    std::move(target.edges), there, timed, spares != nullptr);
   }
   if (trace::enabled() && (from.place != plan::host || to.place != plan::host)) {
     issuer_.trace_transfer(source.step, target.step, to.box.size());
@@ -205,6 +209,16 @@ void Mover::copy_on_host(Half& from, Half& to, const Duty* duty) {
     doomed ? ended({}) : copy_region(source, target, ended);
   });
   step.want();  // an upload may come to wait for it, and no node would know
+}
+
+void Mover::copy_on_node(Half& from, Half& to, const Duty* duty) {
+  const Copy copy{extent(from.end, from.edges), extent(to.end, to.edges)};
+  to.edges.add(from.edges);
+  const bool in_lane = duty != nullptr && from.end.place == to.end.place;
+  issuer_.issue(to.step, std::move(to.edges),
+                {.queue = in_lane ? duty->queue : QueueId::none,
+                 .timed = duty != nullptr && duty->timed,
+                 .action = copy});
 }
 
 void Mover::upload(Half& from, Half& to, bool timed) {

@@ -68,8 +68,10 @@ class Mover {
   void spill(Store& store, plan::Place place);
   void subdivide(Store& store, plan::Place place);
   StepRef make_step(SiteId site) const;
+  std::shared_ptr<Spares> make_target_step(const Half& from, Half& to) const;
 
   static void copy_on_host(Half& from, Half& to, const Duty* duty);
+  void copy_on_node(Half& from, Half& to, const Duty* duty);
   void upload(Half& from, Half& to, bool timed);
   void download(Half& from, Half& to, std::shared_ptr<Region> target,
                 std::shared_ptr<Spares> spares, bool digests = false);

@@ -21,7 +21,7 @@ Planner::Planner(Queue& queue, plan::Edges on_nodes, plan::Edges on_host, Positi
 
 // ---- Finding the newest bytes ----
 
-bool Planner::postpone(StepRef obstacle) {
+bool Planner::postpone(const StepRef& obstacle) {
   if (obstacle && !obstacle_) obstacle_ = obstacle;
   return obstacle != nullptr;
 }

@@ -60,7 +60,7 @@ class Planner {
   bool settle(std::span<const Access> accesses);
   void check_before_eviction(std::span<const Access> accesses);
   bool check_suspects(Store& store, const Suspects::Concern& concern);
-  bool postpone(StepRef obstacle);
+  bool postpone(const StepRef& obstacle);
   [[nodiscard]] SharedMemory* shared_here(const Store& store) const;
   void note_write(Store& store, const Box& box);
 

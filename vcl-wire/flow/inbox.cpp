@@ -126,7 +126,7 @@ void Inbox::store_next(OpId id, Stream& stream, std::unique_lock<std::mutex>& lo
 void Inbox::store(Piece piece, Region& target, std::uint64_t position, Ended ended) {
   Payload plain = std::move(piece.payload);
   if (piece.packed) {
-    const Payload packed = std::move(plain);
+    const Payload packed = std::exchange(plain, {});
     std::byte* address = target.address();
     Outcome unpacked = attempt([&] {
       plain =

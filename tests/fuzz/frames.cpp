@@ -113,8 +113,7 @@ class Site final : Channel::Handler, Post {
   Payload landing(const FrameHeader& header) override { return inbox_.landing(header); }
 
   void on_parcel(Frame&& parcel) override {
-    if (parcel.header.kind == FrameKind::credit) return outbox_.accept_credit(parcel.header);
-    inbox_.accept(std::move(parcel));
+    if (!outbox_.accept(parcel.header)) inbox_.accept(std::move(parcel));
   }
 
   void on_drop(Drop kind, const std::string& /*cause*/) override { drop_ = kind; }

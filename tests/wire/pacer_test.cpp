@@ -34,6 +34,12 @@ struct PacedRoute {
       const auto [arrival, flight] = flights.front();
       flights.pop_front();
       now = std::max(now, arrival);
+      if (counterflow) {
+        // The credit waits for the chunk that is on the way back.
+        constexpr std::uint64_t turn = 4'000'000;
+        now = (now + turn - 1) / turn * turn;
+        pacer.note_counterflow(now);
+      }
       pacer.arrive(flight, now);
       in_flight -= flight.bytes;
       result.use += flight.bytes / bytes_per_second / seconds;
@@ -42,6 +48,7 @@ struct PacedRoute {
   }
 
   Pacer pacer;
+  bool counterflow = false;
   std::uint64_t now = 1'000'000'000;
   std::uint64_t free_at = 0;
   std::uint64_t in_flight = 0;
@@ -58,6 +65,16 @@ TEST(Pacer, FillsARouteAndKeepsItsQueueShort) {
       EXPECT_NEAR(route.pacer.capacity(route.now).value_or(0), speed, speed / 20);
     }
   }
+}
+
+TEST(Pacer, FillsARouteWhoseCreditsWaitBehindBulkBytes) {
+  PacedRoute route;
+  route.run(250e6, 0.05, 1);
+  route.counterflow = true;
+  EXPECT_GT(route.run(250e6, 0.05, 0.15).use, 0.95);
+  route.counterflow = false;
+  route.run(250e6, 0.05, 0.5);
+  EXPECT_LT(route.run(250e6, 0.05, 1).most_queue, 4);
 }
 
 TEST(Pacer, IsNotMisledByASenderThatIsOftenLate) {

@@ -54,10 +54,7 @@ struct Streams : testing::Test, Post {
     for (; !in_flight.empty(); in_flight.pop_front()) {
       const Frame parcel = in_flight.front();
       for (int copy = 0; copy < copies; ++copy) {
-        if (parcel.header.kind == FrameKind::credit) {
-          outbox.accept_credit(parcel.header);
-          continue;
-        }
+        if (outbox.accept(parcel.header)) continue;
         const Payload landing = inbox.landing(parcel.header);
         std::ranges::copy(parcel.payload.bytes, landing.bytes.begin());
         inbox.accept({parcel.header, landing});

@@ -104,11 +104,7 @@ Payload Peers::landing_from_client(const FrameHeader& header) {
 }
 
 void Peers::accept(Frame parcel) {
-  if (parcel.header.kind == FrameKind::credit) {
-    outbox_.accept_credit(parcel.header);
-  } else {
-    inbox_.accept(std::move(parcel));
-  }
+  if (!outbox_.accept(parcel.header)) inbox_.accept(std::move(parcel));
 }
 
 void Peers::send(Frame parcel) {

@@ -142,11 +142,7 @@ void Link::on_parcel(Frame&& parcel) {
     const Runtime::Lock lock;
     count_round_trip();
   }
-  if (parcel.header.kind == FrameKind::credit) {
-    runtime_.outbox().accept_credit(parcel.header);
-  } else {
-    runtime_.inbox().accept(std::move(parcel));
-  }
+  if (!runtime_.outbox().accept(parcel.header)) runtime_.inbox().accept(std::move(parcel));
 }
 
 /// A blocking call costs one round trip to each node that it hears from.

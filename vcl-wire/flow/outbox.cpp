@@ -51,6 +51,16 @@ void Outbox::abort(SiteId to, OpId stream) {
   post_.send({{.kind = FrameKind::abort, .from = self_, .to = to, .stream = stream}});
 }
 
+bool Outbox::accept(const FrameHeader& parcel) {
+  if (parcel.kind == FrameKind::credit) accept_credit(parcel);
+  if (parcel.kind == FrameKind::chunk) {
+    const std::lock_guard lock(mutex_);
+    const auto found = routes_.find(parcel.from);
+    if (found != routes_.end()) found->second.pacer.note_counterflow(clock_now());
+  }
+  return parcel.kind == FrameKind::credit;
+}
+
 void Outbox::accept_credit(const FrameHeader& credit) {
   std::unique_lock lock(mutex_);
   Route& route = routes_[credit.from];

@@ -35,7 +35,8 @@ class Outbox {
   /// In place of `send`: fails the stream at its receiver.
   void abort(SiteId to, OpId stream);
 
-  void accept_credit(const FrameHeader& credit);
+  /// Must see every parcel that arrives. Returns whether it was a credit; any other is the Inbox's.
+  [[nodiscard]] bool accept(const FrameHeader& parcel);
 
   /// Fails the streams to `site`, now and later.
   void lose(SiteId site);
@@ -93,6 +94,7 @@ class Outbox {
 
   using Lock = std::unique_lock<std::mutex>;
 
+  void accept_credit(const FrameHeader& credit);
   void send_whole(SiteId to, OpId stream, const std::shared_ptr<Region>& source, Ended ended);
   void pump(SiteId to, Route& route, Lock& lock);
   bool read_next(SiteId to, Route& route, Lock& lock);

@@ -10,6 +10,9 @@ constexpr std::uint64_t millisecond = 1'000'000;
 /// The queue that is kept, so that a late thread at either end does not leave the route idle.
 constexpr std::uint64_t cushion = 2 * millisecond;
 
+/// Allowed for credits to wait behind bulk bytes that come the other way.
+constexpr std::uint64_t counterflow_cushion = 2 * cushion;
+
 constexpr std::uint64_t delay_lifetime = 200 * millisecond;
 constexpr std::uint64_t capacity_lifetime = 2000 * millisecond;
 
@@ -18,8 +21,12 @@ constexpr std::uint64_t capacity_lifetime = 2000 * millisecond;
 /// While the route has room, a round trip takes `delay_`, so each one widens the window by half or
 /// more. Once it is full, any surplus only stands in its queue, so less is kept.
 std::uint64_t Pacer::window() const {
-  const bool full = full_at_ && delivered_at_ - *full_at_ < 16 * (delay_ + cushion);
-  const double bytes = rate_ * ((full ? 1.2 : 1.5) * static_cast<double>(delay_) + cushion) / 1e9;
+  const auto lately = [&](std::optional<std::uint64_t> time) {
+    return time && delivered_at_ < *time + 16 * (delay_ + cushion);
+  };
+  const std::uint64_t slack = cushion + (lately(counterflow_at_) ? counterflow_cushion : 0);
+  const double trip = (lately(full_at_) ? 1.2 : 1.5) * static_cast<double>(delay_);
+  const double bytes = rate_ * (trip + static_cast<double>(slack)) / 1e9;
   return static_cast<std::uint64_t>(std::clamp<double>(bytes, least_window, most_window));
 }
 

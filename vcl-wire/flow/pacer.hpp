@@ -44,6 +44,9 @@ class Pacer {
   Flight depart(Flight flight, std::uint64_t now);
   void arrive(const Flight& flight, std::uint64_t now);
 
+  /// A chunk has come from the route's other end.
+  void note_counterflow(std::uint64_t now) { counterflow_at_ = now; }
+
  private:
   std::uint64_t delivered_ = 0;
   std::uint64_t delivered_at_ = 0;
@@ -52,6 +55,7 @@ class Pacer {
 
   std::uint64_t delay_ = 0;  // of a round trip with no queue
   std::uint64_t drained_at_ = 0;
+  std::optional<std::uint64_t> counterflow_at_;
 
   std::uint64_t queued_bytes_ = 0;  // that have stood in a queue, in a row
   double capacity_ = 0;

@@ -88,8 +88,9 @@ cl_int count_context(cl_context context) {
   {
     const std::lock_guard lock(contexts().mutex);
     const auto found = contexts().held.find(context);
-    if (found != contexts().held.end() && (found->second.references += Change) == 0) {
-      contexts().held.erase(found);
+    if (found != contexts().held.end()) {
+      found->second.references += Change;
+      if (found->second.references == 0) contexts().held.erase(found);
     }
   }
   return Change > 0 ? pocl().clRetainContext(context) : pocl().clReleaseContext(context);

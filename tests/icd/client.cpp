@@ -168,6 +168,12 @@ const std::map<std::string, std::function<void()>> jobs{
     {"visit", visit},
     {"stay", [] { visit(), hold(); }},
     {"list", [] { print_nodes(devices()); }},
+    {"names",
+     [] {
+       for (cl_device_id device : devices()) {
+         std::puts(info<std::string>(clGetDeviceInfo, device, CL_DEVICE_NAME).c_str());
+       }
+     }},
     {"from-type",
      [] {
        const auto context =

@@ -12,9 +12,7 @@ std::string name_of(cl_device_id device) {
   return info<std::string>(clGetDeviceInfo, device, CL_DEVICE_NAME);
 }
 
-std::string listed_by(const Cluster& cluster) {
-  return run({{"clinfo", "-l"}, cluster.client_environment()}).out;
-}
+std::string listed_by(const Cluster& cluster) { return run(client(cluster, "names")).out; }
 
 TEST(Order, FollowsTheNodeListInEveryProcessButForANodeThatIsLeaving) {
   Cluster cluster(3);
@@ -47,9 +45,8 @@ struct ChangingNode : testing::Test {
     export_environment(cluster->client_environment());
   }
 
-  [[nodiscard]] bool comes_to_list(const std::string& text, bool listed = true) const {
-    return eventually(
-        [&] { return (listed_by(*cluster).find(text) != std::string::npos) == listed; }, 30s);
+  [[nodiscard]] bool comes_to_list(const std::string& names) const {
+    return eventually([&] { return listed_by(*cluster) == names; }, 30s);
   }
 
   /// How long a kernel takes for each work-item, which tells the devices apart.
@@ -77,12 +74,12 @@ TEST_F(ChangingNode, ADeviceThatHasGoneIsRefusedAndItsNeighbourStaysItself) {
   cluster->allow_in_log("device 0 (paced GPU (1 ns)) has gone");
   const auto both = devices();
   control.write("absent-0", "");
-  ASSERT_TRUE(comes_to_list("(1 ns)", false));
+  ASSERT_TRUE(comes_to_list("paced GPU (2 ns)\n"));
   EXPECT_CL(error_of_context_on(both.at(0)), CL_DEVICE_NOT_AVAILABLE);
   EXPECT_EQ(pace_of(both.at(1)), 2U);
 
   std::filesystem::remove(control / "absent-0");
-  EXPECT_TRUE(comes_to_list("Device #0: paced GPU (1 ns)"));
+  EXPECT_TRUE(comes_to_list("paced GPU (1 ns)\npaced GPU (2 ns)\n"));
 }
 
 TEST_F(ChangingNode, ARestartedDaemonThatNumbersOtherwiseStillRunsOnTheRightDevice) {
@@ -101,9 +98,9 @@ TEST_F(ChangingNode, DevicesThatComeAfterTheDaemonAreServed) {
   control.write("absent-1", "");
   start();
   cluster->allow_in_log("device");
-  EXPECT_THAT(listed_by(*cluster), Not(HasSubstr("paced")));
+  EXPECT_THAT(listed_by(*cluster), HasSubstr("CL_DEVICE_NOT_FOUND"));
   std::filesystem::remove(control / "absent-1");
-  ASSERT_TRUE(comes_to_list("(2 ns)"));
+  ASSERT_TRUE(comes_to_list("paced GPU (2 ns)\n"));
   EXPECT_EQ(pace_of(devices().at(0)), 2U);
 }
 

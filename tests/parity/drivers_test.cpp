@@ -27,7 +27,10 @@ TEST(ADriver, ThatBringsANewerRuntimeLoads) {
 }
 
 TEST(ACrash, NamesItsKernelToTheClientAndItsProgramInTheLog) {
-  Cluster cluster(1);
+  // A sanitizer would take the crash for a fault of the daemon's.
+  const std::string ordinary = "handle_segv=0";
+  Cluster cluster(
+      plain(1, {.environment = {{"ASAN_OPTIONS", ordinary}, {"TSAN_OPTIONS", ordinary}}}));
   cluster.allow_in_log("a worker was ended by signal");
   const Outcome outcome = run(client(cluster, "crash", {{"USER", "alice"}}));
   EXPECT_THAT(outcome.err, HasSubstr("while it ran kernel 'store'"));

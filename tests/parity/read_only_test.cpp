@@ -60,6 +60,10 @@ TEST(ReadOnlyBuffers, DoNotMakeKernelsThatShareThemTakeTurns) {
   ok(clFlush(rig.queues[0]));
   EXPECT_EQ(rig.seen_by(1, input, 7), 7U);
   EXPECT_GT(status_of(endless), CL_COMPLETE);
+
+  // The context lives as long as that kernel, and must not call back once the rig is gone.
+  rig.cluster.node(0).kill();
+  EXPECT_TRUE(eventually([&] { return !rig.faults().empty(); }));
 }
 
 TEST(ReadOnlyBuffers, KeepAKernelsWritesWhenEvictedAndOtherwiseAreOnlyDropped) {

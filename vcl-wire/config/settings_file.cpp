@@ -1,7 +1,6 @@
 #include "vcl-wire/config/settings_file.hpp"
 
 #include <fmt/core.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <optional>
@@ -9,6 +8,7 @@
 #include "vcl-wire/config/error.hpp"
 #include "vcl-wire/config/files.hpp"
 #include "vcl-wire/config/text.hpp"
+#include "vcl-wire/config/toml.hpp"
 
 namespace vcl {
 namespace {

@@ -115,6 +115,7 @@ TEST(ASettingsFile, LosesOnlyItsBadLines) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"transport = tcp", "s.toml:2: ignoring 'transport = tcp'"},
       {"größe = 3", "s.toml:2: ignoring 'gr"},
+      {"[[[a", "s.toml:2: ignoring '[[[a'"},
       {"stats = false", "s.toml:2: ignoring 'stats = false'"},
       {"node = 'a'", "s.toml:2: there is no setting 'node'; did you mean nodes?"},
       {"VCL_LOG = 'info'", "did you mean log?"},

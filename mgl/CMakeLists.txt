@@ -1,23 +1,20 @@
-find_package(Boost 1.74 REQUIRED)
+
 find_package(fmt REQUIRED)
 find_package(OpenCL REQUIRED)
 
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  add_compile_options(-Wno-stringop-overread) # raised falsely when a Boost small_vector is moved
-endif()
+
 
 # The part that decides and touches no device. Tests link it on its own.
 add_library(mgl-plan STATIC
-  core/device_filter.cpp core/failure.cpp core/kernel_source.cpp core/partition.cpp core/region.cpp
+  core/device_filter.cpp core/failure.cpp core/kernel_source.cpp core/partition.cpp 
   core/storage.cpp core/tile_grid.cpp core/tiles.cpp core/work.cpp core/joining.cpp core/loop.cpp
-  plan/directory.cpp plan/planner.cpp plan/residency.cpp plan/salvage.cpp plan/timeline.cpp
-  recovery/journal.cpp recovery/lineage.cpp recovery/rehearsal.cpp
+  plan/planner.cpp plan/tasks.cpp plan/timeline.cpp recovery/record.cpp recovery/rehearsal.cpp
   sched/balancer.cpp sched/curve.cpp sched/dispatcher.cpp sched/division.cpp sched/estimates.cpp
   sched/feeding.cpp sched/links.cpp sched/placement.cpp sched/ranking.cpp sched/recut.cpp
   sched/scaling.cpp sched/speeds.cpp sched/speeds_file.cpp sched/spread.cpp
-  sched/whereabouts.cpp)
+  sched/locality.cpp)
 target_include_directories(mgl-plan PUBLIC include)
-target_link_libraries(mgl-plan PUBLIC Boost::headers fmt::fmt)
+target_link_libraries(mgl-plan PUBLIC dataflow fmt::fmt)
 
 add_library(mgl SHARED
   api/buffer.cpp api/context.cpp api/handlers.cpp api/task.cpp

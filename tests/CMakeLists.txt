@@ -18,6 +18,7 @@ endfunction()
 
 add_subdirectory(support)
 add_subdirectory(config)
+add_subdirectory(dataflow)
 add_subdirectory(source)
 add_subdirectory(wire)
 add_subdirectory(support/paced)

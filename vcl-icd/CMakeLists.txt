@@ -2,17 +2,16 @@ find_package(nlohmann_json REQUIRED)
 
 add_subdirectory(source)
 
-add_library(vcl-plan STATIC plan/directory.cpp plan/moves.cpp plan/users.cpp)
-target_link_libraries(vcl-plan PUBLIC vcl-wire)
-
-set(link_sources link/link.cpp link/node.cpp link/runtime.cpp link/step.cpp)
+set(session_sources session/link.cpp session/node.cpp session/runtime.cpp session/step.cpp)
+set(executor_sources
+  executor/executor.cpp executor/fallbacks.cpp executor/issuer.cpp executor/physical_device.cpp
+  executor/shared_memory.cpp executor/spans.cpp executor/store.cpp executor/suspects.cpp)
 set(command_sources
-  core/command.cpp core/issuer.cpp core/mover.cpp core/planner.cpp core/queue.cpp core/recording.cpp
-  core/store.cpp)
-set(coherence_sources core/shared_memory.cpp core/spares.cpp core/suspects.cpp)
+  objects/command.cpp objects/queue.cpp objects/recording.cpp objects/submission.cpp)
 set(object_sources
-  core/binary.cpp core/cluster.cpp core/context.cpp core/device.cpp core/forwarding.cpp core/kernel.cpp
-  core/lease.cpp core/memory.cpp core/object.cpp core/platform.cpp core/program.cpp)
+  objects/binary.cpp objects/cluster.cpp objects/context.cpp objects/device.cpp
+  objects/forwarding.cpp objects/kernel.cpp objects/lease.cpp objects/memory.cpp objects/object.cpp
+  objects/platform.cpp objects/program.cpp)
 set(setup_api_sources
   api/context.cpp api/device.cpp api/dispatch.cpp api/kernel.cpp api/nodes.cpp
   api/platform.cpp api/program.cpp
@@ -23,9 +22,10 @@ set(command_api_sources
 set(trace_sources api/tracing.cpp trace/summary.cpp trace/timeline.cpp trace/trace.cpp)
 
 add_library(vcl-icd SHARED
-  ${link_sources} ${command_sources} ${object_sources} ${setup_api_sources} ${command_api_sources}
-  ${coherence_sources} ${trace_sources})
-target_link_libraries(vcl-icd PRIVATE vcl-plan vcl-source vcl-extension nlohmann_json::nlohmann_json)
+  ${session_sources} ${command_sources} ${object_sources} ${setup_api_sources} ${command_api_sources}
+  ${executor_sources} ${trace_sources})
+target_link_libraries(vcl-icd
+  PRIVATE dataflow vcl-wire vcl-source vcl-extension nlohmann_json::nlohmann_json)
 target_compile_definitions(vcl-icd PRIVATE CL_ENABLE_BETA_EXTENSIONS VCL_VERSION="${PROJECT_VERSION}")
 
 # Without -Bsymbolic the dispatch table would bind to the loader's functions of the same names. The
@@ -33,7 +33,7 @@ target_compile_definitions(vcl-icd PRIVATE CL_ENABLE_BETA_EXTENSIONS VCL_VERSION
 target_link_options(vcl-icd PRIVATE
   LINKER:-Bsymbolic LINKER:-z,nodelete LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(vcl-icd PROPERTIES OUTPUT_NAME vcl SOVERSION 1 UNITY_BUILD_MODE GROUP)
-foreach(group link command coherence object setup_api command_api trace)
+foreach(group session executor command object setup_api command_api trace)
   set_source_files_properties(${${group}_sources} PROPERTIES UNITY_GROUP ${group})
 endforeach()
 

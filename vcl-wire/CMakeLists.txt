@@ -14,7 +14,7 @@ add_library(vcl-wire STATIC
   auth/dial.cpp auth/gate.cpp auth/handshake.cpp auth/local_socket.cpp auth/roll_call.cpp
   ${flow_sources} flow/digests.cpp
   io/descriptor.cpp io/page_server.cpp io/poller.cpp io/shm.cpp io/tls.cpp io/transport.cpp
-  protocol/box.cpp protocol/codec.cpp protocol/quota.cpp protocol/sequence.cpp protocol/status.cpp
+  protocol/codec.cpp protocol/quota.cpp protocol/sequence.cpp protocol/status.cpp
   protocol/type_sizes.cpp)
 target_include_directories(vcl-wire SYSTEM PUBLIC ${VCL_OPENCL_HEADERS})
 target_link_libraries(vcl-wire
@@ -28,7 +28,7 @@ set_target_properties(vcl-wire PROPERTIES UNITY_BUILD_MODE GROUP)
 set_source_files_properties(auth/dial.cpp auth/gate.cpp PROPERTIES UNITY_GROUP asio)
 set_source_files_properties(${flow_sources} protocol/sequence.cpp PROPERTIES UNITY_GROUP flow)
 set_source_files_properties(auth/handshake.cpp io/descriptor.cpp io/poller.cpp io/shm.cpp io/tls.cpp
-                            io/transport.cpp protocol/box.cpp protocol/status.cpp
+                            io/transport.cpp protocol/status.cpp
                             auth/local_socket.cpp protocol/quota.cpp protocol/type_sizes.cpp
                             PROPERTIES UNITY_GROUP base)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)

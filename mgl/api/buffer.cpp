@@ -47,11 +47,11 @@ Use use_of(const Buffer& handle, std::size_t offset, std::size_t bytes, Access a
 
 bool is_locked(const Use& use) {
   bool locked = false;
-  const auto look = [&](const Job& job) { locked |= job.is_task() && !job.is_over(); };
+  const auto look = [&](const auto& job) { locked |= job->is_task() && !job->is_over(); };
   if (use.writes()) {
-    use.storage->history.for_each_user(use.bytes, look);
+    use.storage->history.for_each_user(Box::of(use.bytes), look);
   } else {
-    use.storage->history.for_each_writer(use.bytes, look);
+    use.storage->history.for_each_writer(Box::of(use.bytes), look);
   }
   return locked;
 }
@@ -100,7 +100,7 @@ void refuse_null(const void* pointer, const Use& use) {
 bool read_out(const Use& use, void* destination, IfLocked if_locked) {
   refuse_null(destination, use);
   if (use.bytes.empty()) return true;
-  const std::byte* const source = use.storage->host() + use.bytes.begin;
+  const std::byte* const source = use.storage->host_memory() + use.bytes.begin;
   return visit_on_host(use, if_locked,
                        [&] { std::memmove(destination, source, use.bytes.size()); });
 }
@@ -112,7 +112,7 @@ bool write_in(const Use& use, const void* source, IfLocked if_locked) {
                 use.storage->describe() + " wraps const memory, and cannot be written");
   }
   if (use.bytes.empty()) return true;
-  std::byte* const destination = use.storage->host() + use.bytes.begin;
+  std::byte* const destination = use.storage->host_memory() + use.bytes.begin;
   return visit_on_host(use, if_locked,
                        [&] { std::memmove(destination, source, use.bytes.size()); });
 }

@@ -60,7 +60,7 @@ class Backend {
   virtual void reorder() {}
 
   /// No job is using these bytes of a buffer, and copies of them are of no more use.
-  virtual void forget(const Storage& /*storage*/, Interval /*bytes*/) {}
+  virtual void forget(Storage& /*storage*/, Range /*bytes*/) {}
 };
 
 }  // namespace MGL::detail

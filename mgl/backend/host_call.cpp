@@ -17,7 +17,7 @@ using Views = boost::container::small_vector<std::span<std::byte>, 8>;
 
 /// Calls `copy(global, local, size)` for each row of a normal segment.
 template <class Copy>
-void for_each_row(const Segment& segment, const Copy& copy) {
+void for_each_row(const dataflow::Segment& segment, const Copy& copy) {
   for (std::size_t row = 0; row < segment.rows && segment.size != 0; ++row) {
     copy(segment.global_offset + (row * segment.global_pitch),
          segment.local_offset + (row * segment.local_pitch), segment.size);
@@ -32,9 +32,9 @@ const Use* scattered_use(const Operand& operand) {
 std::unique_ptr<Storage> copy_share(const Use& use, std::size_t part) {
   const Layout& layout = use.partition->share(part).layout;
   auto copy = std::make_unique<Storage>(nullptr, layout.size);
-  std::byte* const to = copy->host();
-  const std::byte* const from = use.storage->host();
-  layout.for_each_segment([&](const Segment& segment) {
+  std::byte* const to = copy->host_memory();
+  const std::byte* const from = use.storage->host_memory();
+  layout.for_each_segment([&](const dataflow::Segment& segment) {
     for_each_row(segment, [&](std::size_t global, std::size_t local, std::size_t size) {
       std::memcpy(to + local, from + global, size);
     });
@@ -48,7 +48,7 @@ Views views_of(const Work& work, std::size_t part, Shares* shares) {
     if (scattered_use(operand) != nullptr) {
       views.push_back(shares->get(work, part, views.size()));
     } else if (const auto* use = std::get_if<Use>(&operand)) {
-      views.emplace_back(use->storage->host() + use->bytes.begin, use->bytes.size());
+      views.emplace_back(use->storage->host_memory() + use->bytes.begin, use->bytes.size());
     } else {
       const auto value =
           std::as_bytes(std::span(value_for(std::get<ValueArgument>(operand), part)));
@@ -106,7 +106,7 @@ std::span<std::byte> Shares::get(const Work& work, std::size_t part, std::size_t
     copies_.push_back(std::move(copies));
   }
   Storage& copy = *copies_[part][operand];
-  return {copy.host(), copy.size()};
+  return {copy.host_memory(), copy.size()};
 }
 
 void Shares::put_back(const Work& work) {
@@ -117,8 +117,8 @@ void Shares::put_back(const Work& work) {
     for (std::size_t index = 0; index < operands.size(); ++index) {
       const Use* use = scattered_use(operands[index]);
       if (use == nullptr || !use->writes()) continue;
-      std::byte* const to = use->storage->host();
-      const std::byte* const from = copies_[part][index]->host();
+      std::byte* const to = use->storage->host_memory();
+      const std::byte* const from = copies_[part][index]->host_memory();
       for_each_row(use->partition->share(part).layout.write,
                    [&](std::size_t global, std::size_t local, std::size_t size) {
                      std::memcpy(to + global, from + local, size);

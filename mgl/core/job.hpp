@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "mgl/core/failure.hpp"
+#include "mgl/core/lane.hpp"
 #include "mgl/core/work.hpp"
-#include "mgl/plan/operation.hpp"
 
 namespace MGL::detail {
 
@@ -84,6 +84,8 @@ struct Job {
   [[nodiscard]] bool is_over() const { return state >= STATE_FINISHED; }
   [[nodiscard]] bool is_forgettable_reader() const { return is_over() && !recorded; }
   [[nodiscard]] bool is_forgettable_writer() const { return is_forgettable_reader() && !failure; }
+
+  static bool supersedes(const Job& /*earlier*/) { return false; }
 
   [[nodiscard]] Precedence precedence() const { return {-std::int64_t{priority}, rank, id}; }
 

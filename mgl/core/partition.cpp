@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <string_view>
 
+#include "dataflow/region_map.hpp"
+
 namespace MGL::detail {
 namespace {
 
@@ -17,25 +19,10 @@ bool is_absurd(const Segment& segment) {
          (row != 0 && segment.rows > most_bytes / row);
 }
 
-// Whether `outer` holds all of `inner`, in the same place.
-bool holds(const Segment& outer, const Segment& inner, std::size_t pitch) {
-  const auto wholes = pieces_of(outer, pitch);
-  return std::ranges::all_of(pieces_of(inner, pitch), [&](const Piece& piece) {
-    std::size_t held = 0;
-    for (const Piece& whole : wholes) {
-      if (whole.view != piece.view || !whole.box.overlaps(piece.box)) continue;
-      const auto common = [](Interval a, Interval b) {
-        return std::min(a.end, b.end) - std::max(a.begin, b.begin);
-      };
-      held += common(whole.box.rows, piece.box.rows) * common(whole.box.columns, piece.box.columns);
-    }
-    return held == piece.box.bytes();
-  });
-}
-
 // Whether two runs put different bytes of the buffer in the same place.
-bool clash(const Segment& a, const Segment& b) {
-  return a.global_pitch == 0 && b.global_pitch == 0 && local_span(a).overlaps(local_span(b)) &&
+bool clash(const dataflow::Segment& a, const dataflow::Segment& b) {
+  return a.global_pitch == 0 && b.global_pitch == 0 &&
+         a.local().hull().overlaps(b.local().hull()) &&
          a.local_offset - a.global_offset != b.local_offset - b.global_offset;
 }
 
@@ -53,8 +40,8 @@ class Interview {
     Share share{.layout = layout(), .grid = handler_.GetSubTaskGlobalDim(part_)};
     if (const auto overlap = handler_.GetOverlap(part_)) {
       share.overlap = {accept(overlap->needs, "overlap"), accept(overlap->computes, "overlap")};
-      if (!holds(share.layout.read, share.overlap->needs, pitch()) ||
-          !holds(share.layout.read, share.overlap->computes, pitch())) {
+      const dataflow::Segment& read = share.layout.read;
+      if (!read.contains(share.overlap->needs) || !read.contains(share.overlap->computes)) {
         refuse("overlap", "does not lie within its read segment");
       }
     }
@@ -71,8 +58,8 @@ class Interview {
       refuse("number of boundaries", fmt::format("is not from 0 to {}", most_boundaries));
     }
     for (int index = 0; index < boundaries; ++index) {
-      const Segment boundary = accept(handler_.GetBoundary(part_, index), "boundary");
-      if (holds(layout.read, boundary, pitch())) continue;
+      const auto boundary = accept(handler_.GetBoundary(part_, index), "boundary");
+      if (layout.read.contains(boundary)) continue;
       if (clash(boundary, layout.read)) refuse("boundary", "takes the place of other bytes");
       layout.boundaries.push_back(boundary);
     }
@@ -80,24 +67,23 @@ class Interview {
     return layout;
   }
 
-  Segment accept(const Segment& given, std::string_view what) {
+  dataflow::Segment accept(const Segment& given, std::string_view what) {
     if (is_absurd(given)) refuse(what, "is larger than any buffer");
-    Segment segment = normalized(given);
+    auto segment = dataflow::Segment{given.global_offset, given.local_offset, given.size,
+                                     given.rows,          given.global_pitch, given.local_pitch}
+                       .normalized();
     if (segment.size == 0) return segment;
     segment.global_offset += offset_;
     if (segment.global_pitch != 0) accept_pitch(segment, what);
-    if (local_span(segment).end > size_) {
+    if (segment.local().end() > size_) {
       refuse(what, fmt::format("ends at byte {} of a sub-task buffer of {} bytes",
-                               local_span(segment).end, size_));
+                               segment.local().end(), size_));
     }
-    const Interval span = global_span(segment);
-    Interval& all = partition_.span;
-    all =
-        all.empty() ? span : Interval{std::min(all.begin, span.begin), std::max(all.end, span.end)};
+    partition_.span = partition_.span.hull(segment.global().hull());
     return segment;
   }
 
-  void accept_pitch(const Segment& segment, std::string_view what) {
+  void accept_pitch(const dataflow::Segment& segment, std::string_view what) {
     if (segment.size > std::min(segment.global_pitch, segment.local_pitch)) {
       refuse(what, "has rows that are longer than its pitch");
     }
@@ -110,10 +96,6 @@ class Interview {
 
   [[noreturn]] void refuse(std::string_view what, std::string_view why) const {
     throw Error(ERROR_SCATTER, fmt::format("the {} of sub-task {} {}", what, part_, why));
-  }
-
-  [[nodiscard]] std::size_t pitch() const {
-    return partition_.pitch != 0 ? partition_.pitch : flat;
   }
 
   Partition& partition_;
@@ -150,23 +132,22 @@ Partition::Partition(const Partition& whole, std::span<const std::size_t> parts)
 
 std::optional<std::string> Partition::find_write_fault(std::size_t parts) const {
   if (parts == writable_by_) return std::nullopt;
-  const std::size_t row = pitch != 0 ? pitch : flat;
-  RegionMap<std::optional<std::size_t>> writers;
+  dataflow::RegionMap<std::optional<std::size_t>> writers;
   std::optional<std::string> found;
   for (std::size_t part = 0; part < parts && !found; ++part) {
     const Layout& layout = share(part).layout;
-    layout.for_each_read([&](const Segment& read) {
+    layout.for_each_read([&](const dataflow::Segment& read) {
       if (!clash(read, layout.write)) return;
       found = fmt::format("sub-task {} writes in the place of other bytes that it reads", part);
     });
-    for (const Piece& piece : pieces_of(layout.write, row)) {
-      writers.for_each(piece.box, [&](const Box& box, std::optional<std::size_t> writer) {
-        if (!writer || found) return;
-        found = fmt::format("the write segments of sub-tasks {} and {} overlap at byte {}", *writer,
-                            part, box.first_byte(row));
-      });
-      writers.assign(piece.box, part);
-    }
+    const dataflow::Box written = layout.write.global();
+    writers.align(written);
+    writers.for_each(written, [&](const dataflow::Box& box, std::optional<std::size_t> writer) {
+      if (!writer || found) return;
+      found = fmt::format("the write segments of sub-tasks {} and {} overlap at byte {}", *writer,
+                          part, box.offset);
+    });
+    writers.overwrite(written, [&](std::optional<std::size_t>& writer) { writer = part; });
   }
   if (!found) writable_by_ = parts;
   return found;

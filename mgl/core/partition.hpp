@@ -4,7 +4,6 @@
 #include <mgl/scatter_handler.hpp>
 
 #include <atomic>
-#include <compare>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -12,8 +11,8 @@
 #include <string>
 #include <vector>
 
+#include "dataflow/layout.hpp"
 #include "mgl/core/cut.hpp"
-#include "mgl/core/region.hpp"
 
 namespace MGL::detail {
 
@@ -21,37 +20,16 @@ inline constexpr int most_parts = 1 << 16;
 /// No buffer is as large, and sums of a few such numbers cannot overflow.
 inline constexpr std::size_t most_bytes = std::size_t{1} << 60;
 
-/// The bytes of a buffer that one kernel argument holds, and where. Segments are in normal form.
-/// Arguments with equal layouts share their memory on a device.
-struct Layout {
-  /// The layout of a plain buffer or slice.
-  static Layout of(Interval bytes) { return {bytes.size(), run_of(bytes, 0), run_of(bytes, 0)}; }
-
-  template <class Visit>
-  void for_each_read(const Visit& visit) const {
-    visit(read);
-    for (const Segment& boundary : boundaries) visit(boundary);
-  }
-
-  template <class Visit>
-  void for_each_segment(const Visit& visit) const {
-    for_each_read(visit);
-    if (write != read) visit(write);
-  }
-
-  /// Whether it reads anything but what it writes.
-  [[nodiscard]] bool has_halo() const { return read != write || !boundaries.empty(); }
-
-  auto operator<=>(const Layout&) const = default;
-
-  std::size_t size = 0;
-  Segment read;
-  Segment write;
-  std::vector<Segment> boundaries;  ///< Only those that `read` leaves out.
-};
+using dataflow::Layout;
+using dataflow::Range;
 
 /// What one part gets of a buffer.
 struct Share {
+  /// As MGL::Overlap, in normal form.
+  struct Overlap {
+    dataflow::Segment needs;
+    dataflow::Segment computes;
+  };
   Layout layout;
   std::optional<Overlap> overlap;
   Grid grid;
@@ -80,7 +58,7 @@ struct Partition {
 
   std::vector<Share> shares;
   bool uniform = false;     ///< There is one share, for any number of parts.
-  Interval span;            ///< From the first byte that any part uses to the last.
+  Range span;               ///< From the first byte that any part uses to the last.
   std::size_t pitch = 0;    ///< Of its rectangles in the whole buffer, if it has any.
   std::size_t largest = 0;  ///< The size of the largest layout.
   std::string fault;        ///< What is wrong with the answers. If set, the rest means nothing.

@@ -39,23 +39,33 @@ void Storage::Release::operator()(std::byte* memory) const {
 }
 
 Storage::Storage(void* data, std::size_t size, BufferType type)
-    : blank(data == nullptr),
+    : Buffer(size),
+      history(size),
       wrapped_(static_cast<std::byte*>(data)),
-      size_(size),
       type_(type),
-      owned_(nullptr, Release{size}) {}
+      owned_(nullptr, Release{size}) {
+  if (wraps()) claim_for_host(Box::linear(0, size));
+}
 
-std::shared_ptr<Storage> Storage::image(Interval bytes) {
-  auto made = std::make_shared<Storage>(nullptr, bytes.size());
-  made->first_ = bytes.begin;
-  made->size_ = bytes.end;
+std::shared_ptr<Storage> Storage::make_placeholder() {
+  auto made = std::make_shared<Storage>(nullptr, size());
+  const std::scoped_lock lock(mutex_);
+  made->name_ = name_;
+  placeholder_ = made;
   return made;
 }
 
-std::shared_ptr<Storage> Storage::try_image(Interval bytes) {
-  auto made = image(bytes);
+std::shared_ptr<Storage> Storage::snapshot(Range bytes) {
+  auto made = std::make_shared<Storage>(nullptr, bytes.end);
+  made->first_ = bytes.begin;
+  made->owned_.get_deleter().size = bytes.size();
+  return made;
+}
+
+std::shared_ptr<Storage> Storage::try_snapshot(Range bytes) {
+  auto made = snapshot(bytes);
   try {
-    std::byte* const memory = made->host() + bytes.begin;
+    std::byte* const memory = made->host_memory() + bytes.begin;
     // Page faults would take longer than the copy.
     if (bytes.size() >= least_mapped) madvise(memory, bytes.size(), MADV_HUGEPAGE);
   } catch (const Error&) {
@@ -64,15 +74,16 @@ std::shared_ptr<Storage> Storage::try_image(Interval bytes) {
   return made;
 }
 
-std::byte* Storage::host() {
+std::byte* Storage::host_memory() {
   if (wraps()) return wrapped_;
   const std::scoped_lock lock(mutex_);
-  if (!owned_) owned_.reset(reserve_zeros(size_ - first_));
+  if (!owned_) owned_.reset(reserve_zeros(size() - first_));
   return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(owned_.get()) - first_);
 }
 
 void Storage::set_name(std::string name) {
   const std::scoped_lock lock(mutex_);
+  if (const auto placeholder = placeholder_.lock()) placeholder->set_name(name);
   name_ = std::move(name);
 }
 
@@ -83,7 +94,7 @@ std::string Storage::name() const {
 
 std::string Storage::describe() const {
   const std::scoped_lock lock(mutex_);
-  return name_.empty() ? fmt::format("a buffer of {} bytes", size_)
+  return name_.empty() ? fmt::format("a buffer of {} bytes", size())
                        : fmt::format("buffer '{}'", name_);
 }
 

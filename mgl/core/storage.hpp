@@ -8,30 +8,39 @@
 #include <mutex>
 #include <string>
 
-#include "mgl/core/history.hpp"
+#include "dataflow/buffer.hpp"
 
 namespace MGL::detail {
+
+using dataflow::Box;
+using dataflow::Extent;
+using dataflow::Range;
 
 struct Job;
 struct Spread;
 
 /// What all handles and slices of a buffer share. Tasks keep it alive after the last handle.
-class Storage {
+class Storage final : public dataflow::Buffer {
  public:
   /// Wraps `data`, or has zeros of its own if that is null.
   Storage(void* data, std::size_t size, BufferType type = MEMORY);
 
-  /// An *image*: zeros of its own for only `bytes` of some buffer, at their offsets in that buffer.
-  static std::shared_ptr<Storage> image(Interval bytes);
-  /// The same with its memory reserved, to be filled. Null if the host has no room.
-  static std::shared_ptr<Storage> try_image(Interval bytes);
+  /// Every Buffer that the planner and the journal know is a Storage.
+  static Storage& of(dataflow::Buffer& buffer) { return static_cast<Storage&>(buffer); }
 
-  [[nodiscard]] std::size_t size() const { return size_; }
+  /// Its stand-in for the journal, which has no memory and keeps its name.
+  std::shared_ptr<Storage> make_placeholder();
+  /// A *snapshot*: zeros of its own for only `bytes` of some buffer, at their offsets in that
+  /// buffer.
+  static std::shared_ptr<Storage> snapshot(Range bytes);
+  /// The same with its memory reserved, to be filled. Null if the host has no room.
+  static std::shared_ptr<Storage> try_snapshot(Range bytes);
+
   [[nodiscard]] BufferType type() const { return type_; }
   [[nodiscard]] bool wraps() const { return wrapped_ != nullptr; }
 
   /// The copy on the host. Memory of its own is reserved at the first call, which may throw Error.
-  [[nodiscard]] std::byte* host();
+  [[nodiscard]] std::byte* host_memory() override;
 
   void set_name(std::string name);
   [[nodiscard]] std::string name() const;
@@ -42,10 +51,10 @@ class Storage {
   bool read_only = false;            ///< Set before the storage is shared.
   std::atomic<bool> closed = false;  ///< The last handle has gone.
 
-  // Guarded by the scheduler's mutex.
-  History<Job> history;
+  // Guarded by the scheduler's mutex, as the base's directory and allocations are.
+  dataflow::History<Job> history;
   std::size_t uses = 0;            ///< By unfinished jobs.
-  bool blank;                      ///< All zeros, since nothing has written it yet.
+  bool is_planned = false;         ///< The planner has it on its list.
   std::shared_ptr<Spread> spread;  ///< How its last scattered task was divided among devices.
 
  private:
@@ -55,19 +64,14 @@ class Storage {
   };
 
   std::byte* wrapped_;
-  std::size_t first_ = 0;  // of an image
-  std::size_t size_;
+  std::size_t first_ = 0;  // of a snapshot
+
   BufferType type_;
 
   mutable std::mutex mutex_;
   std::unique_ptr<std::byte, Release> owned_;
   std::string name_;
-};
-
-/// A run of bytes of one buffer.
-struct Extent {
-  std::shared_ptr<Storage> buffer;
-  Interval bytes;
+  std::weak_ptr<Storage> placeholder_;
 };
 
 }  // namespace MGL::detail

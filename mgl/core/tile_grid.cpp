@@ -11,7 +11,7 @@
 namespace MGL::detail {
 namespace {
 
-Interval widened(Interval interval, std::size_t by, Interval limits) {
+Range widened(Range interval, std::size_t by, Range limits) {
   return {interval.begin - std::min(by, interval.begin - limits.begin),
           interval.end + std::min(by, limits.end - interval.end)};
 }
@@ -60,15 +60,15 @@ std::array<std::size_t, 2> TileGrid::units() const {
   return {axes_[1].most_parts(), tiling_.columns == 1 ? 1 : axes_[0].most_parts()};
 }
 
-Interval TileGrid::Axis::inner() const {
-  return border < divide_up(length, 2) ? Interval{border, length - border} : Interval{};
+Range TileGrid::Axis::inner() const {
+  return border < divide_up(length, 2) ? Range{border, length - border} : Range{};
 }
 
 std::size_t TileGrid::Axis::most_parts() const {
   return std::max<std::size_t>(divide_up(inner().size(), multiple), 1);
 }
 
-Interval TileGrid::Axis::share(std::size_t index, std::size_t parts) const {
+Range TileGrid::Axis::share(std::size_t index, std::size_t parts) const {
   const std::size_t units = most_parts();
   const auto start = [&](std::size_t part) {
     const std::size_t even = (part * (units / parts)) + std::min(part, units % parts);
@@ -103,10 +103,10 @@ TileGrid::Part TileGrid::make_part(const Pair& place) const {
   Pair computed{};
   for (std::size_t axis = 0; axis < 2; ++axis) {
     const auto& [length, border, multiple, ends] = axes_[axis];
-    const Interval share = part.share[axis];
-    const Interval framed = widened(share, border, {0, length});
-    const Interval held{std::min(framed.begin, reach[axis].begin),
-                        std::max(framed.end, reach[axis].end)};
+    const Range share = part.share[axis];
+    const Range framed = widened(share, border, {0, length});
+    const Range held{std::min(framed.begin, reach[axis].begin),
+                     std::max(framed.end, reach[axis].end)};
     part.held[axis] = held;
     tile.origin[axis] = held.begin;
     tile.size[axis] = held.size();
@@ -128,9 +128,9 @@ TileGrid::Part TileGrid::make_part(const Pair& place) const {
 std::vector<Boundary> TileGrid::boundaries_of(const Part& part, const Pair& place) const {
   const Area halo = with_halo(part, 0, inner());
   const auto thirds = [&](std::size_t axis) {
-    const Interval share = part.share[axis];
-    return std::array{Interval{halo[axis].begin, share.begin}, share,
-                      Interval{share.end, halo[axis].end}};
+    const Range share = part.share[axis];
+    return std::array{Range{halo[axis].begin, share.begin}, share,
+                      Range{share.end, halo[axis].end}};
   };
   std::vector<Boundary> boundaries;
   for (std::size_t y = 0; y < 3; ++y) {

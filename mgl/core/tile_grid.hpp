@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "mgl/core/interval_map.hpp"
+#include "dataflow/range_map.hpp"
 
 namespace MGL::detail {
 
@@ -18,7 +18,7 @@ constexpr std::size_t divide_up(std::size_t a, std::size_t b) {
 /// and the runs of a vector are one row.
 class TileGrid {
  public:
-  using Area = std::array<Interval, 2>;  ///< In elements, along x and y.
+  using Area = std::array<Range, 2>;  ///< In elements, along x and y.
 
   struct Part {
     Tile tile;
@@ -52,9 +52,9 @@ class TileGrid {
 
   struct Axis {
     /// What is not border.
-    [[nodiscard]] Interval inner() const;
+    [[nodiscard]] Range inner() const;
     [[nodiscard]] std::size_t most_parts() const;
-    [[nodiscard]] Interval share(std::size_t index, std::size_t parts) const;
+    [[nodiscard]] Range share(std::size_t index, std::size_t parts) const;
 
     std::size_t length;
     std::size_t border;

@@ -49,7 +49,7 @@ struct Use {
   }
 
   std::shared_ptr<Storage> storage;
-  Interval bytes;  ///< Takes in all that it touches.
+  Range bytes;  ///< Takes in all that it touches.
   Access access = INOUT;
   std::shared_ptr<const Partition> partition;
   Type element;

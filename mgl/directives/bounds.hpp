@@ -5,12 +5,12 @@
 #include <cstdint>
 #include <string_view>
 
-#include "mgl/core/interval_map.hpp"
+#include "dataflow/range_map.hpp"
 
 namespace MGL::directives {
 
 /// Addresses in the program's memory.
-using Bytes = MGL::detail::Interval;
+using Bytes = dataflow::Range;
 
 inline std::size_t address_of(const void* pointer) {
   return reinterpret_cast<std::uintptr_t>(pointer);

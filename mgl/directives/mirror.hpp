@@ -60,7 +60,7 @@ class Mirror {
   void remember(Bytes block, const Fingerprint& print);
 
   Buffer buffer_;
-  MGL::detail::IntervalMap<State> states_;
+  dataflow::RangeMap<State> states_;
   std::map<std::size_t, Fingerprint> prints_;  // by where they begin; no two overlap
 };
 

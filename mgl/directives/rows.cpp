@@ -71,7 +71,7 @@ int Rows::possible_parts(const Grid& grid, std::size_t wanted) {
   return static_cast<int>(std::clamp<std::size_t>(std::min(wanted, groups), 1, INT_MAX));
 }
 
-Rows::Interval Rows::indices(int part) const {
+Rows::Range Rows::indices(int part) const {
   const std::size_t group = rows_in_group(grid_);
   const std::size_t groups = count(grid_) / group;
   const auto parts = static_cast<std::size_t>(GetNumSubTasks());
@@ -82,12 +82,12 @@ Rows::Interval Rows::indices(int part) const {
   return {start(static_cast<std::size_t>(part)), start(static_cast<std::size_t>(part) + 1)};
 }
 
-Rows::Interval Rows::own(int part) const {
+Rows::Range Rows::own(int part) const {
   const auto [begin, end] = indices(part);
   return {begin + shape_.border, end + shape_.border};
 }
 
-Rows::Interval Rows::held(int part) const {
+Rows::Range Rows::held(int part) const {
   const auto [begin, end] = own(part);
   const std::size_t rows = count(grid_) + (2 * shape_.border);
   return {begin - std::min(begin, shape_.halo), end + std::min(rows - end, shape_.halo)};

@@ -41,14 +41,14 @@ class Rows final : public MGL::detail::DivisibleHandler {
   [[nodiscard]] Segment GetWriteSegment(int part) const override;
 
  private:
-  using Interval = MGL::detail::Interval;
+  using Range = dataflow::Range;
   class Source;
 
   [[nodiscard]] std::vector<std::size_t> skips(std::size_t element_size) const;
-  [[nodiscard]] Interval indices(int part) const;
+  [[nodiscard]] Range indices(int part) const;
   /// Rows of the data.
-  [[nodiscard]] Interval own(int part) const;
-  [[nodiscard]] Interval held(int part) const;
+  [[nodiscard]] Range own(int part) const;
+  [[nodiscard]] Range held(int part) const;
 
   Grid grid_;
   Shape shape_;

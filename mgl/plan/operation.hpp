@@ -1,102 +1,45 @@
-// What the planner asks of the devices, as plain data.
+// The planner's operations, put into the devices' lanes.
 #pragma once
 
-#include <boost/container/small_vector.hpp>
-#include <cstddef>
-#include <cstdint>
-#include <memory>
-#include <optional>
-#include <string>
-#include <variant>
-#include <vector>
-
-#include "mgl/core/work.hpp"
+#include "dataflow/gaps.hpp"
+#include "dataflow/plan.hpp"
+#include "mgl/core/lane.hpp"
 
 namespace MGL::detail {
 
-/// Each device has several lanes, so that transfers overlap kernels and no read waits behind a
-/// checkpoint. A lane runs its operations in order. A copy between devices runs in the inbound lane
-/// of its target.
-enum class LaneKind : std::uint8_t { compute, inbound, outbound, saving };
-using Lane = std::uint32_t;
-inline constexpr Lane lanes_per_device = 4;
+using dataflow::Allocate;
+using dataflow::AllocationId;
+using dataflow::Clear;
+using dataflow::Free;
+using dataflow::Launch;
+using dataflow::Transfer;
 
-constexpr Lane lane_of(DeviceIndex device, LaneKind kind) {
-  return (device * lanes_per_device) + static_cast<Lane>(kind);
+/// How long transfers are cut, where there are several nodes.
+inline constexpr dataflow::Chunking chunking_between_nodes{std::size_t{256} << 10, 64};
+
+/// A device as the planner knows it.
+struct PlannedDevice final : dataflow::Device {
+  PlannedDevice(DeviceIndex place, dataflow::NodeId at, const DeviceInfo& info)
+      : Device(at, info.memory, info.max_allocation), index(place) {}
+
+  const DeviceIndex index;
+};
+
+/// Null stands for the host.
+inline DeviceIndex index_of(const dataflow::Device* device) {
+  return device != nullptr ? static_cast<const PlannedDevice*>(device)->index : on_host;
 }
-constexpr DeviceIndex device_of(Lane lane) { return lane / lanes_per_device; }
-constexpr LaneKind kind_of_lane(Lane lane) {
-  return static_cast<LaneKind>(lane % lanes_per_device);
-}
 
-struct OperationId {
-  bool operator==(const OperationId&) const = default;
-
-  Lane lane = 0;
-  std::uint64_t number = 0;  ///< From 1 in each lane.
-};
-using OperationList = boost::container::small_vector<OperationId, 4>;
-
-/// Memory on a device. Ids are never used twice.
-enum class AllocationId : std::uint64_t { host = 0 };
-
-/// Takes effect at once, in no lane.
-struct Allocate {
-  AllocationId allocation;
-  DeviceIndex device;
-  std::size_t size;
-};
-
-/// In no lane. What follows may count on the room, so it blocks until those before it are done.
-struct Free {
-  AllocationId allocation;
-};
-
-struct Zero {
-  AllocationId allocation;
-  std::size_t size;
-};
-
-/// Copies `rows` runs of `size` bytes. One from an image to the host is in no lane, and blocks.
-struct Transfer {
-  struct End {
-    AllocationId allocation;
-    std::size_t offset;
-    std::size_t pitch;  ///< Zero if there is one row.
-  };
-
-  std::shared_ptr<Storage> storage;
-  End from;
-  End to;
-  std::size_t size;
-  std::size_t rows;
-  Segment bytes;                   ///< Which bytes of the buffer these are.
-  std::shared_ptr<Storage> image;  ///< Takes the host's place: at the first end that is the host.
-  std::optional<DeviceIndex> source;  ///< The device of `from`.
-};
-
-struct Launch {
-  std::size_t step;
-  std::size_t part;
-  /// For each buffer among the step's operands. `host` stands for an empty one.
-  boost::container::small_vector<AllocationId, 6> allocations;
-};
-
+/// Some are in no lane, and have the number 0: an Allocate takes effect at once, and a Free or a
+/// Transfer within the host blocks until those in `after` are done.
 struct Operation {
-  std::variant<Allocate, Free, Zero, Transfer, Launch> action;
+  dataflow::Action action;
   OperationId id;
   OperationList after;  ///< Unfinished operations of other lanes that it must wait for.
 };
 
 /// The planner's answer to one request.
 struct Plan {
-  void clear() {
-    operations.clear();
-    awaited.clear();
-    fault.clear();
-    joined = false;
-  }
-
   std::vector<Operation> operations;
   OperationList awaited;  ///< Operations of earlier plans that must also be done before this is.
   std::string fault;      ///< Why the request cannot be met. The transfers must run even so.

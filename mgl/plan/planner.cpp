@@ -1,261 +1,272 @@
+// The planner's books, and its requests other than tasks.
 #include "mgl/plan/planner.hpp"
 
-#include <algorithm>
-#include <iterator>
-#include <numeric>
+#include <fmt/core.h>
 
-#include "mgl/core/joining.hpp"
+#include <algorithm>
+
+#include "dataflow/checkpoint.hpp"
 
 namespace MGL::detail {
 namespace {
 
-// Whether some part reads what another writes, so that all must have their data before any runs.
-bool works_in_place(const Step& step) {
-  bool found = false;
-  step.for_each_use([&](const Use& written) {
-    if (!written.writes()) return;
-    step.for_each_use([&](const Use& read) {
-      if (!read.reads() || read.storage != written.storage) return;
-      if (&read != &written) {
-        found |= read.bytes.overlaps(written.bytes);
-      } else if (read.partition) {
-        found |= std::ranges::any_of(read.partition->shares, &Layout::has_halo, &Share::layout);
-      }
-    });
-  });
-  return found;
+void sort_and_deduplicate(OperationList& ids) {
+  std::ranges::sort(ids);
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
 }
 
-// The parts in an order that gives every device its first before any gets its second.
-std::vector<std::size_t> interleave(const DeviceList& devices, std::size_t device_count) {
-  std::vector<std::size_t> given(device_count);
-  std::vector<std::size_t> turn;
-  for (const DeviceIndex device : devices) turn.push_back(given[device]++);
-  std::vector<std::size_t> order(devices.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](std::size_t part) { return std::pair(turn[part], part); });
-  return order;
+/// None for what the host does at once.
+std::optional<Lane> lane_for(const dataflow::Action& action) {
+  if (const auto* launch = std::get_if<Launch>(&action)) {
+    return lane_of(index_of(launch->device), LaneKind::compute);
+  }
+  if (const auto* clear = std::get_if<Clear>(&action)) {
+    return lane_of(index_of(clear->target.device), LaneKind::inbound);
+  }
+  const auto* transfer = std::get_if<Transfer>(&action);
+  if (transfer == nullptr || (transfer->from.on_host() && transfer->to.on_host())) return {};
+  if (!transfer->to.on_host()) return lane_of(index_of(transfer->to.device), LaneKind::inbound);
+  return lane_of(index_of(transfer->from.device),
+                 transfer->replicates ? LaneKind::outbound : LaneKind::saving);
 }
 
 }  // namespace
 
-Planner::Planner(const std::vector<DeviceInfo>& devices)
-    : devices_(devices),
-      timeline_(devices.size()),
-      residency_(devices, timeline_, plan_, statistics_) {}
+Planner::Planner(const std::vector<DeviceInfo>& devices) {
+  for (const DeviceInfo& info : devices) add_device(info);
+}
 
 void Planner::add_device(const DeviceInfo& info) {
-  devices_.push_back(info);
+  const dataflow::NodeId next{static_cast<std::uint32_t>(nodes_.size())};
+  const dataflow::NodeId node = nodes_.try_emplace(info.node, next).first->second;
+  devices_.push_back(std::make_shared<PlannedDevice>(devices_.size(), node, info));
+  if (node != devices_.front()->node) {
+    residency_.policy.direct = residency_.policy.relayed = chunking_between_nodes;
+  }
   timeline_.add_device();
-  residency_.add_device(info);
+  statistics_.peak_memory.resize(devices_.size());
 }
 
-const Plan& Planner::run(const Work& work, const DeviceList& devices) {
-  plan_.clear();
-  if ((work.loop || (joins_kernels_ && work.steps.size() > 1)) && can_join(work, devices)) {
-    run_joined(work, devices);
-    return plan_;
+void Planner::enter(Storage& storage) {
+  if (std::exchange(storage.is_planned, true)) return;
+  buffers_.insert(std::static_pointer_cast<Storage>(storage.shared_from_this()));
+}
+
+Planner::Buffers Planner::release_buffers() {
+  for (const auto& storage : buffers_) {
+    storage->is_planned = false;
+    for (dataflow::Allocation* allocation : storage->on_devices()) planner_.release(*allocation);
+    storage->claim_for_host(Box::linear(0, storage->size()));
+    storage->host.hazards = dataflow::Hazards(storage->size());
+    storage->host.crowding.unlink();
   }
-  if (work.loop) plan_.fault = "it repeats, and the device cannot hold all its buffers at once";
-  for (std::size_t step = 0; step < work.steps.size() && plan_.fault.empty(); ++step) {
-    if (fits(work.steps[step], devices)) {
-      run_together(work, step, devices);
-    } else if (works_in_place(work.steps[step])) {
-      plan_.fault =
-          "its parts read what others write, so the devices must hold them all at once, and they "
-          "lack the memory; write to a second buffer";
-    } else {
-      run_in_turn(work, step, devices);
+  planner_.plan = {};
+  return std::exchange(buffers_, {});
+}
+
+// ---- From the dataflow plan to lanes ----
+
+void Planner::prepare(dataflow::Operation& operation) {
+  if (const auto lane = lane_for(operation.action)) {
+    operation.target.completion = timeline_.append(*lane);
+    if (std::holds_alternative<Transfer>(operation.action)) {
+      operation.source.completion = operation.target.completion;
     }
+  } else if (const auto* allocate = std::get_if<Allocate>(&operation.action)) {
+    const dataflow::Endpoint& memory = allocate->memory;
+    std::uint64_t& peak = statistics_.peak_memory[index_of(memory.device)];
+    peak = std::max(peak, memory.device->used + memory.box.size());
+  }
+}
+
+void Planner::begin() {
+  plan_.operations.clear();
+  plan_.awaited.clear();
+  plan_.fault.clear();
+  plan_.joined = false;
+}
+
+/// Bytes that go to a snapshot count as `saved`.
+const Plan& Planner::finish(std::uint64_t Statistics::* saved) {
+  for (auto& [action, target, source] : planner_.plan.operations) {
+    Operation& operation =
+        plan_.operations.emplace_back(std::move(action), Timeline::id_of(target.completion));
+    OperationList& after = operation.after;
+    Timeline::list(target.dependencies, after);
+    Timeline::list(source.dependencies, after);
+    if (operation.id.number != 0) timeline_.prune(operation);
+
+    if (std::holds_alternative<Launch>(operation.action)) {
+      ++statistics_.launches;
+    } else if (auto* transfer = std::get_if<Transfer>(&operation.action)) {
+      count(*transfer, saved);
+      if (transfer->from.box.contiguous() && transfer->to.box.contiguous()) {
+        for (Box* box : {&transfer->from.box, &transfer->to.box}) *box = box->simplified();
+      }
+      // Nothing but its wait list tells an upload that the download of its bytes has failed.
+      if (transfer->from.on_host()) Timeline::list(source.dependencies, after);
+    } else if (std::holds_alternative<Free>(operation.action)) {
+      // A checkpoint may be behind any kernel. The driver keeps the memory while it needs it.
+      const auto is_save = [](OperationId id) { return kind_of_lane(id.lane) == LaneKind::saving; };
+      after.erase(std::remove_if(after.begin(), after.end(), is_save), after.end());
+    }
+    sort_and_deduplicate(after);
+  }
+  planner_.plan.operations.clear();
+  if (const auto lost = std::exchange(planner_.plan.lost, nullptr)) {
+    plan_.fault = fmt::format("data of {} was lost on a device", Storage::of(*lost).describe());
   }
   return plan_;
 }
 
-bool Planner::fits(const Step& step, const DeviceList& devices) const {
-  if (devices.size() == 1) return true;  // or the device would not be eligible
-  std::uint64_t shared = 0;
-  std::vector<std::uint64_t> own(devices_.size());
-  step.for_each_use([&](const Use& use) {
-    if (!use.is_divided()) {
-      shared += use.largest();
-      return;
-    }
-    for (std::size_t part = 0; part < devices.size(); ++part) {
-      own[devices[part]] += use.partition->share(part).layout.size;
-    }
-  });
-  return std::ranges::all_of(
-      devices, [&](DeviceIndex device) { return shared + own[device] <= devices_[device].memory; });
-}
-
-bool Planner::can_join(const Work& work, const DeviceList& devices) const {
-  const Joining joining = examine_joining(work);
-  return joining.obstacle.empty() && std::ranges::all_of(devices, [&](DeviceIndex device) {
-           return joining.memory <= devices_[device].memory;
-         });
-}
-
-// No transfer depends on a launch of such work, so all of a part's can go ahead of its launches.
-void Planner::run_joined(const Work& work, const DeviceList& devices) {
-  plan_.joined = true;
-  work.for_each_use([&](const Use& use) { residency_.enter(use); });
-  for (const std::size_t part : interleave(devices, devices_.size())) {
-    residency_.begin_round();
-    std::vector<Operation> launches;
-    launches.reserve(work.steps.size());
-    for (std::size_t step = 0; step < work.steps.size(); ++step) {
-      launch(step, bind(work.steps[step], part, devices[part]));
-      launches.push_back(std::move(plan_.operations.back()));
-      plan_.operations.pop_back();
-    }
-    std::ranges::move(launches, std::back_inserter(plan_.operations));
+void Planner::count(const Transfer& transfer, std::uint64_t Statistics::* saved) {
+  const std::uint64_t bytes = transfer.to.box.size();
+  if (transfer.from.device == transfer.to.device) return;
+  if (transfer.from.on_host()) {
+    statistics_.bytes_to_devices += bytes;
+  } else if (transfer.to.on_host()) {
+    statistics_.*saved += bytes;
+  } else {
+    statistics_.bytes_between_devices += bytes;
+    ++statistics_.copies_between_devices;
   }
 }
 
-// All parts get their data before any writes, so that each sees the buffers as they were.
-void Planner::run_together(const Work& work, std::size_t step, const DeviceList& devices) {
-  residency_.begin_round();
-  boost::container::small_vector<BoundPart, 1> parts;
-  for (std::size_t part = 0; part < devices.size(); ++part) {
-    parts.push_back(bind(work.steps[step], part, devices[part]));
-  }
-  for (const BoundPart& bound : parts) launch(step, bound);
-
-  // What a part computes of its halo is a copy of what its neighbour has just claimed.
-  for (const BoundPart& bound : parts) {
-    for (const auto& [use, allocation] : bound.bindings) {
-      if (allocation == nullptr || !use->writes() || !use->partition) continue;
-      const auto& overlap = use->partition->share(bound.part).overlap;
-      if (overlap) hold(*allocation->buffer, overlap->computes, allocation);
-    }
-  }
-}
-
-// The parts take turns in the devices' memory, and the host holds the rest.
-void Planner::run_in_turn(const Work& work, std::size_t step, const DeviceList& devices) {
-  work.steps[step].for_each_use([&](const Use& use) {
-    if (use.writes()) residency_.fetch(residency_.enter(use), run_of(use.bytes, 0), nullptr);
-  });
-  for (const std::size_t part : interleave(devices, devices_.size())) {
-    residency_.begin_round();
-    const BoundPart bound = bind(work.steps[step], part, devices[part]);
-    // The kernel may spoil its halo, which no later part must then take for a source.
-    for (const auto& [use, allocation] : bound.bindings) {
-      if (allocation == nullptr || !use->writes()) continue;
-      Allocation& target = *allocation;
-      target.layout->for_each_read(
-          [&](const Segment& read) { drop(*target.buffer, read, &target); });
-    }
-    launch(step, bound);
-  }
-}
-
-Planner::BoundPart Planner::bind(const Step& step, std::size_t part, DeviceIndex device) {
-  // A change of pitch evicts, so it must come before anything is bound.
-  step.for_each_use([&](const Use& use) {
-    if (part == 0 && use.partition) residency_.enter(use);
-  });
-  BoundPart bound{part, device};
-  step.for_each_use(
-      [&](const Use& use) { bound.bindings.push_back({&use, bind(use, part, device)}); });
-  return bound;
-}
-
-Allocation* Planner::bind(const Use& use, std::size_t part, DeviceIndex device) {
-  Share whole;
-  const Share& share = use.share(part, whole);
-  if (share.layout.size == 0) return nullptr;
-
-  Resident& buffer = residency_.enter(use);
-  Allocation* allocation = Residency::find(buffer, device, share.layout);
-  const auto fetch = [&](const Segment& segment) { residency_.fetch(buffer, segment, allocation); };
-  if (allocation == nullptr) {
-    const bool overwrites = use.access == OVERWRITE;
-    allocation =
-        &residency_.allocate(buffer, device, share.layout, overwrites && !share.layout.has_halo());
-    // One step's target is the next one's source. Filling all of it now, but for what is about to
-    // be overwritten, spares a later trip to the host for what nobody writes, such as a border.
-    if (overwrites) hold(buffer, share.layout.write, allocation);
-    share.layout.for_each_read(fetch);
-    if (overwrites) drop(buffer, share.layout.write, allocation);
-  }
-  residency_.touch(*allocation);
-  for_each_need(use, share, fetch);
-  return allocation;
-}
-
-void Planner::launch(std::size_t step, const BoundPart& bound) {
-  Launch launch{step, bound.part};
-  for (const auto& [use, allocation] : bound.bindings) {
-    launch.allocations.push_back(allocation != nullptr ? allocation->id : AllocationId::host);
-  }
-
-  Operation operation{std::move(launch), timeline_.next(lane_of(bound.device, LaneKind::compute))};
-  for (const auto& [use, allocation] : bound.bindings) {
-    if (allocation == nullptr) continue;
-    allocation->hazards.add(Box::all(), use->writes(), timeline_, operation);
-    ++allocation->launches;
-    if (use->writes()) claim(*allocation->buffer, allocation->layout->write, allocation);
-  }
-  timeline_.prune(operation);
-  plan_.operations.push_back(std::move(operation));
-  ++statistics_.launches;
-}
-
-const Plan& Planner::exchange(const Work& work, const DeviceList& devices) {
-  plan_.clear();
-  work.for_each_use([&](const Use& use) {
-    Resident& buffer = residency_.enter(use);
-    for (std::size_t part = 0; part < devices.size(); ++part) {
-      const auto& [layout, overlap, grid] = use.partition->share(part);
-      Allocation* allocation = Residency::find(buffer, devices[part], layout);
-      if (allocation == nullptr || (overlap && overlap->computes != layout.write)) continue;
-      layout.for_each_read(
-          [&](const Segment& segment) { residency_.fetch(buffer, segment, allocation); });
-    }
-  });
-  return plan_;
-}
+// ---- The host ----
 
 const Plan& Planner::lend_to_host(const Work& work) {
-  plan_.clear();
+  begin();
   // All are fetched before any is claimed, since one argument may read what another overwrites.
   work.for_each_use([&](const Use& use) {
+    enter(*use.storage);
     if (use.access == OVERWRITE && !use.partition) return;
-    residency_.fetch(residency_.enter(use), run_of(use.bytes, 0), nullptr);
+    planner_.fetch(use.storage->host, {Box::of(use.bytes)});
   });
   work.for_each_use([&](const Use& use) {
-    Resident& buffer = residency_.enter(use);
-    for_each_place(buffer, run_of(use.bytes, 0), nullptr, [&](const Box& box, const Holder&) {
-      buffer.host_hazards.find(box, use.writes(), timeline_, plan_.awaited);
-    });
-    if (use.writes()) claim(buffer, run_of(use.bytes, 0), nullptr);
+    const Box box = Box::of(use.bytes);
+    const dataflow::Hazards& hazards = use.storage->host.hazards;
+    Timeline::list(use.writes() ? hazards.users(box) : hazards.writers(box), plan_.awaited);
+    if (use.writes()) use.storage->claim_for_host(box);
   });
-  return plan_;
+  sort_and_deduplicate(plan_.awaited);
+  return finish();
 }
 
-const Plan& Planner::forget(const Storage& storage, Interval bytes) {
-  plan_.clear();
-  residency_.forget(storage, bytes);
-  return plan_;
+// ---- Freeing ----
+
+const Plan& Planner::forget(Storage& storage, Range bytes) {
+  begin();
+  if (!storage.is_planned) return plan_;
+  for (dataflow::Allocation* allocation : storage.on_devices()) {
+    bool within = true;
+    allocation->layout->for_each_segment([&](const dataflow::Segment& segment) {
+      within &= segment.size == 0 || bytes.contains(segment.global().hull());
+    });
+    if (within) planner_.release(*allocation);
+  }
+  if (storage.closed) {
+    storage.is_planned = false;
+    storage.host.crowding.unlink();
+    buffers_.erase(std::static_pointer_cast<Storage>(storage.shared_from_this()));
+  }
+  return finish();
 }
 
-void Planner::complete(OperationId operation) { timeline_.mark_done(operation); }
+const Plan& Planner::discard(AllocationId allocation) {
+  begin();
+  if (dataflow::Allocation* found = residency_.find(allocation)) planner_.release(*found);
+  return finish();
+}
 
 const Plan& Planner::lose(DeviceIndex device) {
-  plan_.clear();
-  residency_.lose(device);
-  return plan_;
+  begin();
+  while (holds_any(device)) planner_.release(devices_[device]->allocations.front());
+  return finish();
+}
+
+const Plan& Planner::shed(const Work& work, const DeviceList& devices) {
+  begin();
+  std::map<dataflow::Allocation*, bool> in_use;
+  work.for_each_divided([&](const Use& use) {
+    for (dataflow::Allocation* allocation : use.storage->on_devices()) {
+      if (use.bytes.contains(allocation->window())) in_use.try_emplace(allocation, false);
+    }
+    for (std::size_t part = 0; part < devices.size(); ++part) {
+      in_use[find(use, part, devices[part])] = true;
+    }
+  });
+  for (const auto& [allocation, used] : in_use) {
+    if (used || !dataflow::Planner::is_clean(*allocation)) continue;
+    if (allocation->hazards.users().empty()) planner_.release(*allocation);
+  }
+  return finish();
 }
 
 const Plan& Planner::undo(const Operation& operation) {
-  plan_.clear();
-  if (const auto* transfer = std::get_if<Transfer>(&operation.action)) residency_.undo(*transfer);
-  if (const auto* zero = std::get_if<Zero>(&operation.action)) residency_.undo(zero->allocation);
-  if (const auto* allocate = std::get_if<Allocate>(&operation.action)) {
-    residency_.undo(allocate->allocation);
+  if (const auto* clear = std::get_if<Clear>(&operation.action)) {
+    return discard(clear->target.allocation);
   }
+  if (const auto* allocate = std::get_if<Allocate>(&operation.action)) {
+    return discard(allocate->memory.allocation);
+  }
+  const auto* transfer = std::get_if<Transfer>(&operation.action);
+  if (transfer != nullptr && transfer->replicates) {
+    dataflow::Buffer& buffer = *transfer->to.buffer;
+    const auto* target =
+        transfer->to.on_host() ? &buffer.host : residency_.find(transfer->to.allocation);
+    if (target != nullptr) buffer.directory.remove(*transfer->replicates, *target);
+  }
+  begin();
   return plan_;
+}
+
+// ---- Checkpoints, recoveries and devices that leave ----
+
+const Plan& Planner::checkpoint(const Extent& extent, Storage& snapshot) {
+  begin();
+  dataflow::plan_checkpoint(planner_, extent, snapshot);
+  return finish(&Statistics::checkpoint_bytes);
+}
+
+const Plan& Planner::snapshot(const Extent& extent, Storage& snapshot) {
+  begin();
+  dataflow::plan_snapshot(planner_, extent, snapshot);
+  return finish();
+}
+
+/// One that has the same layout already, or else the one with most room left; null if none has
+/// room.
+dataflow::Device* Planner::find_refuge(const dataflow::Allocation& leaving,
+                                       std::span<const DeviceIndex> others) const {
+  dataflow::Device* best = nullptr;
+  std::uint64_t most_room = 0;
+  for (const DeviceIndex index : others) {
+    dataflow::Device& device = *devices_[index];
+    if (leaving.buffer.find(device, *leaving.layout) != nullptr) return &device;
+    const std::uint64_t room = device.capacity - std::min(device.capacity, device.used);
+    if (leaving.layout->size > std::min(room, device.largest_allocation) || room <= most_room)
+      continue;
+    best = &device;
+    most_room = room;
+  }
+  return best;
+}
+
+const Plan& Planner::evacuate(DeviceIndex device, std::span<const DeviceIndex> others) {
+  begin();
+  while (holds_any(device)) {
+    dataflow::Allocation& leaving = devices_[device]->allocations.front();
+    auto* refuge = dataflow::Planner::is_clean(leaving) ? nullptr : find_refuge(leaving, others);
+    refuge != nullptr ? planner_.relocate(leaving, *refuge) : planner_.evict(leaving);
+    planner_.plan.operations.back().target.dependencies = {};  // nobody waits for room there
+  }
+  return finish();
+}
+
+void Planner::restore(const Extent& extent, std::shared_ptr<dataflow::Buffer> snapshot) {
+  enter(Storage::of(*extent.buffer));
+  const bool abandoned = snapshot == nullptr;
+  extent.buffer->directory.reset(Box::of(extent.bytes), {{}, std::move(snapshot), abandoned});
 }
 
 }  // namespace MGL::detail

@@ -1,30 +1,30 @@
 #pragma once
 
-#include <mgl/device.hpp>
 #include <mgl/profile.hpp>
 
-#include <cstddef>
-#include <memory>
-#include <span>
-#include <vector>
+#include <map>
+#include <unordered_set>
 
-#include "mgl/core/work.hpp"
-#include "mgl/plan/operation.hpp"
-#include "mgl/plan/residency.hpp"
-#include "mgl/plan/salvage.hpp"
+#include "dataflow/planner.hpp"
 #include "mgl/plan/timeline.hpp"
 
 namespace MGL::detail {
 
-/// Turns work into operations, and touches no device. Scatter is a split, a halo is a widened read,
-/// and an exchange is what a part needs less what it holds.
+/// Puts tasks to the dataflow planner, a command for each part, and its operations into lanes.
+/// Scatter is a split, a halo is a widened read, and an exchange is what a part needs less what it
+/// holds.
 ///
 /// Requests must come in an order that respects the tasks' dependencies, and none may touch bytes
 /// that the host is still using. A returned plan lasts until the next request, and must be run.
 /// Not thread-safe.
-class Planner {
+class Planner final : dataflow::Executor {
  public:
+  using Buffers = std::unordered_set<std::shared_ptr<Storage>>;
+
   explicit Planner(const std::vector<DeviceInfo>& devices);
+  ~Planner() { release_buffers(); }
+  Planner(const Planner&) = delete;
+  Planner& operator=(const Planner&) = delete;
 
   void add_device(const DeviceInfo& info);
 
@@ -33,61 +33,75 @@ class Planner {
 
   /// Runs the kernels of `work`, with part `i` on `devices[i]`.
   const Plan& run(const Work& work, const DeviceList& devices);
-
   /// Refreshes the halos that those parts hold of the buffers of `work`.
   const Plan& exchange(const Work& work, const DeviceList& devices);
-
   /// Readies the host to use the buffers of `work`.
   const Plan& lend_to_host(const Work& work);
 
-  /// Frees the copies that lie within `bytes`, without saving them.
-  const Plan& forget(const Storage& storage, Interval bytes);
+  /// Must be told of the end of every operation in a lane.
+  void complete(OperationId operation) { timeline_.complete(operation); }
 
-  /// Must be told of the end of every operation in a lane, in that lane's order.
-  void complete(OperationId operation);
+  // These free memory without saving it.
 
+  /// The copies that lie within `bytes`.
+  const Plan& forget(Storage& storage, Range bytes);
+  /// An allocation, if it is still there.
+  const Plan& discard(AllocationId allocation);
+  /// All that a device holds.
+  const Plan& lose(DeviceIndex device);
+  /// The copies of the scattered data of `work` that are not its parts' on `devices`, if that takes
+  /// neither a transfer nor a wait.
+  const Plan& shed(const Work& work, const DeviceList& devices);
   /// Takes back what an operation that failed was to bring about.
   const Plan& undo(const Operation& operation);
 
-  /// Gives up all that a device holds. What was only there is lost.
-  const Plan& lose(DeviceIndex device);
+  // These are for checkpoints, recoveries and devices that leave.
 
-  /// The requests of checkpoints, of recovery, and of devices that leave.
-  [[nodiscard]] Salvage salvage() { return Salvage(residency_); }
+  /// See dataflow::plan_checkpoint and plan_snapshot.
+  const Plan& checkpoint(const Extent& extent, Storage& snapshot);
+  const Plan& snapshot(const Extent& extent, Storage& snapshot);
+  /// Moves what only `device` has to those of `others` that have room, and the rest to the host.
+  const Plan& evacuate(DeviceIndex device, std::span<const DeviceIndex> others);
+  /// From now on these bytes are what `snapshot` has. If that is null, they are lost for good.
+  void restore(const Extent& extent, std::shared_ptr<dataflow::Buffer> snapshot);
+  [[nodiscard]] bool holds_any(DeviceIndex device) const {
+    return !devices_[device]->allocations.empty();
+  }
 
   /// The buffers that devices may hold some of.
-  [[nodiscard]] std::vector<std::shared_ptr<Storage>> buffers() const {
-    return residency_.buffers();
-  }
+  [[nodiscard]] const Buffers& buffers() const { return buffers_; }
+  /// Leaves them all to the host as they are there, for the end of the context.
+  Buffers release_buffers();
+
   [[nodiscard]] const Statistics& statistics() const { return statistics_; }
-  [[nodiscard]] const Residency& residency() const { return residency_; }
 
  private:
-  /// One buffer of one part, on its device.
-  struct Binding {
-    const Use* use;
-    Allocation* allocation;  // null if the part gets no bytes
-  };
-  struct BoundPart {
-    std::size_t part;
-    DeviceIndex device;
-    boost::container::small_vector<Binding, 6> bindings;
-  };
+  void prepare(dataflow::Operation& operation) override;
+  void enter(Storage& storage);
+  void begin();
+  const Plan& finish(std::uint64_t Statistics::* saved = &Statistics::bytes_to_host);
+  void count(const Transfer& transfer, std::uint64_t Statistics::* saved);
 
   [[nodiscard]] bool fits(const Step& step, const DeviceList& devices) const;
   [[nodiscard]] bool can_join(const Work& work, const DeviceList& devices) const;
+  [[nodiscard]] dataflow::Compute command_for(const Work& work, std::size_t step, std::size_t part,
+                                              DeviceIndex device) const;
   void run_joined(const Work& work, const DeviceList& devices);
   void run_together(const Work& work, std::size_t step, const DeviceList& devices);
-  void run_in_turn(const Work& work, std::size_t step, const DeviceList& devices);
-  BoundPart bind(const Step& step, std::size_t part, DeviceIndex device);
-  Allocation* bind(const Use& use, std::size_t part, DeviceIndex device);
-  void launch(std::size_t step, const BoundPart& bound);
+  void run_one_by_one(const Work& work, std::size_t step, const DeviceList& devices);
+  [[nodiscard]] dataflow::Allocation* find(const Use& use, std::size_t part,
+                                           DeviceIndex device) const;
+  [[nodiscard]] dataflow::Device* find_refuge(const dataflow::Allocation& leaving,
+                                              std::span<const DeviceIndex> others) const;
 
-  std::vector<DeviceInfo> devices_;
+  std::vector<std::shared_ptr<PlannedDevice>> devices_;
+  std::map<std::string, dataflow::NodeId> nodes_{{"", dataflow::NodeId::host}};
+  Buffers buffers_;
+  dataflow::Residency residency_{{}};
+  dataflow::Planner planner_{residency_, *this};
+  Timeline timeline_;
   Statistics statistics_;
   Plan plan_;
-  Timeline timeline_;
-  Residency residency_;
   bool joins_kernels_ = false;
 };
 

@@ -4,19 +4,36 @@
 
 namespace MGL::detail {
 
-Timeline::Timeline(std::size_t devices)
-    : issued_(devices * lanes_per_device), done_(issued_), awaited_(issued_.size(), issued_) {}
-
 void Timeline::add_device() {
-  const std::size_t lanes = issued_.size() + lanes_per_device;
-  issued_.resize(lanes);
-  done_.resize(lanes);
-  awaited_.resize(lanes);
-  for (auto& of_others : awaited_) of_others.resize(lanes);
+  lanes_.resize(lanes_.size() + lanes_per_device);
+  for (LaneState& lane : lanes_) lane.awaited.resize(lanes_.size());
+}
+
+dataflow::CompletionRef Timeline::append(Lane lane) {
+  auto entry = std::make_shared<Entry>();
+  entry->lane = dataflow::Lane{lane + 1U};
+  entry->id = {lane, ++lanes_[lane].issued};
+  return lanes_[lane].pending.emplace_back(std::move(entry));
+}
+
+void Timeline::complete(OperationId operation) {
+  auto& pending = lanes_[operation.lane].pending;
+  for (; !pending.empty() && pending.front()->id <= operation; pending.pop_front()) {
+    pending.front()->status = 0;
+  }
+}
+
+OperationId Timeline::id_of(const dataflow::CompletionRef& completion) {
+  return completion ? static_cast<const Entry&>(*completion).id : OperationId{};
+}
+
+void Timeline::list(const dataflow::Dependencies& dependencies, OperationList& ids) {
+  for (const auto& each : dependencies.needs) ids.push_back(id_of(each));
+  for (const auto& each : dependencies.after) ids.push_back(id_of(each));
 }
 
 void Timeline::prune(Operation& operation) {
-  std::vector<std::uint64_t>& awaited = awaited_[operation.id.lane];
+  std::vector<std::uint64_t>& awaited = lanes_[operation.id.lane].awaited;
   OperationList& after = operation.after;
   std::ranges::sort(after, [](OperationId a, OperationId b) {
     return a.lane != b.lane ? a.lane < b.lane : a.number > b.number;
@@ -28,49 +45,6 @@ void Timeline::prune(Operation& operation) {
     after[kept++] = earlier;
   }
   after.resize(kept);
-}
-
-void Hazards::find(const Box& box, bool writes, const Timeline& timeline,
-                   OperationList& after) const {
-  const auto search = [&](const std::vector<Access>& accesses) {
-    for (const Access& access : accesses) {
-      if (access.box.overlaps(box) && !timeline.is_done(access.operation)) {
-        after.push_back(access.operation);
-      }
-    }
-  };
-  search(writes_);
-  if (writes) search(reads_);
-}
-
-void Hazards::add(const Box& box, bool writes, const Timeline& timeline, Operation& operation) {
-  find(box, writes, timeline, operation.after);
-
-  const auto is_done = [&](const Access& access) { return timeline.is_done(access.operation); };
-  if (writes) {
-    // Whoever would wait for what this write covers waits for the write.
-    const auto is_past = [&](const Access& access) {
-      return box.contains(access.box) || is_done(access);
-    };
-    std::erase_if(reads_, is_past);
-    std::erase_if(writes_, is_past);
-    writes_.push_back({box, operation.id});
-  } else if (!reads_.empty() && reads_.back().operation.lane == operation.id.lane &&
-             box.contains(reads_.back().box)) {
-    reads_.back() = {box, operation.id};
-  } else {
-    if (reads_.size() == reads_.capacity()) {
-      std::erase_if(reads_, is_done);
-      std::erase_if(writes_, is_done);
-      reads_.reserve(2 * reads_.size());
-    }
-    reads_.push_back({box, operation.id});
-  }
-}
-
-void Hazards::widen() {
-  for (Access& access : reads_) access.box = Box::all();
-  for (Access& access : writes_) access.box = Box::all();
 }
 
 }  // namespace MGL::detail

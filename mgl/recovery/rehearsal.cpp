@@ -25,7 +25,7 @@ void keep_only(PartList /*parts*/, LocalArgument& /*local*/) {}
 template <class Visit>
 void for_each_extent(const Recipe::value_type& item, const Visit& visit) {
   if (const auto* value = std::get_if<Value>(&item)) return visit(value->where);
-  std::get<Redo>(item).record->work.for_each_use([&](const Use& use) {
+  TaskEntry::of(std::get<Redo>(item).record)->work.for_each_use([&](const Use& use) {
     if (!use.bytes.empty()) visit(Extent{use.storage, use.bytes});
   });
 }
@@ -34,14 +34,14 @@ void for_each_extent(const Recipe::value_type& item, const Visit& visit) {
 
 Rehearsal::Rehearsal(const Recipe& recipe, const std::vector<Extent>& results) {
   ByteSet used;
-  for (const auto& [ghost, bytes] : results) used.add(ghost, bytes);
+  for (const auto& [placeholder, bytes] : results) used.add(*placeholder, bytes);
   for (const auto& item : recipe) {
-    for_each_extent(item, [&](const Extent& extent) { used.add(extent.buffer, extent.bytes); });
+    for_each_extent(item, [&](const Extent& extent) { used.add(*extent.buffer, extent.bytes); });
   }
-  for (const auto& [ghost, bytes] : used.extents()) {
-    auto made = Storage::image(bytes);
-    made->set_name(ghost->name());
-    stand_ins_[ghost.get()].emplace(bytes.begin, std::move(made));
+  for (const auto& [placeholder, bytes] : used.extents()) {
+    auto made = Storage::snapshot(bytes);
+    made->set_name(Storage::of(*placeholder).name());
+    stand_ins_[placeholder.get()].emplace(bytes.begin, std::move(made));
   }
 
   std::set<const Storage*> needed_later;
@@ -69,14 +69,14 @@ const std::shared_ptr<Storage>& Rehearsal::stand_in(const Extent& extent) const 
 
 std::vector<std::shared_ptr<Storage>> Rehearsal::stand_ins() const {
   std::vector<std::shared_ptr<Storage>> all;
-  for (const auto& [ghost, runs] : stand_ins_) {
+  for (const auto& [placeholder, runs] : stand_ins_) {
     for (const auto& [begin, storage] : runs) all.push_back(storage);
   }
   return all;
 }
 
 Work Rehearsal::work_of(const Redo& redo) const {
-  Work work = redo.record->work;
+  Work work = TaskEntry::of(redo.record)->work;
   const bool fewer = !redo.parts.empty() && redo.parts.size() < work.parts;
   if (fewer) work.parts = redo.parts.size();
   for (Step& step : work.steps) {
@@ -90,35 +90,28 @@ Work Rehearsal::work_of(const Redo& redo) const {
   return work;
 }
 
-namespace {
-
-void add_writes(const Step& step, const Redo& redo, ByteSet& written, ByteSet& replaced) {
-  for_each_effect(step, redo.parts, [&](const Use& use, Interval bytes, Effect effect) {
-    if (effect != Effect::reads) written.add(use.storage, bytes);
-    if (effect == Effect::replaces) replaced.add(use.storage, bytes);
-  });
-}
-
-}  // namespace
-
 std::optional<Rehearsal::Obstacle> Rehearsal::find_obstacle(const Redo& redo) const {
   std::optional<Obstacle> worst;
   if (health_.empty()) return worst;
   // What an earlier kernel of the task has written is the task's own doing.
   ByteSet written;
   ByteSet replaced;
-  for (const Step& step : redo.record->work.steps) {
-    for_each_effect(step, redo.parts, [&](const Use& use, Interval bytes, Effect effect) {
-      if (effect != Effect::reads && effect != Effect::amends) return;
-      for_each_run({use.storage, bytes}, [&](Interval run, Health health) {
-        if (health == Health::sound || (health == Health::failed && effect == Effect::amends))
-          return;
-        const ByteSet& mended = health == Health::lost ? replaced : written;
-        if (mended.within(use.storage, run) == std::vector{run}) return;
-        if (!worst || worst->health < health) worst = {health, use.storage};
-      });
+  const auto check_input = [&](dataflow::Buffer& buffer, Range bytes, Effect effect) {
+    if (effect != Effect::reads && effect != Effect::amends) return;
+    for_each_run({buffer.shared_from_this(), bytes}, [&](Range run, Health health) {
+      if (health == Health::sound || (health == Health::failed && effect == Effect::amends)) return;
+      const ByteSet& mended = health == Health::lost ? replaced : written;
+      if (mended.within(buffer, run) == std::vector{run}) return;
+      if (!worst || worst->health < health) worst = {health, &Storage::of(buffer)};
     });
-    add_writes(step, redo, written, replaced);
+  };
+  const auto note_output = [&](dataflow::Buffer& buffer, Range bytes, Effect effect) {
+    if (effect != Effect::reads) written.add(buffer, bytes);
+    if (effect == Effect::replaces) replaced.add(buffer, bytes);
+  };
+  for (std::size_t stage = 0; stage < redo.record->stages(); ++stage) {
+    redo.record->for_each_effect(stage, redo.parts, check_input);
+    redo.record->for_each_effect(stage, redo.parts, note_output);
   }
   return worst;
 }
@@ -130,10 +123,10 @@ void Rehearsal::note(const Extent& extent, Health health) {
 
 void Rehearsal::note(const Redo& redo, Health health) {
   if (health == Health::sound && health_.empty()) return;
-  for (const Step& step : redo.record->work.steps) {
-    for_each_effect(step, redo.parts, [&](const Use& use, Interval bytes, Effect effect) {
+  for (std::size_t stage = 0; stage < redo.record->stages(); ++stage) {
+    redo.record->for_each_effect(stage, redo.parts, [&](auto& buffer, Range bytes, Effect effect) {
       if (effect == Effect::reads) return;
-      health_[use.storage.get()].update(bytes, [&](Health& old) {
+      health_[&buffer].update(bytes, [&](Health& old) {
         if (effect == Effect::replaces || old != Health::lost) old = health;
       });
     });

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "mgl/recovery/journal.hpp"
+#include "mgl/recovery/record.hpp"
 
 namespace MGL::detail {
 
@@ -23,10 +23,10 @@ class Rehearsal {
   /// Why a task cannot run again.
   struct Obstacle {
     Health health;
-    std::shared_ptr<Storage> buffer;
+    const Storage* buffer;
   };
 
-  // All take the journal's ghosts.
+  // All take the journal's placeholders.
 
   /// `results` are what is wanted at the end.
   Rehearsal(const Recipe& recipe, const std::vector<Extent>& results);
@@ -55,8 +55,8 @@ class Rehearsal {
 
  private:
   // One for each run that is used, since a buffer may be as large as the address space.
-  std::map<const Storage*, std::map<std::size_t, std::shared_ptr<Storage>>> stand_ins_;
-  std::map<const Storage*, IntervalMap<Health>> health_;
+  std::map<const dataflow::Buffer*, std::map<std::size_t, std::shared_ptr<Storage>>> stand_ins_;
+  std::map<const dataflow::Buffer*, dataflow::RangeMap<Health>> health_;
   std::multimap<std::size_t, Extent> last_uses_;
 };
 

@@ -17,7 +17,7 @@ namespace {
   throw Error(code, fmt::format("it cannot repeat: {}", why));
 }
 
-Interval range_of(const MemoryArgument& memory) {
+Range range_of(const MemoryArgument& memory) {
   if (memory.fault) refuse_loop(*memory.fault, ERROR_RANGE);
   return {memory.offset, memory.offset + memory.size};
 }
@@ -38,7 +38,7 @@ void for_each_place(Work& work, const Visit& visit) {
 
 // Either buffer of a pair gets written, whichever role it has in the first turn.
 std::pair<Loop::Place, Use> find_swapped(const MemoryArgument& memory, Work& work) {
-  const Interval bytes = range_of(memory);
+  const Range bytes = range_of(memory);
   const std::string name = memory.storage->describe();
   if (memory.storage->read_only) refuse_loop(name + " is to be swapped, but wraps const memory");
   std::optional<std::pair<Loop::Place, Use>> found;
@@ -85,7 +85,7 @@ void add_swaps(const Repeats& repeats, Work& work, Loop& loop) {
 }
 
 Loop::Exit find_exit(const Repeats::Until& until, Work& work) {
-  const Interval bytes = range_of(until.element);
+  const Range bytes = range_of(until.element);
   if (until.comparison > COMPARE_GREATER_EQUAL) refuse_loop("its condition has no comparison");
   std::optional<Loop::Exit> exit;
   for_each_place(work, [&](const Use& use, Loop::Place place) {

@@ -25,7 +25,7 @@ Operand operand_of(const MemoryArgument& memory) {
   if (storage.type() == VALUE) {
     if (storage.closed && storage.wraps()) return ValueArgument{};
     return ValueArgument{{.size = memory.size},
-                         BytesOf<std::byte>({storage.host() + memory.offset, memory.size})};
+                         BytesOf<std::byte>({storage.host_memory() + memory.offset, memory.size})};
   }
 
   Use use{memory.storage,

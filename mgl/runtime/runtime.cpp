@@ -123,6 +123,7 @@ void Runtime::open(const Options& options) {
 
 void Runtime::close() {
   std::shared_ptr<Session> session;  // ends after the lock, since its threads need that to stop
+  Planner::Buffers released;         // and so do these, which may hold the program's functions
   Lock held = lock();
   if (!session_) return;
   drain(held);
@@ -138,6 +139,7 @@ void Runtime::close() {
     for (const auto& save : saves) {
       if (save->failure) report(save->failure->error.what());
     }
+    released = session->opencl->release_buffers();
   }
   scheduler_.configure({});
   report_on(*session);

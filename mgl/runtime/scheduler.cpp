@@ -68,20 +68,19 @@ void Scheduler::submit(const std::shared_ptr<Job>& job,
 void Scheduler::link(const std::shared_ptr<Job>& job) {
   for (const Step& step : job->work.steps) {
     step.for_each_use([&](const Use& use) {
-      const History<Job>& history = use.storage->history;
-      if (use.reads()) {
-        history.for_each_writer(use.bytes, [&](Job& other) { follow(*job, other, true); });
-      }
-      if (use.writes()) {
-        history.for_each_user(use.bytes, [&](Job& other) { follow(*job, other, false); });
-      }
+      const auto& history = use.storage->history;
+      const Box box = Box::of(use.bytes);
+      if (use.reads())
+        history.for_each_writer(box, [&](auto& other) { follow(*job, *other, true); });
+      if (use.writes())
+        history.for_each_user(box, [&](auto& other) { follow(*job, *other, false); });
     });
     step.for_each_use([&](const Use& use) {
       ++use.storage->uses;
       if (use.writes()) {
-        use.storage->history.add_writer(use.bytes, job);
+        use.storage->history.add_writer(Box::of(use.bytes), job);
       } else {
-        use.storage->history.add_reader(use.bytes, job);
+        use.storage->history.add_reader(Box::of(use.bytes), job);
       }
     });
   }
@@ -165,8 +164,12 @@ void Scheduler::release(Job& job) {
     setup_.devices->start(job);
     job.urgent |= !job.on_devices();
     if (job.urgent) setup_.devices->hurry(job);
+  } else if (setup_.devices == nullptr) {
+    // Devices that come later must know that the buffer is no longer all zeros.
+    job.work.for_each_use([&](const Use& use) {
+      if (use.writes()) use.storage->claim_for_host(Box::linear(0, use.storage->size()));
+    });
   }
-  job.work.for_each_use([&](const Use& use) { use.storage->blank &= !use.writes(); });
 
   if (job.on_devices() && !job.failure) {
     job.issued = !job.open_ended;
@@ -285,7 +288,7 @@ void Scheduler::close(Storage& storage) const {
   if (storage.uses == 0) discard(storage, {0, storage.size()});
 }
 
-void Scheduler::discard(const Storage& storage, Interval bytes) const {
+void Scheduler::discard(Storage& storage, Range bytes) const {
   if (setup_.devices != nullptr) setup_.devices->forget(storage, bytes);
 }
 

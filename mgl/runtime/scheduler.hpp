@@ -60,7 +60,7 @@ class Scheduler final : public BackendHub {
   /// The last handle of a buffer has gone.
   void close(Storage& storage) const;
   /// Frees the devices' copies of bytes that a visit is overwriting.
-  void discard(const Storage& storage, Interval bytes) const;
+  void discard(Storage& storage, Range bytes) const;
 
   /// The earliest failure that the user has not been told of, which then counts as told.
   std::shared_ptr<Failure> take_unreported();

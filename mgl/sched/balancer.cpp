@@ -155,8 +155,8 @@ Balancer::Outlook Balancer::look(Spread& spread, const Job& job, const DeviceLis
     }
   }
   rate_workers(spread, job, now, outlook);
-  outlook.freight = freight_of(fleet_.residency(), job.work, in_use.empty() ? candidates : in_use,
-                               spread.steps != 0, {written.data(), written.size()});
+  outlook.freight = freight_of(job.work, in_use.empty() ? candidates : in_use, spread.steps != 0,
+                               {written.data(), written.size()});
 
   const Scaling scaling(fleet_.links(), outlook.serial, outlook.freight);
   scaling.rank(outlook.workers);

@@ -130,8 +130,7 @@ bool Dispatcher::host_is_faster(Job& job, const DeviceList& candidates) {
       speeds_.predict(*job.booking.model, on_host, job.booking.items / parts).seconds;
   double fetch = 0;
   for (std::size_t part = 0; part < job.work.parts; ++part) {
-    fetch +=
-        Whereabouts(fleet_.residency(), job.work, part).haul(on_host, true, fleet_.links()).weighed;
+    fetch += Locality(job.work, part).cost_on(on_host, true, fleet_.links()).weighed;
   }
   const Estimate devices = balancer_.estimate(job, candidates, now_);
   return stations_.until_turn(on_host, job.priority, now_) + fetch + (run * parts / threads) <
@@ -234,7 +233,7 @@ bool Dispatcher::steal_for(DeviceIndex thief) {
       if (std::ranges::count(candidates_for(*entry.job, true), thief) == 0) continue;
       const Offers offers = placement_.offers(*entry.job, 0, {victim, thief}, now_);
       const double there = std::max(drained - entry.seconds, offers[0].inputs) +
-                           offers[0].haul.weighed + offers[0].run;
+                           offers[0].fetch.weighed + offers[0].run;
       const double gain = there - offers[1].finish;
       if (is_sooner(best.gain, gain)) best = {victim, place, offers[1], gain};
     }

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "mgl/core/job.hpp"
-#include "mgl/plan/residency.hpp"
 #include "mgl/sched/links.hpp"
 
 namespace MGL::detail {
@@ -19,7 +18,7 @@ class Fleet {
 
   /// The list only grows.
   [[nodiscard]] virtual const std::vector<DeviceInfo>& devices() const = 0;
-  [[nodiscard]] virtual const Residency& residency() const = 0;
+
   /// The fleet times its transfers with this. The dispatcher adds the devices.
   [[nodiscard]] virtual Links& links() = 0;
   /// Seconds on the clock of Execution.

@@ -26,7 +26,7 @@ constexpr double as_good_as_equal = 1.05;
 
 bool is_trifle(const Offer& offer) {
   return offer.measured && offer.run + offer.transfer < trifle_seconds &&
-         offer.haul.bytes < trifle_bytes;
+         offer.fetch.bytes < trifle_bytes;
 }
 
 }  // namespace
@@ -44,7 +44,7 @@ DeviceList preferred_devices(const Work& work, const std::vector<DeviceInfo>& de
 Offers EarliestFinish::offers(const Job& job, std::size_t part, const DeviceList& devices,
                               double now, std::optional<DeviceIndex> holder) const {
   const Links& links = fleet_.links();
-  const Whereabouts data(fleet_.residency(), job.work, part);
+  const Locality data(job.work, part);
   const double items =
       job.work.parts == 1 ? job.booking.items : std::max(items_of(job.work, part), 1.0);
   const double inputs = job.predecessors != 0 ? stations_.until(job.booking.inputs, now) : 0;
@@ -56,8 +56,8 @@ Offers EarliestFinish::offers(const Job& job, std::size_t part, const DeviceList
     offer.queue = device == holder ? stations_.until_free(device, now)
                                    : stations_.until_turn(device, job.priority, now);
     offer.inputs = inputs;
-    offer.haul = data.haul(device, offer.queue == 0 && inputs == 0, links);
-    offer.transfer = offer.haul.seconds;
+    offer.fetch = data.cost_on(device, offer.queue == 0 && inputs == 0, links);
+    offer.transfer = offer.fetch.seconds;
     offer.reading = speeds_.predict(*job.booking.model, device, items);
     offer.measured =
         offer.reading.measured && Speeds::knows(*job.booking.model, job.booking.variant);
@@ -73,7 +73,7 @@ Offers EarliestFinish::offers(const Job& job, std::size_t part, const DeviceList
       delay = is_trifle(offer) && offer.index() != last_ ? trifle_seconds : 0;
     // A trial has been marked with a finish below zero.
     if (offer.finish == 0) {
-      offer.finish = std::max({offer.queue, offer.inputs, delay}) + offer.haul.weighed + offer.run;
+      offer.finish = std::max({offer.queue, offer.inputs, delay}) + offer.fetch.weighed + offer.run;
     }
   }
   try_equals(job, offers);
@@ -94,7 +94,7 @@ void EarliestFinish::try_equals(const Job& job, Offers& offers) const {
   }
 }
 
-void EarliestFinish::allow_for_ignorance(const Job& job, const Whereabouts& data,
+void EarliestFinish::allow_for_ignorance(const Job& job, const Locality& data,
                                          Offers& offers) const {
   const KernelModel& model = *job.booking.model;
   if (!Speeds::knows(model, job.booking.variant)) {

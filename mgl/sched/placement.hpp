@@ -7,9 +7,9 @@
 #include <optional>
 
 #include "mgl/sched/fleet.hpp"
+#include "mgl/sched/locality.hpp"
 #include "mgl/sched/speeds.hpp"
 #include "mgl/sched/stations.hpp"
-#include "mgl/sched/whereabouts.hpp"
 
 namespace MGL::detail {
 
@@ -21,7 +21,7 @@ struct Offer : Candidate {
   [[nodiscard]] DeviceIndex index() const { return static_cast<DeviceIndex>(device); }
 
   Reading reading;
-  Haul haul;
+  TransferCost fetch;
 };
 using Offers = boost::container::small_vector<Offer, 8>;
 
@@ -44,7 +44,7 @@ class EarliestFinish {
   void note_choice(DeviceIndex device) { last_ = device; }
 
  private:
-  void allow_for_ignorance(const Job& job, const Whereabouts& data, Offers& offers) const;
+  void allow_for_ignorance(const Job& job, const Locality& data, Offers& offers) const;
   void discount_noise(Offers& offers) const;
   void try_equals(const Job& job, Offers& offers) const;
   [[nodiscard]] bool awaits_trial(const Offer& offer) const;

@@ -7,6 +7,7 @@
 #include <limits>
 #include <map>
 
+#include "mgl/plan/operation.hpp"
 #include "mgl/sched/curve.hpp"
 
 namespace MGL::detail {
@@ -88,11 +89,12 @@ StepTime Scaling::time_on(std::span<const Worker> workers) const {
   return time;
 }
 
-// As Residency sends it: large data down a chain in chunks, and small data from the host to each.
+// As the planner sends it: large data down a chain in chunks, and small data from the host to each.
 double Scaling::broadcast_seconds(std::span<const Worker> workers) const {
   const double bytes = freight_.broadcast;
   if (bytes == 0) return 0;
-  const double chunks = static_cast<double>(chunks_in(static_cast<std::size_t>(bytes)));
+  const std::uint64_t chunk = chunking_between_nodes.length_for(static_cast<std::size_t>(bytes));
+  const double chunks = std::ceil(bytes / static_cast<double>(chunk));
   double slowest = links_.bandwidth(workers.front().device);
   double filling = 0;
   for (std::size_t next = 1; next < workers.size(); ++next) {

@@ -9,7 +9,7 @@
 
 #include "mgl/core/work.hpp"
 #include "mgl/sched/links.hpp"
-#include "mgl/sched/whereabouts.hpp"
+#include "mgl/sched/locality.hpp"
 
 namespace MGL::detail {
 

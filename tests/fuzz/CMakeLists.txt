@@ -19,7 +19,7 @@ vcl_add_fuzzer(node_lists vcl-config)
 vcl_add_fuzzer(requests vcl-wire)
 vcl_add_fuzzer(sequences vcl-wire)
 vcl_add_fuzzer(settings vcl-config)
-target_sources(fuzz-binary PRIVATE ${PROJECT_SOURCE_DIR}/vcl-icd/core/binary.cpp)
+target_sources(fuzz-binary PRIVATE ${PROJECT_SOURCE_DIR}/vcl-icd/objects/binary.cpp)
 
 if(CMAKE_CXX_FLAGS MATCHES fuzzer)
   # No fuzzer opens a socket, and Asio takes longer to compile than all the rest.

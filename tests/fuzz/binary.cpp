@@ -1,5 +1,5 @@
 // The container of a program binary.
-#include "vcl-icd/core/binary.hpp"
+#include "vcl-icd/objects/binary.hpp"
 
 #include <array>
 

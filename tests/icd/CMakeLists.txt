@@ -5,11 +5,11 @@ target_compile_options(icd-client PRIVATE -O0)
 set_target_properties(icd-client PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
 vcl_add_test(icd
-  SOURCES bad_node_test.cpp binary_test.cpp data_test.cpp directory_test.cpp event_test.cpp
+  SOURCES bad_node_test.cpp binary_test.cpp data_test.cpp event_test.cpp
           fault_test.cpp forwarding_test.cpp library_test.cpp lifetime_test.cpp model_test.cpp
-          policy_test.cpp round_trip_test.cpp ${PROJECT_SOURCE_DIR}/vcl-icd/core/binary.cpp
-          ${PROJECT_SOURCE_DIR}/vcl-icd/core/forwarding.cpp
-  LIBRARIES vcl-test-support vcl-plan vcl-extension paced-device)
+          policy_test.cpp round_trip_test.cpp ${PROJECT_SOURCE_DIR}/vcl-icd/objects/binary.cpp
+          ${PROJECT_SOURCE_DIR}/vcl-icd/objects/forwarding.cpp
+  LIBRARIES vcl-test-support vcl-extension paced-device)
 set_target_properties(icd PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 add_dependencies(icd icd-client vcld vcl-icd)
 

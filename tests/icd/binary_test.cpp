@@ -1,4 +1,4 @@
-#include "vcl-icd/core/binary.hpp"
+#include "vcl-icd/objects/binary.hpp"
 
 #include <gtest/gtest.h>
 

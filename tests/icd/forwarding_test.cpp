@@ -1,5 +1,5 @@
 // The facts here are made up, for kinds of driver that the other tests do not have.
-#include "vcl-icd/core/forwarding.hpp"
+#include "vcl-icd/objects/forwarding.hpp"
 
 #include <gmock/gmock.h>
 

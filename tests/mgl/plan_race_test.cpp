@@ -74,7 +74,7 @@ class RaceDetector {
     }
   }
 
-  void touch(const Memory& memory, Interval bytes, bool writes, const VectorClock& clock) {
+  void touch(const Memory& memory, Range bytes, bool writes, const VectorClock& clock) {
     std::vector<Byte>& all = memory_[memory];
     if (memory.first != nullptr) all.resize(memory.first->size());
     for (std::size_t at = bytes.begin; at < bytes.end; ++at, ++accesses) {
@@ -88,28 +88,26 @@ class RaceDetector {
   }
 
   void perform(const Allocate& allocate, const Work& /*work*/, const VectorClock& /*clock*/) {
-    memory_[{nullptr, allocate.allocation}].resize(allocate.size);
+    memory_[{nullptr, allocate.memory.allocation}].resize(allocate.memory.box.size());
   }
   void perform(const Free& free, const Work& /*work*/, const VectorClock& clock) {
     touch_all(free.allocation, true, clock);
     memory_.erase({nullptr, free.allocation});
   }
-  void perform(const Zero& zero, const Work& /*work*/, const VectorClock& clock) {
-    touch_all(zero.allocation, true, clock);
+  void perform(const Clear& clear, const Work& /*work*/, const VectorClock& clock) {
+    touch_all(clear.target.allocation, true, clock);
   }
   void perform(const Transfer& transfer, const Work& /*work*/, const VectorClock& clock) {
-    for (const Transfer::End* end : {&transfer.from, &transfer.to}) {
-      const Memory memory{end->allocation == AllocationId::host ? transfer.storage.get() : nullptr,
-                          end->allocation};
-      for (std::size_t row = 0; row < transfer.rows; ++row) {
-        const std::size_t first = end->offset + (row * end->pitch);
-        touch(memory, {first, first + transfer.size}, end == &transfer.to, clock);
-      }
+    for (const dataflow::Endpoint* end : {&transfer.from, &transfer.to}) {
+      const Memory memory{end->on_host() ? &Storage::of(*end->buffer) : nullptr, end->allocation};
+      end->box.for_each_row([&](std::size_t first) {
+        touch(memory, {first, first + end->box.width}, end == &transfer.to, clock);
+      });
     }
   }
   void perform(const Launch& launch, const Work& work, const VectorClock& clock) {
     auto allocation = launch.allocations.begin();
-    work.steps[launch.step].for_each_use(
+    work.steps[launch.stage].for_each_use(
         [&](const Use& use) { touch_all(*allocation++, use.writes(), clock); });
   }
 

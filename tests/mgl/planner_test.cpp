@@ -75,18 +75,20 @@ class Planning : public testing::Test {
     return id == AllocationId::host ? "host" : fmt::format("m{}", static_cast<int>(id));
   }
   static std::string text(const Allocate& allocate) {
-    return fmt::format("{} = {} on {}", text(allocate.allocation), allocate.size, allocate.device);
+    return fmt::format("{} = {} on {}", text(allocate.memory.allocation),
+                       allocate.memory.box.size(), index_of(allocate.memory.device));
   }
   static std::string text(const Free& free) { return "free " + text(free.allocation); }
-  static std::string text(const Zero& zero) { return "zero " + text(zero.allocation); }
-  static std::string text(const Transfer::End& end) {
-    return fmt::format("{}+{}{}", text(end.allocation), end.offset,
-                       end.pitch != 0 ? fmt::format("/{}", end.pitch) : "");
+  static std::string text(const Clear& clear) { return "zero " + text(clear.target.allocation); }
+  static std::string text(const dataflow::Endpoint& end) {
+    return fmt::format("{}+{}{}", text(end.allocation), end.box.offset,
+                       end.box.rows > 1 ? fmt::format("/{}", end.box.row_pitch) : "");
   }
   static std::string text(const Transfer& transfer) {
-    return fmt::format("copy {}{} {} -> {}", transfer.size,
-                       transfer.rows > 1 ? fmt::format("x{}", transfer.rows) : "",
-                       text(transfer.from), text(transfer.to));
+    const Box& box = transfer.to.box;
+    return fmt::format("copy {}{} {} -> {}", box.width,
+                       box.rows > 1 ? fmt::format("x{}", box.rows) : "", text(transfer.from),
+                       text(transfer.to));
   }
   static std::string text(const Launch& launch) {
     std::string line = "launch";
@@ -232,25 +234,6 @@ TEST_F(Planning, AFailedTransferIsMadeAgainAndLostDataIsNamed) {
   planner_->undo(again.operations.at(0));
   planner_->lose(0);
   EXPECT_EQ(lend(whole(x, INPUT)), Lines{"data of buffer 'x' was lost on a device"});
-}
-
-TEST(History, ForgetsWhatIsOverHoweverManyRangesThereWere) {
-  struct Node {
-    [[nodiscard]] bool is_forgettable_reader() const { return true; }
-    [[nodiscard]] bool is_forgettable_writer() const { return !failed; }
-    bool failed = false;
-  };
-  detail::History<Node> history;
-  const auto failed = std::make_shared<Node>(true);
-  const auto reader = std::make_shared<Node>();
-  history.add_writer({0, 1}, failed);
-  for (std::size_t at = 2; at < 20'000; ++at) {
-    history.add_writer({at, at + 1}, std::make_shared<Node>());
-    history.add_reader({1, 2}, reader);
-  }
-  EXPECT_LT(history.cells(), 1100U);
-  EXPECT_LT(reader.use_count(), 10);
-  EXPECT_EQ(failed.use_count(), 2);
 }
 
 }  // namespace

@@ -1,8 +1,8 @@
 // cl_khr_command_buffer, revision 0.9.8. Commands run in the order of recording, which satisfies
 // any synchronization points and barriers, since those name only earlier commands.
 #include "vcl-icd/api/requests.hpp"
-#include "vcl-icd/core/khr_command_buffer.hpp"
-#include "vcl-icd/core/recorder.hpp"
+#include "vcl-icd/objects/khr_command_buffer.hpp"
+#include "vcl-icd/objects/recorder.hpp"
 
 namespace vcl::icd {
 namespace {
@@ -46,7 +46,7 @@ void enqueue_command_buffer(cl_uint queue_count, cl_command_queue* queues,
   require(optional_list(queue_count, queues).size() <= 1, CL_INVALID_VALUE);
   Queue& queue = queue_count == 1 ? Queue::from(queues[0]) : buffer.queue();
   enqueue(queue, CL_COMMAND_COMMAND_BUFFER_KHR, {count, wait_list, event},
-          [recording = buffer.recording_for(queue)](Planner& planner) { planner.run(*recording); });
+          SequenceRequest{buffer.recording_for(queue)});
 }
 
 Info get_command_buffer_info(cl_command_buffer_khr handle, cl_command_buffer_info_khr name) {
@@ -83,8 +83,8 @@ Barrier request_svm(const Queue& /*queue*/, Arguments... /*arguments*/) {
 template <auto Check, class Signature = decltype(Check)>
 struct Recorded;
 
-template <auto Check, class Request, class... Arguments>
-struct Recorded<Check, Request (*)(const Queue&, Arguments...)> {
+template <auto Check, class Checked, class... Arguments>
+struct Recorded<Check, Checked (*)(const Queue&, Arguments...)> {
   static void call(cl_command_buffer_khr handle, cl_command_queue queue,
                    const cl_properties* properties, Arguments... arguments, cl_uint count,
                    const cl_sync_point_khr* wait_list, cl_sync_point_khr* point,
@@ -100,8 +100,8 @@ struct Recorded<Check, Request (*)(const Queue&, Arguments...)> {
     }
     require(buffer.last_point < CL_UINT_MAX, CL_OUT_OF_RESOURCES);
 
-    [[maybe_unused]] const Request request = Check(buffer.queue(), arguments...);
-    if constexpr (!std::is_same_v<Request, Barrier>) buffer.recording().add(request);
+    [[maybe_unused]] const Checked request = Check(buffer.queue(), arguments...);
+    if constexpr (!std::is_same_v<Checked, Barrier>) buffer.recording().add(request);
     ++buffer.last_point;
     if (point != nullptr) *point = buffer.last_point;
   }

@@ -1,7 +1,7 @@
-#include "vcl-icd/core/context.hpp"
+#include "vcl-icd/objects/context.hpp"
 
 #include "vcl-icd/api/entry.hpp"
-#include "vcl-icd/core/platform.hpp"
+#include "vcl-icd/objects/platform.hpp"
 
 namespace vcl::icd {
 namespace {

@@ -85,23 +85,24 @@ CopyRequest request_copy_buffer_to_image(const Queue& queue, cl_mem buffer, cl_m
   return request_copy(pixels_in_buffer(queue, buffer, offset, to), to);
 }
 
-FillRequest request_fill_buffer(const Queue& queue, cl_mem buffer, const void* pattern,
-                                size_t pattern_size, size_t offset, size_t size) {
-  Portion to = buffer_range_or_empty(queue, buffer, offset, size);
+DriverRequest request_fill_buffer(const Queue& queue, cl_mem buffer, const void* pattern,
+                                  size_t pattern_size, size_t offset, size_t size) {
+  const Portion to = buffer_range_or_empty(queue, buffer, offset, size);
   require(pattern != nullptr && std::has_single_bit(pattern_size) && pattern_size <= 128 &&
               offset % pattern_size == 0 && size % pattern_size == 0,
           CL_INVALID_VALUE);
-  return {std::move(to), {static_cast<const char*>(pattern), pattern_size}};
+  const Fill fill{{.box = to.box}, {static_cast<const char*>(pattern), pattern_size}};
+  return {"fill", fill, Footprint::writing(to)};
 }
 
-FillImageRequest request_fill_image(const Queue& queue, cl_mem image, const void* color,
-                                    const size_t* origin, const size_t* region) {
+DriverRequest request_fill_image(const Queue& queue, cl_mem image, const void* color,
+                                 const size_t* origin, const size_t* region) {
   const Portion to = image_region(queue, image, origin, region);
   require(color != nullptr, CL_INVALID_VALUE);
   FillImage fill{{}, {origin[0], origin[1], origin[2]}, {region[0], region[1], region[2]}};
   const bool depth = to.memory->image()->format.order == CL_DEPTH;
   std::memcpy(fill.color.data(), color, depth ? sizeof(cl_float) : sizeof fill.color);
-  return {to, fill};
+  return {"fill", fill, Footprint::writing(to)};
 }
 
 void add_copy_calls(cl_icd_dispatch& table) {

@@ -3,8 +3,8 @@
 #include <limits>
 
 #include "vcl-icd/api/entry.hpp"
-#include "vcl-icd/core/khr_command_buffer.hpp"
-#include "vcl-icd/core/platform.hpp"
+#include "vcl-icd/objects/khr_command_buffer.hpp"
+#include "vcl-icd/objects/platform.hpp"
 #include "vcl-wire/config/printable.hpp"
 
 namespace vcl::icd {

@@ -1,6 +1,7 @@
 // The dispatch table, and all that the library exports.
 #include "vcl-icd/api/entry.hpp"
-#include "vcl-icd/core/platform.hpp"
+#include "vcl-icd/executor/spans.hpp"
+#include "vcl-icd/objects/platform.hpp"
 #include "vcl-icd/trace/trace.hpp"
 
 namespace vcl::icd {
@@ -23,6 +24,7 @@ Extensions make_extensions() {
 
 /// Runs after the program's static destructors.
 [[gnu::destructor]] void at_exit() {
+  record_last_spans();
   trace::finish();
   runtime().say_farewell();
   Cluster::print_statistics();

@@ -17,7 +17,7 @@ std::vector<CommandRef> read_wait_list(const Queue& queue, const Events& events)
 
 }  // namespace
 
-void enqueue(Queue& queue, cl_command_type type, const Events& events, Command::Plan plan,
+void enqueue(Queue& queue, cl_command_type type, const Events& events, Request&& request,
              Blocking blocking, Queue::Ordering ordering) {
   const std::vector<CommandRef> wait_list = read_wait_list(queue, events);
   const bool may_return_early =
@@ -28,7 +28,7 @@ void enqueue(Queue& queue, cl_command_type type, const Events& events, Command::
   const auto held = queue.share();  // another thread may release it during a wait
   const Command::Interest interest{.observed = events.made != nullptr || blocking != Blocking::no,
                                    .timed = events.made != nullptr && queue.profiling()};
-  const CommandRef command = queue.enqueue(std::move(plan), wait_list, interest, ordering);
+  const CommandRef command = queue.enqueue(std::move(request), wait_list, interest, ordering);
   if (may_return_early && !command->held() && !queue.link().lost()) {
     command->await_uploads();
     command->returned_early = true;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "vcl-icd/api/entry.hpp"
-#include "vcl-icd/core/event.hpp"
-#include "vcl-icd/core/request.hpp"
+#include "vcl-icd/objects/event.hpp"
+#include "vcl-icd/objects/request.hpp"
 
 namespace vcl::icd {
 
@@ -24,7 +24,7 @@ inline Blocking blocking_if(cl_bool blocking, Blocking how = Blocking::yes) {
   return blocking != CL_FALSE ? how : Blocking::no;
 }
 
-void enqueue(Queue& queue, cl_command_type type, const Events& events, Command::Plan plan,
+void enqueue(Queue& queue, cl_command_type type, const Events& events, Request&& request,
              Blocking blocking = Blocking::no, Queue::Ordering ordering = {});
 
 /// These check that it is of the queue's context, and that the queue's device can use it.

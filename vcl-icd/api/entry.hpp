@@ -7,8 +7,8 @@
 #include <span>
 #include <string>
 
-#include "vcl-icd/core/object.hpp"
-#include "vcl-icd/link/runtime.hpp"
+#include "vcl-icd/objects/object.hpp"
+#include "vcl-icd/session/runtime.hpp"
 
 namespace vcl::icd {
 

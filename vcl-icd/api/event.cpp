@@ -1,4 +1,4 @@
-#include "vcl-icd/core/event.hpp"
+#include "vcl-icd/objects/event.hpp"
 
 #include "vcl-icd/api/entry.hpp"
 

@@ -1,4 +1,4 @@
-#include "vcl-icd/core/kernel.hpp"
+#include "vcl-icd/objects/kernel.hpp"
 
 #include "vcl-icd/api/entry.hpp"
 

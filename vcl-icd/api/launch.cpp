@@ -1,6 +1,6 @@
 // A launch waits for no answer, so every error that the spec lists for it is found here.
 #include "vcl-icd/api/requests.hpp"
-#include "vcl-icd/core/kernel.hpp"
+#include "vcl-icd/objects/kernel.hpp"
 
 namespace vcl::icd {
 namespace {
@@ -73,10 +73,8 @@ LaunchRequest request_launch(const Queue& queue, cl_kernel handle, cl_uint dimen
   if (request.empty()) return request;
   set_local_sizes(request.launch, *instance, sizes);
   require(kernel.local_memory(*instance) <= device.limits().local_memory, CL_OUT_OF_RESOURCES);
-  for (const LaunchArgument& argument : request.arguments) {
-    if (argument.memory && argument.memory->image()) {
-      check_image_support(device, *argument.memory->image());
-    }
+  for (const auto& [memory, bytes] : request.footprint.objects) {
+    if (memory->image()) check_image_support(device, *memory->image());
   }
   return request;
 }

@@ -1,6 +1,5 @@
 // Mapping and migration: both only say where bytes are to be.
 #include "vcl-icd/api/enqueue.hpp"
-#include "vcl-icd/core/planner.hpp"
 
 namespace vcl::icd {
 namespace {
@@ -15,10 +14,8 @@ void* map_box(Queue& queue, cl_command_type type, const std::shared_ptr<Memory>&
   Store& store = memory->store();
   store.keep_host_memory();
   void* pointer = store.mapped_memory() + box.offset;
-  enqueue(
-      queue, type, events, [=](Planner& planner) { planner.map(memory->store(), box, flags); },
-      blocking_if(blocking));
-  memory->mappings.push_back({pointer, box, flags != CL_MAP_READ});
+  enqueue(queue, type, events, MapRequest{{memory, box}, flags}, blocking_if(blocking));
+  memory->mappings.insert({pointer, {box, flags != CL_MAP_READ}});
   return pointer;
 }
 
@@ -50,18 +47,14 @@ void unmap(cl_command_queue handle, cl_mem object, void* pointer, cl_uint count,
            const cl_event* wait_list, cl_event* event) {
   Queue& queue = Queue::from(handle);
   const auto memory = memory_for(queue, object);
-  std::vector<Memory::Mapping>& mappings = memory->mappings;
-  const auto find = [&] { return std::ranges::find(mappings, pointer, &Memory::Mapping::pointer); };
-  require(find() != mappings.end(), CL_INVALID_VALUE);
-
-  Command::Plan plan;
-  if (find()->for_writing) {
-    plan = [memory, box = find()->box](Planner& planner) {
-      planner.unmap_written(memory->store(), box);
-    };
-  }
-  enqueue(queue, CL_COMMAND_UNMAP_MEM_OBJECT, {count, wait_list, event}, std::move(plan));
-  if (const auto mapping = find(); mapping != mappings.end()) mappings.erase(mapping);
+  // The enqueue may wait, and let other threads change the mappings.
+  auto& mappings = memory->mappings;
+  const auto oldest = mappings.lower_bound(pointer);
+  require(oldest != mappings.end() && oldest->first == pointer, CL_INVALID_VALUE);
+  const auto [box, for_writing] = oldest->second;
+  enqueue(queue, CL_COMMAND_UNMAP_MEM_OBJECT, {count, wait_list, event},
+          for_writing ? UnmapRequest{{memory, box}} : Request());
+  if (mappings.contains(pointer)) mappings.erase(mappings.lower_bound(pointer));
 }
 
 void migrate(cl_command_queue handle, cl_uint object_count, const cl_mem* handles,
@@ -75,7 +68,7 @@ void migrate(cl_command_queue handle, cl_uint object_count, const cl_mem* handle
       CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
   require((flags & ~known) == 0, CL_INVALID_VALUE);
   enqueue(queue, CL_COMMAND_MIGRATE_MEM_OBJECTS, {count, wait_list, event},
-          [=](Planner& planner) { planner.migrate(objects, flags); });
+          MigrateRequest{std::move(objects), flags});
 }
 
 }  // namespace

@@ -2,9 +2,9 @@
 #include <CL/cl_vcl.h>
 
 #include "vcl-icd/api/entry.hpp"
-#include "vcl-icd/core/context.hpp"
-#include "vcl-icd/core/lease.hpp"
-#include "vcl-icd/core/platform.hpp"
+#include "vcl-icd/objects/context.hpp"
+#include "vcl-icd/objects/lease.hpp"
+#include "vcl-icd/objects/platform.hpp"
 
 namespace vcl::icd {
 namespace {

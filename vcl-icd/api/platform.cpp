@@ -1,9 +1,9 @@
-#include "vcl-icd/core/platform.hpp"
+#include "vcl-icd/objects/platform.hpp"
 
 #include <CL/cl_vcl.h>
 
 #include "vcl-icd/api/entry.hpp"
-#include "vcl-icd/core/forwarding.hpp"
+#include "vcl-icd/objects/forwarding.hpp"
 #include "vcl-icd/trace/trace.hpp"
 
 namespace vcl::icd {

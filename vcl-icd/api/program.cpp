@@ -1,4 +1,4 @@
-#include "vcl-icd/core/program.hpp"
+#include "vcl-icd/objects/program.hpp"
 
 #include <cstring>
 

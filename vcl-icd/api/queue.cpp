@@ -80,13 +80,13 @@ void finish(cl_command_queue handle) {
 
 void enqueue_marker_with_wait_list(cl_command_queue queue, cl_uint count, const cl_event* wait_list,
                                    cl_event* event) {
-  enqueue(Queue::from(queue), CL_COMMAND_MARKER, {count, wait_list, event}, nullptr, Blocking::no,
+  enqueue(Queue::from(queue), CL_COMMAND_MARKER, {count, wait_list, event}, {}, Blocking::no,
           {.after_all = count == 0});
 }
 
 void enqueue_barrier_with_wait_list(cl_command_queue queue, cl_uint count,
                                     const cl_event* wait_list, cl_event* event) {
-  enqueue(Queue::from(queue), CL_COMMAND_BARRIER, {count, wait_list, event}, nullptr, Blocking::no,
+  enqueue(Queue::from(queue), CL_COMMAND_BARRIER, {count, wait_list, event}, {}, Blocking::no,
           {.after_all = count == 0, .before_all = true});
 }
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "vcl-icd/api/enqueue.hpp"
-#include "vcl-icd/core/planner.hpp"
 
 namespace vcl::icd {
 
@@ -32,24 +31,21 @@ CopyRequest request_copy_image_to_buffer(const Queue& queue, cl_mem image, cl_me
 CopyRequest request_copy_buffer_to_image(const Queue& queue, cl_mem buffer, cl_mem image,
                                          size_t offset, const size_t* origin, const size_t* region);
 
-FillRequest request_fill_buffer(const Queue& queue, cl_mem buffer, const void* pattern,
-                                size_t pattern_size, size_t offset, size_t size);
+DriverRequest request_fill_buffer(const Queue& queue, cl_mem buffer, const void* pattern,
+                                  size_t pattern_size, size_t offset, size_t size);
 
-FillImageRequest request_fill_image(const Queue& queue, cl_mem image, const void* color,
-                                    const size_t* origin, const size_t* region);
+DriverRequest request_fill_image(const Queue& queue, cl_mem image, const void* color,
+                                 const size_t* origin, const size_t* region);
 
 template <auto Check, cl_command_type Type, class Signature = decltype(Check)>
 struct Enqueuer;
 
-template <auto Check, cl_command_type Type, class Request, class... Arguments>
-struct Enqueuer<Check, Type, Request (*)(const Queue&, Arguments...)> {
+template <auto Check, cl_command_type Type, class Checked, class... Arguments>
+struct Enqueuer<Check, Type, Checked (*)(const Queue&, Arguments...)> {
   static void call(cl_command_queue handle, Arguments... arguments, cl_uint count,
                    const cl_event* wait_list, cl_event* event) {
     Queue& queue = Queue::from(handle);
-    enqueue(queue, Type, {count, wait_list, event},
-            [request = Check(queue, arguments...)](Planner& planner) {
-              if (!request.empty()) planner.run(request);
-            });
+    enqueue(queue, Type, {count, wait_list, event}, Check(queue, arguments...));
   }
 };
 

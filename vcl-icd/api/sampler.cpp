@@ -1,4 +1,4 @@
-#include "vcl-icd/core/sampler.hpp"
+#include "vcl-icd/objects/sampler.hpp"
 
 #include "vcl-icd/api/entry.hpp"
 

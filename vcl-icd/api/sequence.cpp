@@ -2,7 +2,7 @@
 #include <CL/cl_vcl.h>
 
 #include "vcl-icd/api/requests.hpp"
-#include "vcl-icd/core/recorder.hpp"
+#include "vcl-icd/objects/recorder.hpp"
 
 namespace vcl::icd {
 namespace {
@@ -90,9 +90,7 @@ void enqueue_sequence(cl_command_queue queue_handle, cl_sequence_vcl handle, cl_
                       const cl_event* wait_list, cl_event* event) {
   Queue& queue = Queue::from(queue_handle);
   enqueue(queue, CL_COMMAND_SEQUENCE_VCL, {count, wait_list, event},
-          [recording = SequenceObject::from(handle).recording_for(queue)](Planner& planner) {
-            planner.run(*recording);
-          });
+          SequenceRequest{SequenceObject::from(handle).recording_for(queue)});
 }
 
 }  // namespace

@@ -8,22 +8,15 @@ void read_portion(Queue& queue, cl_command_type type, const Portion& from, void*
                   const Box& host_box, cl_bool blocking, const Events& events) {
   require(pointer != nullptr, CL_INVALID_VALUE);
   check_host_access(*from.memory, true, false);
-  if (from.box.size() == 0) return enqueue(queue, type, events, nullptr, blocking_if(blocking));
-  enqueue(
-      queue, type, events,
-      [=](Planner& planner) { planner.read(from.memory->store(), from.box, pointer, host_box); },
-      blocking_if(blocking));
+  enqueue(queue, type, events, ReadRequest{from, pointer, host_box}, blocking_if(blocking));
 }
 
 void write_portion(Queue& queue, cl_command_type type, const Portion& to, const void* pointer,
                    const Box& host_box, cl_bool blocking, const Events& events) {
   require(pointer != nullptr, CL_INVALID_VALUE);
   check_host_access(*to.memory, false, true);
-  if (to.box.size() == 0) return enqueue(queue, type, events, nullptr, blocking_if(blocking));
-  enqueue(
-      queue, type, events,
-      [=](Planner& planner) { planner.write(to.memory->store(), to.box, pointer, host_box); },
-      blocking_if(blocking, Blocking::until_taken));
+  enqueue(queue, type, events, WriteRequest{to, pointer, host_box},
+          blocking_if(blocking, to.box.size() != 0 ? Blocking::until_taken : Blocking::yes));
 }
 
 // ---- Buffers ----

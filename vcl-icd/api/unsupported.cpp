@@ -1,7 +1,7 @@
 // What is not forwarded. Each call reports its absence as OpenCL 3.0's appendix H prescribes.
 #include "vcl-icd/api/entry.hpp"
-#include "vcl-icd/core/kernel.hpp"
-#include "vcl-icd/core/queue.hpp"
+#include "vcl-icd/objects/kernel.hpp"
+#include "vcl-icd/objects/queue.hpp"
 
 namespace vcl::icd {
 namespace {

@@ -2,29 +2,23 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
+#include <mutex>
+#include <optional>
+#include <utility>
 
-#include "vcl-icd/link/runtime.hpp"
 #include "vcl-icd/trace/summary.hpp"
 #include "vcl-icd/trace/timeline.hpp"
+#include "vcl-wire/config/log.hpp"
+#include "vcl-wire/config/settings.hpp"
+#include "vcl-wire/io/poller.hpp"
 #include "vcl-wire/io/thread.hpp"
 
 namespace vcl::trace {
 namespace {
 
-struct Followed {
-  Span span;
-  icd::StepRef first;
-  icd::StepRef last;
-};
-
 struct Run {
   const std::uint64_t origin = clock_now();
-
-  // Under the runtime's lock.
-  std::vector<Followed> followed;
-  std::size_t sweep_at = 0;
 
   std::mutex mutex;  // guards the rest; taken after the runtime's lock
   std::optional<Timeline> timeline;
@@ -53,30 +47,6 @@ int thread_id() {
   return this_thread.id;
 }
 
-/// Records the spans that have ended. The start of a transfer comes from its sender, which is in no
-/// hurry to tell.
-void sweep(bool is_last) {
-  std::vector<Span> ended;
-  std::erase_if(run->followed, [&](Followed& entry) {
-    if (entry.last->pending() || (entry.first->pending() && !is_last)) return false;
-    Span& span = entry.span;
-    span.end = entry.last->end_time;
-    const std::uint64_t start = std::max(entry.first->start_time, entry.last->start_time);
-    span.start = std::min(span.end, start != 0 ? start : span.start);
-    span.failed = entry.last->failed();
-    if (span.start != 0) ended.push_back(std::move(span));
-    return true;
-  });
-  run->sweep_at = 2 * run->followed.size() + 256;
-  std::ranges::sort(ended, {}, &Span::start);
-
-  const std::lock_guard lock(run->mutex);
-  for (const Span& span : ended) {
-    if (run->timeline) run->timeline->add(span);
-    if (run->summary) run->summary->add(span);
-  }
-}
-
 }  // namespace
 
 void start() {
@@ -94,8 +64,7 @@ void start() {
 
 void finish() {
   if (!enabled()) return;
-  const icd::Runtime::Lock runtime_lock;
-  sweep(true);
+
   const std::lock_guard lock(run->mutex);
   if (run->timeline) run->timeline->close();
   if (!run->summary) return;
@@ -137,10 +106,12 @@ void enter_task(TaskId id, std::string_view name, std::span<const TaskId> after)
 
 TaskId current_task() { return enabled() ? this_thread.task : 0; }
 
-void follow(Span span, icd::StepRef first, icd::StepRef last) {
-  span.start = clock_now();
-  run->followed.push_back({std::move(span), std::move(first), std::move(last)});
-  if (run->followed.size() >= run->sweep_at) sweep(false);
+void record(std::span<const Span> spans) {
+  const std::lock_guard lock(run->mutex);
+  for (const Span& span : spans) {
+    if (run->timeline) run->timeline->add(span);
+    if (run->summary) run->summary->add(span);
+  }
 }
 
 }  // namespace vcl::trace

@@ -1,11 +1,10 @@
-// Records a run, for the `trace` and `profile` settings. All of it may be used with or without the
-// runtime's lock, unless a comment says otherwise, and does nothing while `enabled` is false.
+// Records a run, for the `trace` and `profile` settings. Any thread may use it, with or without the
+// runtime's lock. It does nothing while `enabled` is false.
 #pragma once
 
 #include <span>
 #include <string_view>
 
-#include "vcl-icd/link/step.hpp"
 #include "vcl-icd/trace/span.hpp"
 
 namespace vcl::trace {
@@ -20,7 +19,7 @@ inline bool enabled() { return detail::enabled; }
 /// Follows the settings. To be called once, before any other thread can use the platform.
 void start();
 
-/// Completes the file and prints the summary. Takes the runtime's lock.
+/// Completes the file and prints the summary.
 void finish();
 
 /// The calling thread is in an API call, or blocked within one, for as long as these live.
@@ -53,8 +52,7 @@ class Wait {
 void enter_task(TaskId id, std::string_view name, std::span<const TaskId> after);
 TaskId current_task();
 
-/// Records `span` once `last` has ended, with its times from the two steps, which may be the same.
-/// Under the runtime's lock.
-void follow(Span span, icd::StepRef first, icd::StepRef last);
+/// In the order of their starts.
+void record(std::span<const Span> spans);
 
 }  // namespace vcl::trace

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "dataflow/checkpoint.hpp"
+
 namespace MGL::detail {
 namespace {
 
@@ -25,8 +27,8 @@ constexpr std::uint64_t most_record_bytes = 512 * mebibyte;
 constexpr std::uint64_t most_record_bytes_unsaved = 32 * mebibyte;
 
 // Copies of inputs that have changed since are let go by a checkpoint.
-constexpr std::uint64_t many_image_bytes = 256 * mebibyte;
-constexpr std::uint64_t images_per_byte = 3;
+constexpr std::uint64_t many_snapshot_bytes = 256 * mebibyte;
+constexpr std::uint64_t snapshots_per_byte = 3;
 
 // For how long any of them was under way.
 double seconds_taken(std::span<Execution> downloads) {
@@ -59,7 +61,7 @@ bool Checkpoints::tend() {
   if (is_fresh_ || journal_.wants_pruning()) prune();
   if (std::exchange(is_fresh_, false)) {
     base_record_bytes_ = journal_.record_bytes();
-    has_stale_images_ = false;
+    has_stale_snapshots_ = false;
   }
   if (job_ || interval_ == 0 || !journal_.may_have_unsaved()) return false;
   const double waited = seconds_since(last_);
@@ -70,9 +72,9 @@ bool Checkpoints::tend() {
 void Checkpoints::prune() {
   const std::set<Position> unfinished = lanes_.unfinished();
   journal_.prune(unfinished);
-  const std::uint64_t images = journal_.image_bytes();
-  has_stale_images_ = images > images_per_byte * journal_.covered_bytes() &&
-                      (images > many_image_bytes || !journal_.has_room_for(images));
+  const std::uint64_t snapshots = journal_.snapshot_bytes();
+  has_stale_snapshots_ = snapshots > snapshots_per_byte * journal_.covered_bytes() &&
+                         (snapshots > many_snapshot_bytes || !journal_.has_room_for(snapshots));
   if (journal_.record_bytes() <= (interval_ != 0 ? most_record_bytes : most_record_bytes_unsaved)) {
     return;
   }
@@ -88,28 +90,29 @@ Checkpoints::Need Checkpoints::need(double waited) const {
       journal_.record_bytes() - std::min(journal_.record_bytes(), base_record_bytes_);
   if (growth > too_many_record_bytes) return Need::urgent;
   const bool heavy =
-      has_stale_images_ || growth > std::max(many_record_bytes, journal_.covered_bytes());
+      has_stale_snapshots_ || growth > std::max(many_record_bytes, journal_.covered_bytes());
   return waited >= pause_ && (heavy || waited >= interval_) ? Need::timely : Need::none;
 }
 
 // Sorts out what costs nothing to save, and returns the rest.
 std::vector<Checkpoints::Wanted> Checkpoints::survey(std::vector<Value>& values,
                                                      std::vector<Extent>& lost) {
-  using Kind = Salvage::Exception::Kind;
+  using Kind = dataflow::Exemption::Kind;
   std::vector<Wanted> wanted;
   for (const Extent& extent : journal_.unsaved()) {
-    const auto ghost = journal_.ghost_of(*extent.buffer);
+    const auto placeholder = journal_.placeholder_of(*extent.buffer);
     ByteSet fetched;
-    fetched.add(ghost, extent.bytes);
-    for (const auto& [bytes, kind, spare] : planner_.salvage().exceptions(extent)) {
-      fetched.remove(ghost, bytes);
+    fetched.add(*placeholder, extent.bytes);
+    for (const auto& [bytes, kind, backup] : dataflow::exemptions(extent)) {
+      fetched.remove(*placeholder, bytes);
       if (kind == Kind::at_host) journal_.leave_to_host({extent.buffer, bytes});
-      if (kind == Kind::spare) values.push_back({{ghost, bytes}, Value::Kind::image, spare});
+      if (kind == Kind::backed_up)
+        values.push_back({{placeholder, bytes}, Value::Kind::snapshot, backup});
       if (kind != Kind::lost) continue;
-      values.push_back({{ghost, bytes}, Value::Kind::missing});
+      values.push_back({{placeholder, bytes}, Value::Kind::missing});
       lost.push_back({extent.buffer, bytes});
     }
-    auto runs = fetched.within(ghost, extent.bytes);
+    auto runs = fetched.within(*placeholder, extent.bytes);
     if (!runs.empty()) wanted.push_back({extent, std::move(runs)});
   }
   return wanted;
@@ -121,7 +124,7 @@ void Checkpoints::begin(Need need, double waited) {
   const std::vector<Wanted> wanted = survey(values, lost);
   bytes_ = 0;
   for (const auto& [extent, fetched] : wanted) {
-    for (const Interval run : fetched) bytes_ += run.size();
+    for (const Range run : fetched) bytes_ += run.size();
   }
   pause_ = thrift * ((static_cast<double>(bytes_) / bytes_per_second_) +
                      (static_cast<double>(wanted.size()) * seconds_per_download));
@@ -130,36 +133,38 @@ void Checkpoints::begin(Need need, double waited) {
     return;
   }
 
-  std::vector<std::shared_ptr<Storage>> images;
+  std::vector<std::shared_ptr<Storage>> snapshots;
   for (const Wanted& each : wanted) {
-    auto image = journal_.has_room_for(bytes_) ? Storage::try_image(each.extent.bytes) : nullptr;
-    if (!image) {
+    auto snapshot =
+        journal_.has_room_for(bytes_) ? Storage::try_snapshot(each.extent.bytes) : nullptr;
+    if (!snapshot) {
       warn_once("a checkpoint needs more memory than MGL_CHECKPOINT_MEMORY allows, and is skipped");
       last_ = Clock::now();
       base_record_bytes_ = journal_.record_bytes();
-      has_stale_images_ = false;
+      has_stale_snapshots_ = false;
       return;
     }
-    images.push_back(std::move(image));
+    snapshots.push_back(std::move(snapshot));
   }
 
   position_ = journal_.next_position();
   job_.emplace(Job::Kind::fetch).upkeep = true;
-  auto image = images.begin();
+  auto snapshot = snapshots.begin();
   for (const auto& [extent, fetched] : wanted) {
-    lanes_.run(planner_.salvage().save(extent, *image, false), *job_);
-    const auto ghost = journal_.ghost_of(*extent.buffer);
-    for (const Interval run : fetched) values.push_back({{ghost, run}, Value::Kind::image, *image});
-    ++image;
+    lanes_.run(planner_.checkpoint(extent, **snapshot), *job_);
+    const auto placeholder = journal_.placeholder_of(*extent.buffer);
+    for (const Range run : fetched)
+      values.push_back({{placeholder, run}, Value::Kind::snapshot, *snapshot});
+    ++snapshot;
   }
   lanes_.flush();
-  for (const Extent& extent : lost) planner_.salvage().give_up(extent);
+  for (const Extent& extent : lost) planner_.restore(extent, nullptr);
   values_ = std::move(values);
 }
 
 void Checkpoints::conclude() {
   if (!job_ || job_->outstanding != 0) return;
-  const auto broken = lanes_.take_broken_images();
+  const auto broken = lanes_.take_broken_snapshots();
   if (!job_->interruption) {
     // What a failed kernel was to write cannot be read.
     for (Value& value : values_) {

@@ -7,13 +7,13 @@
 #include <vector>
 
 #include "mgl/backend/opencl/lanes.hpp"
-#include "mgl/recovery/journal.hpp"
+#include "mgl/recovery/record.hpp"
 
 namespace MGL::detail {
 
-/// Keeps the journal short. From time to time it fetches what only devices hold into images, behind
-/// the kernels that are queued, and nothing waits but a kernel that would overwrite it. Guarded by
-/// the hub's mutex.
+/// Keeps the journal short. From time to time it fetches what only devices hold into snapshots,
+/// behind the kernels that are queued, and nothing waits but a kernel that would overwrite it.
+/// Guarded by the hub's mutex.
 class Checkpoints {
  public:
   Checkpoints(Journal& journal, Planner& planner, Lanes& lanes, const Options& options);
@@ -30,7 +30,7 @@ class Checkpoints {
   enum class Need : std::uint8_t { none, timely, urgent };
   struct Wanted {
     Extent extent;
-    std::vector<Interval> fetched;
+    std::vector<Range> fetched;
   };
 
   void prune();
@@ -54,7 +54,7 @@ class Checkpoints {
   double bytes_per_second_;
   std::uint64_t base_record_bytes_ = 0;  // that the last one left
   bool is_fresh_ = false;                // the journal has not been pruned since
-  bool has_stale_images_ = false;
+  bool has_stale_snapshots_ = false;
   bool warned_ = false;
   std::uint64_t count_ = 0;
 };

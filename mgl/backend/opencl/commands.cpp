@@ -15,8 +15,8 @@
 namespace MGL::detail {
 namespace {
 
-Triple origin_of(const Transfer::End& end) {
-  return {end.offset % end.pitch, end.offset / end.pitch, 0};
+Triple origin_of(const Box& box) {
+  return {box.offset % box.row_pitch, box.offset / box.row_pitch, 0};
 }
 
 Triple to_sizes(const std::array<std::int64_t, 3>& numbers) {
@@ -27,18 +27,17 @@ Triple to_sizes(const std::array<std::int64_t, 3>& numbers) {
 // Reads or writes the host's copy, by whichever pair of calls is given.
 cl::Event transfer_with_host(const Transfer& transfer, const Target& target, cl_mem memory,
                              auto enqueue_run, auto enqueue_rectangle) {
-  const bool to_host = transfer.to.allocation == AllocationId::host;
-  const Transfer::End& host = to_host ? transfer.to : transfer.from;
-  const Transfer::End& device = to_host ? transfer.from : transfer.to;
+  const bool to_host = transfer.to.on_host();
+  const dataflow::Endpoint& host = to_host ? transfer.to : transfer.from;
+  const Box& box = to_host ? transfer.from.box : transfer.to.box;
   const std::string_view name = to_host ? "reading a buffer" : "writing a buffer";
-  std::byte* const data =
-      (transfer.image ? transfer.image : transfer.storage)->host() + host.offset;
-  if (transfer.rows == 1) {
-    return submit(target, name, enqueue_run, memory, CL_FALSE, device.offset, transfer.size, data);
+  std::byte* const data = host.buffer->host_memory() + host.box.offset;
+  if (box.rows == 1) {
+    return submit(target, name, enqueue_run, memory, CL_FALSE, box.offset, box.width, data);
   }
-  const Triple region{transfer.size, transfer.rows, 1};
-  return submit(target, name, enqueue_rectangle, memory, CL_FALSE, origin_of(device).data(),
-                Triple{}.data(), region.data(), device.pitch, 0U, host.pitch, 0U, data);
+  const Triple region{box.width, box.rows, 1};
+  return submit(target, name, enqueue_rectangle, memory, CL_FALSE, origin_of(box).data(),
+                Triple{}.data(), region.data(), box.row_pitch, 0U, host.box.row_pitch, 0U, data);
 }
 
 std::vector<std::byte> read_now(cl_mem memory, const Target& target) {
@@ -63,13 +62,13 @@ std::size_t Commands::size_of(AllocationId allocation) const {
   return cl::query<std::size_t>(clGetMemObjectInfo, memory(allocation), CL_MEM_SIZE);
 }
 
-cl::Event Commands::zero(const Zero& zero, const Target& target) const {
+cl::Event Commands::clear(const Clear& clear, const Target& target) const {
   // Drivers fill faster with a wide pattern, whose size must divide the buffer's.
   static constexpr std::array<std::byte, 16> zeros{};
-  const std::size_t width = std::gcd(zero.size, zeros.size());
+  const std::size_t size = clear.target.box.size();
   memory_.begin_command();
-  return submit(target, "clearing a buffer", clEnqueueFillBuffer, memory(zero.allocation),
-                zeros.data(), width, 0U, zero.size);
+  return submit(target, "clearing a buffer", clEnqueueFillBuffer, memory(clear.target.allocation),
+                zeros.data(), std::gcd(size, zeros.size()), 0U, size);
 }
 
 cl::Event Commands::transfer(const Transfer& transfer, const Target& target) const {
@@ -82,22 +81,23 @@ cl::Event Commands::transfer(const Transfer& transfer, const Target& target) con
   if (to == nullptr) {
     return transfer_with_host(transfer, target, from, clEnqueueReadBuffer, clEnqueueReadBufferRect);
   }
-  if (transfer.rows == 1) {
-    return submit(target, "copying a buffer", clEnqueueCopyBuffer, from, to, transfer.from.offset,
-                  transfer.to.offset, transfer.size);
+  const Box& source = transfer.from.box;
+  const Box& place = transfer.to.box;
+  if (source.rows == 1) {
+    return submit(target, "copying a buffer", clEnqueueCopyBuffer, from, to, source.offset,
+                  place.offset, source.width);
   }
-  const Triple region{transfer.size, transfer.rows, 1};
+  const Triple region{source.width, source.rows, 1};
   return submit(target, "copying a buffer", clEnqueueCopyBufferRect, from, to,
-                origin_of(transfer.from).data(), origin_of(transfer.to).data(), region.data(),
-                transfer.from.pitch, 0U, transfer.to.pitch, 0U);
+                origin_of(source).data(), origin_of(place).data(), region.data(), source.row_pitch,
+                0U, place.row_pitch, 0U);
 }
 
 void Commands::copy_on_host(const Transfer& transfer) {
-  const std::byte* const from = transfer.image->host() + transfer.from.offset;
-  std::byte* const to = transfer.storage->host() + transfer.to.offset;
-  for (std::size_t row = 0; row < transfer.rows; ++row) {
-    std::memcpy(to + (row * transfer.to.pitch), from + (row * transfer.from.pitch), transfer.size);
-  }
+  const std::byte* const from = transfer.from.buffer->host_memory();
+  std::byte* const to = transfer.to.buffer->host_memory();
+  const Box& box = transfer.to.box;
+  box.for_each_row([&](std::size_t at) { std::memcpy(to + at, from + at, box.width); });
 }
 
 cl_int Commands::set_buffer(cl_kernel kernel, cl_uint index, const Use& use, std::size_t part,

@@ -58,9 +58,9 @@ class Commands {
   [[nodiscard]] cl_mem memory(AllocationId allocation) const;
   [[nodiscard]] std::size_t size_of(AllocationId allocation) const;
 
-  cl::Event zero(const Zero& zero, const Target& target) const;
+  cl::Event clear(const Clear& clear, const Target& target) const;
   cl::Event transfer(const Transfer& transfer, const Target& target) const;
-  /// For one from an image to the host.
+  /// For one from a snapshot to the host.
   static void copy_on_host(const Transfer& transfer);
 
   /// Sets the arguments, as they are in a loop's `turn`. Gives nothing if there are no work-items.

@@ -12,9 +12,9 @@ DeviceMemory::DeviceMemory(const Roster& roster, std::function<void()> finish)
 
 void DeviceMemory::allocate(const Allocate& allocate) {
   begin_command();
-  Block block{allocate.device, allocate.size, command_};
+  Block block{index_of(allocate.memory.device), allocate.memory.box.size(), command_};
   place(block);
-  blocks_.emplace(allocate.allocation, std::move(block));
+  blocks_.emplace(allocate.memory.allocation, std::move(block));
 }
 
 cl_mem DeviceMemory::get(AllocationId allocation) {

@@ -14,10 +14,15 @@ namespace {
 constexpr std::size_t wake_ups_for_a_lane = 8;
 constexpr double seconds_between_looks_at_a_link = 2e-3;
 
+/// The program's buffer, where the other end is a snapshot.
+dataflow::Buffer& buffer_of(const Transfer& transfer) {
+  return *(transfer.replicates ? transfer.to : transfer.from).buffer;
+}
+
 std::string describe_command(const Operation* operation) {
   if (operation == nullptr) return "the kernel";
   const auto* transfer = std::get_if<Transfer>(&operation->action);
-  return transfer != nullptr ? "a transfer of " + transfer->storage->describe()
+  return transfer != nullptr ? "a transfer of " + Storage::of(buffer_of(*transfer)).describe()
                              : "clearing a buffer";
 }
 
@@ -139,9 +144,7 @@ bool Lanes::retire_front(LaneState& lane) {
   lane.pending.pop_front();
   lane.looping &= !lane.pending.empty();
   --pending_;
-  for (std::size_t left = done.count; left != 0; --left) {
-    planner_.complete({done.id.lane, done.id.number - left + 1});
-  }
+  planner_.complete(done.id);
   const bool failed = status != CL_COMPLETE || done.error;
   note_round_trip(lane, done);
   if (done.timed) links_.end(*done.timed, !failed, seconds_since(epoch_));
@@ -193,7 +196,8 @@ void Lanes::note_failure(Pending& done, cl_int status) {
   }
 
   const auto* transfer = done.to_undo ? std::get_if<Transfer>(&done.to_undo->action) : nullptr;
-  if (kind_of_lane(done.id.lane) == LaneKind::saving) broken_images_.push_back(transfer->image);
+  if (kind_of_lane(done.id.lane) == LaneKind::saving)
+    broken_snapshots_.push_back(transfer->to.buffer);
   if (!done.interrupted) return;
   Casualty casualty{device, owner.position, !done.to_undo};
   casualty.spoiled = std::move(done.written);

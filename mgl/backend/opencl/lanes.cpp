@@ -9,7 +9,7 @@ namespace {
 
 void add_written(const Launch& launch, const Work& work, Lanes::Allocations& written) {
   auto allocation = launch.allocations.begin();
-  work.steps[launch.step].for_each_use([&](const Use& use) {
+  work.steps[launch.stage].for_each_use([&](const Use& use) {
     const AllocationId id = *allocation++;
     if (use.writes() && (written.empty() || written.back() != id)) written.push_back(id);
   });
@@ -124,8 +124,9 @@ void Lanes::allocate(const Operation& operation, Job& job) {
   try {
     memory_.allocate(wanted);
   } catch (const Error& error) {
-    if (blame(on_device(error, roster_.devices()[wanted.device]), job)) {
-      casualties_.push_back({.device = wanted.device, .spoiled = {wanted.allocation}});
+    const DeviceIndex device = index_of(wanted.memory.device);
+    if (blame(on_device(error, roster_.devices()[device]), job)) {
+      casualties_.push_back({.device = device, .spoiled = {wanted.memory.allocation}});
     } else {
       refused_.push_back(operation);
     }
@@ -199,23 +200,23 @@ void Lanes::start_timing(const Operation& operation, LaneState& lane) {
   if (transfer == nullptr || !operation.after.empty()) return;
   if (count > 1 && !lane.pending[count - 2].timed) return;
   const DeviceIndex device = device_of(operation.id.lane);
-  const DeviceIndex source = transfer->source.value_or(device);
-  const bool with_host = !transfer->source || transfer->to.allocation == AllocationId::host;
+  const DeviceIndex source = transfer->from.on_host() ? device : index_of(transfer->from.device);
+  const bool with_host = transfer->from.on_host() || transfer->to.on_host();
   if (std::max(device, source) >= links_.devices()) return;
   if (!with_host && links_.same_node(source, device)) return;
-  const Links::Timed timed{device, with_host, transfer->size * transfer->rows};
+  const Links::Timed timed{device, with_host, transfer->to.box.size()};
   lane.pending.back().timed = timed;
   lane.wants_timing |= links_.begin(timed, seconds_since(epoch_));
 }
 
 void Lanes::issue(const Operation& operation, Job& job, const Target& target, Pending& pending) {
-  if (const auto* zero = std::get_if<Zero>(&operation.action)) {
-    pending.event = commands_.zero(*zero, target);
+  if (const auto* clear = std::get_if<Clear>(&operation.action)) {
+    pending.event = commands_.clear(*clear, target);
   } else if (const auto* transfer = std::get_if<Transfer>(&operation.action)) {
     pending.event = commands_.transfer(*transfer, target);
   } else if (!job.failure) {
     const auto& launch = std::get<Launch>(operation.action);
-    const Step& step = job.work.steps[launch.step];
+    const Step& step = job.work.steps[launch.stage];
     if (check_) flush();
     pending.event = check_ ? commands_.launch_checked(launch, step, target, 0)
                            : commands_.launch(launch, step, target, 0);
@@ -295,7 +296,7 @@ bool Lanes::may_use(DeviceIndex device) const {
       const auto* transfer =
           pending.to_undo ? std::get_if<Transfer>(&pending.to_undo->action) : nullptr;
       if (device_of(pending.id.lane) == device) return true;
-      if (transfer != nullptr && transfer->source == device) return true;
+      if (transfer != nullptr && index_of(transfer->from.device) == device) return true;
     }
   }
   return false;

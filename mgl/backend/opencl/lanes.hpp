@@ -79,9 +79,9 @@ class Lanes {
     has_casualties_ = false;
     return std::exchange(casualties_, {});
   }
-  /// The images that a download has failed to fill.
-  std::vector<std::shared_ptr<Storage>> take_broken_images() {
-    return std::exchange(broken_images_, {});
+  /// The snapshots that a download has failed to fill.
+  std::vector<std::shared_ptr<dataflow::Buffer>> take_broken_snapshots() {
+    return std::exchange(broken_snapshots_, {});
   }
   [[nodiscard]] std::uint64_t sequences() const { return sequences_run_; }
 
@@ -153,7 +153,7 @@ class Lanes {
   std::deque<LaneState> lanes_;
   std::vector<Operation> refused_;  // by the driver, from the plan in hand
   std::vector<Casualty> casualties_;
-  std::vector<std::shared_ptr<Storage>> broken_images_;
+  std::vector<std::shared_ptr<dataflow::Buffer>> broken_snapshots_;
   bool has_casualties_ = false;
   std::size_t pending_ = 0;
   std::uint64_t sequences_run_ = 0;

@@ -62,7 +62,9 @@ OpenClBackend::OpenClBackend(BackendHub& hub, const Options& options, Clock::tim
                 std::chrono::duration<double>(options.node_wait)),
       planner_(roster_.devices()),
       lanes_(hub, *this, roster_, planner_, links_, options, epoch),
-      journal_(journal_memory(options)),
+      journal_({journal_memory(options),
+                [](dataflow::Buffer& real) { return Storage::of(real).make_placeholder(); },
+                Storage::try_snapshot}),
       checkpoints_(journal_, planner_, lanes_, options),
       recovery_(hub, *this, roster_, journal_, planner_, lanes_, checkpoints_, options),
       roster_followed_(roster_.version()),
@@ -89,6 +91,12 @@ void OpenClBackend::wind_down() {
     const Unlocked unlocked(lock);
     std::this_thread::sleep_for(batch_pause);
   }
+}
+
+Planner::Buffers OpenClBackend::release_buffers() {
+  keeps_journal_ = false;
+  recovery_.cancel();
+  return planner_.release_buffers();
 }
 
 void OpenClBackend::admit(Work& work) {
@@ -125,7 +133,7 @@ void OpenClBackend::watch(Job& job) {
 }
 
 void OpenClBackend::shed(const Job& job) {
-  if (accepting()) lanes_.run(planner_.salvage().shed(job.work, job.devices));
+  if (accepting()) lanes_.run(planner_.shed(job.work, job.devices));
 }
 
 void OpenClBackend::start(Job& job) {
@@ -146,7 +154,12 @@ void OpenClBackend::rouse() {
 }
 
 void OpenClBackend::restart(Job& job) {
-  if (keeps_journal_) job.position = journal_.add_host_turn(job.work);
+  if (keeps_journal_) {
+    job.position = journal_.next_position();
+    job.work.for_each_use([&](const Use& use) {
+      if (use.writes()) journal_.add_host_write(*use.storage, use.bytes, job.position);
+    });
+  }
   lanes_.run(planner_.lend_to_host(job.work), job);
 }
 
@@ -157,8 +170,8 @@ void OpenClBackend::start_kernels(Job& job) {
         Error(ERROR_DEVICE, fmt::format("every device that can run it is lost, such as {}",
                                         describe(devices()[device]))));
   }
-  job.position =
-      keeps_journal_ ? journal_.add_kernels(job.work, job.name) : journal_.next_position();
+  job.position = keeps_journal_ ? journal_.add(std::make_unique<TaskEntry>(job.work))
+                                : journal_.next_position();
   const Plan& plan = planner_.run(job.work, job.devices);
   // If it can, the copying overlaps the uploads.
   if (journal_.has_inputs_to_copy() && writes_the_host(plan)) journal_.copy_inputs();
@@ -173,7 +186,7 @@ void OpenClBackend::start_kernels(Job& job) {
 
 void OpenClBackend::note_failure(const Job& job) {
   if (!job.failure || job.kind != Job::Kind::kernels) return;
-  if (Record* record = journal_.find(job.position)) record->failed = true;
+  if (TaskEntry* entry = TaskEntry::of(journal_.find(job.position))) entry->failed = true;
 }
 
 void OpenClBackend::ended(Job& job) {
@@ -183,7 +196,7 @@ void OpenClBackend::ended(Job& job) {
   hub_.done(job);
 }
 
-void OpenClBackend::forget(const Storage& storage, Interval bytes) {
+void OpenClBackend::forget(Storage& storage, Range bytes) {
   lanes_.run(planner_.forget(storage, bytes));
   if (storage.closed) journal_.forget(storage);
 }
@@ -249,7 +262,7 @@ void OpenClBackend::evacuate() {
     drain_told_[device] = drained;
     if (!drained || others.empty()) continue;
     if (moves_.outstanding == 0) moves_.operations.clear();
-    lanes_.run(planner_.salvage().evacuate(device, {others.data(), others.size()}), moves_);
+    lanes_.run(planner_.evacuate(device, {others.data(), others.size()}), moves_);
   }
 }
 
@@ -259,7 +272,7 @@ void OpenClBackend::joining(const Member& member) {
 }
 
 bool OpenClBackend::is_empty(DeviceIndex device) {
-  return !planner_.salvage().holds_any(device) && !lanes_.may_use(device);
+  return !planner_.holds_any(device) && !lanes_.may_use(device);
 }
 
 Statistics OpenClBackend::statistics() const {

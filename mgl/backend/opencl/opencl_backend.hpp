@@ -17,7 +17,7 @@
 #include "mgl/backend/opencl/roster.hpp"
 #include "mgl/backend/opencl/scout.hpp"
 #include "mgl/plan/planner.hpp"
-#include "mgl/recovery/journal.hpp"
+#include "mgl/recovery/record.hpp"
 #include "mgl/sched/fleet.hpp"
 
 namespace MGL::detail {
@@ -43,12 +43,12 @@ class OpenClBackend final : public Backend,
   void start(Job& job) override;
   bool poll() override;
   void hurry(Job& job) override { lanes_.hurry(job); }
-  void forget(const Storage& storage, Interval bytes) override;
+  void forget(Storage& storage, Range bytes) override;
 
   [[nodiscard]] const std::vector<DeviceInfo>& devices() const override {
     return roster_.devices();
   }
-  [[nodiscard]] const Residency& residency() const override { return planner_.residency(); }
+
   [[nodiscard]] Links& links() override { return links_; }
   [[nodiscard]] double now() const override { return seconds_since(epoch_); }
   void narrow(Work& work) override;
@@ -57,7 +57,9 @@ class OpenClBackend final : public Backend,
   void shed(const Job& job) override;
 
   [[nodiscard]] Statistics statistics() const;
-  [[nodiscard]] std::vector<std::shared_ptr<Storage>> buffers() const { return planner_.buffers(); }
+  [[nodiscard]] Planner::Buffers buffers() const { return planner_.buffers(); }
+  /// For the end of the context. Another may use the buffers afterwards.
+  Planner::Buffers release_buffers();
 
   // These must be called without the lock.
   void build(const KernelSource& kernel) { programs_.get(kernel); }
@@ -86,7 +88,7 @@ class OpenClBackend final : public Backend,
   BackendHub& hub_;
   const Clock::time_point epoch_;
   Roster roster_;
-  const bool keeps_journal_;
+  bool keeps_journal_;
   Programs programs_;
   Planner planner_;
   Links links_;

@@ -26,15 +26,13 @@ std::string list_of(std::span<const std::string> names) {
 }
 
 // Where an earlier rerun has left some of the work's data, if it may run there.
-std::optional<DeviceIndex> home_of(const Work& work, const Residency& residency) {
+std::optional<DeviceIndex> home_of(const Work& work) {
   std::optional<DeviceIndex> home;
   work.for_each_use([&](const Use& use) {
-    const Resident* buffer = residency.find(*use.storage);
-    if (buffer == nullptr) return;
-    buffer->directory.for_each(run_of(use.bytes, 0), [&](const Box&, const Holding& holding) {
-      const Allocation* writer = holding.holders.empty() ? nullptr : holding.holders[0].allocation;
-      if (writer == nullptr || holding.spare || (home && !use.writes())) return;
-      if (std::ranges::count(work.eligible, writer->device) != 0) home = writer->device;
+    use.storage->directory.for_each(Box::of(use.bytes), [&](auto&, const dataflow::Replicas& at) {
+      if (at.list.empty() || at.backup || (home && !use.writes())) return;
+      const DeviceIndex writer = index_of(at.list.front().allocation->device.get());
+      if (std::ranges::count(work.eligible, writer) != 0) home = writer;
     });
   });
   return home;
@@ -105,7 +103,7 @@ void Recovery::run(Lock& lock) {
 bool Recovery::is_harmless() const {
   return !lanes_.has_casualties() && !roster_.at_least(DEVICE_DRAINED).empty() &&
          std::ranges::none_of(roster_.fresh_losses(), [&](DeviceIndex device) {
-           return lanes_.may_use(device) || planner_.salvage().holds_any(device);
+           return lanes_.may_use(device) || planner_.holds_any(device);
          });
 }
 
@@ -142,7 +140,7 @@ bool Recovery::place(Job& job) {
     if (!has_device()) return false;
   }
   const Work& work = job.work;
-  const auto home = work.parts == 1 ? home_of(work, planner_.residency()) : std::nullopt;
+  const auto home = work.parts == 1 ? home_of(work) : std::nullopt;
   job.devices =
       home ? DeviceList{*home} : deal(work.parts, work.eligible, work.parts == 1 ? turn_++ : 0);
   return true;
@@ -153,11 +151,11 @@ void Recovery::clear_up() {
   const DeviceList lost = roster_.fresh_losses();
   std::set<Position> suspects;
   if (lanes_.has_casualties()) {
-    lanes_.take_broken_images();
+    lanes_.take_broken_snapshots();
     for (const Lanes::Casualty& casualty : lanes_.take_casualties()) {
       if (casualty.operation) lanes_.run(planner_.undo(*casualty.operation));
       // The platform refuses to read what a failed command was to write.
-      for (const AllocationId id : casualty.spoiled) lanes_.run(planner_.salvage().discard(id));
+      for (const AllocationId id : casualty.spoiled) lanes_.run(planner_.discard(id));
       if (casualty.part) findings_.unfinished[casualty.position].insert(*casualty.part);
       if (casualty.is_launch && std::ranges::count(lost, casualty.device) != 0) {
         suspects.insert(casualty.position);
@@ -179,7 +177,7 @@ void Recovery::clear_up() {
 
 void Recovery::blame(const std::set<Position>& suspects) {
   for (const Position position : suspects) {
-    Record* record = journal_.find(position);
+    TaskEntry* record = TaskEntry::of(journal_.find(position));
     if (record == nullptr || ++record->tries < options_.tries || suspects.size() > 1) continue;
     findings_.refused.emplace(
         position,
@@ -209,7 +207,8 @@ void Recovery::end_job(Job& job) {
   } else if (findings_.unfinished.contains(job.position)) {
     take_rerun(job, *interruption);
   }
-  if (Record* record = journal_.find(job.position)) record->failed |= job.failure != nullptr;
+  if (TaskEntry* record = TaskEntry::of(journal_.find(job.position)))
+    record->failed |= job.failure != nullptr;
   if (job.outstanding == 0) hub_.done(job);
 }
 

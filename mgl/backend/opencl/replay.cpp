@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "dataflow/checkpoint.hpp"
+
 namespace MGL::detail {
 namespace {
 
@@ -21,23 +23,23 @@ Replay::Replay(Stage& stage, Journal& journal, Planner& planner, Lanes& lanes, F
   transfers_.upkeep = true;
   findings_.hindered.clear();
   findings_.executions.clear();
-  for (Extent& extent : planner_.salvage().lost()) {
-    auto ghost = journal_.ghost_of(*extent.buffer);
-    losses_.push_back({std::move(extent), std::move(ghost)});
+  for (const auto& buffer : planner_.buffers()) {
+    for (const Range run : dataflow::lost_runs(*buffer)) {
+      losses_.push_back({{buffer, run}, journal_.placeholder_of(*buffer)});
+    }
   }
 }
 
 bool Replay::run() {
   ByteSet needed;
   std::vector<Extent> results;
-  for (const auto& [real, ghost] : losses_) {
-    if (!ghost) continue;
-    needed.add(ghost, real.bytes);
-    results.push_back({ghost, real.bytes});
+  for (const auto& [real, placeholder] : losses_) {
+    if (!placeholder) continue;
+    needed.add(*placeholder, real.bytes);
+    results.push_back({placeholder, real.bytes});
   }
-  Recipe recipe = journal_.trace(std::move(needed), findings_.unfinished, [&](const Extent& of) {
-    return planner_.salvage().on_devices(of);
-  });
+  Recipe recipe =
+      journal_.trace(std::move(needed), findings_.unfinished, dataflow::runs_on_devices);
   rehearsal_.emplace(recipe, results);
 
   const bool followed = fetch_survivors(recipe) && follow(recipe) && collect();
@@ -56,13 +58,12 @@ bool Replay::fetch_survivors(Recipe& recipe) {
   for (auto& item : recipe) {
     auto* value = std::get_if<Value>(&item);
     if (value == nullptr || value->kind != Value::Kind::survivor) continue;
-    const auto image = Storage::image(value->where.bytes);
-    lanes_.run(planner_.salvage().save({value->source, value->where.bytes}, image, true),
-               transfers_);
-    *value = {value->where, Value::Kind::image, image};
+    const auto snapshot = Storage::snapshot(value->where.bytes);
+    lanes_.run(planner_.snapshot({value->source, value->where.bytes}, *snapshot), transfers_);
+    *value = {value->where, Value::Kind::snapshot, snapshot};
   }
   if (!stage_.settle()) return false;
-  const auto broken = lanes_.take_broken_images();
+  const auto broken = lanes_.take_broken_snapshots();
   for (auto& item : recipe) {
     auto* value = std::get_if<Value>(&item);
     if (value != nullptr && std::ranges::count(broken, value->source) != 0) *value = {value->where};
@@ -86,13 +87,13 @@ bool Replay::follow(const Recipe& recipe) {
 
 void Replay::supply(const Value& value) {
   rehearsal_->note(value.where, value.kind == Value::Kind::missing ? Health::lost : Health::sound);
-  if (value.kind != Value::Kind::image) return;  // a stand-in starts as zeros
-  planner_.salvage().supply({rehearsal_->stand_in(value.where), value.where.bytes}, value.source);
+  if (value.kind != Value::Kind::snapshot) return;  // a stand-in starts as zeros
+  planner_.restore({rehearsal_->stand_in(value.where), value.where.bytes}, value.source);
 }
 
 // What becomes of the task's results, if it is not to run.
 std::optional<Health> Replay::hindrance(const Redo& redo) {
-  if (redo.record->failed) return Health::failed;
+  if (TaskEntry::of(redo.record)->failed) return Health::failed;
   // A task that the program has seen finish can no longer fail.
   if (findings_.refused.contains(redo.position)) {
     return findings_.unfinished.contains(redo.position) ? Health::failed : Health::lost;
@@ -111,7 +112,8 @@ bool Replay::redo(const Redo& redo) {
     return true;
   }
   // One that may have killed a worker runs alone, so that the next death is clearly its doing.
-  const bool alone = redo.record->tries != 0;
+  unsigned& tries = TaskEntry::of(redo.record)->tries;
+  const bool alone = tries != 0;
   if (alone && !settle()) return false;
 
   Job& job = running_.emplace_back(&redo).job;
@@ -129,7 +131,7 @@ bool Replay::redo(const Redo& redo) {
   rehearsal_->note(redo, Health::sound);
   if (!alone && !job.open_ended && !job.interruption) return true;
   if (!settle()) return false;
-  redo.record->tries = 0;
+  tries = 0;
   return true;
 }
 
@@ -158,10 +160,10 @@ bool Replay::settle() {
 
 bool Replay::collect() {
   if (!settle()) return false;
-  for (const auto& [real, ghost] : losses_) {
-    if (!ghost) continue;
-    const Extent extent{ghost, real.bytes};
-    rehearsal_->for_each_run(extent, [&](Interval run, Health health) {
+  for (const auto& [real, placeholder] : losses_) {
+    if (!placeholder) continue;
+    const Extent extent{placeholder, real.bytes};
+    rehearsal_->for_each_run(extent, [&](Range run, Health health) {
       if (health == Health::lost) return;
       Work work;
       work.steps.push_back({.operands = {Use{rehearsal_->stand_in(extent), run, INPUT}}});
@@ -180,20 +182,20 @@ void Replay::install() {
   std::vector<Value> values;
   for (const Loss& loss : losses_) {
     const auto& buffer = loss.real.buffer;
-    if (!planner_.salvage().knows(*buffer)) continue;  // it has been closed meanwhile
-    if (!loss.ghost) {
+    if (!Storage::of(*buffer).is_planned) continue;  // it has been closed meanwhile
+    if (!loss.placeholder) {
       abandon(loss.real);
       continue;
     }
-    const Extent extent{loss.ghost, loss.real.bytes};
-    const auto& image = rehearsal_->stand_in(extent);
-    rehearsal_->for_each_run(extent, [&](Interval run, Health health) {
+    const Extent extent{loss.placeholder, loss.real.bytes};
+    const auto& snapshot = rehearsal_->stand_in(extent);
+    rehearsal_->for_each_run(extent, [&](Range run, Health health) {
       if (health == Health::lost) {
         abandon({buffer, run});
-        values.push_back({{loss.ghost, run}, Value::Kind::missing});
+        values.push_back({{loss.placeholder, run}, Value::Kind::missing});
       } else {
-        planner_.salvage().supply({buffer, run}, image);
-        values.push_back({{loss.ghost, run}, Value::Kind::image, image});
+        planner_.restore({buffer, run}, snapshot);
+        values.push_back({{loss.placeholder, run}, Value::Kind::snapshot, snapshot});
       }
     });
   }
@@ -201,8 +203,8 @@ void Replay::install() {
 }
 
 void Replay::abandon(const Extent& extent) {
-  planner_.salvage().give_up(extent);
-  std::string name = extent.buffer->describe();
+  planner_.restore(extent, nullptr);
+  std::string name = Storage::of(*extent.buffer).describe();
   std::vector<std::string>& names = findings_.buffers_lost;
   if (names.empty() || names.back() != name) names.push_back(std::move(name));
 }

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "mgl/backend/opencl/lanes.hpp"
-#include "mgl/recovery/journal.hpp"
+#include "mgl/recovery/record.hpp"
 #include "mgl/recovery/rehearsal.hpp"
 
 namespace MGL::detail {
@@ -73,7 +73,7 @@ class Replay {
   Findings& findings_;
   struct Loss {
     Extent real;
-    std::shared_ptr<Storage> ghost;  // null if the journal has none
+    std::shared_ptr<dataflow::Buffer> placeholder;  // null if the journal has none
   };
   std::vector<Loss> losses_;
   std::optional<Rehearsal> rehearsal_;

@@ -65,7 +65,7 @@ bool Sequences::can_hold(const Work& work) {
 
 void Sequences::add_launch(cl_sequence_vcl sequence, const Commands& commands, const Launch& launch,
                            const Work& work, DeviceIndex device) const {
-  const Step& step = work.steps[launch.step];
+  const Step& step = work.steps[launch.stage];
   const auto call = commands.prepare(launch, step, device, 0);
   if (!call) return;
   std::vector<cl_arg_step_vcl> steps;
@@ -125,7 +125,7 @@ PlainLoop::PlainLoop(const Commands& commands, std::vector<Launch> launches, Job
 cl::Event PlainLoop::run_turn(Target& target) {
   cl::Event last;
   for (const Launch& launch : launches_) {
-    const Step& step = job_.work.steps[launch.step];
+    const Step& step = job_.work.steps[launch.stage];
     last = check_ ? commands_.launch_checked(launch, step, target, turn_)
                   : commands_.launch(launch, step, target, turn_);
     target.after = {};

@@ -97,9 +97,6 @@ void Simulation::dispatch() {
 void Simulation::start(detail::Job& job) {
   double end = now_;
   for (const detail::Operation& operation : planner_.run(job.work, job.devices).operations) {
-    if (const auto* allocate = std::get_if<detail::Allocate>(&operation.action)) {
-      homes_.emplace(allocate->allocation, allocate->device);
-    }
     if (operation.id.number != 0) end = std::max(end, run_operation(operation, job));
   }
   events_.emplace(end, [this, &job] { finish(job); });
@@ -126,8 +123,8 @@ double Simulation::run_operation(const detail::Operation& operation, detail::Job
     job.executions.push_back(
         {static_cast<int>(device), static_cast<int>(launch->part), begin, end});
   } else if (const auto* transfer = std::get_if<detail::Transfer>(&operation.action)) {
-    const detail::Links::Timed timed{device, true, transfer->size * transfer->rows};
-    const bool stays = homes_.contains({transfer->from.allocation, device});
+    const detail::Links::Timed timed{device, true, transfer->to.box.size()};
+    const bool stays = detail::index_of(transfer->from.device) == device;
     end += stays ? 0 : static_cast<double>(timed.bytes) / setup_.bytes_per_second;
     if (operation.after.empty() && transfer->from.allocation == detail::AllocationId::host) {
       links_.begin(timed, now_);

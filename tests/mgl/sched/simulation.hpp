@@ -8,7 +8,6 @@
 #include <memory>
 #include <optional>
 #include <random>
-#include <set>
 #include <vector>
 
 #include "mgl/core/tiles.hpp"
@@ -49,7 +48,7 @@ class Simulation final : public detail::Fleet {
   [[nodiscard]] detail::Dispatcher& dispatcher() { return *dispatcher_; }
 
   const std::vector<DeviceInfo>& devices() const override { return devices_; }
-  const detail::Residency& residency() const override { return planner_.residency(); }
+
   detail::Links& links() override { return links_; }
   double now() const override { return now_; }
   void narrow(detail::Work& work) override { work.eligible = usable_; }
@@ -74,7 +73,7 @@ class Simulation final : public detail::Fleet {
   std::optional<detail::Dispatcher> dispatcher_;
   std::deque<detail::Job> jobs_;
   std::map<detail::Lane, std::vector<double>> ends_;  // of each lane's operations
-  std::set<std::pair<detail::AllocationId, detail::DeviceIndex>> homes_;
+
   std::multimap<double, std::function<void()>> events_;
   std::mt19937 random_{1};
   double now_ = 0;

@@ -1,0 +1,186 @@
+// How the parts of a task share the devices.
+#include <algorithm>
+#include <numeric>
+
+#include "mgl/core/joining.hpp"
+#include "mgl/plan/planner.hpp"
+
+namespace MGL::detail {
+namespace {
+
+// Whether some part reads what another writes, so that all must have their data before any runs.
+bool works_in_place(const Step& step) {
+  bool found = false;
+  step.for_each_use([&](const Use& written) {
+    if (!written.writes()) return;
+    step.for_each_use([&](const Use& read) {
+      if (!read.reads() || read.storage != written.storage) return;
+      if (&read != &written) {
+        found |= read.bytes.overlaps(written.bytes);
+      } else if (read.partition) {
+        found |= std::ranges::any_of(read.partition->shares, &Layout::has_halo, &Share::layout);
+      }
+    });
+  });
+  return found;
+}
+
+// The parts in an order that gives every device its first before any gets its second.
+std::vector<std::size_t> interleave(const DeviceList& devices, std::size_t device_count) {
+  std::vector<std::size_t> given(device_count);
+  std::vector<std::size_t> round;
+  for (const DeviceIndex device : devices) round.push_back(given[device]++);
+  std::vector<std::size_t> order(devices.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t part) { return std::pair(round[part], part); });
+  return order;
+}
+
+dataflow::Use::Role role_of(const Use& use) {
+  using Role = dataflow::Use::Role;
+  if (!use.writes()) return Role::input;
+  return use.access == OVERWRITE ? Role::overwritten : Role::output;
+}
+
+}  // namespace
+
+const Plan& Planner::run(const Work& work, const DeviceList& devices) {
+  begin();
+  work.for_each_use([&](const Use& use) { enter(*use.storage); });
+  if ((work.loop || (joins_kernels_ && work.steps.size() > 1)) && can_join(work, devices)) {
+    run_joined(work, devices);
+    return finish();
+  }
+  if (work.loop) plan_.fault = "it repeats, and the device cannot hold all its buffers at once";
+  for (std::size_t step = 0; step < work.steps.size(); ++step) {
+    if (!plan_.fault.empty() || planner_.plan.lost) break;
+    if (fits(work.steps[step], devices)) {
+      run_together(work, step, devices);
+    } else if (works_in_place(work.steps[step])) {
+      plan_.fault =
+          "its parts read what others write, so the devices must hold them all at once, and they "
+          "lack the memory; write to a second buffer";
+    } else {
+      run_one_by_one(work, step, devices);
+    }
+  }
+  return finish();
+}
+
+bool Planner::fits(const Step& step, const DeviceList& devices) const {
+  if (devices.size() == 1) return true;  // or the device would not be eligible
+  std::uint64_t shared = 0;
+  std::vector<std::uint64_t> own(devices_.size());
+  step.for_each_use([&](const Use& use) {
+    if (!use.is_divided()) {
+      shared += use.largest();
+      return;
+    }
+    for (std::size_t part = 0; part < devices.size(); ++part) {
+      own[devices[part]] += use.partition->share(part).layout.size;
+    }
+  });
+  return std::ranges::all_of(devices, [&](DeviceIndex device) {
+    return shared + own[device] <= devices_[device]->capacity;
+  });
+}
+
+bool Planner::can_join(const Work& work, const DeviceList& devices) const {
+  const Joining joining = examine_joining(work);
+  return joining.obstacle.empty() && std::ranges::all_of(devices, [&](DeviceIndex device) {
+           return joining.memory <= devices_[device]->capacity;
+         });
+}
+
+dataflow::Compute Planner::command_for(const Work& work, std::size_t step, std::size_t part,
+                                       DeviceIndex device) const {
+  dataflow::Compute command{devices_[device].get(), step, part};
+  work.steps[step].for_each_use([&](const Use& use) {
+    Share whole;
+    const Share& share = use.share(part, whole);
+    const auto add = [&](const dataflow::Segment& segment, bool writes) {
+      for (const dataflow::Piece& piece : segment.pieces()) {
+        command.accesses.push_back({command.uses.size(), piece, !writes, writes});
+      }
+    };
+    for_each_need(use, share, [&](const dataflow::Segment& need) { add(need, false); });
+    if (use.writes()) add(share.layout.write, true);
+    command.uses.push_back(
+        {use.storage.get(), use.bytes, use.partition ? &share.layout : nullptr, role_of(use)});
+  });
+  return command;
+}
+
+/// The memory that a part of a scattered task has, if any.
+dataflow::Allocation* Planner::find(const Use& use, std::size_t part, DeviceIndex device) const {
+  return use.storage->find(*devices_[device], use.partition->share(part).layout);
+}
+
+// No transfer depends on a launch of such work, so all of a part's can go ahead of its launches.
+void Planner::run_joined(const Work& work, const DeviceList& devices) {
+  plan_.joined = true;
+  for (const std::size_t part : interleave(devices, devices_.size())) {
+    std::vector<dataflow::Compute> stages;
+    stages.reserve(work.steps.size());
+    for (std::size_t step = 0; step < work.steps.size(); ++step) {
+      stages.push_back(command_for(work, step, part, devices[part]));
+    }
+    planner_.run_in_sequence(stages);
+  }
+}
+
+void Planner::run_together(const Work& work, std::size_t step, const DeviceList& devices) {
+  boost::container::small_vector<dataflow::Compute, 1> parts;
+  parts.reserve(devices.size());
+  for (std::size_t part = 0; part < devices.size(); ++part) {
+    parts.push_back(command_for(work, step, part, devices[part]));
+  }
+  planner_.run_together({parts.data(), parts.size()});
+
+  // What a part computes of its halo is a copy of what its neighbour has just claimed.
+  work.steps[step].for_each_use([&](const Use& use) {
+    for (std::size_t part = 0; use.writes() && use.partition && part < devices.size(); ++part) {
+      const auto& overlap = use.partition->share(part).overlap;
+      if (!overlap) continue;
+      for (const auto& [box, view] : overlap->computes.pieces()) {
+        use.storage->directory.add(box, {find(use, part, devices[part]), view});
+      }
+    }
+  });
+}
+
+// The parts pass through the devices' memory, and the host holds the rest.
+void Planner::run_one_by_one(const Work& work, std::size_t step, const DeviceList& devices) {
+  work.steps[step].for_each_use([&](const Use& use) {
+    if (use.writes()) planner_.fetch(use.storage->host, {Box::of(use.bytes)});
+  });
+  for (const std::size_t part : interleave(devices, devices_.size())) {
+    const dataflow::Compute command = command_for(work, step, part, devices[part]);
+    planner_.run_together({&command, 1});
+    // The kernel may spoil its halo, which no later part must then take for a source.
+    work.steps[step].for_each_use([&](const Use& use) {
+      auto* memory = use.writes() && use.partition ? find(use, part, devices[part]) : nullptr;
+      if (memory == nullptr) return;
+      dataflow::Directory& directory = use.storage->directory;
+      memory->layout->for_each_read([&](auto& read) { directory.remove(read.global(), *memory); });
+      for (const auto& piece : memory->layout->write.pieces()) directory.claim(*memory, piece);
+    });
+  }
+}
+
+const Plan& Planner::exchange(const Work& work, const DeviceList& devices) {
+  begin();
+  work.for_each_use([&](const Use& use) {
+    for (std::size_t part = 0; part < devices.size(); ++part) {
+      const auto& [layout, overlap, grid] = use.partition->share(part);
+      dataflow::Allocation* memory = find(use, part, devices[part]);
+      if (memory == nullptr || (overlap && overlap->computes != layout.write)) continue;
+      layout.for_each_read([&](const dataflow::Segment& segment) {
+        for (const dataflow::Piece& piece : segment.pieces()) planner_.fetch(*memory, piece);
+      });
+    }
+  });
+  return finish();
+}
+
+}  // namespace MGL::detail

@@ -1,0 +1,67 @@
+#include "vcl-icd/executor/store.hpp"
+
+#include "vcl-icd/executor/shared_memory.hpp"
+#include "vcl-wire/io/pages.hpp"
+
+namespace vcl::icd {
+
+Store::Store(std::uint64_t size, std::optional<ImageLayout> image, std::byte* user_memory,
+             bool shared)
+    : Buffer(size),
+      image_(image),
+      user_memory_(user_memory),
+      shared_(shared ? std::make_unique<SharedMemory>(*this, user_memory) : nullptr),
+      keeps_host_memory_(shared) {}
+
+Store::~Store() {
+  Executor().run([this](dataflow::Planner& planner) {
+    for (dataflow::Allocation* allocation : on_devices()) planner.release(*allocation);
+  });
+}
+
+Range Store::window_for(const PhysicalDevice& device, Range bytes) const {
+  return image_ ? Range{0, size()} : dataflow::Planner::window_for(*this, device, bytes);
+}
+
+std::byte* Store::host_memory() {
+  if (user_memory_ != nullptr && !shared_) return user_memory_;
+  if (!own_memory_) own_memory_ = allocate_pages(size());
+  require(own_memory_ != nullptr, CL_OUT_OF_HOST_MEMORY);
+  return own_memory_.get();
+}
+
+void Store::free_host_memory_if_stale() {
+  if (!keeps_host_memory_ && !directory.host_holds_any()) own_memory_ = nullptr;
+}
+
+void Store::note_sub_buffer() {
+  if (std::exchange(has_sub_buffers_, true)) return;
+  Issuer issuer;
+  for (const dataflow::Allocation* each : on_devices()) {
+    PhysicalDevice::of(*each->device).subdivide(each->id, each->hazards.users(), issuer);
+  }
+}
+
+void Store::add_comparison(Range range, StepRef step) {
+  if (step->pending()) comparisons_.emplace_back(range, std::move(step));
+}
+
+StepRef Store::comparisons_of(Range range) {
+  std::erase_if(comparisons_, [](const auto& entry) { return !entry.second->pending(); });
+  std::vector<StepRef> met;
+  for (const auto& [compared, step] : comparisons_) {
+    if (compared.overlaps(range)) met.push_back(step);
+  }
+  return met.empty() ? nullptr : all_of(met);
+}
+
+void Store::note_eviction(dataflow::AllocationId allocation) {
+  suspects.forget(allocation);
+  if (user_memory_ != nullptr) evictions_ = host.hazards.writers(whole());
+}
+
+void Store::await_evictions() {
+  for (const CompletionRef& each : std::exchange(evictions_, {}).needs) Step::of(each)->await();
+}
+
+}  // namespace vcl::icd

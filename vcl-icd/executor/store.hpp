@@ -1,0 +1,70 @@
+#pragma once
+
+#include "vcl-icd/executor/physical_device.hpp"
+#include "vcl-icd/executor/suspects.hpp"
+
+namespace vcl::icd {
+
+class SharedMemory;
+
+/// The bytes of a buffer or an image, in all the places that have any. Sub-buffers, and images
+/// over a buffer, share their parent's.
+class Store final : public dataflow::Buffer {
+ public:
+  /// `user_memory` is that of CL_MEM_USE_HOST_PTR, or null. Unless it is `shared`, it serves as the
+  /// host's copy.
+  Store(std::uint64_t size, std::optional<ImageLayout> image, std::byte* user_memory, bool shared);
+  ~Store() override;
+
+  /// Every Buffer that the planner knows is a Store.
+  static Store& of(Buffer& buffer) { return static_cast<Store&>(buffer); }
+  std::shared_ptr<Store> share() { return std::static_pointer_cast<Store>(shared_from_this()); }
+
+  [[nodiscard]] const std::optional<ImageLayout>& image() const { return image_; }
+  [[nodiscard]] Box whole() const { return image_ ? image_->pixels : Box::linear(0, size()); }
+  [[nodiscard]] SharedMemory* shared() const { return shared_.get(); }
+
+  /// Whether `device` may hold less than all of it, as it does of a buffer that cannot fit.
+  [[nodiscard]] bool is_windowed_on(const PhysicalDevice& device) const {
+    return !image_ && size() > device.largest_allocation;
+  }
+  /// The part of it that `device` is to hold, for a command that uses `bytes`.
+  [[nodiscard]] Range window_for(const PhysicalDevice& device, Range bytes) const;
+
+  /// Whoever uses the host's copy later keeps `host_owner()` meanwhile.
+  std::byte* host_memory() override;
+  [[nodiscard]] const std::shared_ptr<std::byte>& host_owner() const { return own_memory_; }
+
+  /// What a map gives the program.
+  std::byte* mapped_memory() { return user_memory_ != nullptr ? user_memory_ : host_memory(); }
+  /// The host's copy is to stay where it is from now on.
+  void keep_host_memory() { keeps_host_memory_ = true; }
+  void free_host_memory_if_stale();
+
+  [[nodiscard]] bool has_sub_buffers() const { return has_sub_buffers_; }
+  void note_sub_buffer();
+
+  /// A comparison of copies finds out later what the directory is to say of `range`. Until it has
+  /// ended, commands that write the range or bring it to the host are not planned.
+  void add_comparison(Range range, StepRef step);
+  /// Ends when all that meet `range` have; null if there is none.
+  StepRef comparisons_of(Range range);
+
+  void note_eviction(dataflow::AllocationId allocation);
+  /// Blocks while evictions are writing to the program's own memory.
+  void await_evictions();
+
+  Suspects suspects;
+
+ private:
+  const std::optional<ImageLayout> image_;
+  std::byte* const user_memory_;
+  const std::unique_ptr<SharedMemory> shared_;
+  std::vector<std::pair<Range, StepRef>> comparisons_;
+  std::shared_ptr<std::byte> own_memory_;
+  bool keeps_host_memory_ = false;
+  bool has_sub_buffers_ = false;
+  Dependencies evictions_;
+};
+
+}  // namespace vcl::icd

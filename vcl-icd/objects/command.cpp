@@ -1,0 +1,164 @@
+#include "vcl-icd/objects/command.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "vcl-icd/objects/queue.hpp"
+#include "vcl-icd/objects/submission.hpp"
+
+namespace vcl::icd {
+
+Command::Command(std::shared_ptr<Queue> queue, Interest interest)
+    : Step(SiteId::client),
+      queued_time(interest.timed ? clock_now() : 0),
+      queue_(std::move(queue)),
+
+      timed_(interest.timed),
+      observed_(interest.observed),
+
+      moment_(++runtime().moment) {}
+
+void Command::follow(const CommandRef& before, bool passes_failure) {
+  wait_for(before, passes_failure);
+  ++predecessors_;
+  if (!before->held()) return;
+  before->held_followers_.push_back(std::static_pointer_cast<Command>(shared_from_this()));
+  ++holders_;
+}
+
+void Command::submit(Request&& request) {
+  if (holders_ == 0) plan(request);
+  if (held()) request_ = std::make_unique<Request>(std::move(request));
+}
+
+void Command::plan_held() {
+  plan(*request_);
+  if (!held()) request_ = nullptr;
+}
+
+void Command::set_user_status(cl_int outcome) {
+  planned_ = true;
+  cancelled_ = outcome != CL_COMPLETE;
+  runtime().host_changed_at = ++runtime().moment;
+  end(outcome);
+  release_followers();
+}
+
+void Command::release_followers() {
+  std::vector<CommandRef> freed = std::exchange(held_followers_, {});
+  for (std::size_t next = 0; next < freed.size(); ++next) {  // NOLINT(*-loop-convert): it grows
+    const CommandRef follower = freed[next];
+    if (--follower->holders_ > 0) continue;
+    follower->plan_held();
+    if (follower->held()) continue;
+    std::ranges::move(std::exchange(follower->held_followers_, {}), std::back_inserter(freed));
+  }
+  runtime().flush_soon();
+}
+
+void Command::plan(const Request& request) {
+  device_ = &queue_->physical();
+  Origin origin{.queue = queue_->id(),
+                .lane = queue_->lane(),
+                .timed = timed_,
+                .observer = queue_->context().share(),
+                .task = task_};
+  Dependencies& on_nodes = origin.on_nodes;
+  Dependencies& on_host = origin.on_host;
+  for (const auto& [step, passes_failure] : prerequisites()) {
+    const auto& before = static_cast<const Command&>(*step);
+    horizon_ = std::max(horizon_, before.device_ == device_ ? before.horizon_ : before.moment_);
+    if (!passes_failure) {
+      on_nodes.follow(before.tail_);
+      on_host.follow(step);
+      continue;
+    }
+    cancelled_ = cancelled_ || before.cancelled_;
+    on_nodes.need(before.failed() ? step : before.tail_);
+    on_host.need(step);
+  }
+
+  if (timed_) submit_time = clock_now();
+  const Submission::Position position{moment_, ++runtime().moment, horizon_};
+  Submission submission(*queue_, std::move(origin), position);
+  if (!cancelled_) {
+    const Outcome planned = attempt([&] { submission.run(request); });
+    planning_failure_ = planned.status;
+    if (planned.failed()) queue_->context().on_fault(planned.cause);
+  }
+  if (const StepRef& obstacle = submission.obstacle()) {
+    if (!obstacle->pending()) return plan(request);
+    return after(obstacle, [self = std::static_pointer_cast<Command>(shared_from_this())] {
+      self->plan_held();
+      if (!self->held()) self->release_followers();
+    });
+  }
+  if (observed_) submission.write_back();
+  moment_ = position.planned;
+
+  Submission::Result result = std::move(submission).finish();
+  tail_ = std::move(result.tail);
+  uploads_ = std::move(result.uploads);
+  for (const StepRef& step : result.work) wait_for(step, true);
+  // The program may reuse its memory as soon as the command ends, even by failing.
+  for (const StepRef& step : uploads_) wait_for(step, false);
+  planned_ = true;
+
+  seal();
+}
+
+void Command::await_uploads() {
+  // Short ones are copied here. They then leave with what follows, where a wait would flush them.
+  runtime().unlocked([] {});
+  for (const StepRef& upload : std::exchange(uploads_, {})) upload->await();
+}
+
+void Command::when_ended(Job callback, cl_int stage) {
+  const auto later =
+      std::ranges::find_if(callbacks_, [&](auto& other) { return other.first < stage; });
+  callbacks_.emplace(later, stage, std::move(callback));
+  want();
+}
+
+void Command::start(cl_int failure) {
+  const bool inherited_failure = std::ranges::any_of(
+      std::span(prerequisites()).first(predecessors_),
+      [](const auto& before) { return before.passes_failure && before.step->failed(); });
+  if (inherited_failure) return end(prerequisite_failed);
+  if (planning_failure_ != CL_SUCCESS) return end(planning_failure_);
+  // Nothing in its wait list has failed, so it was its data that was lost.
+  end(failure == prerequisite_failed ? CL_OUT_OF_RESOURCES : failure);
+}
+
+void Command::on_end() {
+  for (const auto& before : std::span(prerequisites()).first(predecessors_)) {
+    end_time = std::max(end_time, before.step->end_time);
+  }
+  if (timed_) settle_times();
+  if (queue_ && failed() && !cancelled_) queue_->note_failure(status);
+  for (const auto& [stage, callback] : std::exchange(callbacks_, {})) callback();
+  uploads_ = {};
+  queue_ = nullptr;
+}
+
+/// The nodes' clocks are known only to within a link's delay. A command is moved later, whole, by
+/// as much as it takes to follow those that it did follow.
+void Command::settle_times() {
+  const std::uint64_t earliest = std::max(submit_time, end_time);
+  std::uint64_t first = 0;
+  std::uint64_t last = 0;
+  for (const auto& [step, passes_failure] : std::span(prerequisites()).subspan(predecessors_)) {
+    if (step->start_time != 0)
+      first = first == 0 ? step->start_time : std::min(first, step->start_time);
+    if (passes_failure) last = std::max(last, step->end_time);
+  }
+  if (first == 0) {  // work on the host, or none
+    start_time = earliest;
+    end_time = std::max(earliest + 1, last != 0 ? last : clock_now());
+  } else {
+    start_time = std::max(first, earliest);
+    end_time = start_time + (last - first);
+  }
+}
+
+}  // namespace vcl::icd

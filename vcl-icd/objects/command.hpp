@@ -1,0 +1,84 @@
+#pragma once
+
+#include <functional>
+
+#include "vcl-icd/objects/request.hpp"
+#include "vcl-icd/session/step.hpp"
+#include "vcl-icd/trace/trace.hpp"
+#include "vcl-wire/io/poller.hpp"
+
+namespace vcl::icd {
+
+class Command;
+
+class Queue;
+using CommandRef = std::shared_ptr<Command>;
+
+/// What the program enqueued, or a user event. It ends only after its own work and all the commands
+/// before it, on any node, so whatever they bring to the host is there by then.
+///
+/// A command behind a user event is *held*: it is planned only when that event is set, so that
+/// commands which do not depend on it can overtake it. So is one that its Submission postpones.
+class Command final : public Step {
+ public:
+  struct Interest {
+    bool observed = false;  ///< the program can learn of its end: it blocks, or has an event
+    bool timed = false;
+  };
+
+  /// A user event.
+  Command() : Step(SiteId::client) {}
+
+  Command(std::shared_ptr<Queue> queue, Interest interest);
+
+  /// `before` is in its wait list if `passes_failure`, and otherwise ahead of it in its queue.
+  void follow(const CommandRef& before, bool passes_failure);
+
+  /// Plans it, now or when nothing holds it any more.
+  void submit(Request&& request);
+
+  void set_user_status(cl_int outcome);
+
+  [[nodiscard]] bool held() const { return !planned_; }
+
+  /// Blocks until its bytes have been taken from the program's memory.
+  void await_uploads();
+
+  /// `callback` runs under the lock when it ends, after those of earlier stages. It must be
+  /// pending.
+  void when_ended(Job callback, cl_int stage);
+
+  std::uint64_t queued_time = 0;
+  std::uint64_t submit_time = 0;
+
+  /// A blocking write that has returned though it is still on its way.
+  bool returned_early = false;
+
+ private:
+  void plan(const Request& request);
+  void plan_held();
+  void release_followers();
+  void start(cl_int failure) override;
+  void on_end() override;
+  void settle_times();
+
+  std::shared_ptr<Queue> queue_;      // until it ends
+  std::unique_ptr<Request> request_;  // while it is held
+  trace::TaskId task_ = trace::current_task();
+  bool timed_ = false;
+  bool observed_ = false;
+  const PhysicalDevice* device_ = nullptr;
+  std::uint64_t moment_ = 0;   // when it was enqueued, and then when it was planned
+  std::uint64_t horizon_ = 0;  // see Submission::Position
+  bool planned_ = false;
+  bool cancelled_ = false;  // by a failed user event, so that it never touched any data
+  cl_int planning_failure_ = CL_SUCCESS;
+  std::size_t predecessors_ = 0;  // the first prerequisites; the rest are its work
+  std::size_t holders_ = 0;
+  std::vector<CommandRef> held_followers_;
+  StepRef tail_;
+  std::vector<StepRef> uploads_;
+  std::vector<std::pair<cl_int, Job>> callbacks_;
+};
+
+}  // namespace vcl::icd

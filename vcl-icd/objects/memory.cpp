@@ -1,0 +1,87 @@
+#include "vcl-icd/objects/memory.hpp"
+
+#include <cstring>
+
+#include "vcl-icd/executor/shared_memory.hpp"
+#include "vcl-icd/session/runtime.hpp"
+
+namespace vcl::icd {
+namespace {
+
+/// Runs a memory object's destructor callbacks once nothing uses its bytes.
+class Destruction final : public Step {
+ public:
+  Destruction(std::vector<Job> callbacks, std::shared_ptr<Object> outlives)
+      : Step(SiteId::client), callbacks_(std::move(callbacks)), outlives_(std::move(outlives)) {}
+
+ private:
+  void on_end() override {
+    for (; !callbacks_.empty(); callbacks_.pop_back()) {
+      runtime().call_back(std::move(callbacks_.back()));
+    }
+    outlives_ = nullptr;
+  }
+
+  std::vector<Job> callbacks_;
+  std::shared_ptr<Object> outlives_;  // its parent or context, whose callbacks come after these
+};
+
+bool shares_host_memory(const Context& context) {
+  return settings().share_host_memory && context.any_device([](const Device& device) {
+    return device.limits().shares_host_memory;
+  });
+}
+
+}  // namespace
+
+Memory::Memory(Context& context, Description description, void* host_pointer)
+    : context_(context.share()),
+      description_(std::move(description)),
+      store_(std::make_shared<Store>(
+          size(), image(),
+          has(CL_MEM_USE_HOST_PTR) ? static_cast<std::byte*>(host_pointer) : nullptr,
+          has(CL_MEM_USE_HOST_PTR) && shares_host_memory(context))) {
+  if (host_pointer == nullptr) return;
+  if (store_->shared() != nullptr) context.has_shared_memory = true;
+  if (std::byte* own = store_->host_memory(); own != host_pointer) {
+    const auto* given = static_cast<const std::byte*>(host_pointer);
+    const Box box = whole().simplified();
+    runtime().unlocked([&] {
+      box.for_each_row([&](std::uint64_t at) { std::memcpy(own + at, given + at, box.width); });
+    });
+  }
+  store_->claim_for_host(whole());
+}
+
+Memory::Memory(Memory& parent, Description description, std::uint64_t offset)
+    : context_(parent.context_),
+      description_(std::move(description)),
+      parent_(parent.share()),
+      store_(parent.store_),
+      offset_(parent.offset_ + offset) {
+  if (!image()) store_->note_sub_buffer();
+}
+
+Memory::~Memory() {
+  // Natively, a kernel's results reach the program's memory though the object has been released.
+  SharedMemory* shared = store_->shared();
+  const StepRef written_back =
+      shared != nullptr && (!parent_ || !destructors_.empty()) ? shared->write_back_all() : nullptr;
+  if (destructors_.empty()) return;
+  const auto destruction = std::make_shared<Destruction>(
+      std::move(destructors_), parent_ ? std::shared_ptr<Object>(parent_) : context_);
+  destruction->wait_for(store_->host.hazards.users());
+  for (const auto* allocation : store_->on_devices()) {
+    destruction->wait_for(allocation->hazards.users());
+  }
+  if (written_back) destruction->wait_for(written_back, false);
+  destruction->want();
+  destruction->seal();
+}
+
+/// The program may now free its memory, as none of its own commands is writing there.
+void Memory::on_released() {
+  if (has(CL_MEM_USE_HOST_PTR)) store_->await_evictions();
+}
+
+}  // namespace vcl::icd

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "vcl-icd/executor/store.hpp"
+#include "vcl-icd/objects/context.hpp"
+
+namespace vcl::icd {
+
+/// A buffer, a sub-buffer or an image: a view of a Store. An image's pixels have linear offsets, so
+/// all of them are moved and tracked alike.
+class Memory final : public ApiObject<Memory, cl_mem, CL_INVALID_MEM_OBJECT> {
+ public:
+  struct Description {
+    cl_mem_flags flags = 0;
+    std::vector<cl_mem_properties> properties;
+    std::uint64_t size = 0;
+    std::optional<ImageLayout> image;
+  };
+
+  /// With a store of its own. `host_pointer` is used or copied, as the flags say.
+  Memory(Context& context, Description description, void* host_pointer);
+
+  /// Over `parent`'s bytes, from `offset`.
+  Memory(Memory& parent, Description description, std::uint64_t offset);
+
+  ~Memory() override;
+
+  [[nodiscard]] Context& context() const { return *context_; }
+  [[nodiscard]] cl_mem_flags flags() const { return description_.flags; }
+  [[nodiscard]] bool has(cl_mem_flags any) const { return (flags() & any) != 0; }
+  [[nodiscard]] const auto& properties() const { return description_.properties; }
+  [[nodiscard]] std::uint64_t size() const { return description_.size; }
+  [[nodiscard]] const std::optional<ImageLayout>& image() const { return description_.image; }
+  [[nodiscard]] Memory* parent() const { return parent_.get(); }
+  [[nodiscard]] Store& store() const { return *store_; }
+
+  /// Where it starts in its store.
+  [[nodiscard]] std::uint64_t offset() const { return offset_; }
+
+  /// All its bytes, as a box of its store.
+  [[nodiscard]] Box whole() const {
+    return (image() ? image()->pixels : Box::linear(0, size())).moved(offset_);
+  }
+
+  /// The bytes of its store that a driver needs to make it. An image over a buffer needs all that.
+  [[nodiscard]] Range span() const {
+    return {offset_, offset_ + (image() && parent_ ? parent_->size() : size())};
+  }
+
+  struct Mapping {
+    Box box;  ///< of the store
+    bool for_writing;
+  };
+  std::multimap<const void*, Mapping> mappings;  ///< The oldest of one address comes first.
+
+  void on_destruction(Job callback) { destructors_.push_back(std::move(callback)); }
+
+ private:
+  void on_released() override;
+
+  const std::shared_ptr<Context> context_;
+  const Description description_;
+  const std::shared_ptr<Memory> parent_;
+  const std::shared_ptr<Store> store_;
+  const std::uint64_t offset_ = 0;
+  std::vector<Job> destructors_;
+};
+
+}  // namespace vcl::icd

@@ -1,0 +1,100 @@
+#pragma once
+
+#include "vcl-icd/objects/binary.hpp"
+#include "vcl-icd/objects/context.hpp"
+
+namespace vcl::icd {
+
+/// What a node has made of a program for one device.
+class Executable {
+ public:
+  Executable(Link& on, ProgramId named, Built facts);
+  ~Executable() { link.post(Release{id}); }
+  Executable(const Executable&) = delete;
+  Executable& operator=(const Executable&) = delete;
+
+  /// The arguments that the node has for a kernel, so that a launch carries only changes.
+  std::vector<ArgumentValue>& sent_arguments(std::uint32_t kernel) { return sent_[kernel]; }
+
+  Link& link;
+  const ProgramId id;
+  const Built built;
+  std::optional<std::string> binary;  ///< fetched when it is first asked for
+
+ private:
+  std::vector<std::vector<ArgumentValue>> sent_;
+};
+
+class Program final : public ApiObject<Program, cl_program, CL_INVALID_PROGRAM> {
+ public:
+  /// The program on one device.
+  struct Target {
+    std::shared_ptr<Device> device;
+    Binary given;  ///< if it was made from binaries
+    cl_build_status status = CL_BUILD_NONE;
+    cl_int error = CL_SUCCESS;  ///< of the last build
+    std::string options;
+    std::string log;
+    std::shared_ptr<Executable> executable;
+
+    [[nodiscard]] cl_program_binary_type binary_type() const {
+      return executable ? executable->built.binary_type : CL_PROGRAM_BINARY_TYPE_NONE;
+    }
+    [[nodiscard]] bool runnable() const {
+      return status == CL_BUILD_SUCCESS && binary_type() == CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
+    }
+  };
+
+  /// `content` is the source, the IL or the names of built-in kernels.
+  Program(Context& context, const DeviceList& devices, Build::Input input, std::string content);
+
+  [[nodiscard]] Context& context() const { return *context_; }
+  [[nodiscard]] Build::Input input() const { return input_; }
+  [[nodiscard]] const std::string& content() const { return content_; }
+  std::vector<Target>& targets() { return targets_; }
+
+  /// Throws CL_INVALID_DEVICE.
+  Target& target(const Device& device);
+
+  struct Request {
+    Build::Stage stage{};
+    std::vector<Target*> targets;
+    std::string options;
+    std::vector<NamedText> headers;
+    std::vector<Program*> objects;
+    Job ended;  ///< runs under the lock, when all have answered
+  };
+
+  /// Asks all the nodes at once, and does not wait.
+  void start(Request request);
+
+  [[nodiscard]] bool building() const { return unanswered_ > 0; }
+
+  /// Blocks while it is building.
+  void settle();
+
+  /// The kernels that every runnable target has. Throws CL_INVALID_PROGRAM_EXECUTABLE if none is.
+  std::vector<std::string> kernel_names();
+
+  /// For each target. It may block, once for all nodes.
+  std::vector<std::string> binaries();
+
+  std::vector<SpecializationConstant> constants;
+  std::size_t kernels = 0;  ///< living Kernel objects
+
+  /// We always know the arguments, but a program whose options did not ask for them is not told.
+  /// One that gave no options at all is, as on PoCL.
+  bool hides_argument_info = false;
+
+ private:
+  Build prepare(const Request& request) const;
+  void take(Target& target, ProgramId id, Build::Stage stage, Answer&& answer) const;
+
+  const std::shared_ptr<Context> context_;
+  const Build::Input input_;
+  const std::string content_;
+  std::vector<Target> targets_;
+  std::size_t unanswered_ = 0;
+};
+
+}  // namespace vcl::icd

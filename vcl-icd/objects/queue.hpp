@@ -1,0 +1,76 @@
+#pragma once
+
+#include <set>
+#include <span>
+
+#include "vcl-icd/objects/command.hpp"
+#include "vcl-icd/objects/context.hpp"
+
+namespace vcl::icd {
+
+class Queue final : public ApiObject<Queue, cl_command_queue, CL_INVALID_COMMAND_QUEUE> {
+ public:
+  /// `given` is the property list that the program passed, if it passed one.
+  Queue(Context& context, Device& device, cl_command_queue_properties properties,
+        std::vector<cl_queue_properties> given);
+  ~Queue() override;
+
+  [[nodiscard]] Context& context() const { return *context_; }
+  [[nodiscard]] Device& device() const { return device_; }
+  /// Where its commands run: the one that its context has bound its device to.
+  [[nodiscard]] PhysicalDevice& physical() const { return *binding_; }
+  [[nodiscard]] Link& link() const { return binding_->link(); }
+  [[nodiscard]] QueueId id() const { return id_; }
+  [[nodiscard]] Lane lane() const { return in_order() ? Lane{raw(id_)} : Lane::none; }
+
+  [[nodiscard]] cl_command_queue_properties properties() const { return properties_; }
+  [[nodiscard]] const std::vector<cl_queue_properties>& given_properties() const { return given_; }
+  [[nodiscard]] bool profiling() const { return (properties_ & CL_QUEUE_PROFILING_ENABLE) != 0; }
+
+  /// Finishes first.
+  void set_properties(cl_command_queue_properties properties);
+
+  /// How a command stands to the others of an out-of-order queue.
+  struct Ordering {
+    bool after_all = false;
+    bool before_all = false;
+  };
+
+  CommandRef enqueue(Request&& request, std::span<const CommandRef> wait_list,
+                     Command::Interest interest, Ordering ordering);
+
+  /// Whether a command that is enqueued now follows nothing that the program could see unfinished.
+  [[nodiscard]] bool looks_idle() const;
+
+  /// Blocks until all its commands have ended.
+  void finish();
+
+  /// A failure that only a node could see is kept for the next blocking call.
+  void note_failure(cl_int status);
+  cl_int take_failure() { return std::exchange(failure_, CL_SUCCESS); }
+
+  /// Those whose shared host memory lacks what its commands have written.
+  std::set<std::shared_ptr<Store>> unwritten;
+
+ private:
+  [[nodiscard]] bool in_order() const {
+    return (properties_ & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0;
+  }
+  void create_on_node();
+  void forget_ended();
+  StepRef everything();
+  void on_released() override;
+
+  const std::shared_ptr<Context> context_;
+  Device& device_;
+  const std::shared_ptr<PhysicalDevice>& binding_;  // the context's
+  cl_command_queue_properties properties_;
+  const std::vector<cl_queue_properties> given_;
+  QueueId id_{};
+  CommandRef barrier_;  // in an in-order queue, every command is one
+  std::vector<CommandRef> since_barrier_;
+  bool has_unobserved_ = false;  // commands, since it was last finished
+  cl_int failure_ = CL_SUCCESS;
+};
+
+}  // namespace vcl::icd

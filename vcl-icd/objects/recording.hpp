@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+
+#include "vcl-icd/objects/request.hpp"
+
+namespace vcl::icd {
+
+/// The instructions of a sequence or a command buffer, and all that they may touch. An `add` that
+/// throws has added nothing.
+class Recording {
+ public:
+  void add(const LaunchRequest& request, std::vector<instruction::Step> steps = {});
+  void add(const CopyRequest& request);
+  void add(const DriverRequest& request);
+
+  void begin_loop(std::uint64_t turns);
+  void end_loop(const std::optional<Portion>& count);
+  void swap(const std::shared_ptr<Memory>& first, const std::shared_ptr<Memory>& second);
+  void exit_if(const Portion& number, Comparison comparison, Number value);
+
+  [[nodiscard]] std::size_t open_loops() const { return open_loops_; }
+  [[nodiscard]] const std::vector<Instruction>& instructions() const { return instructions_; }
+
+  /// As if it were one launch.
+  [[nodiscard]] const Footprint& footprint() const { return footprint_; }
+
+ private:
+  void require_room(std::size_t more = 1) const;
+  std::uint32_t name(const std::shared_ptr<Memory>& memory);
+  instruction::Part use(const Portion& portion, bool reads, bool writes);
+  void note(Footprint::Access access);
+
+  std::vector<Instruction> instructions_;
+  Footprint footprint_;
+  std::map<const Memory*, std::uint32_t> names_;
+  std::set<std::shared_ptr<Executable>> executables_;
+  std::map<std::pair<std::size_t, Box>, std::size_t> noted_;  // places among the accesses
+  std::size_t open_loops_ = 0;
+  bool certain_ = true;  // that the next instruction will run, on the objects that it names
+};
+
+}  // namespace vcl::icd

@@ -1,0 +1,112 @@
+// What a command asks for, as plain values: checked, and with its arguments as they were given. It
+// can be planned now, later or again, or be recorded. Boxes count from the start of their store.
+#pragma once
+
+#include "vcl-icd/objects/memory.hpp"
+#include "vcl-icd/objects/program.hpp"
+
+namespace vcl::icd {
+
+class Recording;
+
+struct Portion {
+  std::shared_ptr<Memory> memory;
+  Box box;
+};
+
+/// The memory that some work on a device needs, and what it does there.
+struct Footprint {
+  struct Object {
+    std::shared_ptr<Memory> memory;
+    Range bytes;  ///< That must lie side by side on the device.
+  };
+  struct Access {
+    std::size_t object;
+    Box box;
+    bool reads;
+    bool writes;
+    Suspicion suspicion = Suspicion::none;
+  };
+
+  /// Of work that overwrites `portion`.
+  static Footprint writing(const Portion& portion) {
+    const auto& [memory, box] = portion;
+    return {{{memory, memory->image() ? memory->span() : box.hull()}}, {{0, box, false, true}}};
+  }
+
+  [[nodiscard]] Store& store_of(const Access& access) const {
+    return objects[access.object].memory->store();
+  }
+
+  boost::container::small_vector<Object, 4> objects;
+  boost::container::small_vector<Access, 4> accesses;
+};
+
+struct LaunchRequest {
+  std::shared_ptr<Executable> executable;
+  Launch launch;
+  std::vector<ArgumentValue> arguments;  ///< Each View stands for the footprint's next object.
+  Footprint footprint;
+
+  [[nodiscard]] bool empty() const { return std::ranges::count(launch.global, 0U) > 0; }
+};
+
+/// Any other command that the device's driver runs, such as a fill.
+struct DriverRequest {
+  std::string_view name;  ///< A literal, for traces.
+  /// Each of its fields that is an Extent or a View stands for the footprint's next object.
+  Action action;
+  Footprint footprint;
+
+  [[nodiscard]] bool empty() const { return footprint.accesses.front().box.size() == 0; }
+};
+
+struct SequenceRequest {
+  std::shared_ptr<const Recording> recording;
+};
+
+struct CopyRequest {
+  Portion from;
+  Portion to;
+
+  [[nodiscard]] bool empty() const { return to.box.size() == 0; }
+};
+
+/// In these two `host_box` is of the program's memory, and has the portion's shape.
+struct ReadRequest {
+  Portion from;
+  void* memory;
+  Box host_box;
+
+  [[nodiscard]] bool empty() const { return from.box.size() == 0; }
+};
+
+struct WriteRequest {
+  Portion to;
+  const void* memory;
+  Box host_box;
+
+  [[nodiscard]] bool empty() const { return to.box.size() == 0; }
+};
+
+struct MapRequest {
+  Portion mapped;
+  cl_map_flags flags;
+};
+
+/// Ends a mapping for writing.
+struct UnmapRequest {
+  Portion written;
+};
+
+struct MigrateRequest {
+  std::vector<std::shared_ptr<Memory>> objects;
+  cl_mem_migration_flags flags;
+};
+
+/// The first is for a command that only waits. One that is `empty()` does no more.
+using Request =
+    std::variant<std::monostate, LaunchRequest, DriverRequest, SequenceRequest, CopyRequest,
+                 ReadRequest, WriteRequest, MapRequest, UnmapRequest, MigrateRequest>;
+
+}  // namespace vcl::icd

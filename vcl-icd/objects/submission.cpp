@@ -1,0 +1,362 @@
+#include "vcl-icd/objects/submission.hpp"
+
+#include <algorithm>
+
+#include "vcl-icd/executor/shared_memory.hpp"
+#include "vcl-icd/executor/spans.hpp"
+#include "vcl-icd/objects/queue.hpp"
+#include "vcl-icd/objects/recording.hpp"
+#include "vcl-wire/protocol/overloaded.hpp"
+
+namespace vcl::icd {
+
+Submission::Submission(Queue& queue, Origin origin, Position position)
+    : queue_(queue), device_(queue.physical()), position_(position), executor_(std::move(origin)) {}
+
+void Submission::run(const Request& request) {
+  std::visit(
+      [this](const auto& each) {
+        if constexpr (requires { each.empty(); }) {
+          if (each.empty()) return;
+        }
+        plan(each);
+      },
+      request);
+}
+
+Submission::Result Submission::finish() && {
+  if (result_.tail) return std::move(result_);
+  if (node_work_.needs.size() == 1 && ordered_->site == device_.site()) {
+    result_.tail = ordered_;
+    result_.tail->lane = queue_.lane();
+  } else if (!node_work_.empty() || !executor_.origin().on_nodes.empty()) {
+    result_.tail = executor_.make_queued_step(device_);
+    executor_.issue(result_.tail, std::move(node_work_), Marker{});
+  }
+  return std::move(result_);
+}
+
+// ---- Finding the newest bytes ----
+
+bool Submission::postpone(const StepRef& obstacle) {
+  if (obstacle && !obstacle_) obstacle_ = obstacle;
+  return obstacle != nullptr;
+}
+
+SharedMemory* Submission::shared_here(const Store& store) const {
+  return queue_.device().limits().shares_host_memory ? store.shared() : nullptr;
+}
+
+bool Submission::settle(const Touch& touch) {
+  const auto& [store, box, reads, writes, window] = touch;
+  const bool on_host = !window;
+  if ((writes || on_host) && postpone(store.comparisons_of(box.hull()))) return false;
+
+  if (reads && !store.suspects.empty()) {
+    Suspects::Concern concern{box.hull(), &device_, position_.horizon};
+    if (on_host) {
+      concern.least = Suspicion::faint;
+    } else if (const auto* memory = store.find(device_, dataflow::Layout::of(*window))) {
+      concern.used_in = memory->id;
+    }
+    if (!check_suspects(store, concern)) return false;
+  }
+
+  // Work on the host finds the program's edits where they are.
+  SharedMemory* shared = shared_here(store);
+  if (shared == nullptr || (on_host && writes)) return true;
+  return !postpone(
+      shared->take_edits(box, std::max(position_.enqueued, runtime().host_changed_at)));
+}
+
+/// An input that is found unchanged is dropped, where it would otherwise have to be sent back.
+bool Submission::settle_evictions(std::span<const dataflow::Use> uses) {
+  if (obstacle_) return false;
+  std::uint64_t wanted = device_.used;
+  for (const dataflow::Use& use : uses) {
+    if (!use.buffer->find(device_, dataflow::Layout::of(use.window))) wanted += use.window.size();
+  }
+  if (wanted == device_.used) return true;
+  for (dataflow::Allocation& oldest : device_.allocations) {
+    if (wanted <= device_.capacity) break;
+    if (std::ranges::count(uses, &oldest.buffer, &dataflow::Use::buffer) > 0) continue;
+    wanted -= oldest.layout->size;
+    if (oldest.unverified.empty()) continue;
+    check_suspects(Store::of(oldest.buffer), {oldest.unverified, &device_});
+  }
+  return !obstacle_;
+}
+
+bool Submission::check_suspects(Store& store, const Suspects::Concern& concern) {
+  if (!store.suspects.touch(concern)) return true;
+  const StepRef earlier = store.comparisons_of(concern.range);
+  const StepRef check = earlier ? earlier : Suspects::check(store, concern);
+  return !check->pending() || !postpone(check);
+}
+
+void Submission::note_write(Store& store, const Box& box) {
+  if (SharedMemory* shared = shared_here(store)) {
+    shared->note_write(queue_.id(), device_, box);
+    queue_.unwritten.insert(store.share());
+  }
+}
+
+void Submission::write_back() {
+  for (const auto& store : std::exchange(queue_.unwritten, {})) {
+    result_.work.push_back(store->shared()->write_back(queue_.id()));
+    // Out of order, a later command that follows the same launches does not follow this one.
+    if (queue_.lane() == Lane::none && result_.work.back()->pending())
+      queue_.unwritten.insert(store);
+  }
+}
+
+// ---- Transfers ----
+
+dataflow::Copy::Side Submission::side_of(const Portion& portion) const {
+  Store& store = portion.memory->store();
+  return {&store, portion.box, store.window_for(device_, portion.box.hull())};
+}
+
+void Submission::copy(const dataflow::Copy& command, CallerMemory memory) {
+  const auto request = [&](dataflow::Planner& planner) { planner.copy(command); };
+  for (const dataflow::Operation& operation : executor_.run(request, memory)) {
+    const auto* transfer = std::get_if<dataflow::Transfer>(&operation.action);
+    const StepRef target = Step::of(operation.target.completion);
+    if (!target || (transfer != nullptr && transfer->replicates)) continue;
+    result_.work.push_back(target);
+    if (transfer == nullptr) continue;
+    const StepRef source = Step::of(operation.source.completion);
+    if (source->site == SiteId::client && source != target) result_.uploads.push_back(source);
+    const StepRef& on_node = target->site != SiteId::client ? target : source;
+    if (on_node->site == SiteId::client) continue;
+    node_work_.need(on_node);
+    ordered_ = on_node;
+  }
+  if (command.to.buffer != nullptr) Store::of(*command.to.buffer).free_host_memory_if_stale();
+}
+
+void Submission::plan(const WriteRequest& request) {
+  const auto& [to, memory, host_box] = request;
+  if (postpone(SharedMemory::write_back_around(memory, host_box))) return;
+  Store& store = to.memory->store();
+  if (SharedMemory* shared = shared_here(store)) {
+    if (!settle({store, to.box, false, true})) return;
+    copy({nullptr, {.box = host_box}, {.box = to.box}}, {memory, store.mapped_memory()});
+    result_.uploads.push_back(result_.work.emplace_back(shared->take(to.box)));
+  } else if (const auto target = side_of(to); settle({store, to.box, false, true, target.window})) {
+    copy({&device_, {.box = host_box}, target}, {.from = memory});
+  }
+}
+
+void Submission::plan(const ReadRequest& request) {
+  const auto& [from, memory, host_box] = request;
+  if (postpone(SharedMemory::write_back_around(memory, host_box))) return;
+  Store& store = from.memory->store();
+  if (!settle({store, from.box, true, false})) return;
+  runtime().host_changed_at = ++runtime().moment;
+  // By way of the host's copy, since the bytes have to come there anyway.
+  if (shared_here(store) != nullptr) executor_.fetch_to_host(store, from.box, &device_);
+  copy({&device_, {&store, from.box}, {.box = host_box}}, {.to = memory});
+}
+
+void Submission::plan(const CopyRequest& request) {
+  Store& source = request.from.memory->store();
+  Store& target = request.to.memory->store();
+  const auto from = side_of(request.from);
+  const auto to = side_of(request.to);
+  settle({source, from.box, true, false, from.window});
+  settle({target, to.box, false, true, to.window});
+  const std::array<dataflow::Use, 2> uses{{{&source, from.window}, {&target, to.window}}};
+  if (!settle_evictions(uses)) return;
+  note_write(target, to.box);
+  // The pieces of one object need not be whole pixels of an image.
+  copy({&device_, from, to, !target.image()});
+}
+
+// ---- Work on the device ----
+
+dataflow::Compute Submission::compute_of(const Footprint& footprint) const {
+  // Objects that overlap must share their memory, as they would in the whole buffer.
+  std::map<const Store*, std::vector<Range>> runs;
+  for (const auto& [memory, bytes] : footprint.objects) {
+    if (memory->store().is_windowed_on(device_)) runs[&memory->store()].push_back(bytes);
+  }
+  for (auto& [store, joined] : runs) {
+    std::ranges::sort(joined, {}, &Range::begin);
+    for (const Range run : std::exchange(joined, {})) {
+      if (joined.empty() || !joined.back().overlaps(run)) joined.push_back(run);
+      joined.back() = joined.back().hull(run);
+    }
+  }
+
+  dataflow::Compute command{&device_};
+  for (const auto& [memory, bytes] : footprint.objects) {
+    Store& store = memory->store();
+    Range needed = bytes;
+    if (const auto found = runs.find(&store); found != runs.end()) {
+      needed = *std::ranges::upper_bound(found->second, bytes.begin, {}, &Range::end);
+    }
+    command.uses.push_back({&store, store.window_for(device_, needed)});
+  }
+  for (const Footprint::Access& access : footprint.accesses) {
+    const dataflow::View view{.shift = 0 - command.uses[access.object].window.begin};
+    command.accesses.push_back({access.object, {access.box, view}, access.reads, access.writes});
+  }
+  return command;
+}
+
+/// Gives nothing if the command is postponed.
+std::optional<Submission::Bound> Submission::bind(const Footprint& footprint) {
+  std::optional<Bound> bound(Bound{compute_of(footprint)});
+  const dataflow::Compute& command = bound->command;
+  for (const Footprint::Access& access : footprint.accesses) {
+    settle({footprint.store_of(access), access.box, access.reads, access.writes,
+            command.uses[access.object].window});
+  }
+  if (!settle_evictions({command.uses.data(), command.uses.size()})) return std::nullopt;
+
+  auto operations =
+      executor_.run([&](dataflow::Planner& planner) { planner.run_together({&command, 1}); });
+  bound->launch = std::get<dataflow::Launch>(std::move(operations.back().action));
+  bound->step = Step::of(operations.back().target.completion);
+  bound->dependencies = std::move(operations.back().target.dependencies);
+  for (const Footprint::Access& access : footprint.accesses) {
+    Store& store = footprint.store_of(access);
+    if (access.suspicion != Suspicion::none) {
+      store.suspects.add(*runtime().residency.find(bound->launch.allocations[access.object]),
+                         access.box.hull(), access.suspicion, bound->step, position_.planned);
+    }
+    if (access.writes || access.suspicion == Suspicion::strong) note_write(store, access.box);
+    if (access.writes) store.free_host_memory_if_stale();
+  }
+  return bound;
+}
+
+View Submission::view_of(const Footprint& footprint, std::size_t object, Bound& bound) const {
+  const Memory& memory = *footprint.objects[object].memory;
+  View view{device_.storage(bound.launch.allocations[object], bound.dependencies),
+            memory.offset() - bound.command.uses[object].window.begin, memory.span().size()};
+  if (memory.image() && !memory.store().image()) {
+    view.format = memory.image()->format;
+    view.pixels = memory.image()->pixels.width / memory.image()->pixel_size;
+  }
+  return view;
+}
+
+void Submission::issue(Bound& bound, Action action, std::string_view name, std::size_t weight) {
+  executor_.issue(bound.step, std::move(bound.dependencies), std::move(action), weight);
+  if (trace::enabled()) trace_work(bound.step, device_, name, executor_.origin().task);
+  result_.work.push_back(result_.tail = bound.step);
+}
+
+void Submission::plan(const LaunchRequest& request) {
+  std::optional<Bound> bound = bind(request.footprint);
+  if (!bound) return;
+  Launch launch = request.launch;
+  std::vector<ArgumentValue>& sent = request.executable->sent_arguments(launch.kernel);
+  std::size_t object = 0;
+  for (std::uint32_t index = 0; index < sent.size(); ++index) {
+    const auto send_if_changed = [&](const ArgumentValue& value) {
+      if (sent[index] != value) launch.changed.push_back({index, sent[index] = value});
+    };
+    std::holds_alternative<View>(request.arguments[index])
+        ? send_if_changed(view_of(request.footprint, object++, *bound))
+        : send_if_changed(request.arguments[index]);
+  }
+  const std::string& name = request.executable->built.kernels[launch.kernel].name;
+  issue(*bound, std::move(launch), name);
+}
+
+void Submission::plan(const DriverRequest& request) {
+  std::optional<Bound> bound = bind(request.footprint);
+  if (!bound) return;
+  std::size_t object = 0;
+  const Overloaded bind_field{
+      [&](View& view) { view = view_of(request.footprint, object++, *bound); },
+      [&](Extent& extent) {
+        extent.box.offset -= bound->command.uses[object].window.begin;
+        extent.storage = device_.storage(bound->launch.allocations[object++], bound->dependencies);
+      },
+      [](auto& /*other*/) {}};
+  const auto bind_fields = [&](auto&... fields) { (bind_field(fields), ...); };
+  Action action = request.action;
+  std::visit(
+      [&](auto& each) {
+        if constexpr (requires { each.serialize(bind_fields); }) each.serialize(bind_fields);
+      },
+      action);
+  issue(*bound, std::move(action), request.name);
+}
+
+void Submission::plan(const SequenceRequest& request) {
+  const Recording& recording = *request.recording;
+  if (recording.instructions().empty()) return;
+  std::optional<Bound> bound = bind(recording.footprint());
+  if (!bound) return;
+  Sequence sequence{.instructions = recording.instructions()};
+  for (std::size_t object = 0; object < recording.footprint().objects.size(); ++object) {
+    sequence.objects.push_back(view_of(recording.footprint(), object, *bound));
+  }
+  issue(*bound, std::move(sequence), "sequence", recording.instructions().size());
+}
+
+// ---- Only saying where bytes are to be ----
+
+void Submission::plan(const MapRequest& request) {
+  Store& store = request.mapped.memory->store();
+  const Box& box = request.mapped.box;
+  const bool discards = request.flags == CL_MAP_WRITE_INVALIDATE_REGION;
+  if (!settle({store, box, !discards, true})) return;
+  const auto step = std::make_shared<Step>(SiteId::client);
+  Dependencies dependencies;
+  if (discards) {
+    // The host's bytes are the only ones from now on, so that no eviction lands on them.
+    store.directory.claim(store.host, {box});
+    store.host.hazards.write(box, step, dependencies);
+  } else {
+    executor_.fetch_to_host(store, box, &device_);
+    if (request.flags != CL_MAP_READ) dependencies = store.host.hazards.users(box);
+    store.host.hazards.read(box, step, dependencies);
+  }
+  step->wait_for(dependencies);
+  step->seal();
+  result_.work.push_back(step);
+}
+
+/// The bytes leave when a device next needs them.
+void Submission::plan(const UnmapRequest& request) {
+  Store& store = request.written.memory->store();
+  const Box& box = request.written.box;
+  if (!settle({store, box, false, true})) return;
+  if (SharedMemory* shared = store.shared()) return result_.work.push_back(shared->take(box));
+  store.claim_for_host(box);
+}
+
+void Submission::plan(const MigrateRequest& request) {
+  const bool to_host = (request.flags & CL_MIGRATE_MEM_OBJECT_HOST) != 0;
+  const bool keeps_content = (request.flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) == 0;
+  Footprint footprint;
+  for (const auto& object : request.objects) {
+    footprint.accesses.push_back({footprint.objects.size(), object->whole(), keeps_content, false});
+    footprint.objects.push_back({object, object->span()});
+  }
+  const dataflow::Compute command = compute_of(footprint);
+  for (const Footprint::Access& access : footprint.accesses) {
+    settle({footprint.store_of(access), access.box, true, false,
+            to_host ? std::nullopt : std::optional(command.uses[access.object].window)});
+  }
+  if (obstacle_) return;
+  const auto migrate = [&](dataflow::Planner& planner) {
+    if (!to_host) return planner.prefetch(command);
+    for (const Footprint::Access& access : footprint.accesses) {
+      if (keeps_content) planner.fetch(footprint.store_of(access).host, {access.box}, &device_);
+    }
+  };
+  for (const dataflow::Operation& operation : executor_.run(migrate)) {
+    const auto* transfer = std::get_if<dataflow::Transfer>(&operation.action);
+    if (transfer == nullptr || transfer->to.on_host() != to_host) continue;
+    result_.work.push_back(Step::of(operation.target.completion));
+  }
+}
+
+}  // namespace vcl::icd

@@ -1,0 +1,328 @@
+#include "vcl-icd/session/link.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "vcl-icd/session/runtime.hpp"
+#include "vcl-wire/flow/heartbeat.hpp"
+#include "vcl-wire/io/thread.hpp"
+#include "vcl-wire/protocol/status.hpp"
+
+namespace vcl::icd {
+namespace {
+
+constexpr std::size_t pending_window = 16384;
+
+/// Through stdio, so that it stays in order with what the program has printed.
+void print_kernel_output(const std::string& text) {
+  const SignalsBlocked blocked;
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) {
+    return;
+  }
+  if (errno == EPIPE) discard_broken_pipe();
+}
+
+Call resumption_of(Call call, const Dialed& dialed) {
+  call.role = Role::resume;
+  call.ticket.transport = dialed.transport;
+  call.ticket.local_socket = dialed.welcome.local_socket;
+  call.ticket.session = dialed.session;
+  call.ticket.key = dialed.session_key;
+  return call;
+}
+
+}  // namespace
+
+Link::Link(Runtime& runtime, Node& node, const Call& opening, const Dialed& dialed)
+    : runtime_(runtime),
+      node_(node),
+      resumption_(resumption_of(opening, dialed)),
+      channel_(std::make_shared<Channel>(runtime.poller(), static_cast<Channel::Handler&>(*this))),
+      quota_(dialed.welcome.limits),
+      devices_(static_cast<std::uint32_t>(dialed.welcome.numbering.size())) {}
+
+// ---- To the node ----
+
+void Link::refuse(const ClError& error) const {
+  const std::string text = fmt::format("node {}: {}", node_.name, error.what());
+  log::error("{}", text);
+  throw ClError(error.status(), text);
+}
+
+void Link::admit(const Message& message) {
+  try {
+    if (!lost_) quota_.admit(message);
+  } catch (const ClError& error) {
+    refuse(error);
+  }
+}
+
+void Link::post_admitted(const Message& message) {
+  if (lost_) return;
+  try {
+    if (channel_->post(message) >= full_batch) runtime_.flush_soon();
+  } catch (const ClError& error) {
+    refuse(error);
+  }
+  runtime_.flush_when_idle();
+}
+
+void Link::issue(const StepRef& step, Operation operation, std::size_t weight) {
+  step->id = operation.id = take_next(last_op_);
+  if (lost_) return step->end(site_lost);
+  pending_.push_back({step, weight});
+  backlog_ += weight;
+  post(std::move(operation));
+}
+
+void Link::request_report(std::vector<OpId> ops) {
+  issue(std::make_shared<Step>(site()), {.after = std::move(ops), .action = Report{clock_now()}});
+  runtime_.flush_soon();
+}
+
+void Link::throttle() {
+  if (backlog_ < pending_window) return;
+  auto middle = pending_.begin() + static_cast<std::ptrdiff_t>(pending_.size() / 2);
+  while (!middle->step) --middle;
+  const StepRef step = middle->step;
+  request_report({step->id});
+  runtime_.wait_until([&] { return !step->pending() || backlog_ <= pending_window / 2; });
+}
+
+void Link::ask(Subject subject, std::function<void(Answer&&)> answered) {
+  if (lost_) return answered({.status = site_lost, .cause = "node " + node_.name + " is lost"});
+  post(Question{take_next(last_request_), std::move(subject)});
+  questions_.emplace(last_request_, std::move(answered));
+  runtime_.flush_soon();
+}
+
+decltype(Answer::content) Link::ask(Subject subject) {
+  std::optional<Answer> answer;
+  ask(std::move(subject), [&](Answer&& given) { answer = std::move(given); });
+  runtime_.wait_until([&] { return answer.has_value(); });
+  if (answer->status != CL_SUCCESS) throw ClError(answer->status, answer->cause);
+  return std::move(answer->content);
+}
+
+void Link::introduce(const Link& other) {
+  if (!introduced_.insert(other.site()).second) return;
+  if (other.lost_) return post(LosePeer{other.site()});
+  Ticket ticket = other.resumption_.ticket;
+  ticket.address = other.node_.welcome.peer_address.value_or(ticket.address);
+  ticket.transport = settings().transport;
+  ticket.key = masked(peer_key(ticket.key), resumption_.ticket.key, other.site());
+  post(MeetPeer{other.site(), std::move(ticket)});
+}
+
+void Link::add_observer(std::weak_ptr<FaultObserver> observer) {
+  std::erase_if(observers_, [](const auto& known) { return known.expired(); });
+  observers_.push_back(std::move(observer));
+}
+
+DeviceId Link::reserve_devices(std::uint32_t count) {
+  return DeviceId{std::exchange(devices_, devices_ + count)};
+}
+
+// ---- From the node ----
+
+void Link::on_message(Message&& message) {
+  if (const auto* output = std::get_if<Output>(&message)) return print_kernel_output(output->text);
+  const Runtime::Lock lock;
+  if (lost_) return;
+  std::visit(
+      [this](auto& content) {
+        if constexpr (requires { take(content); }) {
+          take(content);
+        } else {
+          throw ProtocolError("it sent a client's message");
+        }
+      },
+      message);
+}
+
+Payload Link::landing(const FrameHeader& header) {
+  return header.to == SiteId::client ? runtime_.inbox().landing(header)
+                                     : Payload::allocate(header.size);
+}
+
+void Link::on_parcel(Frame&& parcel) {
+  if (parcel.header.to != SiteId::client) return runtime_.send(std::move(parcel));
+  if (counted_wait_ != runtime_.current_wait()) {
+    const Runtime::Lock lock;
+    count_round_trip();
+  }
+  if (!runtime_.outbox().accept(parcel.header)) runtime_.inbox().accept(std::move(parcel));
+}
+
+/// A blocking call costs one round trip to each node that it hears from.
+void Link::count_round_trip() {
+  runtime_.note_answer();
+  const std::uint64_t wait = runtime_.current_wait();
+  if (counted_wait_.exchange(wait) != wait && wait != 0) ++node_.counted.round_trips;
+}
+
+Link::Pending& Link::pending(OpId id) {
+  const std::uint64_t from_end = raw(last_op_) - raw(id);
+  if (from_end >= pending_.size() || !pending_[pending_.size() - 1 - from_end].step) {
+    throw ProtocolError("it told of an operation that is not pending");
+  }
+  return pending_[pending_.size() - 1 - from_end];
+}
+
+void Link::end(OpId id, cl_int status) {
+  const Pending ended = std::move(pending(id));
+  backlog_ -= ended.weight;
+  while (!pending_.empty() && !pending_.front().step) pending_.pop_front();
+  ended.step->end(status);
+}
+
+void Link::take(Progress& progress) {
+  count_round_trip();
+
+  const std::uint64_t now = clock_now();
+  clock_offset_.add(static_cast<std::int64_t>(now - progress.clock), now);
+  if (progress.echo != 0 && progress.echo < now) {
+    node_.round_trip.add(static_cast<std::int64_t>(now - progress.echo), now);
+  }
+  for (const Times& times : progress.times) {
+    Step& step = *pending(times.op).step;
+    step.start_time = times.start + static_cast<std::uint64_t>(clock_offset_.get());
+    step.end_time = times.end + static_cast<std::uint64_t>(clock_offset_.get());
+  }
+
+  std::map<OpId, cl_int> failures;
+  for (const Failure& failure : progress.failures) {
+    if (failure.status >= 0) throw ProtocolError("it told of a failure with no error code");
+    failures.emplace(failure.op, failure.status);
+    if (failure.cause.empty()) continue;
+    const std::string text = fmt::format("node {}: {}", node_.name, failure.cause);
+    log::error("{}", text);
+    if (const auto observer = pending(failure.op).step->observer.lock()) observer->on_fault(text);
+  }
+  for (const auto& [first, count] : progress.ended) {
+    for (OpId id = first; raw(id) < raw(first) + count; id = following(id)) {
+      const auto failure = failures.find(id);
+      end(id, failure == failures.end() ? CL_COMPLETE : failure->second);
+    }
+  }
+  for (const auto& [id, status] : failures) post(Release{id});
+}
+
+void Link::take(Answer& answer) {
+  count_round_trip();
+  auto question = questions_.extract(answer.id);
+  if (!question) throw ProtocolError("it answered a question that was not asked");
+  question.mapped()(std::move(answer));
+}
+
+void Link::take(Stalled& stalled) {
+  const StepRef step = pending(stalled.op).step;
+  step->on_stall();
+  runtime_.flush_soon();
+}
+
+void Link::take(Relaying& relaying) {
+  const Link& other = runtime_.link(relaying.site);
+  node_.relayed[other.node_.name] = relaying.cause;
+  // A peer that has died is soon reported as that.
+  if (other.lost_ || other.resuming_ || std::exchange(runtime_.told_of_relay, true)) return;
+  log::warn("node {} cannot reach node {} ({}), so their data passes through this machine",
+            node_.name, other.node_.name, relaying.cause);
+}
+
+// ---- Faults ----
+
+void Link::on_drop(Drop kind, const std::string& cause) {
+  const Runtime::Lock lock;
+  if (kind == Drop::violation) return lose("it broke the protocol: " + cause);
+  log::info("node {}: the link dropped: {}", node_.name, cause);
+  resume();
+}
+
+void Link::beat() {
+  if (lost_) return;
+  const unsigned pings = channel_->ping();
+  if (pings < excused_pings_) excused_pings_ = 0;
+  const unsigned silent = pings - excused_pings_;
+  if (silent == silent_pings_before_redial && channel_->bytes_received() == 0 &&
+      pings * ping_interval() < driver_load_time) {
+    excuse_if_node_answers(pings);
+  }
+  if (silent >= silent_pings_of_the_dead) {
+    lose(fmt::format("it has not answered for {} s (the node_timeout setting)",
+                     static_cast<double>(settings().node_timeout.count()) / 1e3));
+  } else if (silent == silent_pings_before_redial && !resuming_ &&
+             resumption_.ticket.transport != TransportChoice::shm) {
+    channel_->detach();
+    resume();
+  }
+}
+
+/// The listener speaks for a worker that has yet to say anything.
+void Link::excuse_if_node_answers(unsigned pings) {
+  const Call call{node_.ticket(TransportChoice::tcp), Role::load};
+  start_thread("vcl-probe", [this, call, pings] {
+    const Outcome outcome = attempt([&] {
+      require(dial({&call, 1}, settings().node_timeout).front().error.empty(), site_lost);
+    });
+    const Runtime::Lock lock;
+    if (!outcome.failed()) excused_pings_ = pings;
+  });
+}
+
+void Link::resume() {
+  if (lost_ || std::exchange(resuming_, true)) return;
+  start_thread("vcl-redial", [this] {
+    Dialed dialed;
+    std::unique_ptr<Transport> transport;
+    const Outcome outcome = attempt([&] {
+      dialed = redial(resumption_, settings().node_timeout);
+      if (!dialed.error.empty()) throw std::runtime_error(dialed.error);
+      transport =
+          make_transport(dialed.transport, Side::caller, std::move(dialed.socket), dialed.link_key);
+    });
+    {
+      const Runtime::Lock lock;
+      resuming_ = false;
+      if (!dialed.error.empty()) return lose(dialed.error);
+      if (outcome.failed()) return resume();
+      node_.note(dialed);
+    }
+    channel_->attach(std::move(transport));
+  });
+}
+
+void Link::lose(const std::string& cause) {
+  if (std::exchange(lost_, true)) return;
+  channel_->close();
+  const std::string text = fmt::format("node {} is lost: {}", node_.name, cause);
+  // A program that has no context there has lost nothing.
+  if (std::ranges::all_of(observers_, [](const auto& weak) { return weak.expired(); })) {
+    log::info("{}", text);
+  } else {
+    log::error("{}", text);
+  }
+  for (const auto& weak : std::exchange(observers_, {})) {
+    if (const auto observer = weak.lock()) observer->on_fault(text);
+  }
+
+  runtime_.lose(site());
+  for (const SiteId peer : introduced_) runtime_.link(peer).post(LosePeer{site()});
+  backlog_ = 0;
+  for (const Pending& unended : std::exchange(pending_, {})) {
+    if (unended.step) unended.step->end(site_lost);
+  }
+  for (auto& [id, answered] : std::exchange(questions_, {})) {
+    answered({.status = site_lost, .cause = text});
+  }
+}
+
+void Link::disown() {
+  if (!std::exchange(lost_, true)) channel_->disown();
+  node_.link = nullptr;
+  node_.counted = {};
+}
+
+}  // namespace vcl::icd

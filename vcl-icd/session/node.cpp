@@ -1,0 +1,281 @@
+#include "vcl-icd/session/node.hpp"
+
+#include <pwd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "vcl-icd/session/runtime.hpp"
+#include "vcl-wire/auth/roll_call.hpp"
+#include "vcl-wire/config/error.hpp"
+#include "vcl-wire/config/node_list.hpp"
+#include "vcl-wire/io/thread.hpp"
+
+namespace vcl::icd {
+namespace {
+
+/// Never destroyed, like the runtime.
+struct NodeRegistry {
+  std::map<std::string, Machine> machines;
+  std::vector<std::weak_ptr<NodeObserver>> observers;
+};
+
+NodeRegistry& node_registry() {
+  static auto* const registry = new NodeRegistry;
+  return *registry;
+}
+
+void tell_node_observers() {
+  for (const auto& weak : std::vector(node_registry().observers)) {
+    if (const auto observer = weak.lock()) observer->on_node_news();
+  }
+}
+
+/// Returns whether the call went well.
+bool take_answer(Node& node, const Dialed& dialed) {
+  node.silent = !dialed.error.empty() && !dialed.refused;
+  if (dialed.error.empty()) {
+    node.note(dialed);
+  } else {
+    log::error("node {}: {}", node.name, dialed.error);
+  }
+  return dialed.error.empty();
+}
+
+std::vector<Dialed> dial_unlocked(std::span<const Call> calls) {
+  std::vector<Dialed> answers;
+  runtime().unlocked([&] { answers = dial(calls, settings().connect_timeout); });
+  return answers;
+}
+
+/// A daemon that has restarted has another local socket, whose name only its port can tell. Makes
+/// the calls that failed for that reason again.
+void follow_local_sockets(std::span<Node* const> nodes, std::span<Call> calls,
+                          std::span<Dialed> answers) {
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    Call& call = calls[i];
+    if (call.ticket.transport != TransportChoice::shm || answers[i].error.empty() ||
+        answers[i].stage != CallStage::connecting) {
+      continue;
+    }
+    const Call inquiry{nodes[i]->ticket(TransportChoice::tcp), Role::load};
+    Dialed told = std::move(dial_unlocked({&inquiry, 1}).front());
+    if (!told.error.empty()) {
+      answers[i] = std::move(told);
+    } else if (told.welcome.local_socket != call.ticket.local_socket) {
+      call.ticket.local_socket = told.welcome.local_socket;
+      answers[i] = std::move(dial_unlocked({&call, 1}).front());
+    }
+  }
+}
+
+/// Needs no lock.
+std::vector<NodeReply> ask_for_facts(std::span<const Endpoint> addresses, const Key& key) {
+  const Call model{{.transport = TransportChoice::tcp, .key = key}, Role::facts};
+  return roll_call(addresses, model, settings().connect_timeout);
+}
+
+std::unique_ptr<Node> node_of(NodeReply& reply, std::uint32_t index, const Key& key) {
+  auto node = std::make_unique<Node>(Node{reply.address, to_string(reply.address), index, key});
+  node->machine = &node_registry().machines[reply.dialed.welcome.machine];
+  node->note(reply.dialed);
+  node->welcome = std::move(reply.dialed.welcome);
+  return node;
+}
+
+/// The environment comes first, since the name service may be slow.
+std::string user_name() {
+  for (const char* variable : {"USER", "LOGNAME"}) {
+    const char* name = ::secure_getenv(variable);
+    if (name != nullptr && *name != '\0') return name;
+  }
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> room{};
+  ::getpwuid_r(::getuid(), &entry, room.data(), room.size(), &found);
+  return found != nullptr ? found->pw_name : std::to_string(::getuid());
+}
+
+}  // namespace
+
+bool Node::connected() const { return link != nullptr && !link->lost(); }
+
+bool Node::lost() const { return !connected() && (link != nullptr || silent || replaced); }
+
+DeviceId Node::id_of(DeviceIdentity identity) const {
+  const auto& numbering = welcome.numbering;
+  return static_cast<DeviceId>(std::ranges::find(numbering, identity) - numbering.begin());
+}
+
+Traffic Node::traffic() const {
+  Traffic total = counted;
+  if (link != nullptr) {
+    total.bytes_sent += link->channel().bytes_sent();
+    total.bytes_received += link->channel().bytes_received();
+  }
+  return total;
+}
+
+Ticket Node::ticket(TransportChoice transport) const {
+  return {address, welcome.local_socket, transport, {}, key};
+}
+
+void Node::note(const Dialed& dialed) {
+  counted.round_trips += 2;  // for the challenge, and for the verdict
+  counted.bytes_sent += dialed.bytes_sent;
+  counted.bytes_received += dialed.bytes_received;
+  welcome.local_socket = dialed.welcome.local_socket;
+  heard = clock_now();
+  if (dialed.round_trip.count() > 0) round_trip.add(dialed.round_trip.count(), heard);
+
+  // A welcome knows nothing of a session's leases, and may be overtaken by what the session says.
+  NodeState news = connected() ? state : dialed.welcome.state;
+  news.clients = dialed.welcome.state.clients;
+  news.cpu_load = dialed.welcome.state.cpu_load;
+  take(std::move(news));
+}
+
+void Node::take(NodeState news) {
+  machine->load = news.cpu_load;
+  machine->own_load += news.own_load - state.own_load;
+  machine->load_limit = std::max(machine->load_limit, news.load_limit);
+  state = std::move(news);
+  if (std::ranges::any_of(state.devices, &DeviceStanding::held_up) &&
+      !std::exchange(told_of_lease, true)) {
+    log::warn("node {}: waiting for a device that another program has leased; see 'vcl status'",
+              name);
+  }
+  tell_node_observers();
+}
+
+void watch_nodes(std::weak_ptr<NodeObserver> observer) {
+  auto& observers = node_registry().observers;
+  std::erase_if(observers, [](const auto& known) { return known.expired(); });
+  observers.push_back(std::move(observer));
+}
+
+ClientFacts& own_facts() {
+  static ClientFacts* const facts = [] {
+    std::array<char, ClientFacts::max_text> host{};
+    ::gethostname(host.data(), host.size() - 1);
+    const std::string& name = settings().client_name;
+    return new ClientFacts{name.empty() ? program_invocation_short_name : name, user_name(),
+                           host.data(), 0, settings().share_weight};
+  }();
+  facts->pid = static_cast<std::uint32_t>(::getpid());  // it may have forked
+  return *facts;
+}
+
+std::vector<std::unique_ptr<Node>> discover_nodes() {
+  Key key;
+  try {
+    key = load_key_file(settings().key_file);
+  } catch (const ConfigError& error) {
+    log::error("{}", error.what());
+    return {};
+  }
+
+  std::vector<std::unique_ptr<Node>> nodes;
+  for (std::uint32_t index = 0; NodeReply & reply : ask_for_facts(settings().nodes, key)) {
+    if (reply.dialed.error.empty()) {
+      nodes.push_back(node_of(reply, index, key));
+    } else {
+      log::error("node {}: {}", to_string(reply.address), reply.dialed.error);
+    }
+    ++index;
+  }
+  return nodes;
+}
+
+std::vector<std::unique_ptr<Node>> find_nodes(const std::vector<std::unique_ptr<Node>>& known) {
+  const auto works = [&](const auto& same) {
+    return std::ranges::any_of(known,
+                               [&](const auto& node) { return !node->lost() && same(*node); });
+  };
+  std::vector<Endpoint> listed;
+  runtime().unlocked([&] { listed = reread_nodes(); });
+  std::vector<Endpoint> missing = listed;
+  std::erase_if(missing, [&](const Endpoint& address) {
+    return works([&](const Node& node) { return node.address == address; });
+  });
+  if (missing.empty()) return {};
+
+  Key key;
+  std::vector<NodeReply> replies;
+  runtime().unlocked([&] {
+    std::ignore = attempt([&] {
+      key = load_key_file(settings().key_file);
+      replies = ask_for_facts(missing, key);
+    });
+  });
+
+  std::uint32_t unused_index = 0;
+  for (const auto& node : known) unused_index = std::max(unused_index, node->index + 1);
+  std::vector<std::unique_ptr<Node>> found;
+  for (NodeReply& reply : replies) {
+    // Another thread may have found it meanwhile, or it may be known under another name.
+    const auto same = [&](const Node& node) {
+      return node.address == reply.address ||
+             node.welcome.local_socket == reply.dialed.welcome.local_socket;
+    };
+    if (!reply.dialed.error.empty() || reply.dialed.welcome.state.stopping || works(same)) continue;
+
+    // It keeps its old index, or takes its place in the list unless another node has that.
+    auto index =
+        static_cast<std::uint32_t>(std::ranges::find(listed, reply.address) - listed.begin());
+    const auto has_index = [&](const auto& node) { return node->index == index; };
+    if (std::ranges::any_of(known, has_index) || std::ranges::any_of(found, has_index)) {
+      index = unused_index;
+    }
+    for (const auto& node : known) {
+      if (node->address == reply.address) index = node->index;
+    }
+    unused_index = std::max(unused_index, index + 1);
+    found.push_back(node_of(reply, index, key));
+  }
+  return found;
+}
+
+void refresh_load(std::span<Node* const> nodes) {
+  std::vector<Call> calls;
+  for (const Node* node : nodes) calls.push_back({node->ticket(TransportChoice::tcp), Role::load});
+  const std::vector<Dialed> answers = dial_unlocked(calls);
+  for (std::size_t i = 0; i < nodes.size(); ++i) take_answer(*nodes[i], answers[i]);
+}
+
+void open_sessions(std::span<Node* const> nodes) {
+  Runtime& run = runtime();
+  std::unique_lock one_thread(run.opening_sessions, std::defer_lock);
+  run.unlocked([&] { one_thread.lock(); });
+
+  std::vector<Node*> called;
+  std::vector<Call> calls;
+  for (Node* node : nodes) {
+    if (node->connected() || node->replaced || std::ranges::count(called, node) > 0) continue;
+    Call call{node->ticket(settings().transport), Role::open, SiteId::client, run.new_site()};
+    call.ticket.session = random_session_id();
+    called.push_back(node);
+    calls.push_back(std::move(call));
+  }
+  if (calls.empty()) return;
+
+  std::vector<Dialed> answers = dial_unlocked(calls);
+  follow_local_sockets(called, calls, answers);
+  for (std::size_t i = 0; i < called.size(); ++i) {
+    Node& node = *called[i];
+    if (!take_answer(node, answers[i])) continue;
+    const Outcome outcome = attempt([&] {
+      node.welcome.numbering = answers[i].welcome.numbering;
+      Link& link = run.add_link(node, calls[i], answers[i]);
+      node.counted = node.traffic();
+      node.link = &link;
+      node.relayed.clear();
+      link.post(own_facts());
+      run.flush_soon();
+    });
+    if (outcome.failed()) log::error("node {}: {}", node.name, outcome.cause);
+  }
+}
+
+}  // namespace vcl::icd

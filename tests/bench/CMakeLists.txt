@@ -4,12 +4,15 @@ find_package(OpenCL REQUIRED)
 
 add_executable(bench-calls calls.cpp)
 target_link_libraries(bench-calls PRIVATE benchmark::benchmark OpenCL::OpenCL)
+add_executable(bench-planning planning.cpp)
+target_link_libraries(bench-planning PRIVATE OpenCL::OpenCL)
+target_compile_options(bench-planning PRIVATE -O1)
 add_executable(bench-tcp bare_tcp.cpp)
 add_executable(bench-link shaped_link.cpp)
 target_link_libraries(bench-link PRIVATE vcl-test-support)
 add_executable(bench-kmeans kmeans.cpp)
 target_link_libraries(bench-kmeans PRIVATE app-kmeans)
-set_target_properties(bench-calls bench-kmeans bench-link bench-tcp PROPERTIES
+set_target_properties(bench-calls bench-kmeans bench-link bench-planning bench-tcp PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
 add_test(NAME bench.report COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/report_test.py)

@@ -17,6 +17,7 @@ import latency
 import links
 import machines
 import overhead
+import planning
 import recovery
 import report
 import scaling
@@ -36,6 +37,7 @@ EXPERIMENTS: dict[str, Callable[[Settings], report.Figures]] = {
     "broadcast": links.broadcast,
     "staging": staging.beside_direct,
     "gpu": staging.on_a_gpu,
+    "planning": planning.growth,
     "tracing": tracing.cost,
     "table1": latency.launches,
     "figure1": overhead.by_length,

@@ -208,6 +208,45 @@ TEST(Data, EvictionSparesARangeThatIsMappedToBeOverwritten) {
   EXPECT_EQ(rig.first_word(0, mapped), 77U);
 }
 
+TEST(Data, ADeviceWorksThroughAPoolThatIsLargerThanItsMemory) {
+  Rig rig({.nodes = {small_gpu(), {}}});
+  constexpr std::size_t slot = 3 * mebibyte + 4096;
+  constexpr std::size_t slots = 16;
+  const Memory pool = rig.counter(slots * slot);
+  for (int round = 0; round < 2; ++round) {
+    for (std::size_t i = 0; i < slots; ++i) rig.add(0, make_sub_buffer(pool, i * slot, slot));
+  }
+  const cl_uint seven = 7;
+  ok(clEnqueueFillBuffer(rig.queues[0], pool, &seven, 4, (5 * slot) + 8, 4, 0, nullptr, nullptr));
+  ok(clEnqueueCopyBuffer(rig.queues[0], pool, pool, 5 * slot, (9 * slot) + 4, 12, 0, nullptr,
+                         nullptr));
+  rig.finish();
+  rig.add(1, pool);
+
+  std::vector<cl_uint> expected(slots * slot / 4);
+  for (std::size_t i = 0; i < slots; ++i) expected[i * slot / 4] = i == 0 ? 3 : 2;
+  expected[(5 * slot / 4) + 2] = expected[(9 * slot / 4) + 3] = 7;
+  expected[(9 * slot / 4) + 1] = 2;
+  EXPECT_TRUE(read<cl_uint>(rig.queues[1], pool) == expected);
+  EXPECT_EQ(rig.faults(), "");
+}
+
+TEST(Data, OverlappingSubBuffersOfSuchAPoolShareTheirMemory) {
+  Rig rig({.nodes = {small_gpu(), {}}});
+  const Memory pool = rig.counter(48 * mebibyte);
+  const Program program = build_program(rig.context, R"(
+      kernel void alias(volatile global uint* p, volatile global uint* q) {
+        p[1 << 18] = 5;
+        q[1] = q[0] + 1;
+      })");
+  const Kernel alias = make_kernel(program, "alias");
+  const Memory first = make_sub_buffer(pool, 20 * mebibyte, 2 * mebibyte);
+  const Memory second = make_sub_buffer(pool, 21 * mebibyte, 2 * mebibyte);
+  set_args(alias, first, second);
+  launch(rig.queues[0], alias, {1});
+  EXPECT_EQ(read<cl_uint>(rig.queues[0], second)[1], 6U);
+}
+
 TEST(Data, ReleasedBuffersMakeRoomThoughTheHostRunsFarAhead) {
   Rig rig(plain(1, small_gpu()));
   const Kernel sum = make_kernel(rig.program, "sum");

@@ -339,6 +339,11 @@ TEST(RandomCommands, MatchItWhenDevicesHoldOnlyHalfOfTheBuffers) {
   run_model(rig, 8192, 400);
 }
 
+TEST(RandomCommands, MatchItWhenDevicesHoldOnlyWindowsOfEachBuffer) {
+  Rig rig({.nodes = {{}, gpu_node()}}, {{"VCL_DEVICE_MEMORY_LIMIT", "400K"}});
+  run_model(rig, 512 << 10, 150);
+}
+
 TEST(RandomCommands, MatchItOnGpusWithEveryQuirk) {
   Rig rig({.nodes = {gpu_node({{"PACED_NS_PER_ITEM", "0,1000"}}), gpu_node(), {}}});
   run_model(rig, 8192, 400);

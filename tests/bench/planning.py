@@ -1,0 +1,45 @@
+"""How the client's planning grows with the work."""
+
+import statistics
+
+import platforms
+from machines import HERE
+from platforms import BUILD, Platform
+from report import Figures, table
+from settings import Settings, note
+
+SLOT = 1024  # the bytes of a buffer of the case "evictions"
+
+#: The cases of planning.cpp, with what they count and how many of that at first.
+CASES = {
+    "sub_buffers": ("launches, each on its own sub-buffer of a pool", 2_000),
+    "random_writes": ("writes of 64 bytes, at random places", 20_000),
+    "adjacent_writes": ("writes of 64 bytes, side by side", 20_000),
+    "evictions": ("buffers that take twice the memory limit, used twice", 1_000),
+    "polls": ("pending events, polled newest first", 2_000),
+    "maps": ("regions mapped at once", 10_000),
+    "columns": ("columns of 1,000 rows, written as rectangles", 500),
+    "rows": ("rows that lie on another node, one byte written in each", 1_000_000),
+}
+
+
+def _measure(platform: Platform, case: str, count: int, rounds: int) -> list[float]:
+    """Medians of the client's CPU seconds, the seconds that pass, and the KiB that stay."""
+    limit = {"VCL_DEVICE_MEMORY_LIMIT": str(count * SLOT // 2)} if case == "evictions" else {}
+    runs = [HERE.run([BUILD / "tests/bin/bench-planning", case, count], {**platform.env, **limit})
+            for _ in range(rounds)]
+    columns = zip(*(map(float, run.split()) for run in runs), strict=True)
+    return [statistics.median(column) for column in columns]
+
+
+def growth(settings: Settings) -> Figures:
+    """the client's cost for awkward programs, and for ten times their size"""
+    rows = []
+    with platforms.vcl("tcp", [HERE, HERE], platforms.pocl()) as platform:
+        for case, (what, count) in CASES.items():
+            note(case)
+            cpu, wall, _ = _measure(platform, case, count, settings.rounds)
+            more_cpu, _, kib = _measure(platform, case, 10 * count, settings.rounds)
+            rows.append([f"{count:,} {what}", f"{wall:.3f}", f"{cpu:.3f}", f"{more_cpu:.3f}",
+                         f"{more_cpu / cpu:.1f}", f"{kib / 1024:.1f}"])
+    return [table(["program", "s", "CPU s", "at 10 x", "ratio", "MiB left at 10 x"], rows)]

@@ -2,32 +2,34 @@
 find_package(fmt REQUIRED)
 find_package(OpenCL REQUIRED)
 
-
-
 # The part that decides and touches no device. Tests link it on its own.
 add_library(mgl-plan STATIC
-  core/device_filter.cpp core/failure.cpp core/kernel_source.cpp core/partition.cpp 
-  core/storage.cpp core/tile_grid.cpp core/tiles.cpp core/work.cpp core/joining.cpp core/loop.cpp
-  plan/planner.cpp plan/tasks.cpp plan/timeline.cpp recovery/record.cpp recovery/rehearsal.cpp
-  sched/balancer.cpp sched/curve.cpp sched/dispatcher.cpp sched/division.cpp sched/estimates.cpp
-  sched/feeding.cpp sched/links.cpp sched/placement.cpp sched/ranking.cpp sched/recut.cpp
-  sched/scaling.cpp sched/speeds.cpp sched/speeds_file.cpp sched/spread.cpp
-  sched/locality.cpp)
+  core/chaining.cpp core/device_filter.cpp core/failure.cpp core/kernel_source.cpp core/loop.cpp
+  core/partition.cpp core/storage.cpp core/tile_grid.cpp core/tiles.cpp core/work.cpp
+  plan/planner.cpp plan/tasks.cpp plan/timeline.cpp
+  sched/balance.cpp sched/balancer.cpp sched/curve.cpp sched/dispatcher.cpp sched/division.cpp
+  sched/estimates.cpp sched/links.cpp sched/locality.cpp sched/placement.cpp sched/ranking.cpp
+  sched/repartition.cpp sched/scaling.cpp sched/speeds.cpp sched/speeds_file.cpp sched/starting.cpp)
 target_include_directories(mgl-plan PUBLIC include)
 target_link_libraries(mgl-plan PUBLIC dataflow fmt::fmt)
 
 add_library(mgl SHARED
   api/buffer.cpp api/context.cpp api/handlers.cpp api/task.cpp
-  runtime/enqueue.cpp runtime/errands.cpp runtime/options.cpp runtime/reports.cpp
-  runtime/resolve.cpp runtime/runtime.cpp runtime/scheduler.cpp
-  backend/host_backend.cpp backend/host_call.cpp backend/input_check.cpp
-  backend/opencl/admission.cpp backend/opencl/cl.cpp backend/opencl/commands.cpp
-  backend/opencl/opencl_backend.cpp backend/opencl/platform.cpp backend/opencl/programs.cpp
-  backend/opencl/signature.cpp backend/opencl/lanes.cpp backend/opencl/lane_ends.cpp
-  backend/opencl/sequences.cpp backend/opencl/roster.cpp backend/opencl/scout.cpp
-  backend/opencl/node_commands.cpp backend/opencl/device_memory.cpp
-  backend/opencl/checkpoints.cpp backend/opencl/recovery.cpp backend/opencl/replay.cpp
-  backend/trace.cpp runtime/repeats.cpp)
+  graph/enqueue.cpp graph/options.cpp graph/repeats.cpp graph/reports.cpp graph/resolve.cpp
+  graph/runtime.cpp graph/scheduler.cpp
+  executors/input_check.cpp executors/trace.cpp
+  executors/host/host_call.cpp executors/host/host_executor.cpp
+  executors/opencl/discovery.cpp executors/opencl/node_commands.cpp
+  executors/opencl/opencl_executor.cpp
+  executors/opencl/driver/admission.cpp executors/opencl/driver/cl.cpp
+  executors/opencl/driver/commands.cpp executors/opencl/driver/completions.cpp
+  executors/opencl/driver/device_memory.cpp executors/opencl/driver/device_registry.cpp
+  executors/opencl/driver/lanes.cpp executors/opencl/driver/platform.cpp
+  executors/opencl/driver/programs.cpp executors/opencl/driver/sequences.cpp
+  executors/opencl/driver/signature.cpp
+  executors/opencl/recovery/checkpoints.cpp executors/opencl/recovery/recovery.cpp
+  executors/opencl/recovery/replay.cpp executors/opencl/recovery/scratch_buffers.cpp
+  executors/opencl/recovery/task_entry.cpp)
 add_library(MGL::mgl ALIAS mgl)
 target_compile_features(mgl PUBLIC cxx_std_20)
 target_include_directories(mgl PUBLIC

@@ -116,7 +116,8 @@ void name_outputs(const Batch& batch, std::vector<Item>& items) {
 
 class Runner {
  public:
-  Runner(const Batch& batch, std::size_t files, const std::function<std::string(const Turn&)>& work)
+  Runner(const Batch& batch, std::size_t files,
+         const std::function<std::string(const FileJob&)>& work)
       : batch_(batch),
         work_(work),
         files_(files),
@@ -135,7 +136,7 @@ class Runner {
     std::optional<std::string> result;
     try {
       prepare(item);
-      result = in_turn({item.input, item.output, files_ == 1, show, note});
+      result = run_job({item.input, item.output, files_ == 1, show, note});
     } catch (const std::bad_alloc&) {
       say(item, "the host is out of memory");
     } catch (const std::exception& error) {
@@ -157,14 +158,14 @@ class Runner {
   }
 
   // A large file has the host's memory to itself.
-  std::string in_turn(const Turn& turn) {
+  std::string run_job(const FileJob& job) {
     std::error_code unknown;
-    if (fs::file_size(turn.input, unknown) < large_file) {
+    if (fs::file_size(job.input, unknown) < large_file) {
       const std::shared_lock with_others(memory_);
-      return work_(turn);
+      return work_(job);
     }
     const std::scoped_lock alone(memory_);
-    return work_(turn);
+    return work_(job);
   }
 
   void say(const Item& item, const std::string& text) {
@@ -175,7 +176,7 @@ class Runner {
   }
 
   const Batch& batch_;
-  const std::function<std::string(const Turn&)>& work_;
+  const std::function<std::string(const FileJob&)>& work_;
   std::size_t files_;
   Progress progress_;
   std::shared_mutex memory_;
@@ -187,7 +188,7 @@ bool has_extension(const fs::path& file, const std::string& extension) {
   return strcasecmp(file.extension().c_str(), extension.c_str()) == 0;
 }
 
-int run_batch(const Batch& batch, const std::function<std::string(const Turn&)>& work) {
+int run_batch(const Batch& batch, const std::function<std::string(const FileJob&)>& work) {
   std::vector<Item> items = list_inputs(batch);
   name_outputs(batch, items);
   open_devices(batch.devices);

@@ -22,8 +22,8 @@ struct Batch {
   bool quiet = false;
 };
 
-/// One file's turn.
-struct Turn {
+/// The work on one file.
+struct FileJob {
   std::filesystem::path input;
   std::filesystem::path output;  ///< Its folder exists, and it is none of the inputs.
   bool alone = true;             ///< It is the only file.
@@ -35,7 +35,7 @@ struct Turn {
 
 /// Calls `work` for each file, for several at once. What it returns goes to stdout, in the order of
 /// the files; what it throws goes to stderr. Returns the exit status: 1 if any file failed.
-int run_batch(const Batch& batch, const std::function<std::string(const Turn&)>& work);
+int run_batch(const Batch& batch, const std::function<std::string(const FileJob&)>& work);
 
 /// Whether the name ends so, in any case.
 bool has_extension(const std::filesystem::path& file, const std::string& extension);

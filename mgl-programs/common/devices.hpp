@@ -7,7 +7,8 @@
 
 namespace app {
 
-/// Starts MGL. Throws unless it has a device of that type, so that no input gets the blame.
+/// Starts MGL. Throws unless it has a device of that type, so that the error does not name an
+/// input.
 inline void open_devices(MGL::DeviceType type) {
   MGL::Context::CreateContext("OpenCL");
   const auto suits = [&](const MGL::DeviceInfo& device) { return (device.type & type) != 0; };

@@ -83,7 +83,7 @@ bool is_missing(std::string_view cell) {
                           "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "inf", "-inf"});
 }
 
-bool is_dressed_number(std::string_view cell) {
+bool is_decorated_number(std::string_view cell) {
   const std::size_t first = cell.find_first_of(digits);
   if (first == std::string_view::npos || is_number(cell)) return false;
   const std::size_t end = cell.find_last_of(digits) + 1;

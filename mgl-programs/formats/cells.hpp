@@ -22,7 +22,7 @@ inline bool is_number(std::string_view cell) {
 bool is_missing(std::string_view cell);
 
 /// A number with a currency, a unit, a percent sign or an accountant's sign.
-bool is_dressed_number(std::string_view cell);
+bool is_decorated_number(std::string_view cell);
 
 /// The label of a row that sums up others.
 bool is_total(std::string_view cell);

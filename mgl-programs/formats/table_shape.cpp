@@ -29,7 +29,7 @@ Rows sample_of(std::string_view text, char delimiter) {
 
 bool has_figures(const Row& row) {
   return std::ranges::any_of(
-      row.cells, [](const auto& cell) { return is_number(cell) || is_dressed_number(cell); });
+      row.cells, [](const auto& cell) { return is_number(cell) || is_decorated_number(cell); });
 }
 
 /// The commonest number of cells in rows that have figures; the least, of several.
@@ -60,7 +60,7 @@ char delimiter_of(std::string_view text) {
     std::size_t letters = 0;
     for (const Row& row : rows) {
       for (const std::string& cell : row.cells) {
-        letters += is_number(cell) || is_dressed_number(cell) ? cell.size() + 1 : 0;
+        letters += is_number(cell) || is_decorated_number(cell) ? cell.size() + 1 : 0;
       }
     }
     // Spaces also set apart the words of a title, and thousands.
@@ -83,7 +83,7 @@ Columns figure_columns(const Rows& rows, std::size_t width) {
     for (std::size_t column = 0; column < width; ++column) {
       const std::string_view cell = row[column];
       if (is_missing(cell)) continue;
-      ++(is_number(cell) || is_dressed_number(cell) ? figures : words)[column];
+      ++(is_number(cell) || is_decorated_number(cell) ? figures : words)[column];
     }
   }
   Columns columns;
@@ -95,7 +95,7 @@ Columns figure_columns(const Rows& rows, std::size_t width) {
 
 std::size_t figures_in(const Row& row, const Columns& columns) {
   return std::ranges::count_if(columns, [&](std::size_t column) {
-    return is_number(row[column]) || is_dressed_number(row[column]);
+    return is_number(row[column]) || is_decorated_number(row[column]);
   });
 }
 

@@ -16,21 +16,21 @@ namespace {
 
 constexpr std::size_t colours = 3;
 
-Clustering cluster_points(const Turn& turn, const KmeansFlags& flags, const Points& points) {
-  turn.progress(0.1);
+Clustering cluster_points(const FileJob& job, const KmeansFlags& flags, const Points& points) {
+  job.progress(0.1);
   Points centres = first_centres(points, flags.clusters, flags.seed);
   if (centres.size() < flags.clusters) {
-    turn.note(fmt::format("it has only {0} different values, and so {0} clusters", centres.size()));
+    job.note(fmt::format("it has only {0} different values, and so {0} clusters", centres.size()));
   }
   LloydSettings settings = flags.lloyd;
   settings.on_iteration = [&](std::size_t done, const MGL::MapReduceReport& /*report*/) {
     // Most runs end long before their limit.
-    turn.progress(0.1 + (0.8 * std::sqrt(static_cast<double>(done) /
-                                         static_cast<double>(settings.iterations))));
+    job.progress(0.1 + (0.8 * std::sqrt(static_cast<double>(done) /
+                                        static_cast<double>(settings.iterations))));
   };
   Clustering clustering = run_lloyd(points, std::move(centres), settings);
   if (!clustering.converged) {
-    turn.note(fmt::format("the centres still moved after {} iterations", clustering.iterations));
+    job.note(fmt::format("the centres still moved after {} iterations", clustering.iterations));
   }
   return clustering;
 }
@@ -112,10 +112,10 @@ void write_rows(const std::filesystem::path& file, const Table& table,
 
 }  // namespace
 
-std::string cluster_table(const Turn& turn, const KmeansFlags& flags) {
-  const Table table = read_table(turn.input, flags.table);
-  for (const std::string& note : table.notes) turn.note(note);
-  const Clustering clustering = cluster_points(turn, flags, points_of(table, flags.standardize));
+std::string cluster_table(const FileJob& job, const KmeansFlags& flags) {
+  const Table table = read_table(job.input, flags.table);
+  for (const std::string& note : table.notes) job.note(note);
+  const Clustering clustering = cluster_points(job, flags, points_of(table, flags.standardize));
   const std::vector<Mean> means = means_of(clustering, [&](std::size_t row, std::size_t axis) {
     return table.values[(row * table.names.size()) + axis];
   });
@@ -126,8 +126,8 @@ std::string cluster_table(const Turn& turn, const KmeansFlags& flags) {
   std::erase_if(order, [&](std::size_t at) { return means[at].size == 0; });
   std::ranges::sort(order, {}, [&](std::size_t at) -> const auto& { return means[at].values; });
 
-  const std::string file = turn.alone ? "" : csv_cell(turn.input.string()) + ",";
-  std::string text = turn.alone ? "cluster,size" : "file,cluster,size";
+  const std::string file = job.alone ? "" : csv_cell(job.input.string()) + ",";
+  std::string text = job.alone ? "cluster,size" : "file,cluster,size";
   for (const std::string& name : table.names) text += "," + csv_cell(name);
   std::vector<std::size_t> numbers(means.size());
   for (std::size_t number = 0; number < order.size(); ++number) {
@@ -137,13 +137,13 @@ std::string cluster_table(const Turn& turn, const KmeansFlags& flags) {
     for (const long double value : mean.values)
       text += fmt::format(",{:.15g}", static_cast<double>(value));
   }
-  if (!turn.output.empty()) write_rows(turn.output, table, clustering.labels, numbers);
+  if (!job.output.empty()) write_rows(job.output, table, clustering.labels, numbers);
   return text + '\n';
 }
 
 // A pixel that cannot be seen belongs to no cluster, and stays as it is.
-void segment_image(const Turn& turn, const KmeansFlags& flags) {
-  Image image = read_png(turn.input);
+void segment_image(const FileJob& job, const KmeansFlags& flags) {
+  Image image = read_png(job.input);
   std::vector<std::uint32_t> visible;
   Points points{colours};
   for (std::size_t pixel = 0; pixel < image.pixels(); ++pixel) {
@@ -158,7 +158,7 @@ void segment_image(const Turn& turn, const KmeansFlags& flags) {
     const auto sample = [&](std::size_t point, std::size_t axis) -> std::uint16_t& {
       return image.samples[(std::size_t{4} * visible[point]) + axis];
     };
-    const Clustering clustering = cluster_points(turn, flags, points);
+    const Clustering clustering = cluster_points(job, flags, points);
     const std::vector<Mean> means = means_of(clustering, sample);
     for (std::size_t point = 0; point < visible.size(); ++point) {
       for (std::size_t axis = 0; axis < colours; ++axis) {
@@ -167,7 +167,7 @@ void segment_image(const Turn& turn, const KmeansFlags& flags) {
       }
     }
   }
-  write_png(turn.output, image);
+  write_png(job.output, image);
 }
 
 }  // namespace app

@@ -18,11 +18,11 @@ struct KmeansFlags {
   TableOptions table{};
 };
 
-/// Clusters the rows of a CSV file, and returns the centres as CSV. The turn's output, if it has
+/// Clusters the rows of a CSV file, and returns the centres as CSV. The job's output, if it has
 /// one, gets the rows with their clusters.
-std::string cluster_table(const Turn& turn, const KmeansFlags& flags);
+std::string cluster_table(const FileJob& job, const KmeansFlags& flags);
 
 /// Writes the image with each pixel in its cluster's mean colour.
-void segment_image(const Turn& turn, const KmeansFlags& flags);
+void segment_image(const FileJob& job, const KmeansFlags& flags);
 
 }  // namespace app

@@ -67,9 +67,9 @@ int run(int argc, const char* const* argv) {
   batch.devices = common.devices;
   batch.quiet = common.quiet;
   batch.default_folder = [](const auto& input) { return is_image(input) ? "segments" : ""; };
-  return run_batch(batch, [&](const Turn& turn) {
-    if (!is_image(turn.input)) return cluster_table(turn, flags);
-    segment_image(turn, flags);
+  return run_batch(batch, [&](const FileJob& job) {
+    if (!is_image(job.input)) return cluster_table(job, flags);
+    segment_image(job, flags);
     return std::string();
   });
 }

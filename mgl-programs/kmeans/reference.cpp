@@ -51,7 +51,8 @@ Points cloud_points(std::size_t count, std::size_t clouds) {
 std::optional<std::string> compare_with_host(const Points& points, const Points& centres,
                                              const Clustering& found) {
   Clustering expected{centres, std::vector<std::uint32_t>(points.size())};
-  for (std::size_t turn = 0; turn < found.iterations; ++turn) iterate_on_host(points, expected);
+  for (std::size_t iteration = 0; iteration < found.iterations; ++iteration)
+    iterate_on_host(points, expected);
 
   // A point that is all but halfway between two centres may go to either, and moves both a little.
   for (std::size_t cluster = 0; cluster < centres.size(); ++cluster) {

@@ -31,7 +31,7 @@ void add_centres(const Points& points, std::size_t clusters, std::mt19937_64& ra
 
     std::size_t best = 0;
     double least = std::numeric_limits<double>::max();
-    for (int turn = 0; turn < tries; ++turn) {
+    for (int attempt = 0; attempt < tries; ++attempt) {
       const double draw = static_cast<double>((random() >> 11U) + 1) * 0x1p-53 * running.back();
       const std::size_t drawn = std::ranges::lower_bound(running, draw) - running.begin();
       double cost = 0;

@@ -35,7 +35,7 @@ kernel void sobel(global const ushort2* pixels, global uint* edges, int width, i
 }
 )";
 
-// One work-group size for all images, since some drivers compile a kernel anew for each.
+// One work-group size for all images, since some drivers recompile a kernel for each.
 MGL::Grid grid_over(std::size_t width, std::size_t height) {
   constexpr std::size_t group = 64;
   return MGL::Grid((width + group - 1) / group * group, height).Local(group, 1);

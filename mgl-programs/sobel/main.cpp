@@ -24,13 +24,13 @@ struct SobelFlags {
   MGL::DeviceType devices = MGL::DEVICE_ANY;
 };
 
-void write_edges(const Turn& turn, const SobelFlags& flags) {
-  Image image = read_png(turn.input);
+void write_edges(const FileJob& job, const SobelFlags& flags) {
+  Image image = read_png(job.input);
   const Shades shades = shades_of(image);
   image.samples = std::vector<std::uint16_t>();
-  turn.progress(0.4);
+  job.progress(0.4);
   const std::vector<std::uint32_t> strengths = find_edges(shades, flags.devices);
-  turn.progress(0.6);
+  job.progress(0.6);
 
   image.channels = 1;
   image.samples.reserve(strengths.size());
@@ -39,7 +39,7 @@ void write_edges(const Turn& turn, const SobelFlags& flags) {
     if (flags.threshold >= 0) level = strength != 0 && level >= flags.threshold ? 1 : 0;
     image.samples.push_back(std::lround(level * Image::full));
   }
-  write_png(turn.output, image);
+  write_png(job.output, image);
 }
 
 // Noise, so that every pixel of a halo matters. Half of it is opaque, or alpha would often win.
@@ -102,8 +102,8 @@ int run(int argc, const char* const* argv) {
   batch.devices = common.devices;
   batch.quiet = common.quiet;
   batch.default_folder = [](const auto& /*input*/) { return "edges"; };
-  return run_batch(batch, [&](const Turn& turn) {
-    write_edges(turn, flags);
+  return run_batch(batch, [&](const FileJob& job) {
+    write_edges(job, flags);
     return std::string();
   });
 }

@@ -6,9 +6,8 @@
 #include <thread>
 #include <utility>
 
-#include "mgl/runtime/errands.hpp"
-#include "mgl/runtime/runtime.hpp"
-#include "mgl/runtime/task_record.hpp"
+#include "mgl/graph/runtime.hpp"
+#include "mgl/graph/task_record.hpp"
 
 namespace MGL {
 
@@ -24,7 +23,7 @@ void end_lease(const std::shared_ptr<Storage>& storage) {
     return;
   }
   storage->closed = true;  // the scheduler closes it when this last job is over
-  const auto save = start_saving(scheduler, storage);
+  const auto save = scheduler.start_saving(storage);
   scheduler.wait_for(lock, *save);
   if (save->failure) report(save->failure->error.what());
 }
@@ -56,9 +55,9 @@ bool is_locked(const Use& use) {
   return locked;
 }
 
-/// Makes `use` the host's turn, without waiting for it.
+/// Submits a job that gives the host access to `use`, and does not wait for it.
 std::shared_ptr<Job> send_to_host(const Use& use) {
-  auto job = make_errand(Job::Kind::fetch, {use});
+  auto job = make_internal_job(Job::Kind::fetch, {use});
   Lock lock = Runtime::get().lock();
   Runtime::get().scheduler().wait_for_room(lock);
   Runtime::get().scheduler().submit(job);
@@ -67,7 +66,8 @@ std::shared_ptr<Job> send_to_host(const Use& use) {
 
 enum class IfLocked : std::uint8_t { give_up, wait };
 
-/// Takes a turn among the tasks, in which it calls `visit` on this thread with the host's bytes.
+/// Waits for earlier tasks on `use`, then calls `visit` on this thread with the host's copy
+/// current.
 template <class Visit>
 bool visit_on_host(const Use& use, IfLocked if_locked, const Visit& visit) {
   Scheduler& scheduler = Runtime::get().scheduler();
@@ -80,9 +80,9 @@ bool visit_on_host(const Use& use, IfLocked if_locked, const Visit& visit) {
       return false;
     }
   }
-  const auto job = make_errand(Job::Kind::visit, {use});
+  const auto job = make_internal_job(Job::Kind::visit, {use});
   scheduler.submit(job);
-  finish_or_throw(scheduler, lock, *job, STATE_RUNNING);
+  scheduler.wait_or_throw(lock, *job, STATE_RUNNING);
   {
     const Unlocked unlocked(lock);
     visit();
@@ -172,7 +172,7 @@ Task Buffer::SyncAsync() const {
 
 void Buffer::HostChanged() const { send_to_host(use_of(*this, 0, size_, OVERWRITE)); }
 
-// Whatever the host has becomes the contents.
+// The host's copy becomes the buffer's contents.
 void Buffer::Discard() const {
   const Use use = use_of(*this, 0, size_, OVERWRITE);
   visit_on_host(use, IfLocked::wait, [&] {

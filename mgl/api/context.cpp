@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "mgl/runtime/enqueue.hpp"
-#include "mgl/runtime/options.hpp"
-#include "mgl/runtime/reports.hpp"
-#include "mgl/runtime/runtime.hpp"
+#include "mgl/graph/enqueue.hpp"
+#include "mgl/graph/options.hpp"
+#include "mgl/graph/reports.hpp"
+#include "mgl/graph/runtime.hpp"
 
 namespace MGL {
 
@@ -48,7 +48,7 @@ void Context::Enqueue(Task* task) {
 }
 
 void Context::Finish() {
-  if (HostBackend::on_worker()) {
+  if (HostExecutor::on_worker()) {
     throw Error(ERROR_CONTEXT, "a host task cannot wait for all tasks, since it is one of them");
   }
   Scheduler& scheduler = Runtime::get().scheduler();
@@ -75,7 +75,7 @@ std::vector<Speed> Context::GetSpeeds(const Kernel& kernel, std::size_t items) {
   if (!dispatcher) return {};
   Runtime::get().scheduler().poll();
   Work work;
-  work.steps.push_back({.kernel = Internals::source(kernel)});
+  work.stages.push_back({.kernel = Internals::source(kernel)});
   return dispatcher->speeds_of(work, static_cast<double>(std::max<std::size_t>(items, 1)));
 }
 

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "mgl/core/tiles.hpp"
-#include "mgl/runtime/task_record.hpp"
+#include "mgl/graph/task_record.hpp"
 
 namespace MGL {
 
@@ -115,7 +115,7 @@ std::optional<Overlap> TiledScatter::GetOverlap(int sub_task) const {
   return TileHandler(tiles_->pin(), step_).GetOverlap(sub_task);
 }
 
-// A class that the program has derived from a ready one may answer otherwise, so it is asked.
+// A program's subclass of a built-in handler may override its methods, so they are called.
 std::shared_ptr<const Partition> Internals::partition(const ScatterHandler& handler,
                                                       std::size_t offset) {
   const std::type_info& type = typeid(handler);

@@ -6,11 +6,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "mgl/runtime/enqueue.hpp"
-#include "mgl/runtime/errands.hpp"
-#include "mgl/runtime/repeats.hpp"
-#include "mgl/runtime/runtime.hpp"
-#include "mgl/runtime/task_record.hpp"
+#include "mgl/graph/enqueue.hpp"
+#include "mgl/graph/repeats.hpp"
+#include "mgl/graph/runtime.hpp"
+#include "mgl/graph/task_record.hpp"
 
 namespace MGL {
 
@@ -53,13 +52,13 @@ Grid grid_from(TaskRecord& record, int dimensions, const int* global, const int*
   return grid;
 }
 
-/// The task's latest run, after a look at the devices. Null if there is none.
+/// Polls the devices, and returns the task's latest run, or null if it has none.
 const Job* current_job(const TaskRecord& record, const Lock& /*held*/) {
   if (record.job && !record.job->is_over()) Runtime::get().scheduler().poll();
   return record.job.get();
 }
 
-/// The failure of that run, which the user is about to learn of.
+/// The failure of that run, which now counts as reported.
 std::shared_ptr<const Failure> look_at_failure(const TaskRecord& record) {
   const Lock lock = Runtime::get().lock();
   const Job* job = current_job(record, lock);
@@ -207,7 +206,7 @@ TaskState Task::Wait(TaskState state) const {
 void Task::Finish() const {
   Lock lock = Runtime::get().lock();
   const auto job = enqueued_job(*record_, lock);
-  finish_or_throw(Runtime::get().scheduler(), lock, *job);
+  Runtime::get().scheduler().wait_or_throw(lock, *job);
 }
 
 Task Run(Task task) {
@@ -229,7 +228,7 @@ void ScatterTask::Exchange() const {
   const auto origin = enqueued_job(record, lock);
   if (origin->failure) return;
   Runtime::get().scheduler().wait_for_room(lock);
-  const auto job = make_errand(Job::Kind::exchange, record.scattered_outputs);
+  const auto job = make_internal_job(Job::Kind::exchange, record.scattered_outputs);
   job->origin = origin;
   Runtime::get().scheduler().submit(job);
 }
@@ -242,11 +241,11 @@ void ScatterTask::Gather() const {
   // A buffer that has been deleted has already been written back, if it had anywhere to go.
   std::vector<Operand> outputs = record.scattered_outputs;
   std::erase_if(outputs, [](const auto& use) { return std::get<Use>(use).storage->closed.load(); });
-  const auto job = make_errand(Job::Kind::fetch, std::move(outputs));
+  const auto job = make_internal_job(Job::Kind::fetch, std::move(outputs));
   scheduler.submit(job);
   scheduler.wait_for(lock, *job);
-  finish_or_throw(scheduler, lock, *origin);
-  finish_or_throw(scheduler, lock, *job);
+  scheduler.wait_or_throw(lock, *origin);
+  scheduler.wait_or_throw(lock, *job);
 }
 
 }  // namespace MGL

@@ -1,4 +1,4 @@
-#include "mgl/core/joining.hpp"
+#include "mgl/core/chaining.hpp"
 
 #include <algorithm>
 #include <span>
@@ -15,19 +15,19 @@ bool needs_exchanges(const Use& use) {
 }
 
 // `uses` are of one buffer, and overlap.
-void examine_overlapping(std::span<const Use* const> uses, std::size_t parts, Joining& joining) {
+void examine_overlapping(std::span<const Use* const> uses, std::size_t parts, Chaining& chaining) {
   const bool written = std::ranges::any_of(uses, &Use::writes);
   const Use* last = nullptr;
   for (const Use* use : uses) {
     if (needs_exchanges(*use)) {
-      joining.obstacle = "its parts exchange halos of " + use->storage->describe();
+      chaining.obstacle = "its parts exchange halos of " + use->storage->describe();
     }
     if (last != nullptr && same_layouts(*last, *use, parts)) continue;
     if (last != nullptr && written) {
-      joining.obstacle = "it writes " + use->storage->describe() +
-                         ", and uses slices or cuts of it that overlap in part";
+      chaining.obstacle = "it writes " + use->storage->describe() +
+                          ", and uses slices or cuts of it that overlap in part";
     }
-    joining.memory += use->largest();
+    chaining.memory += use->largest();
     last = use;
   }
 }
@@ -43,7 +43,7 @@ bool same_layouts(const Use& a, const Use& b, std::size_t parts) {
   return true;
 }
 
-Joining examine_joining(const Work& work) {
+Chaining examine_chaining(const Work& work) {
   std::vector<const Use*> uses;
   work.for_each_use([&](const Use& use) {
     if (!use.bytes.empty()) uses.push_back(&use);
@@ -52,7 +52,7 @@ Joining examine_joining(const Work& work) {
     return std::tuple(use->storage.get(), use->bytes.begin, use->bytes.end);
   });
 
-  Joining joining;
+  Chaining chaining;
   std::size_t pitch = 0;
   for (auto first = uses.begin(); first != uses.end();) {
     const auto& buffer = (*first)->storage;
@@ -63,13 +63,13 @@ Joining examine_joining(const Work& work) {
       end = std::max(end, (*next)->bytes.end);
       const std::size_t own = (*next)->partition ? (*next)->partition->pitch : 0;
       if (own == 0 || own == pitch) continue;
-      if (pitch != 0) joining.obstacle = "it cuts " + buffer->describe() + " with two pitches";
+      if (pitch != 0) chaining.obstacle = "it cuts " + buffer->describe() + " with two pitches";
       pitch = own;
     }
-    examine_overlapping({first, next}, work.parts, joining);
+    examine_overlapping({first, next}, work.parts, chaining);
     first = next;
   }
-  return joining;
+  return chaining;
 }
 
 }  // namespace MGL::detail

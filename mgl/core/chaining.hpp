@@ -7,13 +7,13 @@
 
 namespace MGL::detail {
 
-/// Whether a part can run all the steps of a task, any number of times, with no transfer between.
-struct Joining {
+/// Whether a part can run all stages of a task, any number of times, with no transfer between them.
+struct Chaining {
   std::string obstacle;      ///< Empty if it can.
   std::uint64_t memory = 0;  ///< The most that a part then holds.
 };
 
-Joining examine_joining(const Work& work);
+Chaining examine_chaining(const Work& work);
 
 /// Whether two arguments of one buffer are the same memory on a device, in every part.
 bool same_layouts(const Use& a, const Use& b, std::size_t parts);

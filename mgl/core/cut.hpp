@@ -1,7 +1,6 @@
-// Cutting a scattered task anew, after its handlers have been asked and are gone.
+// Repartitioning a scattered task after its handlers have been destroyed.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstddef>
 #include <memory>
@@ -19,7 +18,7 @@ struct Cut {
   std::vector<std::size_t> ends;  ///< Of each part. Empty means that the parts are even.
 };
 
-/// What is left of a handler whose data may be cut in any way. Thread-safe.
+/// The part of a handler that MGL keeps in order to cut its data differently. Thread-safe.
 class Divisible {
  public:
   /// Handlers of equal shapes divide their data alike, so one Cut serves them all.
@@ -29,7 +28,7 @@ class Divisible {
     std::size_t units = 1;         ///< Along the axis that uneven cuts divide.
     std::size_t units_across = 1;  ///< Along the other, which only even cuts may divide.
     std::size_t most_parts = 0;    ///< Zero means one for each device.
-    bool may_leave_out = false;    ///< Devices that do not pay need not get a part.
+    bool may_leave_out = false;    ///< A device that would not speed it up need not get a part.
   };
 
   explicit Divisible(const Shape& given) : shape(given) {}
@@ -37,7 +36,7 @@ class Divisible {
   Divisible& operator=(const Divisible&) = delete;
   virtual ~Divisible() = default;
 
-  /// The counterpart of `original`, which came from this. It may run the program's code, and throw.
+  /// `original`, which came from this, under `cut`. It may run the program's code, and throw.
   [[nodiscard]] virtual std::shared_ptr<const Partition> partition(
       const Cut& cut, const Partition& original) const = 0;
 
@@ -45,7 +44,7 @@ class Divisible {
   [[nodiscard]] virtual std::vector<std::size_t> values(const Cut& cut, int field) const = 0;
 
   const Shape shape;
-  /// The program, or a task that cannot be cut anew, counts on the original cut.
+  /// The program, or a task that cannot be repartitioned, relies on the original cut.
   mutable std::atomic<bool> pinned = false;
 };
 

@@ -4,21 +4,20 @@
 
 #include <exception>
 #include <memory>
-#include <string>
 #include <string_view>
 
 namespace MGL::detail {
 
 /// Why a task failed.
 struct Failure {
-  /// `cause`, said of the task called `task`.
+  /// `cause`, prefixed with the name `task`.
   static std::shared_ptr<Failure> of(std::string_view task, const Error& cause);
 
   /// That `task` cannot run because of `earlier`.
   static std::shared_ptr<Failure> following(std::string_view task,
                                             const std::shared_ptr<Failure>& earlier);
 
-  /// The user has seen it, and with it its root.
+  /// Marks it and its root cause as seen by the user.
   void acknowledge() {
     reported = true;
     if (root) root->reported = true;
@@ -33,7 +32,7 @@ struct Failure {
   bool reported = false;          ///< Guarded by the scheduler's mutex.
 };
 
-/// Puts a line on stderr, for an error that has nobody to be thrown to.
+/// Prints a line on stderr, for an error that has no caller to throw to.
 void report(std::string_view message);
 
 }  // namespace MGL::detail

@@ -18,9 +18,9 @@
 namespace MGL::detail {
 
 struct KernelModel;
-struct Recut;
+class Repartition;
 
-/// The place of a job in the order in which ready jobs go. The least goes first.
+/// The sort key of a ready job. The smallest starts first.
 struct Precedence {
   auto operator<=>(const Precedence&) const = default;
 
@@ -29,8 +29,8 @@ struct Precedence {
   std::uint64_t id = 0;
 };
 
-/// What the dispatcher notes on a job of kernels.
-struct Booking {
+/// The dispatcher's state for a job of kernels.
+struct DispatchState {
   /// A point in the queue of a device. See Backlog.
   struct Mark {
     DeviceIndex device = 0;
@@ -38,7 +38,7 @@ struct Booking {
     double expected_at = 0;  ///< When the device should get there.
   };
 
-  void follow(const Booking& earlier) {
+  void follow(const DispatchState& earlier) {
     const Mark& last = earlier.end.seconds != 0 ? earlier.end : earlier.inputs;  // of an exchange
     if (last.expected_at > inputs.expected_at) inputs = last;
   }
@@ -46,34 +46,34 @@ struct Booking {
   KernelModel* model = nullptr;
   std::uint64_t variant = 0;  ///< See variant_of.
   double items = 0;           ///< Of all its kernels and parts, times its weight.
-  Mark end;                   ///< Its own, once it has started.
-  Mark inputs;                ///< Of the last of the jobs that it follows.
+  Mark end;                   ///< Where it ends, once it has started.
+  Mark inputs;                ///< Where its last predecessor ends.
   bool empty = false;         ///< It has no work-items.
-  bool chosen = false;        ///< Its device is the program's choice, or its turn, and so it stays.
-  bool follows_move = false;  ///< Its data may have been divided otherwise just before.
+  bool chosen = false;        ///< A policy or round robin chose its device, so it cannot move.
+  bool follows_move = false;  ///< Its data may have just been repartitioned.
   bool in_flight = false;
-  bool unsure = false;             ///< Nothing like it has been measured, so it may take any time.
-  std::shared_ptr<Spread> spread;  ///< If it is scattered.
-  std::shared_ptr<Recut> recut;    ///< If it was cut anew, which its exchanges must follow.
-  std::vector<Operand> host_operands;  ///< For its function, if it has both implementations.
+  bool unmeasured = false;  ///< Nothing like it has been measured, so it may take any time.
+  std::shared_ptr<Balance> balance;          ///< If it is scattered.
+  std::shared_ptr<Repartition> repartition;  ///< If it was repartitioned. Its exchanges must match.
+  std::vector<Operand> host_operands;        ///< For its function, if it has both implementations.
 };
 
-/// One run of a task, or an errand of the runtime's own: a node of the dependency graph. Once it is
-/// submitted it is guarded by the scheduler's mutex, but for what its backend says otherwise.
+/// A node of the dependency graph: one run of a task, or an internal job. Once submitted it is
+/// guarded by the scheduler's mutex, except where its executor says otherwise.
 struct Job {
   enum class Kind : std::uint8_t {
     kernels,
     function,
-    // The errands:
+    // Internal jobs:
     exchange,  ///< Refreshes the halos of the parts of `origin`.
     fetch,     ///< Brings its buffers to the host, and is done.
     visit,     ///< Then lends them to the thread that submitted it.
   };
 
   struct Edge {
-    Job* job;             ///< Cannot finish, and so cannot go, before this one.
+    Job* job;             ///< The successor. It finishes later, so the pointer stays valid.
     bool needs_result;    ///< It fails if this one does.
-    bool holds;           ///< It is not released yet because of this one.
+    bool blocks;          ///< It is not released yet because of this one.
     bool until_finished;  ///< Being in the devices' queues is not enough to release it.
   };
 
@@ -89,11 +89,11 @@ struct Job {
 
   [[nodiscard]] Precedence precedence() const { return {-std::int64_t{priority}, rank, id}; }
 
-  /// Of a job with both implementations: it will run on the host.
+  /// Makes a job that has both implementations run on the host.
   void become_function() {
     kind = Kind::function;
-    work.steps.clear();
-    work.steps.push_back({.operands = std::move(booking.host_operands)});
+    work.stages.clear();
+    work.stages.push_back({.operands = std::move(dispatch.host_operands)});
   }
 
   /// Keeps the first cause.
@@ -104,23 +104,23 @@ struct Job {
 
   Kind kind;
   TaskState state = STATE_QUEUED;
-  bool released = false;    ///< See Scheduler.
-  bool issued = false;      ///< In the devices' queues, which will keep later kernels behind it.
-  bool awaited = false;     ///< A thread waits for its state to change.
-  bool urgent = false;      ///< Something waits for it to finish, so news of that must not.
-  bool announce = false;    ///< Its failure goes to stderr.
-  bool recorded = false;    ///< It is part of a profile.
-  bool forgiving = false;   ///< It runs even if its data's writers failed.
-  bool upkeep = false;      ///< The backend's own, of which the scheduler knows nothing.
-  bool open_ended = false;  ///< Started, but not all in the queues, so it holds its successors.
+  bool released = false;  ///< See Scheduler.
+  bool issued = false;    ///< In the devices' queues, which will keep later kernels behind it.
+  bool awaited = false;   ///< A thread waits for its state to change.
+  bool urgent = false;    ///< Something waits for it, so its end must be noticed at once.
+  bool prints_failure = false;    ///< Its failure goes to stderr.
+  bool recorded = false;          ///< It is part of a profile.
+  bool ignores_failures = false;  ///< It runs even if its data's writers failed.
+  bool executor_owned = false;    ///< The scheduler does not know of it.
+  bool open_ended = false;        ///< Started but not fully enqueued, so it blocks its successors.
   int priority = 0;
   double rank = 0;  ///< Among ready jobs of its priority.
   std::uint64_t id = 0;
-  std::size_t load = 0;  ///< What it takes of the window.
+  std::size_t load = 0;  ///< Its parts, as counted against Options::window.
 
-  std::size_t holders = 0;       ///< Predecessors that keep it from being released.
+  std::size_t blockers = 0;      ///< Predecessors that keep it from being released.
   std::size_t predecessors = 0;  ///< Those that are not over.
-  std::size_t outstanding = 0;   ///< What a backend has yet to do for it.
+  std::size_t outstanding = 0;   ///< Operations or parts that an executor has pending.
   std::list<std::shared_ptr<Job>>::iterator place;
   boost::container::small_vector<Edge, 1> successors;
 
@@ -130,15 +130,22 @@ struct Job {
   Work work;  ///< Its operands are dropped when it is over.
 
   // A host thread does not touch the rest, so those cache lines stay with the submitting thread.
-  std::string name;  ///< Empty for an errand.
+  std::string name;  ///< Empty for an internal job.
   std::shared_ptr<const Job> origin;
   DeviceList devices;  ///< Of its parts.
   OperationList operations;
-  Booking booking;
+  DispatchState dispatch;
   std::uint64_t position = 0;               ///< In the Journal.
   std::uint64_t turns = 0;                  ///< That its loop has run.
   std::unique_ptr<Error> interruption;      ///< Its first error, if a lost device may be the cause.
   std::vector<std::uint64_t> dependencies;  ///< Only if `recorded`, or traced.
 };
+
+/// An internal job on `uses`, not yet submitted.
+inline std::shared_ptr<Job> make_internal_job(Job::Kind kind, std::vector<Operand> uses) {
+  auto job = std::make_shared<Job>(kind);
+  job->work.stages.push_back({.operands = std::move(uses)});
+  return job;
+}
 
 }  // namespace MGL::detail

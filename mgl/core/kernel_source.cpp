@@ -1,5 +1,7 @@
 #include "mgl/core/kernel_source.hpp"
 
+#include <boost/thread/synchronized_value.hpp>
+
 #include <map>
 #include <memory>
 #include <mutex>
@@ -13,29 +15,28 @@ struct InternedProgram {
   std::map<std::string, KernelSource, std::less<>> kernels;
 };
 
-struct InternedPrograms {
-  std::mutex mutex;
-  // The keys point into the values.
-  std::map<std::pair<std::string_view, std::string_view>, std::unique_ptr<InternedProgram>> by_text;
-};
+// By text and options. The keys point into the values.
+using InternedPrograms =
+    std::map<std::pair<std::string_view, std::string_view>, std::unique_ptr<InternedProgram>>;
 
 }  // namespace
 
 const KernelSource& intern_kernel(std::string_view text, std::string_view options,
                                   std::string_view name) {
-  static auto& programs = *new InternedPrograms;  // never destroyed: static Kernels point into it
+  // Never destroyed, since static Kernels point into it.
+  static auto& interned = *new boost::synchronized_value<InternedPrograms, std::mutex>;
 
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
 
-  const std::scoped_lock lock(programs.mutex);
-  auto found = programs.by_text.find({text, options});
-  if (found == programs.by_text.end()) {
+  auto programs = interned.synchronize();
+  auto found = programs->find({text, options});
+  if (found == programs->end()) {
     auto added = std::make_unique<InternedProgram>();
     added->source = {std::string(text), std::string(options)};
     const std::pair<std::string_view, std::string_view> key(added->source.text,
                                                             added->source.options);
-    found = programs.by_text.emplace(key, std::move(added)).first;
+    found = programs->emplace(key, std::move(added)).first;
   }
   InternedProgram& program = *found->second;
   auto kernel = program.kernels.find(name);

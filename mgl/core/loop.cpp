@@ -50,7 +50,7 @@ bool Loop::Exit::is_taken(std::string_view bytes) const {
   });
 }
 
-// As cl_arg_step_vcl has it, so that the bits are the same with sequences and without.
+// Follows cl_arg_step_vcl's formula, so that results are identical with and without sequences.
 std::string value_in_turn(const ValueArgument& value, std::uint64_t turn) {
   return as_loop_number(value.type, [&]<class T>(T /*zero*/) {
     using Wide = std::conditional_t<std::is_integral_v<T>, std::uint64_t, double>;

@@ -14,11 +14,11 @@
 
 namespace MGL::detail {
 
-/// A Repetition, in terms of the steps that it repeats.
+/// A Repetition, in terms of the stages that it repeats.
 struct Loop {
-  /// A buffer of a step, counted among that step's buffers alone.
+  /// A buffer argument: its stage, and its index among that stage's buffers.
   struct Place {
-    std::size_t step = 0;
+    std::size_t stage = 0;
     std::size_t use = 0;
   };
   struct Exit {

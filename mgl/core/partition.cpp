@@ -27,9 +27,9 @@ bool clash(const dataflow::Segment& a, const dataflow::Segment& b) {
 }
 
 /// Asks a handler about one part. Throws Error for an answer that makes no sense.
-class Interview {
+class ShareReader {
  public:
-  Interview(Partition& partition, const ScatterHandler& handler, int part, std::size_t offset)
+  ShareReader(Partition& partition, const ScatterHandler& handler, int part, std::size_t offset)
       : partition_(partition),
         handler_(handler),
         part_(part),
@@ -117,7 +117,7 @@ Partition::Partition(const ScatterHandler& handler, std::size_t start) : offset(
   shares.reserve(static_cast<std::size_t>(parts));
   try {
     for (int part = 0; part < std::max(parts, 1); ++part) {
-      shares.push_back(Interview(*this, handler, part, offset).share());
+      shares.push_back(ShareReader(*this, handler, part, offset).share());
     }
   } catch (const Error& error) {
     fault = error.what();

@@ -35,12 +35,12 @@ struct Share {
   Grid grid;
 };
 
-/// A handler of the library's own whose data MGL may cut anew.
+/// A built-in handler whose data MGL may repartition.
 class DivisibleHandler : public ScatterHandler {
  public:
   using ScatterHandler::ScatterHandler;
 
-  /// Null if it may not after all.
+  /// Null if this instance must keep its cut.
   [[nodiscard]] virtual std::shared_ptr<const Divisible> source() const = 0;
 };
 
@@ -63,11 +63,11 @@ struct Partition {
   std::size_t largest = 0;  ///< The size of the largest layout.
   std::string fault;        ///< What is wrong with the answers. If set, the rest means nothing.
   std::size_t offset;       ///< Of the slice.
-  std::shared_ptr<const Divisible> source;  ///< Null unless it can be cut anew.
-  std::size_t step = 0;                     ///< For `source`: how long after an exchange.
+  std::shared_ptr<const Divisible> source;  ///< Null unless it can be repartitioned.
+  std::size_t step = 0;                     ///< For `source`: time steps since an exchange.
 
  private:
-  mutable std::atomic<std::size_t> writable_by_ = 0;  // so many parts are known to have no fault
+  mutable std::atomic<std::size_t> writable_by_ = 0;  // a number of parts known to have no fault
 };
 
 }  // namespace MGL::detail

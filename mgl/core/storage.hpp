@@ -17,7 +17,7 @@ using dataflow::Extent;
 using dataflow::Range;
 
 struct Job;
-struct Spread;
+struct Balance;
 
 /// What all handles and slices of a buffer share. Tasks keep it alive after the last handle.
 class Storage final : public dataflow::Buffer {
@@ -28,7 +28,7 @@ class Storage final : public dataflow::Buffer {
   /// Every Buffer that the planner and the journal know is a Storage.
   static Storage& of(dataflow::Buffer& buffer) { return static_cast<Storage&>(buffer); }
 
-  /// Its stand-in for the journal, which has no memory and keeps its name.
+  /// Makes the object that represents it in the journal. That has its name, but no memory.
   std::shared_ptr<Storage> make_placeholder();
   /// A *snapshot*: zeros of its own for only `bytes` of some buffer, at their offsets in that
   /// buffer.
@@ -53,9 +53,9 @@ class Storage final : public dataflow::Buffer {
 
   // Guarded by the scheduler's mutex, as the base's directory and allocations are.
   dataflow::History<Job> history;
-  std::size_t uses = 0;            ///< By unfinished jobs.
-  bool is_planned = false;         ///< The planner has it on its list.
-  std::shared_ptr<Spread> spread;  ///< How its last scattered task was divided among devices.
+  std::size_t uses = 0;              ///< By unfinished jobs.
+  bool is_planned = false;           ///< The planner has it on its list.
+  std::shared_ptr<Balance> balance;  ///< How its last scattered task was divided among devices.
 
  private:
   struct Release {

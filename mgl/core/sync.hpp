@@ -1,4 +1,4 @@
-// Waiting, tuned for sections that last far less than a sleep and a wake-up do.
+// Synchronization for critical sections that are far shorter than a sleep and a wake-up.
 #pragma once
 
 #include <chrono>
@@ -14,20 +14,20 @@ inline double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-/// One turn of a busy loop.
+/// The CPU's hint for a spin loop.
 inline void relax() {
 #if defined(__x86_64__) || defined(__i386__)
   __builtin_ia32_pause();
 #endif
 }
 
-/// A mutex that tries for some microseconds before it sleeps.
+/// A mutex that spins for some microseconds before it sleeps.
 class Mutex {
  public:
   void lock() {
     for (int pause = 1; pause <= longest_pause; pause *= 2) {
       if (mutex_.try_lock()) return;
-      for (int turn = 0; turn < pause; ++turn) relax();
+      for (int spin = 0; spin < pause; ++spin) relax();
     }
     mutex_.lock();
   }
@@ -41,7 +41,7 @@ class Mutex {
 
 using Lock = std::unique_lock<Mutex>;
 
-/// Lets go of a lock for a scope.
+/// Releases a lock for a scope.
 class Unlocked {
  public:
   explicit Unlocked(Lock& lock) : lock_(lock) { lock_.unlock(); }
@@ -53,41 +53,41 @@ class Unlocked {
   Lock& lock_;
 };
 
-/// Wakes sleepers from any thread, whatever locks it holds; a driver's callback, for one. A sleeper
-/// takes a ticket, looks at its condition, and then sleeps unless the bell has rung since.
-class Bell {
+/// A condition variable that any thread can notify, whatever locks it holds, such as a driver's
+/// callback. A waiter takes a ticket, tests its condition, and sleeps unless notified since.
+class EventCount {
  public:
   using Ticket = std::uint64_t;
   static constexpr Clock::duration forever = std::chrono::hours(24);
 
   Ticket ticket() {
     const std::scoped_lock lock(mutex_);
-    return rings_;
+    return count_;
   }
 
   /// Returns whether anybody was asleep.
-  bool ring() {
+  bool notify() {
     std::unique_lock lock(mutex_);
-    ++rings_;
+    ++count_;
     if (sleepers_ == 0) return false;
     lock.unlock();
-    rung_.notify_all();
+    changed_.notify_all();
     return true;
   }
 
-  /// Returns whether it has rung.
+  /// Returns whether it was notified.
   bool sleep(Ticket ticket, Clock::duration longest = forever) {
     std::unique_lock lock(mutex_);
     ++sleepers_;
-    const bool rung = rung_.wait_for(lock, longest, [&] { return rings_ != ticket; });
+    const bool notified = changed_.wait_for(lock, longest, [&] { return count_ != ticket; });
     --sleepers_;
-    return rung;
+    return notified;
   }
 
  private:
   std::mutex mutex_;
-  std::condition_variable rung_;
-  Ticket rings_ = 0;
+  std::condition_variable changed_;
+  Ticket count_ = 0;
   int sleepers_ = 0;
 };
 

@@ -14,8 +14,8 @@ constexpr std::size_t divide_up(std::size_t a, std::size_t b) {
   return (a / b) + (a % b != 0 ? 1 : 0);
 }
 
-/// The geometry of the ready handlers: a matrix cut into blocks. Stripes are one column of blocks,
-/// and the runs of a vector are one row.
+/// The geometry of the built-in handlers: a matrix cut into blocks. Stripes are one column of
+/// blocks, and the runs of a vector are one row.
 class TileGrid {
  public:
   using Area = std::array<Range, 2>;  ///< In elements, along x and y.
@@ -44,7 +44,7 @@ class TileGrid {
   [[nodiscard]] const Part& part(int index) const;
 
   [[nodiscard]] Segment segment(const Part& part, const Area& area) const;
-  /// For a step that comes `steps` after an exchange.
+  /// For the time step that comes `steps` after an exchange.
   [[nodiscard]] Overlap overlap(const Part& part, std::size_t steps) const;
 
  private:

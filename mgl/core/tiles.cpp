@@ -111,9 +111,9 @@ const TileGrid& Tiles::pin() const {
 }
 
 std::shared_ptr<const Partition> Tiles::partition(std::size_t step, std::size_t offset) const {
-  const std::scoped_lock lock(mutex_);
-  if (known_.size() >= most_known_partitions) known_.clear();
-  auto& known = known_[{step, offset}];
+  auto all = known_.synchronize();
+  if (all->size() >= most_known_partitions) all->clear();
+  auto& known = (*all)[{step, offset}];
   if (!known) {
     auto made = std::make_shared<Partition>(TileHandler(grid_, step), offset);
     made->source = divisible_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/thread/synchronized_value.hpp>
 #include <mgl/handlers.hpp>
 
 #include <array>
@@ -16,7 +17,7 @@
 
 namespace MGL::detail {
 
-/// One step of a TileGrid, as a handler.
+/// One time step of a TileGrid, as a handler.
 class TileHandler final : public ScatterHandler {
  public:
   TileHandler(const TileGrid& grid, std::size_t step)
@@ -35,7 +36,7 @@ class TileHandler final : public ScatterHandler {
   std::size_t step_;
 };
 
-/// What the copies of a ready handler share. Thread-safe.
+/// What the copies of a built-in handler share. Thread-safe.
 class Tiles {
  public:
   enum class Field : std::uint8_t { origin_x, origin_y, width, height, pitch };
@@ -43,7 +44,7 @@ class Tiles {
   /// `tiling` must have passed TileGrid::check(). It is first cut into `parts` even parts.
   Tiles(Tiling tiling, bool linear, int parts);
 
-  /// The first cut, which from now on is the only one.
+  /// Returns the first cut, and forbids repartitioning from now on.
   [[nodiscard]] const TileGrid& pin() const;
   [[nodiscard]] int exchange_every() const { return grid_.tiling().exchange_every; }
 
@@ -58,8 +59,8 @@ class Tiles {
   TileGrid grid_;
   std::shared_ptr<const Divisible> divisible_;  // null if the first cut is the only one
   std::array<ValueArgument, 5> values_;
-  mutable std::mutex mutex_;
-  mutable std::map<std::pair<std::size_t, std::size_t>, std::shared_ptr<const Partition>> known_;
+  using Known = std::map<std::pair<std::size_t, std::size_t>, std::shared_ptr<const Partition>>;
+  mutable boost::synchronized_value<Known, std::mutex> known_;  // by time step and offset
 };
 
 }  // namespace MGL::detail

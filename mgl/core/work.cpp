@@ -2,7 +2,7 @@
 
 namespace MGL::detail {
 
-Grid Step::grid_of(std::size_t part) const {
+Grid Stage::grid_of(std::size_t part) const {
   for (const Operand& operand : operands) {
     const auto* use = std::get_if<Use>(&operand);
     if (use == nullptr || !use->partition) continue;

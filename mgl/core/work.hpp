@@ -1,4 +1,4 @@
-// What a task asks for, with everything settled that the user could still change.
+// What a task asks for, copied at enqueue so that the user's later changes do not affect it.
 #pragma once
 
 #include <mgl/argument.hpp>
@@ -26,6 +26,10 @@ struct Loop;
 using DeviceIndex = std::uint32_t;
 /// Stands for the host's threads, where a task with two implementations is placed.
 inline constexpr DeviceIndex on_host = ~DeviceIndex{0};
+/// The index of a device in a table that has the host first.
+constexpr std::size_t table_index(DeviceIndex device) {
+  return static_cast<DeviceIndex>(device + 1);
+}
 using DeviceList = boost::container::small_vector<DeviceIndex, 8>;
 
 /// A buffer as one argument of a task.
@@ -49,7 +53,7 @@ struct Use {
   }
 
   std::shared_ptr<Storage> storage;
-  Range bytes;  ///< Takes in all that it touches.
+  Range bytes;  ///< Covers all the bytes that it touches.
   Access access = INOUT;
   std::shared_ptr<const Partition> partition;
   Type element;
@@ -59,7 +63,7 @@ struct Use {
 using Operand = std::variant<Use, ValueArgument, LocalArgument>;
 
 /// One call of a kernel or a host function, which each part makes.
-struct Step {
+struct Stage {
   /// Calls `visit(use)` for each buffer among the operands.
   template <class Visit>
   void for_each_use(const Visit& visit) const {
@@ -72,13 +76,13 @@ struct Step {
   [[nodiscard]] Grid grid_of(std::size_t part) const;
 
   const KernelSource* kernel = nullptr;  ///< Null for the host.
-  const BuiltKernel* built = nullptr;    ///< Set by the backend that admits it.
+  const BuiltKernel* built = nullptr;    ///< Set by the executor that admits it.
   Grid grid;
   std::vector<Operand> operands;
 };
 
 /// A task's conditions on devices.
-struct Wishes {
+struct Constraints {
   DeviceFilter require;
   DeviceFilter prefer;
 };
@@ -86,7 +90,7 @@ struct Wishes {
 struct Work {
   template <class Visit>
   void for_each_use(const Visit& visit) const {
-    for (const Step& step : steps) step.for_each_use(visit);
+    for (const Stage& stage : stages) stage.for_each_use(visit);
   }
   template <class Visit>
   void for_each_divided(const Visit& visit) const {
@@ -95,14 +99,14 @@ struct Work {
     });
   }
 
-  boost::container::small_vector<Step, 1> steps;
+  boost::container::small_vector<Stage, 1> stages;
   std::size_t parts = 1;
   DeviceList eligible;  ///< The devices that can run it, in rising order.
   std::optional<std::size_t> set;
   double weight = 1;
-  std::shared_ptr<const Wishes> wishes;  ///< Null if it has none.
-  std::uint64_t roster = 0;  ///< The version of the list of devices that `eligible` is from.
-  std::shared_ptr<const Loop> loop;  ///< Null unless the steps are repeated.
+  std::shared_ptr<const Constraints> constraints;  ///< Null if it has none.
+  std::uint64_t registry_version = 0;  ///< The version of the device list that `eligible` is from.
+  std::shared_ptr<const Loop> loop;    ///< Null unless the stages are repeated.
 };
 
 /// Calls `visit(segment)` for what must be current before a part runs.

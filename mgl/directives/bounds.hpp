@@ -3,7 +3,6 @@
 #include <mgl/directives.hpp>
 
 #include <cstdint>
-#include <string_view>
 
 #include "dataflow/range_map.hpp"
 

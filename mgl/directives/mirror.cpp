@@ -21,9 +21,10 @@ void for_each_block(Bytes bytes, const Visit& visit) {
 }
 
 /// The first of the fingerprints that end after `address`.
-auto first_after(auto& prints, std::size_t address) {
-  const auto next = prints.upper_bound(address);
-  return next != prints.begin() && std::prev(next)->second.end > address ? std::prev(next) : next;
+auto first_after(auto& fingerprints, std::size_t address) {
+  const auto next = fingerprints.upper_bound(address);
+  return next != fingerprints.begin() && std::prev(next)->second.end > address ? std::prev(next)
+                                                                               : next;
 }
 
 }  // namespace
@@ -54,8 +55,8 @@ void Mirror::compare(Bytes bytes, Access access) {
     if (!changed.empty()) slice(changed).HostChanged();
   };
   for_each_block(bytes, [&](Bytes block) {
-    const auto known = prints_.find(block.begin);
-    const bool is_comparable = known != prints_.end() && access != OVERWRITE;
+    const auto known = fingerprints_.find(block.begin);
+    const bool is_comparable = known != fingerprints_.end() && access != OVERWRITE;
     // What a task writes gets its fingerprint when the result is back.
     const Fingerprint print = is_comparable || access == INPUT ? fingerprint(block) : Fingerprint{};
     if (is_comparable && known->second == print) {
@@ -80,25 +81,27 @@ void Mirror::end_writing(Bytes bytes, bool is_fetched) {
   states_.update(bytes, [](State& state) { --state.writers; });
   states_.for_each(bytes, [&](Bytes run, const State& state) {
     if (state.writers > 0) return;
-    // Or a device that gives up its copy would write it to memory that the program has taken back.
+    // Otherwise an eviction would write the device's copy to memory that the program is using
+    // again.
     if (!is_fetched) return slice(run).HostChanged();
     for_each_block(run, [&](Bytes block) { remember(block, fingerprint(block)); });
   });
 }
 
-void Mirror::tidy() {
+void Mirror::compact() {
   states_.compact([](State& /*unchanged*/) {});
 }
 
 void Mirror::forget(Bytes bytes) {
   if (bytes.empty()) return;
-  prints_.erase(first_after(prints_, bytes.begin), prints_.lower_bound(bytes.end));
+  fingerprints_.erase(first_after(fingerprints_, bytes.begin),
+                      fingerprints_.lower_bound(bytes.end));
 }
 
 void Mirror::retire(Bytes bytes) {
-  // Less than a block is not worth the while, and is often born again at the same address.
+  // Less than a block is not worth freeing, and is often reallocated at the same address.
   if (bytes.size() < block_size) return;
-  bool is_idle = first_after(prints_, bytes.begin) != prints_.lower_bound(bytes.end);
+  bool is_idle = first_after(fingerprints_, bytes.begin) != fingerprints_.lower_bound(bytes.end);
   states_.for_each(bytes, [&](Bytes /*run*/, const State& state) { is_idle &= state == State{}; });
   if (!is_idle) return;
   forget(bytes);
@@ -107,7 +110,7 @@ void Mirror::retire(Bytes bytes) {
 
 void Mirror::remember(Bytes block, const Fingerprint& print) {
   forget(block);
-  prints_.emplace(block.begin, print);
+  fingerprints_.emplace(block.begin, print);
 }
 
 Mirror::Fingerprint Mirror::fingerprint(Bytes block) {

@@ -27,18 +27,18 @@ class Mirror {
   void begin_use(Bytes bytes, Access access);
   void end_use(Bytes bytes);
 
-  /// Until end_writing() the devices' bytes are the true ones. They must be in use throughout.
+  /// Until end_writing() the devices' bytes are the valid ones. They must be in use throughout.
   void begin_writing(Bytes bytes);
-  /// Unless the results have been fetched, the host's bytes hold again.
+  /// If the results were not fetched, the host's bytes are the valid ones again.
   void end_writing(Bytes bytes, bool is_fetched);
 
   /// The devices' copies may differ from what they were given.
   void forget(Bytes bytes);
-  /// The memory is about to die: devices free their copies, unless a task is still using it.
+  /// The memory is about to be freed: devices free their copies, unless a task still uses it.
   void retire(Bytes bytes);
 
   /// Frees what is kept about bytes that are no longer in use.
-  void tidy();
+  void compact();
 
  private:
   struct State {
@@ -61,7 +61,7 @@ class Mirror {
 
   Buffer buffer_;
   dataflow::RangeMap<State> states_;
-  std::map<std::size_t, Fingerprint> prints_;  // by where they begin; no two overlap
+  std::map<std::size_t, Fingerprint> fingerprints_;  // by where they begin; no two overlap
 };
 
 }  // namespace MGL::directives

@@ -11,8 +11,8 @@ struct Scope {
   static Scope current();
 
   /// Whether a taskwait here is for the tasks of `other`: it is this scope, or belongs to a region
-  /// that this one has opened. OpenMP does not tell whose an outermost region is, so every thread
-  /// that is in none takes it for its own.
+  /// that this one has opened. OpenMP does not say which thread opened an outermost region, so
+  /// every thread outside a region treats it as its own.
   [[nodiscard]] bool covers(const Scope& other) const;
 
   auto operator<=>(const Scope&) const = default;

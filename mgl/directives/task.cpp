@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "mgl/directives/ledger.hpp"
 #include "mgl/directives/rows.hpp"
+#include "mgl/directives/use_tracker.hpp"
 
 namespace MGL::directives {
 
@@ -100,7 +100,7 @@ struct Task::State {
   }
 
   static Argument buffer_of(const Slot& buffer, const ScatterHandler* handler) {
-    return {Ledger::instance().slice(buffer.owner->bytes), buffer.owner->access, handler};
+    return {UseTracker::instance().slice(buffer.owner->bytes), buffer.owner->access, handler};
   }
 
   [[nodiscard]] MGL::Task whole() const {
@@ -294,7 +294,7 @@ void Task::run() {
     task.SetOptions({.name = state_->title(),
                      .device_type = state_->device_type,
                      .double_precision = state_->kernel.needs_double});
-    Ledger::instance().run(task, uses);
+    UseTracker::instance().run(task, uses);
   };
   if (std::ranges::any_of(state_->slots, &State::Slot::is_scattered)) {
     run(state_->in_parts());

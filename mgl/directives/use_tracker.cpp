@@ -1,4 +1,4 @@
-#include "mgl/directives/ledger.hpp"
+#include "mgl/directives/use_tracker.hpp"
 
 #include <mgl/error.hpp>
 #include <mgl/run.hpp>
@@ -9,7 +9,7 @@
 namespace MGL::directives {
 namespace {
 
-/// Keeps the failure that says most: the first that is not merely the result of another.
+/// Keeps the root cause: the first failure that is not merely the result of another.
 class FirstCause {
  public:
   /// Returns whether `action` succeeded.
@@ -33,14 +33,14 @@ class FirstCause {
 
 }  // namespace
 
-Ledger& Ledger::instance() {
-  static Ledger& ledger = *new Ledger;
-  return ledger;
+UseTracker& UseTracker::instance() {
+  static UseTracker& tracker = *new UseTracker;
+  return tracker;
 }
 
-void Ledger::Claim::add(const MGL::Task& task) {
+void UseTracker::Claim::add(const MGL::Task& task) {
   if (tasks.size() >= prune_at) {
-    // Of the failed, one is enough to report.
+    // One failed task is enough to report.
     bool has_failed = false;
     std::erase_if(tasks, [&](const MGL::Task& old) {
       const TaskState state = old.GetState();
@@ -51,13 +51,13 @@ void Ledger::Claim::add(const MGL::Task& task) {
   tasks.push_back(task);
 }
 
-bool Ledger::Claim::is_spent() const {
+bool UseTracker::Claim::is_done() const {
   return !is_written && launching == 0 &&
          std::all_of(tasks.rbegin(), tasks.rend(),
                      [](const MGL::Task& task) { return task.GetState() == STATE_FINISHED; });
 }
 
-Ledger::Claims::iterator Ledger::claim(const Use& use, const Scope& scope) {
+UseTracker::Claims::iterator UseTracker::claim(const Use& use, const Scope& scope) {
   const Key key{use.bytes.begin, use.bytes.end, scope};
   if (!claims_.contains(key)) mirror_.begin_use(use.bytes, use.access);
   const auto entry = claims_.try_emplace(key).first;
@@ -66,14 +66,14 @@ Ledger::Claims::iterator Ledger::claim(const Use& use, const Scope& scope) {
   claim.last_use = ++uses_;
   by_use_.emplace_hint(by_use_.end(), claim.last_use, entry);
   claim.source = use.source;
-  claim.is_scribbled |= use.may_scribble;
+  claim.may_be_written |= use.may_write;
   if (use.access != INPUT && !std::exchange(claim.is_written, true)) {
     mirror_.begin_writing(use.bytes);
   }
   return entry;
 }
 
-void Ledger::run(const MGL::Task& task, std::span<const Use> uses) {
+void UseTracker::run(const MGL::Task& task, std::span<const Use> uses) {
   const Scope scope = Scope::current();
   std::vector<Claims::iterator> made;
   std::unique_lock lock(mutex_);
@@ -96,51 +96,51 @@ void Ledger::run(const MGL::Task& task, std::span<const Use> uses) {
   if (error) std::rethrow_exception(error);
 }
 
-void Ledger::wait_for_scope() {
+void UseTracker::wait_for_scope() {
   const Scope scope = Scope::current();
   wait_for_those([&](const Key& key) { return scope.covers(key.scope); });
 }
 
-void Ledger::wait_for(Bytes bytes, bool are_results_wanted) {
+void UseTracker::wait_for(Bytes bytes, bool are_results_wanted) {
   wait_for_those([&](const Key& key) { return key.bytes().overlaps(bytes); },
                  are_results_wanted ? Bytes{} : bytes);
 }
 
-void Ledger::wait_for_those(const std::function<bool(const Key&)>& is_chosen, Bytes unwanted) {
+void UseTracker::wait_for_those(const std::function<bool(const Key&)>& is_chosen, Bytes unwanted) {
   std::unique_lock lock(mutex_);
   Claims chosen;
   for (const auto& entry : claims_) {
     if (is_chosen(entry.first)) chosen.insert(chosen.end(), entry);
   }
-  const std::exception_ptr error = settle(lock, chosen, unwanted);
+  const std::exception_ptr error = wait_and_fetch(lock, chosen, unwanted);
   // After `on(x)` the host may also change what the tasks that wrote `x` have read.
   for (auto entry = claims_.begin(); entry != claims_.end();) {
     const auto next = std::next(entry);
-    if (entry->second.is_spent()) release(entry, false);
+    if (entry->second.is_done()) release(entry, false);
     entry = next;
   }
-  mirror_.tidy();
+  mirror_.compact();
   if (error) std::rethrow_exception(error);
 }
 
-void Ledger::open(const Guard& guard, std::initializer_list<Variable> variables) {
+void UseTracker::open(const Guard& guard, std::initializer_list<Variable> variables) {
   const std::scoped_lock lock(mutex_);
   watches_.push_back({&guard, std::this_thread::get_id(), uses_, variables});
 }
 
-bool Ledger::is_vouched_for(const Claims::value_type& claim, const Watch& closing) const {
+bool UseTracker::outlives_guard(const Claims::value_type& claim, const Watch& closing) const {
   const Bytes bytes = claim.first.bytes();
   bool has_outer = false;
   for (const Watch& watch : watches_) {
     if (watch.thread != closing.thread || watch.since > closing.since) continue;
-    if (bytes.empty() || watch.vouches_for(bytes, claim.second.source)) return true;
+    if (bytes.empty() || watch.guarantees(bytes, claim.second.source)) return true;
     has_outer = true;
   }
   // The outermost guard waits even for static data, which may be destroyed before MGL ends.
   return has_outer && is_static(claim.second.source);
 }
 
-void Ledger::close(const Guard& guard) {
+void UseTracker::close(const Guard& guard) {
   const Scope scope = Scope::current();
   std::unique_lock lock(mutex_);
   const auto found = std::prev(
@@ -156,15 +156,15 @@ void Ledger::close(const Guard& guard) {
   }
   for (auto use = by_use_.upper_bound(watch.since); use != by_use_.end(); ++use) {
     const auto& claim = *use->second;
-    if (scope.covers(claim.first.scope) && !is_vouched_for(claim, watch)) chosen.insert(claim);
+    if (scope.covers(claim.first.scope) && !outlives_guard(claim, watch)) chosen.insert(claim);
   }
-  const std::exception_ptr error = settle(lock, chosen);
+  const std::exception_ptr error = wait_and_fetch(lock, chosen);
   for (const Bytes bytes : dying) mirror_.retire(bytes);
   if (error) std::rethrow_exception(error);
 }
 
-std::exception_ptr Ledger::settle(std::unique_lock<std::mutex>& lock, const Claims& chosen,
-                                  Bytes unwanted) {
+std::exception_ptr UseTracker::wait_and_fetch(std::unique_lock<std::mutex>& lock,
+                                              const Claims& chosen, Bytes unwanted) {
   if (chosen.empty()) return nullptr;
   lock.unlock();
   FirstCause cause;
@@ -179,8 +179,7 @@ std::exception_ptr Ledger::settle(std::unique_lock<std::mutex>& lock, const Clai
   for (const auto& entry : chosen) {
     const auto& download = downloads[fetched.size()];
     bool is_fetched = download.has_value();
-    // One sleep for the youngest spares one for each of a long chain, whose ends the devices would
-    // have to announce one by one.
+    // Waiting for the newest task first takes one wake-up, and not one for each task of a chain.
     if (!entry.second.tasks.empty()) entry.second.tasks.back().Wait();
     for (const MGL::Task& task : entry.second.tasks) {
       is_fetched &= cause.attempt([&] { task.Finish(); });
@@ -192,7 +191,7 @@ std::exception_ptr Ledger::settle(std::unique_lock<std::mutex>& lock, const Clai
   lock.lock();
   auto is_fetched = fetched.begin();
   for (const auto& [key, waited] : chosen) {
-    // Another thread may have settled it meanwhile, or its own may have used it again.
+    // Another thread may have released the claim meanwhile, or its owner may have used it again.
     const auto now = claims_.find(key);
     if (now != claims_.end() && now->second.last_use == waited.last_use && waited.launching == 0) {
       release(now, *is_fetched);
@@ -202,10 +201,10 @@ std::exception_ptr Ledger::settle(std::unique_lock<std::mutex>& lock, const Clai
   return cause.error();
 }
 
-void Ledger::release(Claims::iterator claim, bool is_fetched) {
+void UseTracker::release(Claims::iterator claim, bool is_fetched) {
   const Bytes bytes = claim->first.bytes();
   if (claim->second.is_written) mirror_.end_writing(bytes, is_fetched);
-  if (claim->second.is_scribbled) mirror_.forget(bytes);
+  if (claim->second.may_be_written) mirror_.forget(bytes);
   mirror_.end_use(bytes);
   by_use_.erase(claim->second.last_use);
   claims_.erase(claim);

@@ -23,15 +23,15 @@ struct Use {
   Bytes bytes;
   Memory source;  ///< What the bytes are a section of.
   Access access = INPUT;
-  bool may_scribble = false;  ///< It is an input that the kernel could write.
+  bool may_write = false;  ///< It is an input that the kernel could write.
 };
 
-/// Knows which scope has tasks on which memory, until it has waited for them. Thread-safe, and no
+/// Tracks which scope has tasks on which memory, until it has waited for them. Thread-safe, and no
 /// thread waits for a task while it holds the lock.
-class Ledger {
+class UseTracker {
  public:
-  /// The process's. It is never destroyed, so directives work in static destructors.
-  static Ledger& instance();
+  /// The process's one instance. It is never destroyed, so directives work in static destructors.
+  static UseTracker& instance();
 
   [[nodiscard]] Buffer slice(Bytes bytes) const { return mirror_.slice(bytes); }
 
@@ -62,26 +62,26 @@ class Ledger {
   struct Claim {
     void add(const MGL::Task& task);
     /// Whether it has nothing left to wait for, to fetch or to report.
-    [[nodiscard]] bool is_spent() const;
+    [[nodiscard]] bool is_done() const;
 
     Memory source;
     std::uint64_t last_use = 0;  ///< Its key in `by_use_`.
     bool is_written = false;
-    bool is_scribbled = false;
+    bool may_be_written = false;
     int launching = 0;  ///< Tasks that are on their way into `tasks`.
     std::vector<MGL::Task> tasks;
     std::size_t prune_at = 16;
   };
   using Claims = std::map<Key, Claim>;
 
-  Ledger() = default;
+  UseTracker() = default;
 
   Claims::iterator claim(const Use& use, const Scope& scope);
-  [[nodiscard]] bool is_vouched_for(const Claims::value_type& claim, const Watch& closing) const;
+  [[nodiscard]] bool outlives_guard(const Claims::value_type& claim, const Watch& closing) const;
   void wait_for_those(const std::function<bool(const Key&)>& is_chosen, Bytes unwanted = {});
-  /// Takes the lock held and gives it back held. Returns the error to throw, if any.
-  std::exception_ptr settle(std::unique_lock<std::mutex>& lock, const Claims& chosen,
-                            Bytes unwanted = {});
+  /// Releases the lock while it waits. Returns the error to throw, if any.
+  std::exception_ptr wait_and_fetch(std::unique_lock<std::mutex>& lock, const Claims& chosen,
+                                    Bytes unwanted = {});
   void release(Claims::iterator claim, bool is_fetched);
 
   std::mutex mutex_;

@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <exception>
 
-#include "mgl/directives/ledger.hpp"
+#include "mgl/directives/use_tracker.hpp"
 
 namespace MGL::directives {
 namespace {
@@ -22,23 +22,23 @@ Bytes awaited_bytes(const Section& data, const char* file, int line) {
 
 }  // namespace
 
-void taskwait() { Ledger::instance().wait_for_scope(); }
+void taskwait() { UseTracker::instance().wait_for_scope(); }
 
 void taskwait_on(const Section& data, const char* file, int line) {
-  Ledger::instance().wait_for(awaited_bytes(data, file, line), true);
+  UseTracker::instance().wait_for(awaited_bytes(data, file, line), true);
 }
 
 void discard(const Section& data, const char* file, int line) {
-  Ledger::instance().wait_for(awaited_bytes(data, file, line), false);
+  UseTracker::instance().wait_for(awaited_bytes(data, file, line), false);
 }
 
 Guard::Guard(std::initializer_list<Variable> variables) : exceptions_(std::uncaught_exceptions()) {
-  Ledger::instance().open(*this, variables);
+  UseTracker::instance().open(*this, variables);
 }
 
 Guard::~Guard() noexcept(false) {
   try {
-    Ledger::instance().close(*this);
+    UseTracker::instance().close(*this);
   } catch (const Error& error) {
     if (std::uncaught_exceptions() == exceptions_) throw;
     fmt::print(stderr, "mgl: {}\n", error.what());

@@ -14,7 +14,7 @@ Bytes known_bytes(const Memory& memory) {
           begin + (memory.count == Memory::unknown ? 1 : memory.count * memory.element_size)};
 }
 
-/// Whether the holder has not handed its elements on, as by a swap. It must be alive.
+/// Whether the holder still owns its elements, which a swap would change. It must be alive.
 bool is_still_held(const Memory& source) {
   return source.reread(source.holder).data == source.data;
 }
@@ -28,7 +28,7 @@ bool keeps_alive(const Memory& living, Bytes bytes, const Memory& source) {
 
 }  // namespace
 
-bool Watch::vouches_for(Bytes bytes, const Memory& source) const {
+bool Watch::guarantees(Bytes bytes, const Memory& source) const {
   return std::ranges::any_of(variables, [&](const Variable& variable) {
     // A container with a pointer's value may be new, and the pointer left from before.
     if (variable.pointer != nullptr) {

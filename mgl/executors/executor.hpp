@@ -5,53 +5,54 @@
 
 namespace MGL::detail {
 
-/// What backends share with the scheduler. It outlives them and their drivers' callbacks.
-class BackendHub {
+/// What executors share with the scheduler. It outlives them and their drivers' callbacks.
+class ExecutorHub {
  public:
-  BackendHub() = default;
-  BackendHub(const BackendHub&) = delete;
-  BackendHub& operator=(const BackendHub&) = delete;
+  ExecutorHub() = default;
+  ExecutorHub(const ExecutorHub&) = delete;
+  ExecutorHub& operator=(const ExecutorHub&) = delete;
 
-  /// The backend has brought `job.outstanding` to zero. Call it with `mutex` held, and not from
-  /// within Backend::start, which it may call. The job may be gone afterwards.
+  /// `job.outstanding` has reached zero. Call it with `mutex` held, and not from within
+  /// Executor::start, which it may call. It may destroy the job.
   virtual void done(Job& job) = 0;
-  /// Fleet::narrow or Backend::accepting may answer otherwise from now on. The same rules apply.
+  /// DevicePool::filter_eligible or Executor::accepting may have a new result. Same rules as
+  /// done().
   virtual void devices_changed() = 0;
-  /// Call it every few milliseconds while work waits for a device. The same rules apply.
+  /// Call it every few milliseconds while work waits for a device. Same rules as done().
   virtual void time_passed() = 0;
 
   /// The estimated seconds of work that is ready, and waits for a device. Needs `mutex`.
   [[nodiscard]] virtual double backlog_seconds() const = 0;
 
-  Mutex mutex;      ///< Guards all jobs, and is held for every call of a Backend.
-  Bell callers;     ///< Threads of the program sleep on it, and poll the backends when it rings.
-  Bell background;  ///< A backend's own thread may sleep on it.
+  Mutex mutex;            ///< Guards all jobs, and is held for every call of an Executor.
+  EventCount callers;     ///< Wakes the program's threads, which then poll the executors.
+  EventCount background;  ///< Wakes an executor's own thread.
 
  protected:
-  ~BackendHub() = default;
+  ~ExecutorHub() = default;
 };
 
-/// Runs jobs. No call may block on anything that needs the hub's mutex, which the destructor alone
-/// is called without, once no job is left.
-class Backend {
+/// Runs jobs. Every call has the hub's mutex held, and must not block on anything that needs it.
+/// The exception is the destructor, which runs without it once no job is left.
+class Executor {
  public:
-  Backend() = default;
-  Backend(const Backend&) = delete;
-  Backend& operator=(const Backend&) = delete;
-  virtual ~Backend() = default;
+  Executor() = default;
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  virtual ~Executor() = default;
 
-  /// While it is not, no job may be started. BackendHub::devices_changed follows.
+  /// No job may start while this is false. ExecutorHub::devices_changed signals the end of that.
   [[nodiscard]] virtual bool accepting() const { return true; }
 
-  /// Starts its share of `job`, and counts what remains of that in `job.outstanding`. What goes
-  /// wrong is put in `job.failure`, never thrown.
+  /// Starts this executor's part of `job`, and counts the pending work in `job.outstanding`. Errors
+  /// are put in `job.failure`, never thrown.
   virtual void start(Job& job) = 0;
 
-  /// Reports what has been done by now. Returns whether that was anything.
+  /// Reports finished jobs to the hub. Returns whether anything had finished.
   virtual bool poll() { return false; }
 
-  /// Somebody waits for a started job: a bell must ring as soon as poll() would find it done.
-  virtual void hurry(Job& /*job*/) {}
+  /// A thread waits for this started job, so wake one as soon as poll() would find it done.
+  virtual void expedite(Job& /*job*/) {}
 
   /// The calling thread is about to sleep until other jobs are done, or has woken from that.
   virtual void set_blocked(bool /*blocked*/) {}
@@ -59,7 +60,7 @@ class Backend {
   /// The priorities of started jobs have risen.
   virtual void reorder() {}
 
-  /// No job is using these bytes of a buffer, and copies of them are of no more use.
+  /// Frees the devices' copies of these bytes, which no job is using.
   virtual void forget(Storage& /*storage*/, Range /*bytes*/) {}
 };
 

@@ -1,4 +1,4 @@
-#include "mgl/backend/input_check.hpp"
+#include "mgl/executors/input_check.hpp"
 
 #include <fmt/core.h>
 
@@ -6,17 +6,17 @@
 
 namespace MGL::detail {
 
-bool is_pure_input(const Step& step, std::size_t index) {
-  const auto* input = std::get_if<Use>(&step.operands[index]);
+bool is_pure_input(const Stage& stage, std::size_t index) {
+  const auto* input = std::get_if<Use>(&stage.operands[index]);
   if (input == nullptr) return false;
   bool written = false;
-  step.for_each_use([&](const Use& use) {
+  stage.for_each_use([&](const Use& use) {
     written |= use.writes() && use.storage == input->storage && use.bytes.overlaps(input->bytes);
   });
   return !written;
 }
 
-std::optional<Error> compare_input(const Step& step, std::size_t index,
+std::optional<Error> compare_input(const Stage& stage, std::size_t index,
                                    std::span<const std::byte> before,
                                    std::span<const std::byte> after) {
   const auto changed = std::ranges::mismatch(before, after).in1;
@@ -24,7 +24,7 @@ std::optional<Error> compare_input(const Step& step, std::size_t index,
   return Error(ERROR_INPUT_WRITTEN,
                fmt::format("it wrote byte {} of argument {} ({}), which is declared as input",
                            changed - before.begin(), index,
-                           std::get<Use>(step.operands[index]).storage->describe()));
+                           std::get<Use>(stage.operands[index]).storage->describe()));
 }
 
 }  // namespace MGL::detail

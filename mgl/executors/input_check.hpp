@@ -1,4 +1,4 @@
-// Checking mode: did a step change a buffer that it declared as input?
+// Checking mode: did a stage change a buffer that it declared as input?
 #pragma once
 
 #include <mgl/error.hpp>
@@ -11,16 +11,16 @@
 
 namespace MGL::detail {
 
-/// Sets the check's finding apart from an Error that a host task's function lets out.
+/// Distinguishes a failed check from an Error that a host task's function throws.
 struct InputWritten : Error {
   explicit InputWritten(const Error& error) : Error(error) {}
 };
 
-/// Whether operand `index` is a buffer whose bytes no operand of the step may write.
-bool is_pure_input(const Step& step, std::size_t index);
+/// Whether operand `index` is a buffer whose bytes no operand of the stage may write.
+bool is_pure_input(const Stage& stage, std::size_t index);
 
-/// The error to give if that operand's bytes differ `before` and `after` the step.
-std::optional<Error> compare_input(const Step& step, std::size_t index,
+/// The error to report if that operand's bytes differ `before` and `after` the stage.
+std::optional<Error> compare_input(const Stage& stage, std::size_t index,
                                    std::span<const std::byte> before,
                                    std::span<const std::byte> after);
 

@@ -1,4 +1,4 @@
-#include "mgl/backend/trace.hpp"
+#include "mgl/executors/trace.hpp"
 
 #include <atomic>
 #include <utility>
@@ -6,21 +6,21 @@
 namespace MGL::detail {
 namespace {
 
-std::atomic<clEnterTaskVCL_fn> task_tracer = nullptr;
+std::atomic<Traced::Enter> task_tracer = nullptr;
 thread_local const Job* traced_job = nullptr;
 
-void show(clEnterTaskVCL_fn enter, const Job* job) {
+void show(Traced::Enter enter, const Job* job) {
   if (job == nullptr) {
     enter(0, nullptr, 0, nullptr);
   } else {
-    enter(job->id, job->name.c_str(), static_cast<cl_uint>(job->dependencies.size()),
+    enter(job->id, job->name.c_str(), static_cast<std::uint32_t>(job->dependencies.size()),
           job->dependencies.empty() ? nullptr : job->dependencies.data());
   }
 }
 
 }  // namespace
 
-void Traced::use(clEnterTaskVCL_fn enter) { task_tracer = enter; }
+void Traced::use(Enter enter) { task_tracer = enter; }
 
 bool Traced::is_on() { return task_tracer != nullptr; }
 

@@ -1,11 +1,9 @@
-#include "mgl/runtime/enqueue.hpp"
+#include "mgl/graph/enqueue.hpp"
 
 #include <fmt/core.h>
 
-#include <utility>
-
-#include "mgl/runtime/resolve.hpp"
-#include "mgl/runtime/runtime.hpp"
+#include "mgl/graph/resolve.hpp"
+#include "mgl/graph/runtime.hpp"
 
 namespace MGL::detail {
 namespace {
@@ -36,10 +34,10 @@ std::vector<Operand> scattered_outputs_of(const Job& job) {
   return outputs;
 }
 
-[[noreturn]] void turn_away(TaskRecord& record, const std::shared_ptr<Job>& job) {
+[[noreturn]] void reject(TaskRecord& record, const std::shared_ptr<Job>& job) {
   job->state = STATE_FAILED;
-  job->work.steps.clear();
-  job->booking.host_operands.clear();
+  job->work.stages.clear();
+  job->dispatch.host_operands.clear();
   job->function.reset();  // not the last owner
   record.job = job;
   record.scattered_outputs.clear();
@@ -50,8 +48,8 @@ std::vector<Operand> scattered_outputs_of(const Job& job) {
 // Values stay as the program wrote them, which binding them to a kernel's parameters would change.
 std::vector<Operand> host_operands_of(const Work& work) {
   std::vector<Operand> operands;
-  for (const Step& step : work.steps) {
-    for (const Operand& operand : step.operands) {
+  for (const Stage& stage : work.stages) {
+    for (const Operand& operand : stage.operands) {
       operands.push_back(std::holds_alternative<LocalArgument>(operand) ? ValueArgument()
                                                                         : operand);
     }
@@ -63,12 +61,12 @@ void admit_kernels(const TaskRecord& record, Job& job, const Session& session) {
   const bool has_both = record.host_implementation != nullptr;
   if (has_both && !session.opencl) {
     check(record, job.work);
-    job.booking.host_operands = host_operands_of(job.work);
+    job.dispatch.host_operands = host_operands_of(job.work);
     return job.become_function();
   }
   session.devices().bind(job.work);
   check(record, job.work);
-  if (has_both) job.booking.host_operands = host_operands_of(job.work);
+  if (has_both) job.dispatch.host_operands = host_operands_of(job.work);
   try {
     session.devices().admit(job.work);
   } catch (const Error& error) {
@@ -121,10 +119,10 @@ Lock prepare(const TaskRecord& record, Job& job) {
 
 void enqueue(TaskRecord& record, OnMistake on_mistake) {
   const auto job = job_for(record);
-  job->announce = on_mistake == OnMistake::fail_task;
+  job->prints_failure = on_mistake == OnMistake::fail_task;
 
-  // Kept beyond the lock: a task's last handle takes its function along, and so its captures. Were
-  // they kept for good, each task of a chain would keep all before it.
+  // Destroyed after the lock is released, since a task's last handle destroys its function's
+  // captures. If the record kept them, each task of a chain would keep all earlier ones alive.
   std::vector<Task> followed;
   Lock lock;
   try {
@@ -132,11 +130,11 @@ void enqueue(TaskRecord& record, OnMistake on_mistake) {
   } catch (const Error& error) {
     lock = Runtime::get().lock();
     job->failure = Failure::of(job->name, error);
-    turn_away(record, job);
+    reject(record, job);
   }
   const Predecessors after = predecessors_of(record, *job);
   followed.swap(record.options.after);
-  if (job->failure && on_mistake == OnMistake::raise) turn_away(record, job);
+  if (job->failure && on_mistake == OnMistake::raise) reject(record, job);
 
   record.job = job;
   record.scattered_outputs = scattered_outputs_of(*job);

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "mgl/runtime/task_record.hpp"
+#include "mgl/graph/task_record.hpp"
 
 namespace MGL::detail {
 

@@ -1,4 +1,4 @@
-#include "mgl/runtime/options.hpp"
+#include "mgl/graph/options.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "mgl/runtime/repeats.hpp"
+#include "mgl/graph/repeats.hpp"
 
 #include <fmt/core.h>
 
@@ -6,9 +6,9 @@
 #include <limits>
 #include <string_view>
 
-#include "mgl/core/joining.hpp"
+#include "mgl/core/chaining.hpp"
 #include "mgl/core/loop.hpp"
-#include "mgl/runtime/task_record.hpp"
+#include "mgl/graph/task_record.hpp"
 
 namespace MGL::detail {
 namespace {
@@ -25,9 +25,9 @@ Range range_of(const MemoryArgument& memory) {
 /// Calls `visit(use, place)`.
 template <class Visit>
 void for_each_place(Work& work, const Visit& visit) {
-  for (Loop::Place place; place.step < work.steps.size(); ++place.step) {
+  for (Loop::Place place; place.stage < work.stages.size(); ++place.stage) {
     place.use = 0;
-    for (Operand& operand : work.steps[place.step].operands) {
+    for (Operand& operand : work.stages[place.stage].operands) {
       auto* use = std::get_if<Use>(&operand);
       if (use == nullptr) continue;
       visit(*use, place);
@@ -116,7 +116,7 @@ Repeats::Repeats(const Repetition& repetition) : turns(repetition.turns) {
 }
 
 void add_loop(const Repeats& repeats, Work& work) {
-  if (work.steps.front().kernel == nullptr) refuse_loop("only kernels can");
+  if (work.stages.front().kernel == nullptr) refuse_loop("only kernels can");
   if (!repeats.turns && !repeats.until) refuse_loop("it has neither turns nor a condition");
   Loop loop{.turns = repeats.turns.value_or(std::numeric_limits<std::uint64_t>::max())};
   add_swaps(repeats, work, loop);
@@ -124,7 +124,7 @@ void add_loop(const Repeats& repeats, Work& work) {
   for_each_place(work, [&](Use& use, Loop::Place) {
     if (loop.turns == 0 && use.access == OVERWRITE) use.access = OUTPUT;
   });
-  if (const std::string obstacle = examine_joining(work).obstacle; !obstacle.empty()) {
+  if (const std::string obstacle = examine_chaining(work).obstacle; !obstacle.empty()) {
     refuse_loop(obstacle + "; enqueue it once for each turn");
   }
   work.loop = std::make_shared<const Loop>(std::move(loop));

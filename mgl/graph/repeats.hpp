@@ -11,7 +11,7 @@
 
 namespace MGL::detail {
 
-/// A Repetition without the handles, which would keep its buffers from ending.
+/// A Repetition without the buffer handles, which would keep the buffers alive.
 struct Repeats {
   struct Until {
     MemoryArgument element;
@@ -27,7 +27,7 @@ struct Repeats {
 };
 
 /// Sets `work.loop`, and widens the accesses to what the loop does. `work` must have passed
-/// check(). Throws Error for a loop that makes no sense, or that the steps do not allow.
+/// check(). Throws Error for an invalid loop, or one that the stages do not allow.
 void add_loop(const Repeats& repeats, Work& work);
 
 }  // namespace MGL::detail

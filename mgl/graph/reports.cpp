@@ -1,4 +1,4 @@
-#include "mgl/runtime/reports.hpp"
+#include "mgl/graph/reports.hpp"
 
 #include <fmt/core.h>
 

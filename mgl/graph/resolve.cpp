@@ -1,13 +1,12 @@
-#include "mgl/runtime/resolve.hpp"
+#include "mgl/graph/resolve.hpp"
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cmath>
 #include <optional>
 
-#include "mgl/core/joining.hpp"
-#include "mgl/runtime/repeats.hpp"
+#include "mgl/core/chaining.hpp"
+#include "mgl/graph/repeats.hpp"
 
 namespace MGL::detail {
 namespace {
@@ -40,11 +39,11 @@ Operand operand_of(const MemoryArgument& memory) {
   return use;
 }
 
-Step step_of(const TaskRecord::Call& call) {
-  Step step{.kernel = call.kernel, .grid = call.grid};
-  step.operands.reserve(call.arguments.size());
+Stage stage_of(const TaskRecord::Call& call) {
+  Stage stage{.kernel = call.kernel, .grid = call.grid};
+  stage.operands.reserve(call.arguments.size());
   for (const Argument& argument : call.arguments) {
-    step.operands.push_back(std::visit(
+    stage.operands.push_back(std::visit(
         []<class Content>(const Content& content) -> Operand {
           if constexpr (std::is_same_v<Content, MemoryArgument>) {
             return operand_of(content);
@@ -54,7 +53,7 @@ Step step_of(const TaskRecord::Call& call) {
         },
         Internals::content(argument)));
   }
-  return step;
+  return stage;
 }
 
 void check_memory(const MemoryArgument& memory, std::size_t index) {
@@ -87,9 +86,9 @@ std::optional<std::size_t> parts_of(const Operand& operand) {
 
 std::size_t count_parts(const Work& work) {
   std::optional<std::size_t> agreed;
-  for (const Step& step : work.steps) {
-    for (std::size_t index = 0; index < step.operands.size(); ++index) {
-      const auto parts = parts_of(step.operands[index]);
+  for (const Stage& stage : work.stages) {
+    for (std::size_t index = 0; index < stage.operands.size(); ++index) {
+      const auto parts = parts_of(stage.operands[index]);
       if (!parts) continue;
       if (*parts == 0 || *parts != agreed.value_or(*parts)) {
         refuse_argument(ERROR_SCATTER, index,
@@ -118,16 +117,16 @@ void check_write(const Use& use, std::size_t index, std::size_t parts) {
 }
 
 // Arguments with different layouts are different copies on a device.
-void check_pair(const Step& step, std::size_t first, std::size_t second, std::size_t parts) {
-  const auto* a = std::get_if<Use>(&step.operands[first]);
-  const auto* b = std::get_if<Use>(&step.operands[second]);
+void check_pair(const Stage& stage, std::size_t first, std::size_t second, std::size_t parts) {
+  const auto* a = std::get_if<Use>(&stage.operands[first]);
+  const auto* b = std::get_if<Use>(&stage.operands[second]);
   if (a == nullptr || b == nullptr || a->storage != b->storage) return;
   if (a->partition && b->partition && a->partition->pitch != 0 && b->partition->pitch != 0 &&
       a->partition->pitch != b->partition->pitch) {
     refuse_argument(ERROR_SCATTER, second,
                     fmt::format("it is the buffer of argument {}, but with another pitch", first));
   }
-  const bool copied = step.kernel != nullptr || a->partition || b->partition;
+  const bool copied = stage.kernel != nullptr || a->partition || b->partition;
   if (copied && a->writes() && b->writes() && a->bytes.overlaps(b->bytes) &&
       !same_layouts(*a, *b, parts)) {
     refuse_argument(ERROR_ARGUMENT, second,
@@ -135,17 +134,17 @@ void check_pair(const Step& step, std::size_t first, std::size_t second, std::si
   }
 }
 
-void check_step(const Step& step, std::size_t parts) {
-  for (std::size_t index = 0; index < step.operands.size(); ++index) {
-    const Operand& operand = step.operands[index];
-    if (step.kernel == nullptr && std::holds_alternative<LocalArgument>(operand)) {
+void check_stage(const Stage& stage, std::size_t parts) {
+  for (std::size_t index = 0; index < stage.operands.size(); ++index) {
+    const Operand& operand = stage.operands[index];
+    if (stage.kernel == nullptr && std::holds_alternative<LocalArgument>(operand)) {
       refuse_argument(ERROR_ARGUMENT, index, "a host task has no local memory");
     }
     const auto* use = std::get_if<Use>(&operand);
     if (use == nullptr) continue;
     if (use->writes()) check_write(*use, index, parts);
     for (std::size_t earlier = 0; earlier < index; ++earlier) {
-      check_pair(step, earlier, index, parts);
+      check_pair(stage, earlier, index, parts);
     }
   }
 }
@@ -153,18 +152,19 @@ void check_step(const Step& step, std::size_t parts) {
 }  // namespace
 
 void resolve(const TaskRecord& record, Work& work) {
-  work.steps.reserve(record.calls.size());
-  for (const auto& call : record.calls) work.steps.push_back(step_of(call));
+  work.stages.reserve(record.calls.size());
+  for (const auto& call : record.calls) work.stages.push_back(stage_of(call));
   const TaskOptions& options = record.options;
   work.set = options.set;
   work.weight = options.weight;
   if (record.function) return;
   if (options.device_type != DEVICE_ANY || options.double_precision ||
       options.require != DeviceFilter() || options.prefer != DeviceFilter()) {
-    Wishes wishes{options.require, options.prefer};
-    wishes.require.type = static_cast<DeviceType>(wishes.require.type & options.device_type);
-    wishes.require.double_precision |= options.double_precision;
-    work.wishes = std::make_shared<const Wishes>(std::move(wishes));
+    Constraints constraints{options.require, options.prefer};
+    constraints.require.type =
+        static_cast<DeviceType>(constraints.require.type & options.device_type);
+    constraints.require.double_precision |= options.double_precision;
+    work.constraints = std::make_shared<const Constraints>(std::move(constraints));
   }
 }
 
@@ -181,7 +181,7 @@ void check(const TaskRecord& record, Work& work) {
     }
   }
   const std::size_t parts = count_parts(work);
-  for (const Step& step : work.steps) check_step(step, parts);
+  for (const Stage& stage : work.stages) check_stage(stage, parts);
   work.parts = parts;
   if (!record.repeats) return;
   if (record.host_implementation) {

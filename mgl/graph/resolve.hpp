@@ -1,7 +1,7 @@
 #pragma once
 
 #include "mgl/core/work.hpp"
-#include "mgl/runtime/task_record.hpp"
+#include "mgl/graph/task_record.hpp"
 
 namespace MGL::detail {
 

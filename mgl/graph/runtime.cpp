@@ -1,4 +1,4 @@
-#include "mgl/runtime/runtime.hpp"
+#include "mgl/graph/runtime.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -10,9 +10,8 @@
 #include <system_error>
 #include <thread>
 
-#include "mgl/runtime/errands.hpp"
-#include "mgl/runtime/options.hpp"
-#include "mgl/runtime/reports.hpp"
+#include "mgl/graph/options.hpp"
+#include "mgl/graph/reports.hpp"
 
 namespace MGL::detail {
 namespace {
@@ -23,7 +22,7 @@ std::size_t pool_size(const Options& options) {
 }
 
 void refuse_on_worker() {
-  if (HostBackend::on_worker()) {
+  if (HostExecutor::on_worker()) {
     throw Error(ERROR_CONTEXT, "a host task cannot make or destroy the context that it runs in");
   }
 }
@@ -38,25 +37,25 @@ void write_report(const std::string& path, auto write, const Session& session) {
   }
 }
 
-// A thread's locals end before the process's statics do, those of drivers included, which a kernel
-// that is still running may need.
+// Thread-locals are destroyed before statics, including those of drivers that a running kernel
+// needs.
 struct ExitGuard {
   ExitGuard() = default;
   ExitGuard(const ExitGuard&) = delete;
   ExitGuard& operator=(const ExitGuard&) = delete;
-  ~ExitGuard() { Runtime::get().wind_down(); }
+  ~ExitGuard() { Runtime::get().shut_down(); }
 };
 
-void wind_down_at_exit() {
+void shut_down_at_exit() {
   if (gettid() == getpid()) {
     static thread_local const ExitGuard guard;
   }
-  [[maybe_unused]] static const int registered = std::atexit([] { Runtime::get().wind_down(); });
+  [[maybe_unused]] static const int registered = std::atexit([] { Runtime::get().shut_down(); });
 }
 
 }  // namespace
 
-Session::Session(BackendHub& hub, const Options& wanted)
+Session::Session(ExecutorHub& hub, const Options& wanted)
     : options(complete(wanted)), host(hub, pool_size(options), options.check, epoch) {
   if (options.backend == host_backend_name) {
     why_no_devices =
@@ -64,7 +63,7 @@ Session::Session(BackendHub& hub, const Options& wanted)
     return;
   }
   try {
-    opencl = std::make_unique<OpenClBackend>(hub, options, epoch);
+    opencl = std::make_unique<OpenClExecutor>(hub, options, epoch);
     dispatcher = std::make_unique<Dispatcher>(*opencl, ranking, options, pool_size(options));
   } catch (const Error& error) {
     if (!options.backend.empty() || error.GetCode() != ERROR_NO_DEVICE) throw;
@@ -72,7 +71,7 @@ Session::Session(BackendHub& hub, const Options& wanted)
   }
 }
 
-OpenClBackend& Session::devices() const {
+OpenClExecutor& Session::devices() const {
   if (!opencl) throw Error(ERROR_NO_DEVICE, why_no_devices);
   return *opencl;
 }
@@ -107,7 +106,7 @@ const std::shared_ptr<Session>& Runtime::session(Lock& held) {
 
 void Runtime::open(const Options& options) {
   auto session = std::make_shared<Session>(scheduler_, options);
-  wind_down_at_exit();
+  shut_down_at_exit();
   Lock held = lock();
   drain(held);
   scheduler_.configure({.host = &session->host,
@@ -133,7 +132,7 @@ void Runtime::close() {
   if (session->opencl) {
     std::vector<std::shared_ptr<Job>> saves;
     for (const auto& storage : session->opencl->buffers()) {
-      saves.push_back(start_saving(scheduler_, storage));
+      saves.push_back(scheduler_.start_saving(storage));
     }
     drain(held);
     for (const auto& save : saves) {
@@ -150,16 +149,16 @@ void Runtime::drain(Lock& held) {
   while (!scheduler_.is_idle()) scheduler_.wait_for_all(held);
 }
 
-void Runtime::wind_down() {
+void Runtime::shut_down() {
   // A forked child has the tasks, but not the threads that would finish them.
-  if (process_ != getpid() || HostBackend::on_worker()) return;
+  if (process_ != getpid() || HostExecutor::on_worker()) return;
   Lock held = lock();
   drain(held);
   if (!session_) return;
   report_on(*session_);
   const std::shared_ptr<Session> session = session_;
   held.unlock();
-  if (session->opencl) session->opencl->wind_down();
+  if (session->opencl) session->opencl->shut_down();
 }
 
 void Runtime::report_on(const Session& session) {

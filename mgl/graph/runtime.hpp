@@ -6,27 +6,27 @@
 #include <mutex>
 #include <vector>
 
-#include "mgl/backend/host_backend.hpp"
-#include "mgl/backend/opencl/opencl_backend.hpp"
-#include "mgl/runtime/scheduler.hpp"
+#include "mgl/executors/host/host_executor.hpp"
+#include "mgl/executors/opencl/opencl_executor.hpp"
+#include "mgl/graph/scheduler.hpp"
 
 namespace MGL::detail {
 
 /// What lives from CreateContext to Destroy.
 struct Session {
   /// Throws Error if the options cannot be met.
-  Session(BackendHub& hub, const Options& wanted);
+  Session(ExecutorHub& hub, const Options& wanted);
 
-  /// The backend for kernels. Throws ERROR_NO_DEVICE with the reason that there is none.
-  [[nodiscard]] OpenClBackend& devices() const;
+  /// The executor for kernels. Throws ERROR_NO_DEVICE with the reason that there is none.
+  [[nodiscard]] OpenClExecutor& devices() const;
 
   const Options options;
   const Clock::time_point epoch = Clock::now();
-  std::unique_ptr<OpenClBackend> opencl;
+  std::unique_ptr<OpenClExecutor> opencl;
   std::string why_no_devices;
   Ranking ranking{options.order, options.policy};
   std::unique_ptr<Dispatcher> dispatcher;  ///< There is one if there are devices.
-  HostBackend host;
+  HostExecutor host;
   std::vector<TaskProfile> profile;  ///< Guarded by the scheduler's mutex.
 };
 
@@ -43,11 +43,12 @@ class Runtime {
   void destroy();
 
   /// The context, which is made now if there has never been one. Throws ERROR_CONTEXT after
-  /// destroy(). It may let go of the lock on the way. A copy of the pointer must not end under it.
+  /// destroy(). It may release the lock meanwhile. Never destroy a copy of the pointer under the
+  /// lock.
   const std::shared_ptr<Session>& session(Lock& held);
 
   /// Waits for all tasks and reports on them, but leaves the context for static destructors.
-  void wind_down();
+  void shut_down();
 
  private:
   Runtime() = default;

@@ -1,20 +1,19 @@
-#include "mgl/runtime/scheduler.hpp"
+#include "mgl/graph/scheduler.hpp"
 
 #include <algorithm>
 #include <ranges>
 #include <utility>
 
-#include "mgl/backend/host_backend.hpp"
-#include "mgl/backend/trace.hpp"
+#include "mgl/executors/host/host_executor.hpp"
+#include "mgl/executors/trace.hpp"
 
 namespace MGL::detail {
 namespace {
 
-// Later ones say little more, and would make memory grow.
+// Later failures add little, and would make memory grow.
 constexpr std::size_t most_unreported = 32;
 
-// A thread that submits a stream of jobs also retires them, which spares it another's
-// interruptions.
+// A thread that submits a stream of jobs also retires them, which avoids lock contention.
 constexpr std::uint64_t jobs_between_polls = 32;
 
 bool is_on_record(const Job& job) { return job.recorded || (job.is_task() && Traced::is_on()); }
@@ -26,7 +25,7 @@ bool needs_devices(const Job& job) {
 }
 
 void inherit_failure(Job& job, const Job& predecessor) {
-  if (job.forgiving || !predecessor.failure) return;
+  if (job.ignores_failures || !predecessor.failure) return;
   // If a device has already failed it, that is only the consequence.
   if (job.failure && job.failure->error.GetCode() != ERROR_DEVICE) return;
   job.failure =
@@ -52,22 +51,31 @@ void Scheduler::submit(const std::shared_ptr<Job>& job,
 
   link(job);
   for (const auto& predecessor : after) follow(*job, *predecessor, true, true);
-  // One that a running task enqueues cannot wait its turn, since that task may wait for it.
-  if (setup_.one_at_a_time && job->is_task() && !HostBackend::on_worker()) {
+  // A task that a running task enqueues is exempt, since that task may wait for it.
+  if (setup_.one_at_a_time && job->is_task() && !HostExecutor::on_worker()) {
     const bool recorded = std::exchange(job->recorded, false);  // this is no edge of the graph
     if (last_task_) follow(*job, *last_task_, false, true);
     job->recorded = recorded;
     last_task_ = job;
   }
   if (std::exchange(outranks_predecessor_, false)) raise_predecessors();
-  if (job->holders == 0) to_ready_.push_back(job.get());
-  settle();
+  if (job->blockers == 0) to_ready_.push_back(job.get());
+  process_ready();
   if (last_id_ % jobs_between_polls == 0) poll();
 }
 
+std::shared_ptr<Job> Scheduler::start_saving(const std::shared_ptr<Storage>& storage) {
+  // The program may free the memory of a closed buffer, so wait for its readers too.
+  const Use all{storage, {0, storage->size()}, storage->closed ? INOUT : INPUT};
+  auto job = make_internal_job(Job::Kind::fetch, {all});
+  job->ignores_failures = true;
+  submit(job);
+  return job;
+}
+
 void Scheduler::link(const std::shared_ptr<Job>& job) {
-  for (const Step& step : job->work.steps) {
-    step.for_each_use([&](const Use& use) {
+  for (const Stage& stage : job->work.stages) {
+    stage.for_each_use([&](const Use& use) {
       const auto& history = use.storage->history;
       const Box box = Box::of(use.bytes);
       if (use.reads())
@@ -75,7 +83,7 @@ void Scheduler::link(const std::shared_ptr<Job>& job) {
       if (use.writes())
         history.for_each_user(box, [&](auto& other) { follow(*job, *other, false); });
     });
-    step.for_each_use([&](const Use& use) {
+    stage.for_each_use([&](const Use& use) {
       ++use.storage->uses;
       if (use.writes()) {
         use.storage->history.add_writer(Box::of(use.bytes), job);
@@ -94,7 +102,7 @@ void Scheduler::follow(Job& job, Job& predecessor, bool needs_result, bool until
     return;
   }
 
-  if (predecessor.issued && job.on_devices()) job.booking.follow(predecessor.booking);
+  if (predecessor.issued && job.on_devices()) job.dispatch.follow(predecessor.dispatch);
   outranks_predecessor_ |= !predecessor.issued && predecessor.priority < job.priority;
 
   auto& edges = predecessor.successors;
@@ -105,14 +113,14 @@ void Scheduler::follow(Job& job, Job& predecessor, bool needs_result, bool until
   Job::Edge& edge = edges.back();
   edge.needs_result |= needs_result;
   edge.until_finished |= until_finished;
-  if (!edge.holds && (until_finished || !predecessor.issued)) {
-    edge.holds = true;
-    ++job.holders;
+  if (!edge.blocks && (until_finished || !predecessor.issued)) {
+    edge.blocks = true;
+    ++job.blockers;
   }
-  if (until_finished || !job.on_devices()) hurry(predecessor);
+  if (until_finished || !job.on_devices()) expedite(predecessor);
 }
 
-// Jobs know only their successors, which are all younger.
+// Priority inheritance. Successors are always newer, so one backward pass is enough.
 void Scheduler::raise_predecessors() {
   for (const std::shared_ptr<Job>& job : std::views::reverse(unfinished_)) {
     for (const Job::Edge& edge : job->successors) {
@@ -123,11 +131,11 @@ void Scheduler::raise_predecessors() {
   if (setup_.host != nullptr) setup_.host->reorder();
 }
 
-void Scheduler::hurry(Job& job) const {
-  if (!std::exchange(job.urgent, true) && setup_.devices != nullptr) setup_.devices->hurry(job);
+void Scheduler::expedite(Job& job) const {
+  if (!std::exchange(job.urgent, true) && setup_.devices != nullptr) setup_.devices->expedite(job);
 }
 
-void Scheduler::settle() {
+void Scheduler::process_ready() {
   // In the order of readiness, which placement depends on. Both lists grow on the way.
   const auto take = [](std::deque<Job*>& list) -> Job& {
     Job& job = *list.front();
@@ -151,9 +159,9 @@ void Scheduler::settle() {
 void Scheduler::make_ready(Job& job) {
   if (job.kind == Job::Kind::kernels && !job.failure) return setup_.dispatcher->add(job);
   if (is_paused() && needs_devices(job)) return paused_.push_back(&job);
-  // Its buffers are some of its origin's, so they take the cut that those took.
-  if (job.kind == Job::Kind::exchange && job.origin->booking.recut &&
-      !job.origin->booking.recut->apply(job.work)) {
+  // Its buffers are some of its origin's, so they need the same cut.
+  if (job.kind == Job::Kind::exchange && job.origin->dispatch.repartition &&
+      !job.origin->dispatch.repartition->apply(job.work)) {
     job.fail(Error(ERROR_SCATTER, "a handler's grid gave another answer the second time"));
   }
   release(job);
@@ -163,7 +171,7 @@ void Scheduler::release(Job& job) {
   if (setup_.devices != nullptr && needs_devices(job)) {
     setup_.devices->start(job);
     job.urgent |= !job.on_devices();
-    if (job.urgent) setup_.devices->hurry(job);
+    if (job.urgent) setup_.devices->expedite(job);
   } else if (setup_.devices == nullptr) {
     // Devices that come later must know that the buffer is no longer all zeros.
     job.work.for_each_use([&](const Use& use) {
@@ -174,10 +182,10 @@ void Scheduler::release(Job& job) {
   if (job.on_devices() && !job.failure) {
     job.issued = !job.open_ended;
     job.state = STATE_RUNNING;
-    if (job.awaited) callers.ring();
+    if (job.awaited) callers.notify();
     for (Job::Edge& edge : job.successors) {
-      edge.job->booking.follow(job.booking);
-      if (job.issued && !edge.until_finished) let_go(edge);
+      edge.job->dispatch.follow(job.dispatch);
+      if (job.issued && !edge.until_finished) unblock(edge);
     }
   }
   job.released = true;
@@ -185,12 +193,12 @@ void Scheduler::release(Job& job) {
   if (job.predecessors == 0 && job.outstanding == 0) to_advance_.push_back(&job);
 }
 
-void Scheduler::let_go(Job::Edge& edge) {
-  if (std::exchange(edge.holds, false) && --edge.job->holders == 0) to_ready_.push_back(edge.job);
+void Scheduler::unblock(Job::Edge& edge) {
+  if (std::exchange(edge.blocks, false) && --edge.job->blockers == 0) to_ready_.push_back(edge.job);
 }
 
 void Scheduler::leave_devices(Job& job) const {
-  if (job.kind == Job::Kind::kernels && job.booking.in_flight) setup_.dispatcher->ended(job);
+  if (job.kind == Job::Kind::kernels && job.dispatch.in_flight) setup_.dispatcher->ended(job);
 }
 
 void Scheduler::devices_changed() {
@@ -198,13 +206,13 @@ void Scheduler::devices_changed() {
   setup_.dispatcher->plan_again();
   to_ready_.insert(to_ready_.end(), paused_.begin(), paused_.end());
   paused_.clear();
-  settle();
+  process_ready();
 }
 
 void Scheduler::time_passed() {
   if (setup_.dispatcher == nullptr) return;
   setup_.dispatcher->reconsider();
-  settle();
+  process_ready();
 }
 
 double Scheduler::backlog_seconds() const {
@@ -214,18 +222,18 @@ double Scheduler::backlog_seconds() const {
 void Scheduler::done(Job& job) {
   leave_devices(job);
   if (job.predecessors == 0) to_advance_.push_back(&job);
-  settle();
+  process_ready();
 }
 
 // Nothing is left that the job waits for.
 void Scheduler::advance(Job& job) {
   if (job.function) {
-    const bool ranked = job.booking.model != nullptr;  // by the dispatcher
+    const bool ranked = job.dispatch.model != nullptr;  // by the dispatcher
     if (setup_.ranking->is_active() && !ranked) setup_.ranking->rank_function(job);
     setup_.host->start(job);
   } else if (job.kind == Job::Kind::visit && !job.failure) {
     job.state = STATE_RUNNING;
-    callers.ring();
+    callers.notify();
   } else {
     finish(job);
   }
@@ -233,15 +241,15 @@ void Scheduler::advance(Job& job) {
 
 void Scheduler::end_visit(Job& job) {
   finish(job);
-  settle();
+  process_ready();
 }
 
 void Scheduler::finish(Job& job) {
   finished_.splice(finished_.begin(), unfinished_, job.place);
   load_ -= job.load;
-  if (job.booking.in_flight) setup_.dispatcher->ended(job);
+  if (job.dispatch.in_flight) setup_.dispatcher->ended(job);
   if (job.kind == Job::Kind::function && setup_.ranking->is_active())
-    setup_.ranking->note_turn(job);
+    setup_.ranking->note_start(job);
   job.state = job.failure ? STATE_FAILED : STATE_FINISHED;
   if (job.failure) note_failure(job);
   if (job.recorded) setup_.profile->push_back(profile_of(job));
@@ -252,22 +260,22 @@ void Scheduler::finish(Job& job) {
     if (--successor.predecessors == 0 && successor.released && successor.outstanding == 0) {
       to_advance_.push_back(&successor);
     }
-    let_go(edge);
+    unblock(edge);
   }
   job.work.for_each_use([&](const Use& use) {
     if (--use.storage->uses == 0 && use.storage->closed) close(*use.storage);
   });
-  for (Step& step : job.work.steps) step.operands.clear();
+  for (Stage& stage : job.work.stages) stage.operands.clear();
   job.successors.clear();
-  if (job.kind == Job::Kind::kernels) job.booking.host_operands.clear();
+  if (job.kind == Job::Kind::kernels) job.dispatch.host_operands.clear();
 
-  if (job.awaited || (waiting_for_room_ != 0 && load_ <= setup_.window / 2)) callers.ring();
+  if (job.awaited || (waiting_for_room_ != 0 && load_ <= setup_.window / 2)) callers.notify();
 }
 
 void Scheduler::note_failure(const Job& job) {
   Failure& failure = *job.failure;
   if (!job.is_task() || failure.root) return;
-  if (job.announce) {
+  if (job.prints_failure) {
     report(failure.error.what());
     failure.reported = true;
     return;
@@ -297,17 +305,17 @@ void Scheduler::poll() const {
 }
 
 void Scheduler::set_blocked(bool blocked) {
-  if (!HostBackend::on_worker() || setup_.host == nullptr) return;
+  if (!HostExecutor::on_worker() || setup_.host == nullptr) return;
   setup_.host->set_blocked(blocked);
   if (setup_.dispatcher == nullptr) return;
   setup_.dispatcher->set_host_blocked(blocked);
-  settle();
+  process_ready();
 }
 
 template <class Condition>
 void Scheduler::wait_until(Lock& lock, const Condition& condition) {
   while (!condition()) {
-    const Bell::Ticket ticket = callers.ticket();
+    const EventCount::Ticket ticket = callers.ticket();
     poll();
     if (condition()) return;
 
@@ -322,20 +330,27 @@ void Scheduler::wait_until(Lock& lock, const Condition& condition) {
 
 void Scheduler::wait_for(Lock& lock, Job& job, TaskState state) {
   job.awaited = true;
-  if (state >= STATE_FINISHED) hurry(job);
+  if (state >= STATE_FINISHED) expedite(job);
   wait_until(lock, [&] { return job.state >= std::min(state, STATE_FINISHED); });
+}
+
+void Scheduler::wait_or_throw(Lock& lock, Job& job, TaskState state) {
+  wait_for(lock, job, state);
+  if (!job.failure) return;
+  job.failure->acknowledge();
+  job.failure->raise();
 }
 
 void Scheduler::wait_for_room(Lock& lock) {
   // The window may be full of tasks that wait for the one that this worker runs.
-  if (load_ < setup_.window || HostBackend::on_worker()) return;
+  if (load_ < setup_.window || HostExecutor::on_worker()) return;
   ++waiting_for_room_;
   wait_until(lock, [&] { return load_ <= setup_.window / 2; });
   --waiting_for_room_;
 }
 
 void Scheduler::wait_for_all(Lock& lock) {
-  // The youngest first: when it is over, most others are too.
+  // Wait for the newest first: when it is over, most others are too.
   const std::uint64_t last = last_id_;
   while (!unfinished_.empty() && unfinished_.front()->id <= last) {
     const std::shared_ptr<Job> job =

@@ -10,13 +10,13 @@
 #include <span>
 #include <vector>
 
-#include "mgl/backend/backend.hpp"
 #include "mgl/core/job.hpp"
+#include "mgl/executors/executor.hpp"
 #include "mgl/sched/dispatcher.hpp"
 
 namespace MGL::detail {
 
-/// Orders jobs by the bytes that they read and write, and hands them to the backends.
+/// Orders jobs by the bytes that they read and write, and hands them to the executors.
 ///
 /// A job is *ready* when each predecessor is over or already in the devices' queues. It is then
 /// *released*, at once or, if it has kernels, when the dispatcher says so: its operations are
@@ -24,13 +24,13 @@ namespace MGL::detail {
 /// all its predecessors are over. So nothing in a device's queue ever waits for the host, and a job
 /// that is held lets independent ones pass.
 ///
-/// Every call needs `mutex` held. Those that take the lock let go of it while they wait.
-class Scheduler final : public BackendHub {
+/// Every call needs `mutex` held. Calls that take the lock release it while they wait.
+class Scheduler final : public ExecutorHub {
  public:
-  /// What a context brings. Without one, errands still run: all data is then on the host.
+  /// The parts of a context. Without one, internal jobs still run, with all data on the host.
   struct Setup {
-    Backend* host = nullptr;
-    Backend* devices = nullptr;
+    Executor* host = nullptr;
+    Executor* devices = nullptr;
     Dispatcher* dispatcher = nullptr;  ///< There is one if there are devices.
     Ranking* ranking = nullptr;
     std::size_t window = 1;
@@ -44,13 +44,18 @@ class Scheduler final : public BackendHub {
   /// Adds a job, behind those that its buffers imply and those in `after`.
   void submit(const std::shared_ptr<Job>& job, std::span<const std::shared_ptr<Job>> after = {});
 
+  /// Submits a job that follows every job on a buffer, and then fetches all of it to the host,
+  /// even if some of them failed.
+  std::shared_ptr<Job> start_saving(const std::shared_ptr<Storage>& storage);
   /// Ends a visit that has reached STATE_RUNNING.
   void end_visit(Job& job);
 
-  /// Takes in what the devices have finished.
+  /// Collects what the devices have finished.
   void poll() const;
 
   void wait_for(Lock& lock, Job& job, TaskState state = STATE_FINISHED);
+  /// Also throws the job's failure, which then counts as reported.
+  void wait_or_throw(Lock& lock, Job& job, TaskState state = STATE_FINISHED);
   /// Waits while the window is full, and then until it is half empty, so that it blocks seldom.
   void wait_for_room(Lock& lock);
   /// Waits for the jobs submitted so far.
@@ -65,7 +70,7 @@ class Scheduler final : public BackendHub {
   /// The earliest failure that the user has not been told of, which then counts as told.
   std::shared_ptr<Failure> take_unreported();
 
-  /// The estimated seconds of the ready kernels that wait for a device, were one to run them all.
+  /// The estimated seconds of the ready kernels that wait, if one device ran them all.
   [[nodiscard]] double backlog_seconds() const override;
 
   void done(Job& job) override;
@@ -75,7 +80,7 @@ class Scheduler final : public BackendHub {
  private:
   void link(const std::shared_ptr<Job>& job);
   void follow(Job& job, Job& predecessor, bool needs_result, bool until_finished = false);
-  void hurry(Job& job) const;
+  void expedite(Job& job) const;
   void raise_predecessors();
   [[nodiscard]] bool is_paused() const {
     return setup_.devices != nullptr && !setup_.devices->accepting();
@@ -86,8 +91,8 @@ class Scheduler final : public BackendHub {
   void advance(Job& job);
   void finish(Job& job);
   void note_failure(const Job& job);
-  void let_go(Job::Edge& edge);
-  void settle();
+  void unblock(Job::Edge& edge);
+  void process_ready();
   void set_blocked(bool blocked);
   template <class Condition>
   void wait_until(Lock& lock, const Condition& condition);
@@ -95,7 +100,7 @@ class Scheduler final : public BackendHub {
   Setup setup_;
   std::uint64_t last_id_ = 0;
   std::list<std::shared_ptr<Job>> unfinished_;  // in the order of submission
-  // Each is let go by a later submission. Memory is freed far faster by the thread that took it.
+  // Each is destroyed by a later submit(), since freeing is far faster on the allocating thread.
   std::list<std::shared_ptr<Job>> finished_;
   std::size_t load_ = 0;  // the parts of unfinished jobs
   std::size_t waiting_for_room_ = 0;

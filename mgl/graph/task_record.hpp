@@ -34,7 +34,7 @@ struct TaskRecord {
   std::vector<Operand> scattered_outputs;
 };
 
-/// The library's way into the public classes.
+/// The library's access to the private members of the public classes.
 struct Internals {
   static TaskRecord& record(const Task& task) { return *task.record_; }
   static Task task(std::shared_ptr<TaskRecord> record) { return Task(std::move(record)); }

@@ -28,7 +28,7 @@ inline std::vector<std::size_t> chunk_sizes(const CutRule& rule) {
   for (std::size_t left = rule.records; left > 0;) {
     std::size_t size = rule.devices == 1 ? left : std::max(least, left / (2 * per_round));
     size = std::min(rule.fixed != 0 ? rule.fixed : size, rule.largest);
-    for (std::size_t turn = 0; turn < per_round && left > 0; ++turn) {
+    for (std::size_t index = 0; index < per_round && left > 0; ++index) {
       sizes.push_back(std::min(size, left));
       left -= sizes.back();
     }

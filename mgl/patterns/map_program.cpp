@@ -40,7 +40,7 @@ std::string definition_of(const char* name, const std::string& type, std::size_t
       name, type, bytes);
 }
 
-// The items of a work-group take turns within its records, so that a GPU reads them together.
+// A work-group's items read interleaved records, so that a GPU coalesces the reads.
 std::string map_kernel_text(const MapSource& source, std::span<const std::size_t> strides) {
   std::string parameters;
   std::string arguments;
@@ -68,7 +68,7 @@ std::string map_kernel_text(const MapSource& source, std::span<const std::size_t
       parameters, arguments);
 }
 
-// Only two work-group sizes occur, since some drivers compile a kernel anew for each. Few items are
+// Only two work-group sizes occur, since some drivers recompile a kernel for each. Few items are
 // spread over all compute units.
 Grid grid_for(std::size_t things, std::size_t each) {
   const std::size_t items = (things + each - 1) / each;

@@ -44,13 +44,13 @@ class UntypedMapReduce::Mapper {
     const std::size_t largest = record_bytes == 0 ? records : budget / record_bytes;
     const bool fresh = cut({records, devices.size(), options_.chunk, std::max(largest, 1UL)});
 
-    const patterns::Stages stages{{source_, strides},
-                                  source_.size,
-                                  options_.task,
-                                  devices.size(),
-                                  patterns::PairBuffer::most_in(budget, source_.size),
-                                  fresh ? 0 : combined_before};
-    Round round{stages, arguments, strides};
+    const patterns::Pipeline pipeline{{source_, strides},
+                                      source_.size,
+                                      options_.task,
+                                      devices.size(),
+                                      patterns::PairBuffer::most_in(budget, source_.size),
+                                      fresh ? 0 : combined_before};
+    Round round{pipeline, arguments, strides};
     std::vector<Chunk> chunks = chunks_;
     if (fresh) run_pilot(round, chunks);
     while (!chunks.empty()) chunks = map_all(round, chunks);
@@ -58,7 +58,7 @@ class UntypedMapReduce::Mapper {
     std::ranges::sort(round.done, {}, &Chunk::first);
     chunks_ = round.done;
     report_.chunks = chunks_.size();
-    return shuffle(stages, std::move(round.mapped), report_);
+    return shuffle(pipeline, std::move(round.mapped), report_);
   }
 
   [[nodiscard]] const MapReduceReport& report() const { return report_; }
@@ -72,7 +72,7 @@ class UntypedMapReduce::Mapper {
 
   /// The state of one run.
   struct Round {
-    const patterns::Stages& stages;
+    const patterns::Pipeline& pipeline;
     const Arguments& arguments;
     const std::vector<std::size_t>& strides;
     std::vector<Chunk> done{};
@@ -139,12 +139,12 @@ class UntypedMapReduce::Mapper {
     return chunks;
   }
 
-  /// How many of the fastest device all those that have run the map are worth, but two or more.
-  [[nodiscard]] std::size_t worth_of_devices(const Round& round) const {
+  /// The total speed of the devices that have run the map, in units of the fastest, and at least 2.
+  [[nodiscard]] std::size_t effective_devices(const Round& round) const {
     const std::size_t items = std::max<std::size_t>(chunks_.back().count / records_per_item(), 1);
     double sum = 0;
     double best = 0;
-    for (const Speed& speed : Context::GetSpeeds(round.stages.program.map_kernel(), items)) {
+    for (const Speed& speed : Context::GetSpeeds(round.pipeline.program.map_kernel(), items)) {
       if (!speed.measured) continue;
       sum += speed.relative;
       best = std::max(best, speed.relative);
@@ -152,17 +152,17 @@ class UntypedMapReduce::Mapper {
     return best == 0 ? rule_.devices : std::max<std::size_t>(std::lround(sum / best), 2);
   }
 
-  // The smallest chunks go first, and alone. They show how much a record emits and, to the
-  // scheduler, how fast each device is, before a large chunk goes to a slow one. Each task costs,
-  // so the rest is then cut for what the devices are worth: slow ones need only the small chunks.
+  // The smallest chunks run first, as a pilot. They show how much a record emits and how fast each
+  // device is, before a large chunk goes to a slow one. Every task has overhead, so the rest is cut
+  // for the effective number of devices: slow ones need only the small chunks.
   void run_pilot(Round& round, std::vector<Chunk>& chunks) {
-    const std::size_t count = 2 * round.stages.devices;
+    const std::size_t count = 2 * round.pipeline.devices;
     if (chunks.size() <= count) return;
     std::vector<Chunk> pilot(chunks.end() - static_cast<std::ptrdiff_t>(count), chunks.end());
     const std::size_t rest = pilot.front().first;
     while (!pilot.empty()) pilot = map_all(round, pilot);
     patterns::CutRule rule = rule_;
-    rule.devices = std::min(rule.devices, worth_of_devices(round));
+    rule.devices = std::min(rule.devices, effective_devices(round));
     chunks = chunks_before(rest, rule);
     double pairs = 0;
     double records = 0;
@@ -187,14 +187,14 @@ class UntypedMapReduce::Mapper {
         arguments.push_back(std::get<Argument>(round.arguments[at]));
       }
     }
-    return round.stages.program
+    return round.pipeline.program
         .map(std::move(arguments), chunk.first, chunk.count, records_per_item(), log)
-        .SetOptions(round.stages.options_for("map"));
+        .SetOptions(round.pipeline.options_for("map"));
   }
 
   /// Returns the chunks that must run again, with more room or in halves.
   std::vector<Chunk> map_all(Round& round, const std::vector<Chunk>& chunks) {
-    const std::size_t most = round.stages.most_pairs;
+    const std::size_t most = round.pipeline.most_pairs;
     TaskBag bag;
     std::vector<std::pair<Task, patterns::PairBuffer>> runs;
     runs.reserve(chunks.size());

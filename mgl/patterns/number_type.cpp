@@ -4,7 +4,6 @@
 #include <mgl/array.hpp>
 #include <mgl/run.hpp>
 
-#include <array>
 #include <cmath>
 #include <cstring>
 #include <limits>

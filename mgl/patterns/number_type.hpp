@@ -3,7 +3,6 @@
 
 #include <mgl/sweep.hpp>
 
-#include <cstddef>
 #include <optional>
 #include <span>
 #include <string>

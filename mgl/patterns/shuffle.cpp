@@ -34,15 +34,16 @@ void await_bounds(TaskBag& bag, std::vector<Reduced>& all, std::size_t parts) {
 }
 
 // Enough to give each device one, and for each to fit a buffer with room to spare.
-std::size_t parts_for(const Stages& stages, std::size_t pairs) {
-  const std::size_t combined = stages.combined_before != 0 ? stages.combined_before : pairs;
-  const std::size_t wanted = std::max(std::min(stages.devices, combined / least_per_reducer),
-                                      2 * pairs / stages.most_pairs + 1);
+std::size_t parts_for(const Pipeline& pipeline, std::size_t pairs) {
+  const std::size_t combined = pipeline.combined_before != 0 ? pipeline.combined_before : pairs;
+  const std::size_t wanted = std::max(std::min(pipeline.devices, combined / least_per_reducer),
+                                      2 * pairs / pipeline.most_pairs + 1);
   return std::min(wanted, PairBuffer::most_parts);
 }
 
 /// One result for each device, or several if its logs do not fit one buffer.
-std::vector<Reduced> combine(const Stages& stages, std::vector<Mapped> mapped, std::size_t parts) {
+std::vector<Reduced> combine(const Pipeline& pipeline, std::vector<Mapped> mapped,
+                             std::size_t parts) {
   std::ranges::sort(mapped, {}, &Mapped::device);
   TaskBag bag;
   std::vector<Reduced> results;
@@ -55,12 +56,12 @@ std::vector<Reduced> combine(const Stages& stages, std::vector<Mapped> mapped, s
       pairs += next->pairs;
       ++next;
     } while (next != mapped.end() && next->device == device &&
-             pairs + next->pairs <= stages.most_pairs);
+             pairs + next->pairs <= pipeline.most_pairs);
 
-    const PairBuffer result(PairBuffer::Kind::plain, stages.size, pairs);
-    TaskOptions options = stages.options_for("combine");
+    const PairBuffer result(PairBuffer::Kind::plain, pipeline.size, pairs);
+    TaskOptions options = pipeline.options_for("combine");
     options.prefer = {.device = static_cast<int>(device)};
-    bag.Add(stages.program.combine(logs, result, parts).SetOptions(std::move(options)),
+    bag.Add(pipeline.program.combine(logs, result, parts).SetOptions(std::move(options)),
             {result.counts(parts)});
     results.push_back({result});
   }
@@ -69,7 +70,7 @@ std::vector<Reduced> combine(const Stages& stages, std::vector<Mapped> mapped, s
 }
 
 /// Gives each reducer one part of every result, or several parts if they are small.
-std::vector<Reduced> reduce_across(const Stages& stages, const std::vector<Reduced>& combined,
+std::vector<Reduced> reduce_across(const Pipeline& pipeline, const std::vector<Reduced>& combined,
                                    std::size_t parts) {
   const auto pairs_in = [&](std::size_t first, std::size_t end) {
     std::size_t pairs = 0;
@@ -81,7 +82,7 @@ std::vector<Reduced> reduce_across(const Stages& stages, const std::vector<Reduc
   for (std::size_t first = 0, end = 0; first < parts; first = end) {
     end = first + 1;
     while (end < parts && pairs_in(first, end) < least_per_reducer &&
-           pairs_in(first, end + 1) <= stages.most_pairs) {
+           pairs_in(first, end + 1) <= pipeline.most_pairs) {
       ++end;
     }
     std::vector<PairRange> ranges;
@@ -89,8 +90,8 @@ std::vector<Reduced> reduce_across(const Stages& stages, const std::vector<Reduc
       if (const PairRange range = each.range(first, end); range.count != 0) ranges.push_back(range);
     }
     if (ranges.empty()) continue;
-    const PairBuffer result(PairBuffer::Kind::plain, stages.size, pairs_in(first, end));
-    bag.Add(stages.program.reduce(ranges, result).SetOptions(stages.options_for("reduce")),
+    const PairBuffer result(PairBuffer::Kind::plain, pipeline.size, pairs_in(first, end));
+    bag.Add(pipeline.program.reduce(ranges, result).SetOptions(pipeline.options_for("reduce")),
             {result.counts(1)});
     results.push_back({result});
   }
@@ -118,9 +119,9 @@ detail::UntypedMapReduce::Pairs gather(const std::vector<Reduced>& results) {
 
 }  // namespace
 
-TaskOptions Stages::options_for(const char* stage) const {
+TaskOptions Pipeline::options_for(const char* phase) const {
   TaskOptions named = options;
-  named.name = options.name.empty() ? stage : fmt::format("{}: {}", options.name, stage);
+  named.name = options.name.empty() ? phase : fmt::format("{}: {}", options.name, phase);
   return named;
 }
 
@@ -129,21 +130,22 @@ void finish_all(TaskBag& bag) {
   if (!failures.empty()) throw Error(failures.front().error.value());
 }
 
-detail::UntypedMapReduce::Pairs shuffle(const Stages& stages, std::vector<Mapped> mapped,
+detail::UntypedMapReduce::Pairs shuffle(const Pipeline& pipeline, std::vector<Mapped> mapped,
                                         MapReduceReport& report) {
   std::erase_if(mapped, [](const Mapped& each) { return each.pairs == 0; });
   for (const Mapped& each : mapped) report.mapped_pairs += each.pairs;
-  const std::size_t parts = parts_for(stages, report.mapped_pairs);
+  const std::size_t parts = parts_for(pipeline, report.mapped_pairs);
 
   // A lost node's pairs are made again in another order, and would not match the keys or values
   // that had already left it. A log is always used whole, so it is enough to start over from those.
   for (;;) {
     const std::uint64_t recoveries = Context::GetStatistics().recoveries;
-    const std::vector<Reduced> combined = combine(stages, mapped, parts);
+    const std::vector<Reduced> combined = combine(pipeline, mapped, parts);
     report.combined_pairs = 0;
     for (const Reduced& each : combined) report.combined_pairs += each.bounds.back();
     const bool spread = combined.size() > 1;
-    const std::vector<Reduced> reduced = spread ? reduce_across(stages, combined, parts) : combined;
+    const std::vector<Reduced> reduced =
+        spread ? reduce_across(pipeline, combined, parts) : combined;
     report.reducers = spread ? reduced.size() : 0;
     auto pairs = gather(reduced);
     if (Context::GetStatistics().recoveries == recoveries) return pairs;

@@ -20,8 +20,8 @@ struct Mapped {
   std::size_t device = 0;  ///< That has it.
 };
 
-/// What all stages of one run need.
-struct Stages {
+/// What all phases of one run need.
+struct Pipeline {
   MapProgram program;
   PairSize size;
   TaskOptions options;
@@ -29,15 +29,15 @@ struct Stages {
   std::size_t most_pairs = 0;       ///< In one buffer.
   std::size_t combined_before = 0;  ///< The pairs that left the devices in the last run, if any.
 
-  /// The options, with the stage in the name.
-  [[nodiscard]] TaskOptions options_for(const char* stage) const;
+  /// The options, with the phase in the name.
+  [[nodiscard]] TaskOptions options_for(const char* phase) const;
 };
 
 /// Waits for all of a bag's tasks, and throws the first failure.
 void finish_all(TaskBag& bag);
 
 /// One pair for each key, in no order.
-detail::UntypedMapReduce::Pairs shuffle(const Stages& stages, std::vector<Mapped> mapped,
+detail::UntypedMapReduce::Pairs shuffle(const Pipeline& pipeline, std::vector<Mapped> mapped,
                                         MapReduceReport& report);
 
 }  // namespace MGL::patterns

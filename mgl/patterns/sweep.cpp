@@ -14,7 +14,7 @@ namespace {
 
 /// Rounds away what is below the fifteenth digit of `magnitude`, unless that is more than a
 /// fraction.
-long double tidy(long double value, long double magnitude) {
+long double round_digits(long double value, long double magnitude) {
   const long double scale = std::pow(10.0L, 14 - std::floor(std::log10(magnitude)));
   if (!std::isfinite(scale) || scale < 1) return value;
   return (std::round(value * scale) / scale) + 0.0L;  // and no negative zero
@@ -53,7 +53,7 @@ Sweep::Axis Sweep::Range(std::string name, long double first, long double last, 
   const bool rounded = !whole && std::abs(step) > magnitude * 1e-12L;
   return make_axis(std::move(name), std::floor(steps + slack) + 1, [&](std::size_t at) {
     const long double value = first + (step * at);
-    return rounded ? tidy(value, magnitude) : value;
+    return rounded ? round_digits(value, magnitude) : value;
   });
 }
 
@@ -75,7 +75,7 @@ Sweep::Axis Sweep::Geometric(std::string name, long double first, long double la
     if (at == 0 || at == count - 1) return at == 0 ? first : last;
     const long double value =
         first * std::pow(last / first, static_cast<long double>(at) / (count - 1));
-    return tidy(value, std::abs(value));
+    return round_digits(value, std::abs(value));
   });
 }
 

@@ -45,7 +45,7 @@ std::string batch_kernel(const SweepBinding& binding) {
       parameters, binding.kernel.name, arguments);
 }
 
-/// Keeps a bounded number of tasks going, and hands on their rows in order.
+/// Keeps a bounded number of tasks running, and emits their rows in order.
 class SweepRun {
  public:
   SweepRun(const Sweep& sweep, const SweepKernel& kernel)
@@ -70,7 +70,7 @@ class SweepRun {
         pending.push_back(start(first, std::min(batch_, points_ - first)));
         first += batch_;
       } else {
-        hand_on(pending.front(), visit);
+        emit_rows(pending.front(), visit);
         pending.pop_front();
       }
     }
@@ -136,7 +136,7 @@ class SweepRun {
     return batch;
   }
 
-  void hand_on(const Batch& batch, const std::function<void(const Sweep::Row&)>& visit) const {
+  void emit_rows(const Batch& batch, const std::function<void(const Sweep::Row&)>& visit) const {
     Sweep::Row row{.columns = binding_.columns, .error = batch.error};
     std::vector<std::string> outputs;
     try {

@@ -13,17 +13,17 @@ namespace MGL {
 struct TaskBag::State {
   struct Running {
     std::size_t index;
-    std::vector<Task> stages;  // the task, then the fetching of its results
+    std::vector<Task> tasks;  // the task, then the fetching of its results
   };
 
   /// Moves what has ended to `over`.
   void collect() {
     std::erase_if(running, [&](const Running& each) {
-      const auto has_ended = [](const Task& stage) { return stage.GetState() >= STATE_FINISHED; };
-      if (!std::ranges::all_of(each.stages, has_ended)) return false;
-      Outcome outcome{each.index, each.stages.front()};
+      const auto has_ended = [](const Task& member) { return member.GetState() >= STATE_FINISHED; };
+      if (!std::ranges::all_of(each.tasks, has_ended)) return false;
+      Outcome outcome{each.index, each.tasks.front()};
       try {
-        for (const Task& stage : each.stages) stage.Finish();
+        for (const Task& member : each.tasks) member.Finish();
       } catch (const Error& error) {
         outcome.error = error;
       }
@@ -45,10 +45,10 @@ TaskBag::~TaskBag() = default;
 std::size_t TaskBag::Add(Task task, const std::vector<Buffer>& results) {
   const std::size_t index = state_->added++;
   try {
-    std::vector<Task> stages{Run(task)};
-    stages.reserve(1 + results.size());
-    for (const Buffer& result : results) stages.push_back(result.SyncAsync());
-    state_->running.push_back({index, std::move(stages)});
+    std::vector<Task> tasks{Run(task)};
+    tasks.reserve(1 + results.size());
+    for (const Buffer& result : results) tasks.push_back(result.SyncAsync());
+    state_->running.push_back({index, std::move(tasks)});
   } catch (const Error& error) {
     state_->over.push_back({index, std::move(task), error});
   }
@@ -57,8 +57,8 @@ std::size_t TaskBag::Add(Task task, const std::vector<Buffer>& results) {
 
 std::size_t TaskBag::GetPending() const { return state_->running.size() + state_->over.size(); }
 
-// A task that rang a bell would not run after a failure, and would queue behind the bag's own host
-// tasks. So this looks, for at most a fifth of the time however many tasks there are.
+// A task that signalled completion would not run after a failure, and would queue behind the bag's
+// own host tasks. So this polls, for at most a fifth of the time however many tasks there are.
 std::optional<TaskBag::Outcome> TaskBag::Next() {
   using namespace std::chrono_literals;
   using std::chrono::steady_clock;
@@ -66,7 +66,7 @@ std::optional<TaskBag::Outcome> TaskBag::Next() {
   steady_clock::duration pause = 50us;
   while (state_->over.empty()) {
     if (state_->running.size() == 1) {
-      for (const Task& stage : state_->running.front().stages) stage.Wait();
+      for (const Task& member : state_->running.front().tasks) member.Wait();
     }
     const auto start = steady_clock::now();
     state_->collect();
@@ -81,7 +81,7 @@ std::optional<TaskBag::Outcome> TaskBag::Next() {
 
 std::vector<TaskBag::Outcome> TaskBag::Finish() {
   for (const State::Running& each : state_->running) {
-    for (const Task& stage : each.stages) stage.Wait();
+    for (const Task& member : each.tasks) member.Wait();
   }
   std::vector<Outcome> failures;
   while (auto outcome = Next()) {

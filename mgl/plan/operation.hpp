@@ -43,7 +43,7 @@ struct Plan {
   std::vector<Operation> operations;
   OperationList awaited;  ///< Operations of earlier plans that must also be done before this is.
   std::string fault;      ///< Why the request cannot be met. The transfers must run even so.
-  bool joined = false;    ///< Each part's launches are adjacent, and are to run as one command.
+  bool chained = false;   ///< Each part's launches are adjacent, and run as one command.
 };
 
 }  // namespace MGL::detail

@@ -1,4 +1,4 @@
-// The planner's books, and its requests other than tasks.
+// The planner's state, and its requests other than tasks.
 #include "mgl/plan/planner.hpp"
 
 #include <fmt/core.h>
@@ -83,7 +83,7 @@ void Planner::begin() {
   plan_.operations.clear();
   plan_.awaited.clear();
   plan_.fault.clear();
-  plan_.joined = false;
+  plan_.chained = false;
 }
 
 /// Bytes that go to a snapshot count as `saved`.
@@ -184,7 +184,7 @@ const Plan& Planner::lose(DeviceIndex device) {
   return finish();
 }
 
-const Plan& Planner::shed(const Work& work, const DeviceList& devices) {
+const Plan& Planner::free_stale_copies(const Work& work, const DeviceList& devices) {
   begin();
   std::map<dataflow::Allocation*, bool> in_use;
   work.for_each_divided([&](const Use& use) {
@@ -236,8 +236,8 @@ const Plan& Planner::snapshot(const Extent& extent, Storage& snapshot) {
 
 /// One that has the same layout already, or else the one with most room left; null if none has
 /// room.
-dataflow::Device* Planner::find_refuge(const dataflow::Allocation& leaving,
-                                       std::span<const DeviceIndex> others) const {
+dataflow::Device* Planner::find_destination(const dataflow::Allocation& leaving,
+                                            std::span<const DeviceIndex> others) const {
   dataflow::Device* best = nullptr;
   std::uint64_t most_room = 0;
   for (const DeviceIndex index : others) {
@@ -256,8 +256,9 @@ const Plan& Planner::evacuate(DeviceIndex device, std::span<const DeviceIndex> o
   begin();
   while (holds_any(device)) {
     dataflow::Allocation& leaving = devices_[device]->allocations.front();
-    auto* refuge = dataflow::Planner::is_clean(leaving) ? nullptr : find_refuge(leaving, others);
-    refuge != nullptr ? planner_.relocate(leaving, *refuge) : planner_.evict(leaving);
+    auto* destination =
+        dataflow::Planner::is_clean(leaving) ? nullptr : find_destination(leaving, others);
+    destination != nullptr ? planner_.relocate(leaving, *destination) : planner_.evict(leaving);
     planner_.plan.operations.back().target.dependencies = {};  // nobody waits for room there
   }
   return finish();

@@ -10,9 +10,9 @@
 
 namespace MGL::detail {
 
-/// Puts tasks to the dataflow planner, a command for each part, and its operations into lanes.
-/// Scatter is a split, a halo is a widened read, and an exchange is what a part needs less what it
-/// holds.
+/// Gives tasks to the dataflow planner, one command for each part, and assigns the resulting
+/// operations to lanes. A scatter is a split, a halo is a widened read, and an exchange fetches
+/// what a part lacks.
 ///
 /// Requests must come in an order that respects the tasks' dependencies, and none may touch bytes
 /// that the host is still using. A returned plan lasts until the next request, and must be run.
@@ -28,8 +28,8 @@ class Planner final : dataflow::Executor {
 
   void add_device(const DeviceInfo& info);
 
-  /// From now on the kernels of one task are joined where they can be, and not only if it repeats.
-  void join_kernels() { joins_kernels_ = true; }
+  /// From now on a task's kernels are chained wherever possible, and not only if it repeats.
+  void chain_kernels() { chains_kernels_ = true; }
 
   /// Runs the kernels of `work`, with part `i` on `devices[i]`.
   const Plan& run(const Work& work, const DeviceList& devices);
@@ -51,8 +51,8 @@ class Planner final : dataflow::Executor {
   const Plan& lose(DeviceIndex device);
   /// The copies of the scattered data of `work` that are not its parts' on `devices`, if that takes
   /// neither a transfer nor a wait.
-  const Plan& shed(const Work& work, const DeviceList& devices);
-  /// Takes back what an operation that failed was to bring about.
+  const Plan& free_stale_copies(const Work& work, const DeviceList& devices);
+  /// Reverts the planned effect of an operation that failed.
   const Plan& undo(const Operation& operation);
 
   // These are for checkpoints, recoveries and devices that leave.
@@ -70,7 +70,7 @@ class Planner final : dataflow::Executor {
 
   /// The buffers that devices may hold some of.
   [[nodiscard]] const Buffers& buffers() const { return buffers_; }
-  /// Leaves them all to the host as they are there, for the end of the context.
+  /// For the end of the context: makes the host's copy of each buffer the only valid one.
   Buffers release_buffers();
 
   [[nodiscard]] const Statistics& statistics() const { return statistics_; }
@@ -82,17 +82,17 @@ class Planner final : dataflow::Executor {
   const Plan& finish(std::uint64_t Statistics::* saved = &Statistics::bytes_to_host);
   void count(const Transfer& transfer, std::uint64_t Statistics::* saved);
 
-  [[nodiscard]] bool fits(const Step& step, const DeviceList& devices) const;
-  [[nodiscard]] bool can_join(const Work& work, const DeviceList& devices) const;
-  [[nodiscard]] dataflow::Compute command_for(const Work& work, std::size_t step, std::size_t part,
+  [[nodiscard]] bool fits(const Stage& stage, const DeviceList& devices) const;
+  [[nodiscard]] bool can_chain(const Work& work, const DeviceList& devices) const;
+  [[nodiscard]] dataflow::Compute command_for(const Work& work, std::size_t stage, std::size_t part,
                                               DeviceIndex device) const;
-  void run_joined(const Work& work, const DeviceList& devices);
-  void run_together(const Work& work, std::size_t step, const DeviceList& devices);
-  void run_one_by_one(const Work& work, std::size_t step, const DeviceList& devices);
+  void run_chained(const Work& work, const DeviceList& devices);
+  void run_together(const Work& work, std::size_t stage, const DeviceList& devices);
+  void run_one_by_one(const Work& work, std::size_t stage, const DeviceList& devices);
   [[nodiscard]] dataflow::Allocation* find(const Use& use, std::size_t part,
                                            DeviceIndex device) const;
-  [[nodiscard]] dataflow::Device* find_refuge(const dataflow::Allocation& leaving,
-                                              std::span<const DeviceIndex> others) const;
+  [[nodiscard]] dataflow::Device* find_destination(const dataflow::Allocation& leaving,
+                                                   std::span<const DeviceIndex> others) const;
 
   std::vector<std::shared_ptr<PlannedDevice>> devices_;
   std::map<std::string, dataflow::NodeId> nodes_{{"", dataflow::NodeId::host}};
@@ -102,7 +102,7 @@ class Planner final : dataflow::Executor {
   Timeline timeline_;
   Statistics statistics_;
   Plan plan_;
-  bool joins_kernels_ = false;
+  bool chains_kernels_ = false;
 };
 
 }  // namespace MGL::detail

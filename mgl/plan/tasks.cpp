@@ -2,18 +2,18 @@
 #include <algorithm>
 #include <numeric>
 
-#include "mgl/core/joining.hpp"
+#include "mgl/core/chaining.hpp"
 #include "mgl/plan/planner.hpp"
 
 namespace MGL::detail {
 namespace {
 
 // Whether some part reads what another writes, so that all must have their data before any runs.
-bool works_in_place(const Step& step) {
+bool works_in_place(const Stage& stage) {
   bool found = false;
-  step.for_each_use([&](const Use& written) {
+  stage.for_each_use([&](const Use& written) {
     if (!written.writes()) return;
-    step.for_each_use([&](const Use& read) {
+    stage.for_each_use([&](const Use& read) {
       if (!read.reads() || read.storage != written.storage) return;
       if (&read != &written) {
         found |= read.bytes.overlaps(written.bytes);
@@ -47,31 +47,31 @@ dataflow::Use::Role role_of(const Use& use) {
 const Plan& Planner::run(const Work& work, const DeviceList& devices) {
   begin();
   work.for_each_use([&](const Use& use) { enter(*use.storage); });
-  if ((work.loop || (joins_kernels_ && work.steps.size() > 1)) && can_join(work, devices)) {
-    run_joined(work, devices);
+  if ((work.loop || (chains_kernels_ && work.stages.size() > 1)) && can_chain(work, devices)) {
+    run_chained(work, devices);
     return finish();
   }
   if (work.loop) plan_.fault = "it repeats, and the device cannot hold all its buffers at once";
-  for (std::size_t step = 0; step < work.steps.size(); ++step) {
+  for (std::size_t stage = 0; stage < work.stages.size(); ++stage) {
     if (!plan_.fault.empty() || planner_.plan.lost) break;
-    if (fits(work.steps[step], devices)) {
-      run_together(work, step, devices);
-    } else if (works_in_place(work.steps[step])) {
+    if (fits(work.stages[stage], devices)) {
+      run_together(work, stage, devices);
+    } else if (works_in_place(work.stages[stage])) {
       plan_.fault =
           "its parts read what others write, so the devices must hold them all at once, and they "
           "lack the memory; write to a second buffer";
     } else {
-      run_one_by_one(work, step, devices);
+      run_one_by_one(work, stage, devices);
     }
   }
   return finish();
 }
 
-bool Planner::fits(const Step& step, const DeviceList& devices) const {
+bool Planner::fits(const Stage& stage, const DeviceList& devices) const {
   if (devices.size() == 1) return true;  // or the device would not be eligible
   std::uint64_t shared = 0;
   std::vector<std::uint64_t> own(devices_.size());
-  step.for_each_use([&](const Use& use) {
+  stage.for_each_use([&](const Use& use) {
     if (!use.is_divided()) {
       shared += use.largest();
       return;
@@ -85,17 +85,17 @@ bool Planner::fits(const Step& step, const DeviceList& devices) const {
   });
 }
 
-bool Planner::can_join(const Work& work, const DeviceList& devices) const {
-  const Joining joining = examine_joining(work);
-  return joining.obstacle.empty() && std::ranges::all_of(devices, [&](DeviceIndex device) {
-           return joining.memory <= devices_[device]->capacity;
+bool Planner::can_chain(const Work& work, const DeviceList& devices) const {
+  const Chaining chaining = examine_chaining(work);
+  return chaining.obstacle.empty() && std::ranges::all_of(devices, [&](DeviceIndex device) {
+           return chaining.memory <= devices_[device]->capacity;
          });
 }
 
-dataflow::Compute Planner::command_for(const Work& work, std::size_t step, std::size_t part,
+dataflow::Compute Planner::command_for(const Work& work, std::size_t stage, std::size_t part,
                                        DeviceIndex device) const {
-  dataflow::Compute command{devices_[device].get(), step, part};
-  work.steps[step].for_each_use([&](const Use& use) {
+  dataflow::Compute command{devices_[device].get(), stage, part};
+  work.stages[stage].for_each_use([&](const Use& use) {
     Share whole;
     const Share& share = use.share(part, whole);
     const auto add = [&](const dataflow::Segment& segment, bool writes) {
@@ -117,28 +117,28 @@ dataflow::Allocation* Planner::find(const Use& use, std::size_t part, DeviceInde
 }
 
 // No transfer depends on a launch of such work, so all of a part's can go ahead of its launches.
-void Planner::run_joined(const Work& work, const DeviceList& devices) {
-  plan_.joined = true;
+void Planner::run_chained(const Work& work, const DeviceList& devices) {
+  plan_.chained = true;
   for (const std::size_t part : interleave(devices, devices_.size())) {
     std::vector<dataflow::Compute> stages;
-    stages.reserve(work.steps.size());
-    for (std::size_t step = 0; step < work.steps.size(); ++step) {
-      stages.push_back(command_for(work, step, part, devices[part]));
+    stages.reserve(work.stages.size());
+    for (std::size_t stage = 0; stage < work.stages.size(); ++stage) {
+      stages.push_back(command_for(work, stage, part, devices[part]));
     }
     planner_.run_in_sequence(stages);
   }
 }
 
-void Planner::run_together(const Work& work, std::size_t step, const DeviceList& devices) {
+void Planner::run_together(const Work& work, std::size_t stage, const DeviceList& devices) {
   boost::container::small_vector<dataflow::Compute, 1> parts;
   parts.reserve(devices.size());
   for (std::size_t part = 0; part < devices.size(); ++part) {
-    parts.push_back(command_for(work, step, part, devices[part]));
+    parts.push_back(command_for(work, stage, part, devices[part]));
   }
   planner_.run_together({parts.data(), parts.size()});
 
   // What a part computes of its halo is a copy of what its neighbour has just claimed.
-  work.steps[step].for_each_use([&](const Use& use) {
+  work.stages[stage].for_each_use([&](const Use& use) {
     for (std::size_t part = 0; use.writes() && use.partition && part < devices.size(); ++part) {
       const auto& overlap = use.partition->share(part).overlap;
       if (!overlap) continue;
@@ -149,16 +149,16 @@ void Planner::run_together(const Work& work, std::size_t step, const DeviceList&
   });
 }
 
-// The parts pass through the devices' memory, and the host holds the rest.
-void Planner::run_one_by_one(const Work& work, std::size_t step, const DeviceList& devices) {
-  work.steps[step].for_each_use([&](const Use& use) {
+// The parts use the devices' memory one after another, and the host holds the rest.
+void Planner::run_one_by_one(const Work& work, std::size_t stage, const DeviceList& devices) {
+  work.stages[stage].for_each_use([&](const Use& use) {
     if (use.writes()) planner_.fetch(use.storage->host, {Box::of(use.bytes)});
   });
   for (const std::size_t part : interleave(devices, devices_.size())) {
-    const dataflow::Compute command = command_for(work, step, part, devices[part]);
+    const dataflow::Compute command = command_for(work, stage, part, devices[part]);
     planner_.run_together({&command, 1});
-    // The kernel may spoil its halo, which no later part must then take for a source.
-    work.steps[step].for_each_use([&](const Use& use) {
+    // The kernel may overwrite its halo, so no later part may copy from there.
+    work.stages[stage].for_each_use([&](const Use& use) {
       auto* memory = use.writes() && use.partition ? find(use, part, devices[part]) : nullptr;
       if (memory == nullptr) return;
       dataflow::Directory& directory = use.storage->directory;

@@ -8,8 +8,8 @@
 
 namespace MGL::detail {
 
-/// The jobs that one device has been given and has not been heard to finish, with their estimated
-/// seconds. A *mark* is the sum of all estimates up to some job's.
+/// The jobs in flight on one device, with their estimated seconds. A job's *mark* is the sum of all
+/// estimates up to and including its own.
 class Backlog {
  public:
   struct Flight {
@@ -21,17 +21,17 @@ class Backlog {
   double push(Job& job, double seconds, double now) {
     idle_at_ = (flights_.empty() ? now : std::max(idle_at_, now)) + seconds;
     flights_.push_back({&job, seconds});
-    unsure_ += job.booking.unsure ? 1 : 0;
+    unmeasured_ += job.dispatch.unmeasured ? 1 : 0;
     return last_mark_ += seconds;
   }
 
-  /// Returns the job's estimate, or zero if it is not here. A scattered one may be overtaken.
+  /// Returns the job's estimate, or zero if it is not here. A scattered job may end out of order.
   double remove(const Job& job, double now) {
     const auto found = std::ranges::find(flights_, &job, &Flight::job);
     if (found == flights_.end()) return 0;
     const double estimate = found->seconds;
     done_mark_ += estimate;
-    unsure_ -= job.booking.unsure ? 1 : 0;
+    unmeasured_ -= job.dispatch.unmeasured ? 1 : 0;
     flights_.erase(found);
     if (flights_.empty()) done_mark_ = last_mark_;
     idle_at_ = now + seconds();
@@ -39,17 +39,17 @@ class Backlog {
   }
 
   [[nodiscard]] const std::deque<Flight>& flights() const { return flights_; }
-  [[nodiscard]] bool has_unsure() const { return unsure_ != 0; }
+  [[nodiscard]] bool has_unmeasured() const { return unmeasured_ != 0; }
   /// The sum of the estimates.
   [[nodiscard]] double seconds() const { return last_mark_ - done_mark_; }
 
-  /// A device that is overdue by more than `slack` is taken to need as long again. A job that may
-  /// take any time comes no nearer to its end by waiting.
+  /// A device that is overdue by more than `slack` is assumed to need that excess once more. An
+  /// unmeasured job is assumed to have its whole estimate left, however long it has run.
   [[nodiscard]] double until_idle(double now, double slack) const {
     if (flights_.empty()) return 0;
     const double behind_first = seconds() - flights_.front().seconds;
     const double first_left = idle_at_ - behind_first - now;
-    const double least = flights_.front().job->booking.unsure ? flights_.front().seconds : 0;
+    const double least = flights_.front().job->dispatch.unmeasured ? flights_.front().seconds : 0;
     return behind_first + std::max({first_left, -first_left - slack, least});
   }
   [[nodiscard]] double until(double mark, double now, double slack) const {
@@ -59,7 +59,7 @@ class Backlog {
 
  private:
   std::deque<Flight> flights_;
-  std::size_t unsure_ = 0;
+  std::size_t unmeasured_ = 0;
   double last_mark_ = 0;
   double done_mark_ = 0;
   double idle_at_ = 0;

@@ -6,7 +6,7 @@
 namespace MGL::detail {
 namespace {
 
-constexpr double shortest_telling_run = 200e-6;  // the times of shorter ones are mostly noise
+constexpr double shortest_reliable_run = 200e-6;  // the times of shorter ones are mostly noise
 constexpr double notable_change = 1.15;
 constexpr double change_of_speed = 1.5;
 constexpr double farthest_extrapolation = 16;
@@ -16,7 +16,7 @@ double ratio_between(double a, double b) { return std::max(a, b) / std::min(a, b
 
 }  // namespace
 
-bool is_clearly_slower(const Reading& slow, const Reading& fast) {
+bool is_clearly_slower(const Prediction& slow, const Prediction& fast) {
   const auto samples = static_cast<double>(std::min({slow.samples, fast.samples, std::size_t{32}}));
   if (samples < 3) return false;
   const double margin = 1.1 + (3 / (samples * std::sqrt(samples)));
@@ -44,19 +44,19 @@ bool Curve::record(Point sample) {
   Size& size = size_for(sample.items);
   size.rates.add(sample.seconds / sample.items);
   size.rate = size.rates.median();
-  const bool tells = std::max(expected, sample.seconds) >= shortest_telling_run;
+  const bool reliable = std::max(expected, sample.seconds) >= shortest_reliable_run;
   if (size.settled == 0) {
     size.settled = size.rate;
-    return first || (tells && ratio_between(expected, sample.seconds) > notable_change);
+    return first || (reliable && ratio_between(expected, sample.seconds) > notable_change);
   }
   const double change = ratio_between(size.rate, size.settled);
-  if (!tells || change <= notable_change) return first;
+  if (!reliable || change <= notable_change) return first;
   size.settled = size.rate;
   if (change > change_of_speed) sizes_ = {Size(size)};  // the other sizes are out of date
   return true;
 }
 
-Reading Curve::predict(double items) const {
+Prediction Curve::predict(double items) const {
   const auto above = std::ranges::lower_bound(sizes_, std::ilogb(items), {}, &Size::exponent);
   const Size& nearest = above != sizes_.end() ? *above : sizes_.back();
   const auto seconds_of = [](const Size& size) { return size.rate * size.items; };

@@ -3,24 +3,24 @@
 #include <cstddef>
 #include <vector>
 
-#include "mgl/sched/recent.hpp"
+#include "mgl/sched/sample_window.hpp"
 
 namespace MGL::detail {
 
 /// A predicted run time, in seconds, and how far it can be trusted.
-struct Reading {
+struct Prediction {
   double seconds = 0;
   double low = 0;  ///< The range of the latest samples.
   double high = 0;
   std::size_t samples = 0;  ///< From this device, in this run.
   bool measured = false;    ///< On this device or its kind, in this run or an earlier one.
-  bool near = false;        ///< And at a size that is not far smaller.
+  bool near = false;        ///< Measured at a size of at least 1/16 of this one.
 };
 
-/// Whether `slow` takes longer than `fast` by more than a busy machine would make of equal devices.
-bool is_clearly_slower(const Reading& slow, const Reading& fast);
+/// Whether `slow` exceeds `fast` by more than the noise between equal devices on a busy machine.
+bool is_clearly_slower(const Prediction& slow, const Prediction& fast);
 
-/// Whether one estimate is less than another by more than rounding could make it.
+/// Whether one estimate is less than another by more than a rounding error.
 constexpr bool is_sooner(double seconds, double other) {
   constexpr double rounding = 1e-9;
   return seconds < other * (other > 0 ? 1 - rounding : 1 + rounding);
@@ -42,7 +42,7 @@ class Curve {
   [[nodiscard]] bool empty() const { return sizes_.empty(); }
   [[nodiscard]] std::size_t samples() const { return samples_; }
   /// The curve must not be empty.
-  [[nodiscard]] Reading predict(double items) const;
+  [[nodiscard]] Prediction predict(double items) const;
   [[nodiscard]] std::vector<Point> points() const;
 
  private:
@@ -52,7 +52,7 @@ class Curve {
     double items = 0;    // of the latest sample
     double rate = 0;     // seconds for each item
     double settled = 0;  // the rate when it last changed much
-    Recent rates;
+    SampleWindow rates;
   };
 
   Size& size_for(double items);

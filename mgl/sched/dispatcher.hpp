@@ -8,27 +8,27 @@
 #include <vector>
 
 #include "mgl/sched/balancer.hpp"
-#include "mgl/sched/fleet.hpp"
+#include "mgl/sched/device_pool.hpp"
+#include "mgl/sched/device_queues.hpp"
 #include "mgl/sched/placement.hpp"
 #include "mgl/sched/ranking.hpp"
 #include "mgl/sched/speeds.hpp"
 #include "mgl/sched/speeds_file.hpp"
-#include "mgl/sched/stations.hpp"
 
 namespace MGL::detail {
 
 /// Decides when and where the ready jobs of kernels run. It touches no device.
 ///
-/// What is in a device's queue cannot be taken back, so a device gets only enough to keep it busy.
-/// Every other ready job waits in the agenda of the device that is planned for it, and the plan is
-/// revised as speeds become known and devices come and go. Not thread-safe.
+/// An enqueued command cannot be withdrawn, so a device gets only enough to keep it busy. Every
+/// other ready job waits in the ready queue of its planned device. The plan is revised as speeds
+/// become known and devices come and go. Not thread-safe.
 class Dispatcher {
  public:
-  Dispatcher(Fleet& fleet, Ranking& ranking, const Options& options, std::size_t host_threads);
+  Dispatcher(DevicePool& pool, Ranking& ranking, const Options& options, std::size_t host_threads);
 
   /// Takes a job whose predecessors are all over or in the devices' queues.
   void add(Job& job);
-  /// A job to start now, or null. It has its devices; or has become a function; or has failed.
+  /// A job to start now, or null. The job has its devices, has become a function, or has failed.
   Job* next();
   /// The devices, or the host, are done with a job that next() gave and that is `in_flight`.
   void ended(Job& job);
@@ -37,10 +37,10 @@ class Dispatcher {
   void reconsider();
   /// Devices have come or gone, or the priority of a waiting job has changed.
   void plan_again();
-  /// A host thread waits for other jobs, and so gives up its place; or it has stopped waiting.
+  /// A host thread has blocked on other jobs, which frees a place in the pool, or has resumed.
   void set_host_blocked(bool blocked);
 
-  /// The estimated seconds of all the jobs that wait, were one device to run them.
+  /// The estimated seconds of all waiting jobs, if one device ran them.
   [[nodiscard]] double backlog_seconds();
 
   [[nodiscard]] std::vector<Speed> speeds_of(const Work& work, double items);
@@ -61,39 +61,39 @@ class Dispatcher {
   void plan(Job& job, std::optional<DeviceIndex> chosen, bool again);
   void plan_scattered(Job& job, bool again);
   std::optional<DeviceIndex> ask_policy(Job& job, std::size_t part, const Offers& offers);
-  void book(Job& job, const Offer& offer, bool movable);
+  void assign(Job& job, const Offer& offer, bool movable);
   void replan();
 
   Job* next_scattered();
-  Job* next_at(DeviceIndex device, Station& station);
+  Job* next_at(DeviceIndex device, DeviceQueue& queue);
   [[nodiscard]] bool has_room(DeviceIndex device, const Job& job, double seconds, bool near) const;
-  [[nodiscard]] bool is_claimed(DeviceIndex device, const Agenda::Entry& entry) const;
+  [[nodiscard]] bool is_claimed(DeviceIndex device, const ReadyQueue::Entry& entry) const;
   void start(Job& job, DeviceIndex device, double seconds);
   bool start_scattered(Job& job);
   bool steal_for(DeviceIndex thief);
   void watch();
   void learn_from(const Job& job);
 
-  Fleet& fleet_;
+  DevicePool& pool_;
   Ranking& ranking_;
   const PlacementRule rule_;
   const double lookahead_;
   const SpeedsFile file_;
   Speeds speeds_;
-  Stations stations_;
+  DeviceQueues queues_;
   EarliestFinish placement_;
   Balancer balancer_;
 
-  Agenda scattered_;
+  ReadyQueue scattered_;
   std::vector<std::optional<Precedence>>
       claims_;  // by device: of a scattered job that waits for it
   std::vector<Job*> failed_;
   std::size_t waiting_ = 0;
-  std::size_t turn_ = 0;  // for PLACE_ROUND_ROBIN
+  std::size_t next_device_ = 0;  // for PLACE_ROUND_ROBIN
   std::size_t blocked_threads_ = 0;
 
   double now_ = 0;
-  bool has_news_ = false;  // next() may find something
+  bool has_changes_ = false;  // next() may find something
   bool may_steal_ = false;
   bool stale_ = false;  // the plan rests on old estimates
   double replan_after_ = 0;

@@ -10,13 +10,14 @@ namespace MGL::detail {
 namespace {
 
 // Drivers choose better work-groups for round sizes. Rounding costs a part under 1% of the whole.
-constexpr std::size_t steps_in_even_share = 128;
+constexpr std::size_t granules_in_even_share = 128;
 constexpr std::size_t roundest = 256;
 
 bool are_equal(const std::vector<Worker>& workers) {
   return std::ranges::all_of(workers, [&](const Worker& worker) {
     const auto same = [](double a, double b) { return !is_sooner(a, b) && !is_sooner(b, a); };
-    return same(worker.alone, workers.front().alone) && same(worker.share, workers.front().share);
+    return same(worker.solo_seconds, workers.front().solo_seconds) &&
+           same(worker.share, workers.front().share);
   });
 }
 
@@ -32,7 +33,8 @@ std::vector<std::size_t> apportion(std::size_t total, const std::vector<Worker>&
   }
   const auto with_another = [&](std::size_t index) {
     const auto count = static_cast<double>(counts[index] + 1);
-    return std::pair(count > (workers[index].room * whole) + 1e-6, count * workers[index].alone);
+    return std::pair(count > (workers[index].max_share * whole) + 1e-6,
+                     count * workers[index].solo_seconds);
   };
   for (std::size_t given = std::reduce(counts.begin(), counts.end()); given < total; ++given) {
     std::size_t best = 0;
@@ -87,12 +89,12 @@ Division size_parts(std::size_t units, std::size_t group, std::vector<Worker> wo
 
   const bool even = are_equal(workers) && (group == 1 || units % (group * workers.size()) == 0);
   if (!even) {
-    const std::size_t fine = units / group / workers.size() / steps_in_even_share;
-    const std::size_t step = group * std::clamp<std::size_t>(std::bit_floor(fine), 1, roundest);
-    const std::vector<std::size_t> counts = apportion(units / step, workers, 1);
+    const std::size_t fine = units / group / workers.size() / granules_in_even_share;
+    const std::size_t granule = group * std::clamp<std::size_t>(std::bit_floor(fine), 1, roundest);
+    const std::vector<std::size_t> counts = apportion(units / granule, workers, 1);
     std::size_t end = 0;
     for (std::size_t index = 0; index < workers.size(); ++index) {
-      const std::size_t size = index + 1 < workers.size() ? counts[index] * step : units - end;
+      const std::size_t size = index + 1 < workers.size() ? counts[index] * granule : units - end;
       workers[index].share = static_cast<double>(size) / static_cast<double>(units);
       division.cut.ends.push_back(end += size);
     }

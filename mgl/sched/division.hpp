@@ -21,7 +21,7 @@ struct Division {
   Cut cut;                      ///< Of no parts, if the task keeps its own.
 };
 
-/// Deals parts out evenly, neighbours together, starting with the device after `first` others.
+/// Assigns parts evenly, with neighbours together, starting at `devices[first]` and wrapping.
 DeviceList deal(std::size_t parts, const DeviceList& devices, std::size_t first = 0);
 
 /// Gives out `parts` equal parts so that the last is done soonest. `workers` have had share_out().

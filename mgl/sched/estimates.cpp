@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "mgl/sched/dispatcher.hpp"
 
@@ -15,7 +14,7 @@ std::string place_text(const Offer& offer) {
 }
 
 double seconds_until_done(const Offer& offer) {
-  return std::max(offer.queue, offer.inputs) + offer.transfer + offer.reading.seconds;
+  return std::max(offer.queue, offer.inputs) + offer.transfer + offer.prediction.seconds;
 }
 
 Estimate estimate_of(const Offer& best, const Offers& offers) {
@@ -23,7 +22,7 @@ Estimate estimate_of(const Offer& best, const Offers& offers) {
   std::string reason =
       fmt::format("It would end after {} on {}: {} in the queue, {} for transfers and {} to run",
                   duration_text(seconds), place_text(best), duration_text(best.queue),
-                  duration_text(best.transfer), duration_text(best.reading.seconds));
+                  duration_text(best.transfer), duration_text(best.prediction.seconds));
   const Offer* second = nullptr;
   for (const Offer& offer : offers) {
     if (&offer != &best && (second == nullptr || offer.finish < second->finish)) second = &offer;
@@ -36,8 +35,8 @@ Estimate estimate_of(const Offer& best, const Offers& offers) {
   return {.devices = {best.device},
           .shares = {1},
           .seconds = seconds,
-          .parallel_seconds = best.reading.seconds,
-          .overhead_seconds = seconds - best.reading.seconds,
+          .parallel_seconds = best.prediction.seconds,
+          .overhead_seconds = seconds - best.prediction.seconds,
           .measured = best.measured,
           .reason = std::move(reason)};
 }
@@ -48,10 +47,10 @@ std::vector<Speed> Dispatcher::speeds_of(const Work& work, double items) {
   add_devices();
   KernelModel& model = speeds_.model_of(work);
   std::vector<Speed> speeds;
-  speeds.reserve(stations_.devices());
-  for (DeviceIndex device = 0; device < stations_.devices(); ++device) {
-    const Reading reading = speeds_.predict(model, device, items);
-    speeds.push_back({.seconds = reading.seconds, .measured = reading.measured});
+  speeds.reserve(queues_.devices());
+  for (DeviceIndex device = 0; device < queues_.devices(); ++device) {
+    const Prediction prediction = speeds_.predict(model, device, items);
+    speeds.push_back({.seconds = prediction.seconds, .measured = prediction.measured});
   }
   const double shortest = std::ranges::min(speeds, {}, &Speed::seconds).seconds;
   for (Speed& speed : speeds) speed.relative = shortest / speed.seconds;
@@ -59,7 +58,7 @@ std::vector<Speed> Dispatcher::speeds_of(const Work& work, double items) {
 }
 
 Estimate Dispatcher::estimate(Job& job) {
-  fleet_.narrow(job.work);
+  pool_.filter_eligible(job.work);
   identify(job);
   Estimate estimate;
   if (is_scattered(job)) {
@@ -77,14 +76,15 @@ Estimate Dispatcher::estimate(Job& job) {
 
 Estimate Dispatcher::estimate(const JobShape& shape) {
   add_devices();
-  const DeviceList devices = fleet_.usable();
+  const DeviceList devices = pool_.usable();
   std::vector<Worker> workers;
   workers.reserve(devices.size());
   for (const DeviceIndex device : devices) workers.push_back({device, speeds_.usual(device)});
-  const double fastest = std::ranges::min(workers, {}, &Worker::alone).alone;
-  for (Worker& worker : workers) worker.alone *= std::max(shape.parallel_seconds, 1e-9) / fastest;
+  const double fastest = std::ranges::min(workers, {}, &Worker::solo_seconds).solo_seconds;
+  for (Worker& worker : workers)
+    worker.solo_seconds *= std::max(shape.parallel_seconds, 1e-9) / fastest;
 
-  const Scaling scaling(fleet_.links(), shape.serial_seconds,
+  const Scaling scaling(pool_.links(), shape.serial_seconds,
                         {.scattered = static_cast<double>(shape.scattered_bytes),
                          .broadcast = static_cast<double>(shape.broadcast_bytes),
                          .exchanged = static_cast<double>(shape.exchanged_bytes),
@@ -94,7 +94,7 @@ Estimate Dispatcher::estimate(const JobShape& shape) {
   workers.resize(scaling.worthwhile(by_count));
   share_out(workers);
   Estimate estimate = scaling.estimate(workers, std::move(by_count), shape.steps);
-  estimate.measured = fleet_.links().is_measured();
+  estimate.measured = pool_.links().is_measured();
   if (!estimate.measured) estimate.reason += " No link has been measured yet.";
   return estimate;
 }

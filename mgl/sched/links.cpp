@@ -17,10 +17,7 @@ constexpr double least_bytes_of_bulk = 64 << 10;
 constexpr std::size_t eager_samples = 4;
 constexpr double seconds_between_samples = 1;
 
-double first_known(double a, double b, double c) {
-  if (a != 0) return a;
-  return b != 0 ? b : c;
-}
+double known_or(double measured, double fallback) { return measured != 0 ? measured : fallback; }
 
 }  // namespace
 
@@ -44,12 +41,11 @@ void Links::Gauge::end(std::size_t count, double round_trip, double now) {
   sampled_at = now;
 }
 
-Links::Links(std::map<std::uint64_t, Remembered::Link> remembered)
-    : remembered_(std::move(remembered)) {}
+Links::Links(std::map<std::uint64_t, SavedSpeeds::Link> saved) : saved_(std::move(saved)) {}
 
 Links::Gauge Links::gauge_called(std::string_view name, bool remote) const {
   Gauge gauge{.digest = digest_of({name}), .remote = remote};
-  if (const auto found = remembered_.find(gauge.digest); found != remembered_.end()) {
+  if (const auto found = saved_.find(gauge.digest); found != saved_.end()) {
     gauge.recalled = found->second;
   }
   return gauge;
@@ -63,7 +59,7 @@ void Links::add_device(const DeviceInfo& device) {
   if (nodes_.empty()) host_ = gauge_called("all with " + device.node, gauge.remote);
   nodes_.push_back(gauge);
   peers_.push_back(gauge_called("peers of " + device.node, true));
-  take_stock();
+  update_defaults();
 }
 
 Links::Gauge& Links::gauge_of(const Timed& transfer) {
@@ -85,14 +81,15 @@ void Links::end(const Timed& transfer, bool succeeded, double now) {
   gauge.end(bytes, trip, now);
   if (!transfer.with_host) return;
   host_.end(bytes, trip, now);
-  if (gauge.pending == 0 && gauge.bytes >= least_bytes_of_bulk) take_stock();
+  if (gauge.pending == 0 && gauge.bytes >= least_bytes_of_bulk) update_defaults();
 }
 
 void Links::set_round_trip(DeviceIndex device, double seconds) {
-  if (seconds != 0 && std::exchange(nodes_[node_[device]].trip, seconds) != seconds) take_stock();
+  if (seconds != 0 && std::exchange(nodes_[node_[device]].trip, seconds) != seconds)
+    update_defaults();
 }
 
-void Links::take_stock() {
+void Links::update_defaults() {
   usual_round_trip_ = usual_rate_ = 0;
   for (const Gauge& node : nodes_) {
     usual_rate_ = std::max(usual_rate_, node.rate());
@@ -104,18 +101,19 @@ void Links::take_stock() {
 
 double Links::round_trip(DeviceIndex device) const {
   const Gauge& node = nodes_[node_[device]];
-  return first_known(node.delay(), usual_round_trip_,
-                     node.remote ? nominal_round_trip : nominal_local_round_trip);
+  return known_or(known_or(node.delay(), usual_round_trip_),
+                  node.remote ? nominal_round_trip : nominal_local_round_trip);
 }
 
 double Links::bandwidth(DeviceIndex device) const {
   const Gauge& node = nodes_[node_[device]];
-  return first_known(node.rate(), usual_rate_, node.remote ? nominal_rate : nominal_local_rate);
+  return known_or(known_or(node.rate(), usual_rate_),
+                  node.remote ? nominal_rate : nominal_local_rate);
 }
 
 double Links::host_bandwidth() const {
-  return first_known(std::max(host_.rate(), usual_rate_), 0,
-                     host_.remote ? nominal_rate : nominal_local_rate);
+  return known_or(std::max(host_.rate(), usual_rate_),
+                  host_.remote ? nominal_rate : nominal_local_rate);
 }
 
 double Links::delay(DeviceIndex from, DeviceIndex to) const {
@@ -125,13 +123,13 @@ double Links::delay(DeviceIndex from, DeviceIndex to) const {
 
 double Links::bandwidth(DeviceIndex from, DeviceIndex to) const {
   if (same_node(from, to)) return nominal_local_rate;
-  return first_known(peers_[node_[to]].rate(), 0, std::min(bandwidth(from), bandwidth(to)));
+  return known_or(peers_[node_[to]].rate(), std::min(bandwidth(from), bandwidth(to)));
 }
 
-void Links::write_to(Remembered& news, std::int64_t time) const {
+void Links::write_to(SavedSpeeds& update, std::int64_t time) const {
   const auto write = [&](const Gauge& gauge) {
     if (gauge.rates.count() == 0 && gauge.trip == 0) return;
-    news.links[gauge.digest] = {time, gauge.delay(), gauge.rate()};
+    update.links[gauge.digest] = {time, gauge.delay(), gauge.rate()};
   };
   std::ranges::for_each(nodes_, write);
   std::ranges::for_each(peers_, write);

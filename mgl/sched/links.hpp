@@ -4,17 +4,17 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <vector>
 
 #include "mgl/core/work.hpp"
-#include "mgl/sched/recent.hpp"
+#include "mgl/sched/sample_window.hpp"
 #include "mgl/sched/speeds_file.hpp"
 
 namespace MGL::detail {
 
-/// The delay and bandwidth of the way to each device, from the transfers and launches that happen
-/// anyway. Waiting only lengthens a sample, so the best of the latest ones counts. Not thread-safe.
+/// The latency and bandwidth of the link to each device, measured on ordinary transfers and
+/// launches. Waiting only lengthens a sample, so the best of the latest ones counts. Not
+/// thread-safe.
 class Links {
  public:
   /// A transfer that waits for nothing but the link.
@@ -24,7 +24,7 @@ class Links {
     std::size_t bytes = 0;
   };
 
-  explicit Links(std::map<std::uint64_t, Remembered::Link> remembered = {});
+  explicit Links(std::map<std::uint64_t, SavedSpeeds::Link> saved = {});
 
   /// The next index.
   void add_device(const DeviceInfo& device);
@@ -35,7 +35,7 @@ class Links {
   bool begin(const Timed& transfer, double now);
   /// Must follow each begin().
   void end(const Timed& transfer, bool succeeded, double now);
-  /// As the platform has measured it. Zero says nothing.
+  /// As the platform has measured it. Zero means unknown.
   void set_round_trip(DeviceIndex device, double seconds);
 
   [[nodiscard]] bool is_measured() const { return usual_rate_ != 0; }
@@ -48,7 +48,7 @@ class Links {
   [[nodiscard]] double bandwidth(DeviceIndex from, DeviceIndex to) const;
 
   /// Adds what this run has measured.
-  void write_to(Remembered& news, std::int64_t time) const;
+  void write_to(SavedSpeeds& update, std::int64_t time) const;
 
  private:
   /// Transfers that overlap count together, as one burst.
@@ -62,8 +62,8 @@ class Links {
 
     std::uint64_t digest = 0;
     bool remote = true;
-    Remembered::Link recalled;
-    Recent rates;
+    SavedSpeeds::Link recalled;
+    SampleWindow rates;
     double trip = 0;
     std::size_t pending = 0;
     double began_at = 0;
@@ -74,9 +74,9 @@ class Links {
 
   [[nodiscard]] Gauge gauge_called(std::string_view name, bool remote) const;
   [[nodiscard]] Gauge& gauge_of(const Timed& transfer);
-  void take_stock();
+  void update_defaults();
 
-  std::map<std::uint64_t, Remembered::Link> remembered_;
+  std::map<std::uint64_t, SavedSpeeds::Link> saved_;
   std::vector<Gauge> nodes_;
   std::vector<std::size_t> node_;  // by device
   Gauge host_;                     // all transfers with the host together

@@ -8,7 +8,7 @@
 namespace MGL::detail {
 namespace {
 
-constexpr double reluctance = 4;
+constexpr double move_penalty = 4;
 // Data that is only read is copied once, but data that is written may have to come back.
 constexpr std::uint64_t most_uses_read = 128;
 constexpr std::uint64_t most_uses_written = 32;
@@ -28,7 +28,7 @@ void for_each_cell(const Use& use, const Box& box, const Visit& visit) {
   });
 }
 
-void add_halo(const Partition& partition, Freight& freight) {
+void add_halo(const Partition& partition, DataVolume& volume) {
   const auto bytes_of = [](const dataflow::Segment& segment) {
     return static_cast<double>(segment.size * segment.rows);
   };
@@ -38,8 +38,8 @@ void add_halo(const Partition& partition, Freight& freight) {
   layout.for_each_read([&](const auto& read) { halo += bytes_of(read); });
   if (halo <= 0) return;
   const double per_step = overlap ? bytes_of(overlap->needs) - bytes_of(overlap->computes) : halo;
-  freight.exchanged += std::clamp(per_step, 0.0, halo);
-  freight.exchanges = std::max(freight.exchanges, std::clamp(per_step / halo, 0.0, 1.0));
+  volume.exchanged += std::clamp(per_step, 0.0, halo);
+  volume.exchanges = std::max(volume.exchanges, std::clamp(per_step / halo, 0.0, 1.0));
 }
 
 }  // namespace
@@ -78,7 +78,7 @@ TransferCost Locality::cost_on(DeviceIndex device, bool idle, const Links& links
     if (rate == 0) continue;  // it is lost, for every device alike
 
     const std::uint64_t counted = std::min(uses, written ? most_uses_written : most_uses_read);
-    const double weight = uses == 0 ? 1 : reluctance / static_cast<double>(counted);
+    const double weight = uses == 0 ? 1 : move_penalty / static_cast<double>(counted);
     cost.bytes += bytes;
     cost.seconds += bytes / rate;
     cost.weighed += bytes / rate * (idle ? std::min(weight, 1.0) : weight);
@@ -86,13 +86,13 @@ TransferCost Locality::cost_on(DeviceIndex device, bool idle, const Links& links
   }
   if (!leaves_a_device) return cost;
   cost.seconds += delay;
-  cost.weighed += delay * (idle ? 1 : reluctance);
+  cost.weighed += delay * (idle ? 1 : move_penalty);
   return cost;
 }
 
-Freight freight_of(const Work& work, const DeviceList& devices, bool again,
-                   std::span<const Storage* const> written) {
-  Freight freight;
+DataVolume volume_of(const Work& work, const DeviceList& devices, bool again,
+                     std::span<const Storage* const> written) {
+  DataVolume volume;
   work.for_each_use([&](const Use& use) {
     const bool divided = use.is_divided();
     const bool gathered = use.writes() && std::ranges::count(written, use.storage.get()) != 0;
@@ -102,16 +102,16 @@ Freight freight_of(const Work& work, const DeviceList& devices, bool again,
       const bool host_only = host_has_it && replicas.list.size() == 1;
       if (!divided) {
         const auto has_it = [&](DeviceIndex device) { return is_held_by(replicas, device); };
-        if (host_only || !std::ranges::all_of(devices, has_it)) freight.broadcast += bytes;
+        if (host_only || !std::ranges::all_of(devices, has_it)) volume.broadcast += bytes;
         return;
       }
-      if (use.access != OVERWRITE) (host_only ? freight.scattered : freight.resident) += bytes;
-      if (host_has_it && gathered) freight.scattered += bytes;
+      if (use.access != OVERWRITE) (host_only ? volume.scattered : volume.resident) += bytes;
+      if (host_has_it && gathered) volume.scattered += bytes;
       if (!host_has_it) resident += bytes;
     });
-    if (divided && use.reads() && (resident != 0 || !again)) add_halo(*use.partition, freight);
+    if (divided && use.reads() && (resident != 0 || !again)) add_halo(*use.partition, volume);
   });
-  return freight;
+  return volume;
 }
 
 }  // namespace MGL::detail

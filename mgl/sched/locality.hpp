@@ -14,9 +14,9 @@ namespace MGL::detail {
 struct TransferCost {
   double bytes = 0;
   double seconds = 0;
-  /// The seconds as placement counts them. Taking data from one device to another must pay several
-  /// times over, since queues are only estimates; but it need only pay over as many uses as the
-  /// data has had already, since it will probably have as many again.
+  /// The seconds that placement counts. A move between devices has a penalty factor, since queue
+  /// times are only estimates. The cost is divided by the data's number of uses so far, since it
+  /// will probably have as many more.
   double weighed = 0;
 };
 
@@ -43,7 +43,7 @@ class Locality {
 };
 
 /// The data of a scattered task, in bytes.
-struct Freight {
+struct DataVolume {
   double scattered = 0;  ///< Divided among the parts, and on its way from the host or back to it.
   double resident = 0;   ///< Divided among the parts, and only on the devices.
   double broadcast = 0;  ///< That every part needs, and that some of `devices` lack.
@@ -51,9 +51,9 @@ struct Freight {
   double exchanges = 0;  ///< For each step: 1, or less if a halo lasts several.
 };
 
-/// `again` says that the task has run before. What the host has of the buffers that it has
-/// `written` was fetched since, and so will be after each step.
-Freight freight_of(const Work& work, const DeviceList& devices, bool again,
-                   std::span<const Storage* const> written);
+/// `again` says that the task has run before. If the host has bytes of the `written` buffers, the
+/// program has fetched them, and is assumed to do so after every time step.
+DataVolume volume_of(const Work& work, const DeviceList& devices, bool again,
+                     std::span<const Storage* const> written);
 
 }  // namespace MGL::detail

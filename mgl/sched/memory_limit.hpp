@@ -8,10 +8,10 @@
 
 namespace MGL::detail {
 
-/// The largest share of a task's data, and of what goes with it, that a device should get.
-class Room {
+/// The largest share of a task's data that fits in a device's memory.
+class MemoryLimit {
  public:
-  Room(const Work& work, double divided_bytes) {
+  MemoryLimit(const Work& work, double divided_bytes) {
     double own = 0;
     work.for_each_use([&](const Use& use) {
       const auto bytes = static_cast<double>(use.bytes.size());

@@ -9,33 +9,34 @@ namespace {
 
 constexpr double least_host_seconds = 2e-6;
 constexpr double far_round_trip = 1e-3;  // shorter ones differ mostly by noise
-constexpr double trifle_seconds = 100e-6;
-constexpr double trifle_bytes = 64 << 10;
+constexpr double tiny_seconds = 100e-6;
+constexpr double tiny_bytes = 64 << 10;
 
-// A kernel of which nothing is known is taken to need longer than its data would to travel. An idle
-// device then wins over a queue, at the risk of one needless transfer.
+// An unmeasured kernel is assumed to take longer than the transfer of its data. An idle device then
+// wins over a busy one, at the risk of one needless transfer.
 constexpr double transfers_per_unknown_run = 2;
 
-// A kind of device that has not run a kernel gets the benefit of the doubt if that risks little,
-// and is tried outright once the kernel has taken several times as long as the trial would.
+// A kind of device that has not run a kernel is assumed to be the fastest if that risks little. It
+// gets a trial once the kernel's total time is several times what the trial would take.
 constexpr double little_risk_seconds = 50e-3;
 constexpr double runs_before_trial = 8;
 
-// Its estimate is only another kind's, scaled. So it also wins when it is this close to the best.
+// Its estimate is only scaled from another kind's, so it also wins within this ratio of the best.
 constexpr double as_good_as_equal = 1.05;
 
-bool is_trifle(const Offer& offer) {
-  return offer.measured && offer.run + offer.transfer < trifle_seconds &&
-         offer.fetch.bytes < trifle_bytes;
+bool is_tiny(const Offer& offer) {
+  return offer.measured && offer.run + offer.transfer < tiny_seconds &&
+         offer.fetch.bytes < tiny_bytes;
 }
 
 }  // namespace
 
 DeviceList preferred_devices(const Work& work, const std::vector<DeviceInfo>& devices) {
   DeviceList preferred;
-  if (work.wishes && work.wishes->prefer != DeviceFilter()) {
+  if (work.constraints && work.constraints->prefer != DeviceFilter()) {
     for (const DeviceIndex device : work.eligible) {
-      if (!find_mismatch(work.wishes->prefer, device, devices[device])) preferred.push_back(device);
+      if (!find_mismatch(work.constraints->prefer, device, devices[device]))
+        preferred.push_back(device);
     }
   }
   return preferred;
@@ -43,34 +44,33 @@ DeviceList preferred_devices(const Work& work, const std::vector<DeviceInfo>& de
 
 Offers EarliestFinish::offers(const Job& job, std::size_t part, const DeviceList& devices,
                               double now, std::optional<DeviceIndex> holder) const {
-  const Links& links = fleet_.links();
+  const Links& links = pool_.links();
   const Locality data(job.work, part);
   const double items =
-      job.work.parts == 1 ? job.booking.items : std::max(items_of(job.work, part), 1.0);
-  const double inputs = job.predecessors != 0 ? stations_.until(job.booking.inputs, now) : 0;
+      job.work.parts == 1 ? job.dispatch.items : std::max(items_of(job.work, part), 1.0);
+  const double inputs = job.predecessors != 0 ? queues_.until(job.dispatch.inputs, now) : 0;
   Offers offers;
   for (const DeviceIndex device : devices) {
     Offer& offer = offers.emplace_back();
     offer.device = static_cast<int>(device);
-    offer.info = device != on_host ? &fleet_.devices()[device] : nullptr;
-    offer.queue = device == holder ? stations_.until_free(device, now)
-                                   : stations_.until_turn(device, job.priority, now);
+    offer.info = device != on_host ? &pool_.devices()[device] : nullptr;
+    offer.queue = device == holder ? queues_.until_free(device, now)
+                                   : queues_.until_start(device, job.priority, now);
     offer.inputs = inputs;
     offer.fetch = data.cost_on(device, offer.queue == 0 && inputs == 0, links);
     offer.transfer = offer.fetch.seconds;
-    offer.reading = speeds_.predict(*job.booking.model, device, items);
+    offer.prediction = speeds_.predict(*job.dispatch.model, device, items);
     offer.measured =
-        offer.reading.measured && Speeds::knows(*job.booking.model, job.booking.variant);
-    offer.run =
-        std::max(offer.reading.seconds, device != on_host ? least_job_seconds : least_host_seconds);
+        offer.prediction.measured && Speeds::knows(*job.dispatch.model, job.dispatch.variant);
+    offer.run = std::max(offer.prediction.seconds,
+                         device != on_host ? least_job_seconds : least_host_seconds);
   }
-  if (!std::ranges::all_of(offers, &Offer::measured)) allow_for_ignorance(job, data, offers);
+  if (!std::ranges::all_of(offers, &Offer::measured)) adjust_unmeasured(job, data, offers);
   if (offers.size() > 1) discount_noise(offers);
 
   for (Offer& offer : offers) {
     double delay = offer.index() != on_host ? links.round_trip(offer.index()) : 0;
-    if (delay < far_round_trip)
-      delay = is_trifle(offer) && offer.index() != last_ ? trifle_seconds : 0;
+    if (delay < far_round_trip) delay = is_tiny(offer) && offer.index() != last_ ? tiny_seconds : 0;
     // A trial has been marked with a finish below zero.
     if (offer.finish == 0) {
       offer.finish = std::max({offer.queue, offer.inputs, delay}) + offer.fetch.weighed + offer.run;
@@ -81,12 +81,12 @@ Offers EarliestFinish::offers(const Job& job, std::size_t part, const DeviceList
 }
 
 bool EarliestFinish::awaits_trial(const Offer& offer) const {
-  const Station& station = stations_[offer.index()];
-  return !offer.measured && station.agenda.empty() && !station.backlog.has_unsure();
+  const DeviceQueue& queue = queues_[offer.index()];
+  return !offer.measured && queue.ready_queue.empty() && !queue.backlog.has_unmeasured();
 }
 
 void EarliestFinish::try_equals(const Job& job, Offers& offers) const {
-  if (offers.size() < 2 || !Speeds::knows(*job.booking.model, job.booking.variant)) return;
+  if (offers.size() < 2 || !Speeds::knows(*job.dispatch.model, job.dispatch.variant)) return;
   const Offer& best = *std::ranges::min_element(offers, {}, &Offer::finish);
   if (!best.measured) return;
   for (const double limit = as_good_as_equal * best.finish; Offer & offer : offers) {
@@ -94,11 +94,10 @@ void EarliestFinish::try_equals(const Job& job, Offers& offers) const {
   }
 }
 
-void EarliestFinish::allow_for_ignorance(const Job& job, const Locality& data,
-                                         Offers& offers) const {
-  const KernelModel& model = *job.booking.model;
-  if (!Speeds::knows(model, job.booking.variant)) {
-    const Links& links = fleet_.links();
+void EarliestFinish::adjust_unmeasured(const Job& job, const Locality& data, Offers& offers) const {
+  const KernelModel& model = *job.dispatch.model;
+  if (!Speeds::knows(model, job.dispatch.variant)) {
+    const Links& links = pool_.links();
     double travel = 0;
     for (const Offer& offer : offers) {
       travel = std::max(travel, offer.transfer);
@@ -106,9 +105,9 @@ void EarliestFinish::allow_for_ignorance(const Job& job, const Locality& data,
       travel = std::max(travel, links.round_trip(offer.index()) +
                                     (data.bytes() / links.bandwidth(offer.index())));
     }
-    const double items = job.booking.items / static_cast<double>(job.work.parts);
+    const double items = job.dispatch.items / static_cast<double>(job.work.parts);
     for (Offer& offer : offers) {
-      if (!offer.reading.measured) offer.run = speeds_.nominal(offer.index(), items);
+      if (!offer.prediction.measured) offer.run = speeds_.nominal(offer.index(), items);
       offer.run += transfers_per_unknown_run * travel;
     }
     return;
@@ -140,7 +139,7 @@ void EarliestFinish::discount_noise(Offers& offers) const {
   }
   for (Offer& offer : offers) {
     const Offer& peer = **std::ranges::find(fastest, kind_of(&offer), kind_of);
-    if (!is_clearly_slower(offer.reading, peer.reading)) offer.run = peer.run;
+    if (!is_clearly_slower(offer.prediction, peer.prediction)) offer.run = peer.run;
   }
 }
 

@@ -6,21 +6,21 @@
 #include <cstddef>
 #include <optional>
 
-#include "mgl/sched/fleet.hpp"
+#include "mgl/sched/device_pool.hpp"
+#include "mgl/sched/device_queues.hpp"
 #include "mgl/sched/locality.hpp"
 #include "mgl/sched/speeds.hpp"
-#include "mgl/sched/stations.hpp"
 
 namespace MGL::detail {
 
-/// The least that a job takes of a device's time, and of the client's.
+/// The least time that a job costs a device, and the client.
 inline constexpr double least_job_seconds = 10e-6;
 
-/// What it would mean to run one part of a job on one device.
+/// The predicted cost of running one part of a job on one device.
 struct Offer : Candidate {
   [[nodiscard]] DeviceIndex index() const { return static_cast<DeviceIndex>(device); }
 
-  Reading reading;
+  Prediction prediction;
   TransferCost fetch;
 };
 using Offers = boost::container::small_vector<Offer, 8>;
@@ -31,27 +31,27 @@ DeviceList preferred_devices(const Work& work, const std::vector<DeviceInfo>& de
 /// The default policy for a task of one part: the device that would finish it first.
 class EarliestFinish {
  public:
-  EarliestFinish(Fleet& fleet, const Speeds& speeds, const Stations& stations)
-      : fleet_(fleet), speeds_(speeds), stations_(stations) {}
+  EarliestFinish(DevicePool& pool, const Speeds& speeds, const DeviceQueues& queues)
+      : pool_(pool), speeds_(speeds), queues_(queues) {}
 
-  /// One for each of `devices`, behind their agendas; but first in that of `holder`, if given.
+  /// One for each of `devices`, with the job last in that ready queue, but first in `holder`'s.
   [[nodiscard]] Offers offers(const Job& job, std::size_t part, const DeviceList& devices,
                               double now, std::optional<DeviceIndex> holder = {}) const;
 
-  /// Ties go round, so that data spreads; but trifles stay together.
+  /// Ties are broken round-robin, so that data spreads, but tiny jobs stay on one device.
   [[nodiscard]] const Offer& best(const Offers& offers) const;
-  /// The best has been taken.
+  /// Records the chosen device, for breaking ties.
   void note_choice(DeviceIndex device) { last_ = device; }
 
  private:
-  void allow_for_ignorance(const Job& job, const Locality& data, Offers& offers) const;
+  void adjust_unmeasured(const Job& job, const Locality& data, Offers& offers) const;
   void discount_noise(Offers& offers) const;
   void try_equals(const Job& job, Offers& offers) const;
   [[nodiscard]] bool awaits_trial(const Offer& offer) const;
 
-  Fleet& fleet_;
+  DevicePool& pool_;
   const Speeds& speeds_;
-  const Stations& stations_;
+  const DeviceQueues& queues_;
   DeviceIndex last_ = on_host;
 };
 

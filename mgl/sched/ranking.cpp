@@ -45,15 +45,15 @@ void Ranking::rank(Job& job, double seconds, bool again) {
   } else if (order_ == ORDER_SHORTEST_FIRST) {
     job.rank = seconds;
   } else if (order_ == ORDER_ROUND_ROBIN && !again) {
-    job.rank = next_turn(job.name);
+    job.rank = next_round(job.name);
   }
 }
 
-// A name that has had nothing to run gets no credit for that.
-double Ranking::next_turn(const std::string& name) {
-  if (next_turns_.size() >= most_names) next_turns_.clear();
-  double& next = next_turns_[name];
-  next = std::max(next, turn_) + 1;
+// A name gets no credit for the rounds in which it had nothing to run.
+double Ranking::next_round(const std::string& name) {
+  if (next_rounds_.size() >= most_names) next_rounds_.clear();
+  double& next = next_rounds_[name];
+  next = std::max(next, round_) + 1;
   return next - 1;
 }
 
@@ -64,8 +64,8 @@ void Ranking::rank_function(Job& job) {
   rank(job, seconds * job.work.weight, false);
 }
 
-void Ranking::note_turn(const Job& job) {
-  if (order_ == ORDER_ROUND_ROBIN) turn_ = std::max(turn_, job.rank);
+void Ranking::note_start(const Job& job) {
+  if (order_ == ORDER_ROUND_ROBIN) round_ = std::max(round_, job.rank);
   if (job.kind != Job::Kind::function || job.executions.empty()) return;
   double seconds = 0;
   for (const Execution& execution : job.executions) seconds += execution.end - execution.start;

@@ -11,8 +11,8 @@
 
 namespace MGL::detail {
 
-/// The order of ready jobs within one priority, and the way to the program's Policy. What that
-/// throws, or answers wrongly, fails the job. Not thread-safe.
+/// Orders ready jobs within one priority, and calls the program's Policy. An exception or an
+/// invalid answer from that fails the job. Not thread-safe.
 class Ranking {
  public:
   Ranking(Order order, std::shared_ptr<Policy> policy)
@@ -26,20 +26,20 @@ class Ranking {
   void rank(Job& job, double seconds, bool again);
   /// The same for a host task, whose time is estimated from earlier ones of its name.
   void rank_function(Job& job);
-  /// A job has had its turn. If it was a host task, it is over.
-  void note_turn(const Job& job);
+  /// A job of kernels has started, or a host task has ended.
+  void note_start(const Job& job);
 
   /// The device that the policy names for a part, if it names any.
   std::optional<DeviceIndex> choose(Job& job, std::size_t part,
                                     std::span<const Candidate> candidates);
 
  private:
-  double next_turn(const std::string& name);
+  double next_round(const std::string& name);
 
   Order order_;
   std::shared_ptr<Policy> policy_;
-  double turn_ = 0;
-  std::unordered_map<std::string, double> next_turns_;
+  double round_ = 0;
+  std::unordered_map<std::string, double> next_rounds_;
   std::unordered_map<std::string, double> function_seconds_;  // for a weight of one
 };
 

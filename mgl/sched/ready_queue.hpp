@@ -11,7 +11,7 @@
 namespace MGL::detail {
 
 /// Ready jobs that wait in MGL for one device, in the order in which they will go.
-class Agenda {
+class ReadyQueue {
  public:
   struct Entry {
     Precedence precedence;
@@ -19,7 +19,7 @@ class Agenda {
     double seconds = 0;
     double planned_at = 0;
     bool movable = false;  ///< Another device may take it.
-    bool near = false;     ///< See Reading.
+    bool near = false;     ///< See Prediction.
   };
 
   void add(const Entry& entry) {

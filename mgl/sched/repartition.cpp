@@ -1,4 +1,4 @@
-#include "mgl/sched/recut.hpp"
+#include "mgl/sched/repartition.hpp"
 
 #include <algorithm>
 #include <boost/container/small_vector.hpp>
@@ -10,11 +10,11 @@ namespace {
 
 constexpr std::size_t most_kept = 512;
 
-/// Calls `visit(source)` for each operand that is divided, with null if it cannot be cut anew.
+/// Calls `visit(source)` for each divided operand, with null if it cannot be repartitioned.
 template <class Visit>
 void for_each_source(const Work& work, const Visit& visit) {
-  for (const Step& step : work.steps) {
-    for (const Operand& operand : step.operands) {
+  for (const Stage& stage : work.stages) {
+    for (const Operand& operand : stage.operands) {
       if (const auto* use = std::get_if<Use>(&operand)) {
         if (use->is_divided()) visit(use->partition->source.get());
       } else if (const auto* value = std::get_if<ValueArgument>(&operand)) {
@@ -69,14 +69,14 @@ std::optional<Divisible::Shape> divisible_shape(const Work& work) {
   return std::nullopt;
 }
 
-std::shared_ptr<const Partition> Recut::partition_for(
+std::shared_ptr<const Partition> Repartition::partition_for(
     const std::shared_ptr<const Partition>& original) {
   auto& known = partitions_[original];
   if (!known) known = original->source->partition(cut_, *original);
   return known->fault.empty() && known->shares.size() == cut_.parts ? known : nullptr;
 }
 
-const std::string* Recut::bytes_for(const ValueArgument& value) {
+const std::string* Repartition::bytes_for(const ValueArgument& value) {
   std::string& known = values_[{value.derivation, value.type.kind, value.type.size}];
   if (known.empty()) {
     known = encode(value.derivation->source->values(cut_, value.derivation->field), value.type);
@@ -84,20 +84,20 @@ const std::string* Recut::bytes_for(const ValueArgument& value) {
   return known.size() == cut_.parts * value.type.size ? &known : nullptr;
 }
 
-bool Recut::apply(Work& work) {
+bool Repartition::apply(Work& work) {
   if (partitions_.size() > most_kept) partitions_.clear();
   if (values_.size() > most_kept) values_.clear();
   boost::container::small_vector<std::pair<Use*, std::shared_ptr<const Partition>>, 4> uses;
   boost::container::small_vector<std::pair<ValueArgument*, const std::string*>, 4> values;
   try {
-    for (Step& step : work.steps) {
+    for (Stage& stage : work.stages) {
       bool sets_launch = true;
-      for (Operand& operand : step.operands) {
+      for (Operand& operand : stage.operands) {
         if (auto* use = std::get_if<Use>(&operand);
             use != nullptr && use->partition && use->partition->source) {
           const auto& partition = uses.emplace_back(use, partition_for(use->partition)).second;
           if (!partition) return false;
-          if (std::exchange(sets_launch, false) && !suits_work_groups(*partition, step.grid))
+          if (std::exchange(sets_launch, false) && !suits_work_groups(*partition, stage.grid))
             return false;
         } else if (auto* value = std::get_if<ValueArgument>(&operand);
                    value != nullptr && value->derivation) {
@@ -105,7 +105,7 @@ bool Recut::apply(Work& work) {
         }
       }
     }
-  } catch (...) {  // the program's Tiling::grid does not like the size
+  } catch (...) {  // the program's Tiling::grid rejects the size
     return false;
   }
   for (auto& [use, partition] : uses) use->partition = std::move(partition);

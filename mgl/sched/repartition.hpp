@@ -12,16 +12,14 @@
 
 namespace MGL::detail {
 
-/// The shape that all the handlers of `work` share, if the task may be cut anew. If it may not,
-/// they are pinned, so that other tasks do not move the data back and forth.
+/// The shape that all the handlers of `work` share, if the task may be repartitioned. If it may
+/// not, they are pinned, so that other tasks do not move the data back and forth.
 std::optional<Divisible::Shape> divisible_shape(const Work& work);
 
-/// Gives work another cut. It keeps what it has worked out, since the steps of a loop are alike.
-struct Recut {
+/// Applies another cut to work. It caches its results, since successive time steps are alike.
+class Repartition {
  public:
-  explicit Recut(Cut cut) : cut_(std::move(cut)) {}
-
-  [[nodiscard]] const Cut& cut() const { return cut_; }
+  explicit Repartition(Cut cut) : cut_(std::move(cut)) {}
 
   /// `work` must have a divisible_shape(). Returns false, and leaves it as it was, if the new parts
   /// do not suit its work-groups or the types of its arguments.

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <span>
 
 namespace MGL::detail {
 
 /// The last few samples of something that is measured with noise.
-class Recent {
+class SampleWindow {
  public:
   void add(double sample) {
     samples_[count_++ % samples_.size()] = sample;
@@ -20,7 +19,7 @@ class Recent {
     sort();
   }
 
-  /// Of all that were ever added. The three below are zero while it is.
+  /// How many were ever added. The three below are zero while this is zero.
   [[nodiscard]] std::size_t count() const { return count_; }
   [[nodiscard]] double least() const { return least_; }
   [[nodiscard]] double median() const { return median_; }

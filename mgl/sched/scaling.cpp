@@ -57,14 +57,16 @@ std::string duration_text(double seconds) {
 
 bool share_out(std::span<Worker> workers) {
   for (Worker& worker : workers) worker.share = 0;
-  // Each round fills at least one of them to the brim, or is the last.
+  // Each round fills at least one worker to its limit, or is the last.
   for (double left = 1; left > 1e-9;) {
     double speed = 0;
-    for (const Worker& worker : workers) speed += worker.share < worker.room ? 1 / worker.alone : 0;
+    for (const Worker& worker : workers)
+      speed += worker.share < worker.max_share ? 1 / worker.solo_seconds : 0;
     if (speed == 0) return false;
     const double seconds = left / speed;
     for (Worker& worker : workers) {
-      const double more = std::min(worker.share + (seconds / worker.alone), worker.room);
+      const double more =
+          std::min(worker.share + (seconds / worker.solo_seconds), worker.max_share);
       left -= more - worker.share;
       worker.share = more;
     }
@@ -74,15 +76,14 @@ bool share_out(std::span<Worker> workers) {
 
 StepTime Scaling::time_on(std::span<const Worker> workers) const {
   StepTime time{.serial = serial_};
-  double scatter = freight_.scattered / links_.host_bandwidth();
+  double scatter = volume_.scattered / links_.host_bandwidth();
   double round_trip = 0;
   for (const Worker& worker : workers) {
-    time.parallel = std::max(time.parallel, worker.share * worker.alone);
-    scatter =
-        std::max(scatter, worker.share * freight_.scattered / links_.bandwidth(worker.device));
+    time.parallel = std::max(time.parallel, worker.share * worker.solo_seconds);
+    scatter = std::max(scatter, worker.share * volume_.scattered / links_.bandwidth(worker.device));
     round_trip = std::max(round_trip, links_.round_trip(worker.device));
   }
-  const bool meets_host = serial_ + freight_.scattered + freight_.broadcast > 0;
+  const bool meets_host = serial_ + volume_.scattered + volume_.broadcast > 0;
   time.overhead = (static_cast<double>(workers.size()) * seconds_per_launch) + scatter +
                   broadcast_seconds(workers) + exchange_seconds(workers) +
                   (meets_host ? round_trip : 0);
@@ -91,7 +92,7 @@ StepTime Scaling::time_on(std::span<const Worker> workers) const {
 
 // As the planner sends it: large data down a chain in chunks, and small data from the host to each.
 double Scaling::broadcast_seconds(std::span<const Worker> workers) const {
-  const double bytes = freight_.broadcast;
+  const double bytes = volume_.broadcast;
   if (bytes == 0) return 0;
   const std::uint64_t chunk = chunking_between_nodes.length_for(static_cast<std::size_t>(bytes));
   const double chunks = std::ceil(bytes / static_cast<double>(chunk));
@@ -111,16 +112,16 @@ double Scaling::broadcast_seconds(std::span<const Worker> workers) const {
 }
 
 double Scaling::exchange_seconds(std::span<const Worker> workers) const {
-  if (workers.size() < 2 || freight_.exchanged == 0) return 0;
-  const double bytes = workers.size() == 2 ? freight_.exchanged / 2 : freight_.exchanged;
+  if (workers.size() < 2 || volume_.exchanged == 0) return 0;
+  const double bytes = workers.size() == 2 ? volume_.exchanged / 2 : volume_.exchanged;
   double longest = 0;
   for (std::size_t next = 1; next < workers.size(); ++next) {
     const DeviceIndex from = workers[next - 1].device;
     const DeviceIndex to = workers[next].device;
-    longest = std::max(longest, (freight_.exchanges * links_.delay(from, to)) +
+    longest = std::max(longest, (volume_.exchanges * links_.delay(from, to)) +
                                     (bytes / links_.bandwidth(from, to)));
   }
-  const double copies = 2 * static_cast<double>(workers.size() - 1) * freight_.exchanges;
+  const double copies = 2 * static_cast<double>(workers.size() - 1) * volume_.exchanges;
   return longest + (copies * seconds_per_copy);
 }
 
@@ -131,7 +132,7 @@ void Scaling::rank(std::vector<Worker>& workers) const {
     const double rate = links_.bandwidth(worker.device);
     const bool far = rate * 2 * static_cast<double>(workers.size()) < links_.host_bandwidth();
     const double seconds =
-        worker.alone + (far ? (freight_.scattered + freight_.broadcast) / rate : 0);
+        worker.solo_seconds + (far ? (volume_.scattered + volume_.broadcast) / rate : 0);
     const auto equal = std::ranges::find_if(
         by_time, [&](const auto& entry) { return !is_sooner(entry.first, seconds); });
     const bool is_tie = equal != by_time.end() && !is_sooner(seconds, equal->first);

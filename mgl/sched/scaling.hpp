@@ -16,9 +16,9 @@ namespace MGL::detail {
 /// A device that takes part in a step, or might.
 struct Worker {
   DeviceIndex device = 0;
-  double alone = 0;  ///< Its seconds for all the parallel work.
-  double room = 1;   ///< The largest share that it has the memory for.
-  double share = 0;  ///< That it gets.
+  double solo_seconds = 0;  ///< If it did all the parallel work.
+  double max_share = 1;     ///< The largest share that it has the memory for.
+  double share = 0;         ///< The share that it gets.
 };
 
 struct StepTime {
@@ -36,8 +36,8 @@ bool share_out(std::span<Worker> workers);
 /// The model of a step: serial work, then data to the devices, the kernels, and halos.
 class Scaling {
  public:
-  Scaling(const Links& links, double serial_seconds, const Freight& freight)
-      : links_(links), serial_(serial_seconds), freight_(freight) {}
+  Scaling(const Links& links, double serial_seconds, const DataVolume& volume)
+      : links_(links), serial_(serial_seconds), volume_(volume) {}
 
   /// With the shares that the workers have.
   [[nodiscard]] StepTime time_on(std::span<const Worker> workers) const;
@@ -61,7 +61,7 @@ class Scaling {
 
   const Links& links_;
   double serial_;
-  Freight freight_;
+  DataVolume volume_;
 };
 
 /// Such as "3.2 ms".

@@ -1,7 +1,5 @@
 #include "mgl/sched/speeds.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -13,18 +11,17 @@
 namespace MGL::detail {
 namespace {
 
-// A guess on the heavy side, since spreading a light kernel loses less than not spreading a heavy
-// one.
+// A high guess, since spreading a light kernel loses less than not spreading a heavy one.
 constexpr double nominal_cycles_per_item = 1000;
 constexpr double lanes_in_gpu_unit = 32;
 constexpr double usual_mhz = 2000;
 constexpr unsigned least_true_mhz = 100;  // simulators say 1
 
-// A device that seemed slow gets no work, and so would never be seen to recover.
+// A device's own samples expire, since one that seemed slow gets no work to show a recovery.
 constexpr double trusted_seconds = 30;
-constexpr double surprise = 4;
+constexpr double new_workload_ratio = 4;
 
-std::uint64_t stir(std::uint64_t state, std::uint64_t number) {
+std::uint64_t hash_combine(std::uint64_t state, std::uint64_t number) {
   return (std::rotl(state, 23) ^ number) * 0x9E3779B97F4A7C15;
 }
 
@@ -38,8 +35,8 @@ std::uint64_t magnitude_of(const ValueArgument& value) {
 
 double items_of(const Work& work, std::size_t part) {
   double total = 0;
-  for (const Step& step : work.steps) {
-    const Grid grid = step.grid_of(part);
+  for (const Stage& stage : work.stages) {
+    const Grid grid = stage.grid_of(part);
     double items = 1;
     for (const auto size :
          std::span(grid.global).first(static_cast<std::size_t>(grid.dimensions))) {
@@ -47,24 +44,24 @@ double items_of(const Work& work, std::size_t part) {
     }
     total += items;
   }
-  // How often a loop with an exit turns is known only afterwards.
+  // The number of turns of a loop with an exit is known only afterwards.
   if (work.loop && !work.loop->exit) total *= static_cast<double>(work.loop->turns);
   return total * work.weight;
 }
 
 std::uint64_t variant_of(const Work& work) {
   std::uint64_t state = 1;
-  for (const Step& step : work.steps) {
-    for (const Operand& operand : step.operands) {
+  for (const Stage& stage : work.stages) {
+    for (const Operand& operand : stage.operands) {
       const auto* value = std::get_if<ValueArgument>(&operand);
       if (value == nullptr || value->per_part || value->type.kind == Type::Kind::floating) continue;
-      state = stir(state, magnitude_of(*value));
+      state = hash_combine(state, magnitude_of(*value));
     }
   }
   return std::uint64_t{1} << (state >> 58);
 }
 
-Speeds::Speeds(Remembered remembered) : remembered_(std::move(remembered)) {
+Speeds::Speeds(SavedSpeeds saved) : saved_(std::move(saved)) {
   add_kind({digest_of({"host"}), nominal_cycles_per_item / (usual_mhz * 1e6)});
 }
 
@@ -86,14 +83,14 @@ void Speeds::add_kind(const Kind& kind) {
 
 KernelModel& Speeds::model_of(const Work& work) {
   std::uint64_t key = 0;
-  for (const Step& step : work.steps)
-    key = stir(key, reinterpret_cast<std::uintptr_t>(step.kernel));
+  for (const Stage& stage : work.stages)
+    key = hash_combine(key, reinterpret_cast<std::uintptr_t>(stage.kernel));
   const auto [entry, added] = models_.try_emplace(key);
   KernelModel& model = entry->second;
   if (added) {
-    for (const Step& step : work.steps) {
-      const auto& [program, name] = *step.kernel;
-      model.digest = stir(model.digest, digest_of({program->text, program->options, name}));
+    for (const Stage& stage : work.stages) {
+      const auto& [program, name] = *stage.kernel;
+      model.digest = hash_combine(model.digest, digest_of({program->text, program->options, name}));
     }
   }
   grow(model);
@@ -104,10 +101,9 @@ void Speeds::grow(KernelModel& model) const {
   if (model.devices.size() == kinds_.size()) return;
   model.devices.resize(kinds_.size());
   while (model.kinds.size() < known_kinds_.size()) {
-    const auto found =
-        remembered_.kernels.find({model.digest, known_kinds_[model.kinds.size()].digest});
+    const auto found = saved_.kernels.find({model.digest, known_kinds_[model.kinds.size()].digest});
     Curve& curve = model.kinds.emplace_back();
-    if (found == remembered_.kernels.end()) continue;
+    if (found == saved_.kernels.end()) continue;
     const auto& [time, variants, points] = found->second;
     model.recalled_variants |= variants;
     for (std::size_t at = 0; at + 1 < points.size(); at += 2)
@@ -115,16 +111,16 @@ void Speeds::grow(KernelModel& model) const {
   }
 }
 
-Reading Speeds::predict(KernelModel& model, DeviceIndex device, double items) const {
+Prediction Speeds::predict(KernelModel& model, DeviceIndex device, double items) const {
   grow(model);
-  const auto& [own, measured_at] = model.devices[slot_of(device)];
+  const auto& [own, measured_at] = model.devices[table_index(device)];
   if (!own.empty() && model.measured_at - measured_at < trusted_seconds) return own.predict(items);
 
   const std::size_t kind = kind_of(device);
   if (!model.kinds[kind].empty()) {
-    Reading reading = model.kinds[kind].predict(items);
-    reading.samples = 0;
-    return reading;
+    Prediction prediction = model.kinds[kind].predict(items);
+    prediction.samples = 0;
+    return prediction;
   }
   double seconds = nominal(device, items);
   for (std::size_t other = 0; other < model.kinds.size(); ++other) {
@@ -158,7 +154,7 @@ bool Speeds::record(KernelModel& model, std::uint64_t variant, DeviceIndex devic
     // Such as the real run after a warm-up. What was measured before is of another workload.
     const double expected = predict(model, device, sample.items).seconds;
     const auto [less, more] = std::minmax(expected, sample.seconds);
-    if (more > surprise * less && more > 5e-3) {
+    if (more > new_workload_ratio * less && more > 5e-3) {
       std::ranges::fill(model.devices, KernelModel::OnDevice());
       std::ranges::fill(model.kinds, Curve());
       model.variants = model.recalled_variants = 0;
@@ -166,18 +162,18 @@ bool Speeds::record(KernelModel& model, std::uint64_t variant, DeviceIndex devic
   }
   model.variants |= variant;
   model.total_seconds += sample.seconds;
-  auto& [own, measured_at] = model.devices[slot_of(device)];
+  auto& [own, measured_at] = model.devices[table_index(device)];
   if (now - measured_at >= trusted_seconds + sample.seconds) own = {};
   model.measured_at = measured_at = now;
   model.kinds[kind_of(device)].record(sample);
   return own.record(sample) || novel;
 }
 
-void Speeds::write_to(Remembered& news, std::int64_t time) const {
+void Speeds::write_to(SavedSpeeds& update, std::int64_t time) const {
   for (const auto& [key, model] : models_) {
     for (std::size_t kind = 0; kind < model.kinds.size(); ++kind) {
       if (model.kinds[kind].samples() == 0) continue;
-      Remembered::Kernel& entry = news.kernels[{model.digest, known_kinds_[kind].digest}];
+      SavedSpeeds::Kernel& entry = update.kernels[{model.digest, known_kinds_[kind].digest}];
       entry = {time, model.variants};
       for (const auto [items, seconds] : model.kinds[kind].points()) {
         entry.points.insert(entry.points.end(), {items, seconds});

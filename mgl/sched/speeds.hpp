@@ -32,7 +32,7 @@ struct KernelModel {
   std::uint64_t recalled_variants = 0;  ///< and those of the last run.
   double total_seconds = 0;             ///< Of this run.
   double measured_at = 0;
-  std::vector<OnDevice> devices;  // by slot
+  std::vector<OnDevice> devices;  // by table_index
   std::vector<Curve> kinds;
 };
 
@@ -41,17 +41,19 @@ struct KernelModel {
 /// `on_host`. Not thread-safe.
 class Speeds {
  public:
-  explicit Speeds(Remembered remembered = {});
+  explicit Speeds(SavedSpeeds saved = {});
 
   /// The next index.
   void add_device(const DeviceInfo& device);
   /// Devices of one kind are the same model under the same driver.
-  [[nodiscard]] std::size_t kind_of(DeviceIndex device) const { return kinds_[slot_of(device)]; }
+  [[nodiscard]] std::size_t kind_of(DeviceIndex device) const {
+    return kinds_[table_index(device)];
+  }
 
   /// It lives as long as this.
   KernelModel& model_of(const Work& work);
 
-  [[nodiscard]] Reading predict(KernelModel& model, DeviceIndex device, double items) const;
+  [[nodiscard]] Prediction predict(KernelModel& model, DeviceIndex device, double items) const;
   [[nodiscard]] double nominal(DeviceIndex device, double items) const {
     return items * known_kinds_[kind_of(device)].seconds_per_item;
   }
@@ -63,8 +65,8 @@ class Speeds {
   }
   /// How many runs the device itself has reported.
   [[nodiscard]] static std::size_t runs(const KernelModel& model, DeviceIndex device) {
-    const std::size_t slot = slot_of(device);
-    return slot < model.devices.size() ? model.devices[slot].curve.samples() : 0;
+    const std::size_t index = table_index(device);
+    return index < model.devices.size() ? model.devices[index].curve.samples() : 0;
   }
 
   /// Returns whether predictions have changed enough to plan again.
@@ -72,7 +74,7 @@ class Speeds {
               double now);
 
   /// Adds what this run has measured.
-  void write_to(Remembered& news, std::int64_t time) const;
+  void write_to(SavedSpeeds& update, std::int64_t time) const;
 
  private:
   struct Kind {
@@ -80,13 +82,12 @@ class Speeds {
     double seconds_per_item;
   };
 
-  static std::size_t slot_of(DeviceIndex device) { return static_cast<DeviceIndex>(device + 1); }
   void add_kind(const Kind& kind);
   void grow(KernelModel& model) const;
 
-  Remembered remembered_;
+  SavedSpeeds saved_;
   std::vector<Kind> known_kinds_;
-  std::vector<std::size_t> kinds_;  // by slot; the host comes first
+  std::vector<std::size_t> kinds_;  // by table_index
   std::unordered_map<std::uint64_t, KernelModel> models_;
 };
 

@@ -15,7 +15,6 @@
 #include <cstdlib>
 #include <fstream>
 #include <functional>
-#include <optional>
 #include <thread>
 #include <utility>
 
@@ -53,9 +52,9 @@ bool take_number(std::string_view& line, auto& number, auto... base) {
 
 bool is_figure(double number) { return number >= least_figure && number <= most_figure; }
 
-void parse_kernel(std::string_view line, Remembered& into) {
+void parse_kernel(std::string_view line, SavedSpeeds& into) {
   std::pair<std::uint64_t, std::uint64_t> key;
-  Remembered::Kernel kernel;
+  SavedSpeeds::Kernel kernel;
   if (!take_number(line, key.first, 16) || !take_number(line, key.second, 16) ||
       !take_number(line, kernel.time) || !take_number(line, kernel.variants, 16)) {
     return;
@@ -68,9 +67,9 @@ void parse_kernel(std::string_view line, Remembered& into) {
   if (!kernel.points.empty() && kernel.points.size() % 2 == 0) into.kernels[key] = kernel;
 }
 
-void parse_link(std::string_view line, Remembered& into) {
+void parse_link(std::string_view line, SavedSpeeds& into) {
   std::uint64_t key = 0;
-  Remembered::Link link;
+  SavedSpeeds::Link link;
   if (take_number(line, key, 16) && take_number(line, link.time) &&
       take_number(line, link.round_trip) && take_number(line, link.bytes_per_second) &&
       (link.round_trip == 0 || is_figure(link.round_trip)) &&
@@ -83,7 +82,7 @@ struct Contents {
   enum class Kind : std::uint8_t { ours, other_version, garbage, no_plain_file };
 
   Kind kind = Kind::ours;
-  Remembered remembered;
+  SavedSpeeds saved;
 };
 
 Contents contents_of(const fs::path& path) {
@@ -107,11 +106,11 @@ Contents contents_of(const fs::path& path) {
     return {Contents::Kind::garbage};
   }
   if (version != speeds_version) return {Contents::Kind::other_version};
-  return {Contents::Kind::ours, Remembered::parse(text)};
+  return {Contents::Kind::ours, SavedSpeeds::parse(text)};
 }
 
-/// Keeps other runs from merging into a folder's file at the same time, if they let go soon enough.
-/// Without it the worst outcome is that one run's news is lost.
+/// Keeps other runs from merging into a folder's file at the same time. It gives up after 0.5 s,
+/// and then the worst outcome is that one run's measurements are lost.
 class FolderLock {
  public:
   explicit FolderLock(const fs::path& folder)
@@ -161,8 +160,8 @@ std::uint64_t digest_of(std::initializer_list<std::string_view> words) {
   return digest;
 }
 
-Remembered Remembered::parse(std::string_view lines) {
-  Remembered parsed;
+SavedSpeeds SavedSpeeds::parse(std::string_view lines) {
+  SavedSpeeds parsed;
   while (!lines.empty()) {
     std::string_view line = take_line(lines);
     if (lines.empty()) break;  // with no end, it may have been cut short
@@ -173,7 +172,7 @@ Remembered Remembered::parse(std::string_view lines) {
   return parsed;
 }
 
-std::string Remembered::print() const {
+std::string SavedSpeeds::print() const {
   std::multimap<std::int64_t, std::string, std::greater<>> lines;
   for (const auto& [key, kernel] : kernels) {
     std::string line = fmt::format("kernel {:016x} {:016x} {} {:016x}", key.first, key.second,
@@ -201,12 +200,12 @@ SpeedsFile::SpeedsFile(const std::string& setting) : named_(!setting.empty()) {
       fs::absolute(named_ ? fs::path(setting) : cache_folder() / "mgl/speeds", error), error);
 }
 
-Remembered SpeedsFile::load() const {
-  return path_.empty() ? Remembered() : contents_of(path_).remembered;
+SavedSpeeds SpeedsFile::load() const {
+  return path_.empty() ? SavedSpeeds() : contents_of(path_).saved;
 }
 
-void SpeedsFile::save(const Remembered& news) const {
-  if (path_.empty() || (news.kernels.empty() && news.links.empty())) return;
+void SpeedsFile::save(const SavedSpeeds& update) const {
+  if (path_.empty() || (update.kernels.empty() && update.links.empty())) return;
   const auto give_up = [&](std::string_view why) {
     if (named_) report(fmt::format("the speeds are not saved: '{}' {}", path_.string(), why));
   };
@@ -218,8 +217,8 @@ void SpeedsFile::save(const Remembered& news) const {
   if (kind == Contents::Kind::no_plain_file) return give_up("is no file that can be read");
   if (kind == Contents::Kind::garbage && named_) return give_up("holds something else");
 
-  for (const auto& [key, kernel] : news.kernels) all.kernels[key] = kernel;
-  for (const auto& [key, link] : news.links) all.links[key] = link;
+  for (const auto& [key, kernel] : update.kernels) all.kernels[key] = kernel;
+  for (const auto& [key, link] : update.links) all.links[key] = link;
   if (!replace_file(path_, fmt::format("{} {}\n{}", speeds_magic, speeds_version, all.print()))) {
     give_up("cannot be written");
   }

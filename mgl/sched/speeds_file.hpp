@@ -12,12 +12,12 @@
 
 namespace MGL::detail {
 
-/// A name as the file has it. The same words give the same number in every release.
+/// The hash that stands for a name in the file. It is the same in every release.
 std::uint64_t digest_of(std::initializer_list<std::string_view> words);
 
 /// What is known of kernels and links. Each entry has the time at which it was measured, in seconds
 /// since 1970.
-struct Remembered {
+struct SavedSpeeds {
   struct Kernel {
     std::int64_t time = 0;
     std::uint64_t variants = 0;
@@ -30,7 +30,7 @@ struct Remembered {
   };
 
   /// Lines that make no sense are skipped.
-  static Remembered parse(std::string_view lines);
+  static SavedSpeeds parse(std::string_view lines);
   /// The lines after the header. If there are too many, the oldest are left out.
   [[nodiscard]] std::string print() const;
 
@@ -44,9 +44,9 @@ class SpeedsFile {
   /// `setting` is Options::speeds_file.
   explicit SpeedsFile(const std::string& setting);
 
-  [[nodiscard]] Remembered load() const;
-  /// Adds `news` to what the file holds now, which other runs may have written.
-  void save(const Remembered& news) const;
+  [[nodiscard]] SavedSpeeds load() const;
+  /// Adds `update` to what the file holds now, which other runs may have written.
+  void save(const SavedSpeeds& update) const;
 
  private:
   std::filesystem::path path_;  // empty if there is none

@@ -13,7 +13,7 @@ struct StencilPlan {
   MGL::Kernel arrive;   ///< (tile): does nothing.
   MGL::Kernel stencil;  ///< (source, target, width, height, center, cardinal, diagonal)
   Weights weights;
-  int parts = 0;  ///< At first. Asking `tiles` would keep MGL from cutting them anew.
+  int parts = 0;  ///< At first. Asking `tiles` would keep MGL from repartitioning.
 };
 
 /// For elements of type T, which is float or double, on the current context's devices.

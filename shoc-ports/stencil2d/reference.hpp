@@ -9,7 +9,7 @@
 
 namespace shoc {
 
-/// Adds in the kernel's order, so that weights which magnify rounding errors cannot part the two.
+/// Adds in the kernel's order, so that the two agree even if the weights magnify rounding errors.
 template <class T>
 std::vector<T> stencil_on_host(std::vector<T> matrix, const StencilFlags& flags) {
   const auto center = static_cast<T>(flags.weights.center);

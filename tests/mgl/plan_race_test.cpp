@@ -107,7 +107,7 @@ class RaceDetector {
   }
   void perform(const Launch& launch, const Work& work, const VectorClock& clock) {
     auto allocation = launch.allocations.begin();
-    work.steps[launch.stage].for_each_use(
+    work.stages[launch.stage].for_each_use(
         [&](const Use& use) { touch_all(*allocation++, use.writes(), clock); });
   }
 
@@ -128,7 +128,8 @@ class RandomWork {
   Work next(bool scattered) {
     const ImageScatter blocks({6 + (2 * pick(0, 1)), 5, 1, static_cast<int>(pick(2, 6)), 1,
                                pick(0, 1), static_cast<int>(pick(1, 2))});
-    Work work{{Step{.grid = 1}}, scattered ? static_cast<std::size_t>(blocks.GetNumSubTasks()) : 1};
+    Work work{{Stage{.grid = 1}},
+              scattered ? static_cast<std::size_t>(blocks.GetNumSubTasks()) : 1};
     for (const auto& storage : buffers_) {
       Use use{storage,
               {pick(0, 2) * 8, pick(3, 6) * 8},
@@ -137,10 +138,10 @@ class RandomWork {
         use.partition = std::make_shared<Partition>(blocks.AtStep(pick(0, 1)), 4 * pick(0, 1));
         use.bytes = use.partition->span;
       }
-      work.steps[0].operands.emplace_back(use);
+      work.stages[0].operands.emplace_back(use);
     }
-    work.steps[0].operands.erase(work.steps[0].operands.begin() +
-                                 static_cast<std::ptrdiff_t>(pick(0, 2)));
+    work.stages[0].operands.erase(work.stages[0].operands.begin() +
+                                  static_cast<std::ptrdiff_t>(pick(0, 2)));
     return work;
   }
 

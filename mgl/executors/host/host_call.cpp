@@ -1,4 +1,4 @@
-#include "mgl/backend/host_call.hpp"
+#include "mgl/executors/host/host_call.hpp"
 
 #include <fmt/core.h>
 
@@ -7,8 +7,8 @@
 #include <cstring>
 #include <exception>
 
-#include "mgl/backend/input_check.hpp"
-#include "mgl/backend/trace.hpp"
+#include "mgl/executors/input_check.hpp"
+#include "mgl/executors/trace.hpp"
 
 namespace MGL::detail {
 namespace {
@@ -44,7 +44,7 @@ std::unique_ptr<Storage> copy_share(const Use& use, std::size_t part) {
 
 Views views_of(const Work& work, std::size_t part, Shares* shares) {
   Views views;
-  for (const Operand& operand : work.steps.front().operands) {
+  for (const Operand& operand : work.stages.front().operands) {
     if (scattered_use(operand) != nullptr) {
       views.push_back(shares->get(work, part, views.size()));
     } else if (const auto* use = std::get_if<Use>(&operand)) {
@@ -59,17 +59,17 @@ Views views_of(const Work& work, std::size_t part, Shares* shares) {
 }
 
 void call_checked(const Job& job, const Views& views) {
-  const Step& step = job.work.steps.front();
+  const Stage& stage = job.work.stages.front();
   std::vector<std::pair<std::size_t, std::vector<std::byte>>> inputs;
   for (std::size_t index = 0; index < views.size(); ++index) {
-    if (is_pure_input(step, index)) {
+    if (is_pure_input(stage, index)) {
       inputs.emplace_back(index, std::vector(views[index].begin(), views[index].end()));
     }
   }
   (*job.function)({views.data(), views.size()});
   std::optional<Error> first;
   for (const auto& [index, before] : inputs) {
-    const auto error = compare_input(step, index, before, views[index]);
+    const auto error = compare_input(stage, index, before, views[index]);
     if (!error) continue;
     std::ranges::copy(before, views[index].begin());
     if (!first) first = error;
@@ -96,29 +96,29 @@ std::shared_ptr<Failure> failure_from_exception(const Job& job) {
 }  // namespace
 
 std::span<std::byte> Shares::get(const Work& work, std::size_t part, std::size_t operand) {
-  const std::scoped_lock lock(mutex_);
-  while (copies_.size() < work.parts) {
+  auto state = state_.synchronize();
+  while (state->copies.size() < work.parts) {
     std::vector<std::unique_ptr<Storage>> copies;
-    for (const Operand& each : work.steps.front().operands) {
+    for (const Operand& each : work.stages.front().operands) {
       const Use* use = scattered_use(each);
-      copies.push_back(use != nullptr ? copy_share(*use, copies_.size()) : nullptr);
+      copies.push_back(use != nullptr ? copy_share(*use, state->copies.size()) : nullptr);
     }
-    copies_.push_back(std::move(copies));
+    state->copies.push_back(std::move(copies));
   }
-  Storage& copy = *copies_[part][operand];
+  Storage& copy = *state->copies[part][operand];
   return {copy.host_memory(), copy.size()};
 }
 
 void Shares::put_back(const Work& work) {
-  const std::scoped_lock lock(mutex_);
-  if (++parts_run_ < work.parts) return;
-  const std::vector<Operand>& operands = work.steps.front().operands;
+  auto state = state_.synchronize();
+  if (++state->parts_run < work.parts) return;
+  const std::vector<Operand>& operands = work.stages.front().operands;
   for (std::size_t part = 0; part < work.parts; ++part) {
     for (std::size_t index = 0; index < operands.size(); ++index) {
       const Use* use = scattered_use(operands[index]);
       if (use == nullptr || !use->writes()) continue;
       std::byte* const to = use->storage->host_memory();
-      const std::byte* const from = copies_[part][index]->host_memory();
+      const std::byte* const from = state->copies[part][index]->host_memory();
       for_each_row(use->partition->share(part).layout.write,
                    [&](std::size_t global, std::size_t local, std::size_t size) {
                      std::memcpy(to + global, from + local, size);

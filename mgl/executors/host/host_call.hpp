@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/thread/synchronized_value.hpp>
 #include <mgl/profile.hpp>
 
 #include <cstddef>
@@ -12,7 +13,7 @@
 
 namespace MGL::detail {
 
-/// What came of calling a host task's function for one part.
+/// The result of calling a host task's function for one part.
 struct Outcome {
   Execution execution;
   std::shared_ptr<Failure> failure;
@@ -29,9 +30,11 @@ class Shares {
   void put_back(const Work& work);
 
  private:
-  std::mutex mutex_;
-  std::vector<std::vector<std::unique_ptr<Storage>>> copies_;  // by part, then by operand
-  std::size_t parts_run_ = 0;
+  struct State {
+    std::vector<std::vector<std::unique_ptr<Storage>>> copies;  // by part, then by operand
+    std::size_t parts_run = 0;
+  };
+  boost::synchronized_value<State, std::mutex> state_;
 };
 
 /// Calls the function of `job` for one part. It only reads the job, and needs no lock. `shares`

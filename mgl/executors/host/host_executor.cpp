@@ -1,4 +1,4 @@
-#include "mgl/backend/host_backend.hpp"
+#include "mgl/executors/host/host_executor.hpp"
 
 #include <mgl/task.hpp>
 
@@ -11,28 +11,29 @@ namespace {
 constexpr auto longest_spin = std::chrono::microseconds(20);
 
 struct WorkerState {
-  const HostBackend* pool = nullptr;
+  const HostExecutor* pool = nullptr;
   bool in_function = false;
 };
 thread_local WorkerState this_worker;
 
 }  // namespace
 
-HostBackend::HostBackend(BackendHub& hub, std::size_t threads, bool check, Clock::time_point epoch)
+HostExecutor::HostExecutor(ExecutorHub& hub, std::size_t threads, bool check,
+                           Clock::time_point epoch)
     : hub_(hub), limit_(threads), check_(check), epoch_(epoch) {}
 
-HostBackend::~HostBackend() {
+HostExecutor::~HostExecutor() {
   {
     const std::scoped_lock lock(hub_.mutex);
     stopping_ = true;
   }
-  roused_.notify_all();
+  wakeup_.notify_all();
   for (std::thread& thread : threads_) thread.join();
 }
 
-bool HostBackend::on_worker() { return this_worker.pool != nullptr; }
+bool HostExecutor::on_worker() { return this_worker.pool != nullptr; }
 
-void HostBackend::start(Job& job) {
+void HostExecutor::start(Job& job) {
   bool scattered = false;
   job.work.for_each_use([&](const Use& use) { scattered |= use.partition != nullptr; });
   const auto shares = scattered ? std::make_shared<Shares>() : nullptr;
@@ -41,10 +42,10 @@ void HostBackend::start(Job& job) {
     add({&job, part, shares, job.priority, job.rank});
   }
   has_items_.store(true, std::memory_order_relaxed);
-  rouse();
+  wake_thread();
 }
 
-void HostBackend::add(Item item) {
+void HostExecutor::add(Item item) {
   const auto order = [](const Item& each) {
     return std::pair(-std::int64_t{each.priority}, each.rank);
   };
@@ -54,22 +55,22 @@ void HostBackend::add(Item item) {
   queue_.insert(place, std::move(item));
 }
 
-void HostBackend::reorder() {
+void HostExecutor::reorder() {
   for (Item& item : std::exchange(queue_, {})) {
     item.priority = item.job->priority;
     add(std::move(item));
   }
 }
 
-// A worker that waits for other tasks gives up its place, or they might never get one.
-void HostBackend::set_blocked(bool blocked) {
+// A blocked worker does not count toward the limit, or the tasks it waits for might never run.
+void HostExecutor::set_blocked(bool blocked) {
   if (this_worker.pool != this) return;
   std::size_t& peers = this_worker.in_function ? running_ : searching_;
   peers = blocked ? peers - 1 : peers + 1;
-  if (blocked) rouse();
+  if (blocked) wake_thread();
 }
 
-void HostBackend::rouse() {
+void HostExecutor::wake_thread() {
   if (queue_.empty() || searching_ != 0 || running_ >= limit_) return;
   ++searching_;
   if (sleeping_ == 0) {
@@ -78,10 +79,10 @@ void HostBackend::rouse() {
   }
   --sleeping_;
   ++wake_ups_;
-  roused_.notify_one();
+  wakeup_.notify_one();
 }
 
-void HostBackend::work() {
+void HostExecutor::work() {
   this_worker.pool = this;
   Lock lock(hub_.mutex);
   while (await_item(lock)) {
@@ -90,38 +91,38 @@ void HostBackend::work() {
     has_items_.store(!queue_.empty(), std::memory_order_relaxed);
     std::shared_ptr<HostFunction> spent = run(std::move(item), lock);
 
-    // Its captures may wait for any task as they end, so this thread must hold none.
+    // The destructors of its captures may wait for any task, so this thread must hold none.
     const Unlocked unlocked(lock);
     spent.reset();
     spin_for_item();
   }
 }
 
-void HostBackend::spin_for_item() const {
+void HostExecutor::spin_for_item() const {
   if (has_items_.load(std::memory_order_relaxed)) return;
   const auto deadline = Clock::now() + longest_spin;
   while (!has_items_.load(std::memory_order_relaxed) && Clock::now() < deadline) relax();
 }
 
-bool HostBackend::await_item(Lock& lock) {
+bool HostExecutor::await_item(Lock& lock) {
   while (queue_.empty()) {
     --searching_;
     ++sleeping_;
-    roused_.wait(lock, [&] { return wake_ups_ != 0 || stopping_; });
+    wakeup_.wait(lock, [&] { return wake_ups_ != 0 || stopping_; });
     if (stopping_) return false;
     --wake_ups_;
   }
   return true;
 }
 
-std::shared_ptr<HostFunction> HostBackend::run(Item item, Lock& lock) {
+std::shared_ptr<HostFunction> HostExecutor::run(Item item, Lock& lock) {
   Job& job = *item.job;
   const bool runs = !job.failure && job.kind == Job::Kind::function;
   if (runs) job.state = STATE_RUNNING;
-  if (job.awaited) hub_.callers.ring();
+  if (job.awaited) hub_.callers.notify();
   --searching_;
   ++running_;
-  rouse();
+  wake_thread();
 
   Outcome outcome;
   {

@@ -8,19 +8,18 @@
 #include <thread>
 #include <vector>
 
-#include "mgl/backend/backend.hpp"
-#include "mgl/backend/host_call.hpp"
+#include "mgl/executors/executor.hpp"
+#include "mgl/executors/host/host_call.hpp"
 
 namespace MGL::detail {
 
-/// Runs the functions of host tasks on a pool of threads, which are started as they are needed. A
-/// job's data must be on the host, and its predecessors over. The function of a job that has
-/// failed, or whose kernels ran instead, is not called, but is destroyed here all the same: its
-/// captures may need the mutex.
-class HostBackend final : public Backend {
+/// Runs the functions of host tasks on a thread pool that grows on demand. A job's data must be on
+/// the host, and its predecessors over. If a job has failed, or its kernels ran instead, its
+/// function is only destroyed here, because the destructors of its captures may need the mutex.
+class HostExecutor final : public Executor {
  public:
-  HostBackend(BackendHub& hub, std::size_t threads, bool check, Clock::time_point epoch);
-  ~HostBackend() override;
+  HostExecutor(ExecutorHub& hub, std::size_t threads, bool check, Clock::time_point epoch);
+  ~HostExecutor() override;
 
   void start(Job& job) override;
   void set_blocked(bool blocked) override;
@@ -44,23 +43,23 @@ class HostBackend final : public Backend {
   void spin_for_item() const;
   /// Returns the job's function if this was its last part.
   std::shared_ptr<HostFunction> run(Item item, Lock& lock);
-  void rouse();
+  void wake_thread();
 
-  BackendHub& hub_;
+  ExecutorHub& hub_;
   const std::size_t limit_;
   const bool check_;
   const Clock::time_point epoch_;
 
   std::deque<Item> queue_;
   std::atomic<bool> has_items_ = false;  // for a thread that spins without the mutex
-  // Waking a thread costs more than most tasks, so none is woken while another is on its way to
-  // the queue. That one wakes the next if it leaves items behind.
+  // Waking a thread costs more than most tasks, so none is woken while another is searching the
+  // queue. That thread wakes the next if it leaves items behind.
   std::size_t searching_ = 0;
   std::size_t running_ = 0;  // inside a function, and not blocked there
   std::size_t sleeping_ = 0;
   std::size_t wake_ups_ = 0;
   bool stopping_ = false;
-  std::condition_variable_any roused_;
+  std::condition_variable_any wakeup_;
   std::vector<std::thread> threads_;
 };
 

@@ -1,4 +1,4 @@
-#include "mgl/backend/opencl/node_commands.hpp"
+#include "mgl/executors/opencl/node_commands.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -44,7 +44,7 @@ pid_t spawn_shell(std::string_view what, std::string command, std::string argume
   return 0;
 }
 
-// Gives nothing while it runs, and then what went wrong, if anything.
+// Returns nothing while the child runs, then an error text, which is empty on success.
 std::optional<std::string> outcome_of(pid_t child) {
   if (child == 0) return "did not start";
   int status = 0;
@@ -57,19 +57,18 @@ std::optional<std::string> outcome_of(pid_t child) {
 
 }  // namespace
 
-NodeCommands::Retirements NodeCommands::tend(const Nodes& nodes, double backlog) {
+NodeCommands::Retirements NodeCommands::update(const Nodes& nodes, double backlog) {
   Retirements retirements;
   auto usable = std::ranges::count_if(nodes, [](const auto& each) { return each.second.usable; });
   for (const auto& [name, node] : nodes) {
-    tend(name, node, usable > 1, retirements);
+    update(name, node, usable > 1, retirements);
     if (retirements.contains(name) && retirements[name] && node.usable) --usable;
   }
   start_if_due(backlog, retirements);
   return retirements;
 }
 
-// A chain of tasks has little that is ready at any time, so work that waits without a break counts
-// as a long backlog too.
+// A chain of tasks has few ready at a time, so a backlog that never empties also counts as long.
 void NodeCommands::start_if_due(double backlog, Retirements& retirements) {
   if (start_command_ != 0) {
     const auto fault = outcome_of(start_command_);
@@ -79,7 +78,7 @@ void NodeCommands::start_if_due(double backlog, Retirements& retirements) {
       report("the start command " + *fault);
     }
   }
-  if (backlog <= 0 || winding_down_ || options_.start_command.empty()) {
+  if (backlog <= 0 || shutting_down_ || options_.start_command.empty()) {
     backlog_since_.reset();
     return;
   }
@@ -98,8 +97,8 @@ void NodeCommands::start_if_due(double backlog, Retirements& retirements) {
                                fmt::format("{:.0f}", std::ceil(backlog)));
 }
 
-void NodeCommands::tend(const std::string& name, const Node& node, bool has_others,
-                        Retirements& retirements) {
+void NodeCommands::update(const std::string& name, const Node& node, bool has_others,
+                          Retirements& retirements) {
   const bool is_ours = has_started() && !options_.stop_command.empty();
   if (node.usable)
     known_.try_emplace(name, is_ours ? Phase::started : Phase::resident, Clock::now());
@@ -110,10 +109,10 @@ void NodeCommands::tend(const std::string& name, const Node& node, bool has_othe
 
   // The last node stays until the end, since tasks fail at once where there is none.
   if (phase == Phase::started &&
-      (winding_down_ || (has_others && seconds_since(last_active) >= options_.stop_idle))) {
+      (shutting_down_ || (has_others && seconds_since(last_active) >= options_.stop_idle))) {
     phase = Phase::leaving;
     retirements[name] = true;
-  } else if (phase == Phase::leaving && (node.empty || (winding_down_ && node.stranded))) {
+  } else if (phase == Phase::leaving && (node.empty || (shutting_down_ && node.stranded))) {
     phase = Phase::stopping;
     command = spawn_shell("the stop command", options_.stop_command, name);
   } else if (phase == Phase::stopping) {

@@ -6,7 +6,6 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "mgl/core/sync.hpp"
 
@@ -19,20 +18,20 @@ class NodeCommands {
  public:
   struct Node {
     bool usable = false;    ///< It is neither lost nor drained.
-    bool active = false;    ///< It has had a kernel since the last look.
+    bool active = false;    ///< It has had a kernel since the last update.
     bool empty = true;      ///< It has no data and no work.
     bool stranded = false;  ///< There is no usable node for its data to move to.
   };
   using Nodes = std::map<std::string, Node>;
-  /// Nodes to keep work away from, or no longer.
+  /// By node: whether to stop giving it work (true) or to use it again (false).
   using Retirements = std::map<std::string, bool>;
 
   explicit NodeCommands(const Options& options) : options_(options) {}
 
   /// To be called about once a second. `backlog` is the seconds of work that wait for a device.
-  Retirements tend(const Nodes& nodes, double backlog);
+  Retirements update(const Nodes& nodes, double backlog);
   /// From now on it starts nothing, and stops all that it has started.
-  void wind_down() { winding_down_ = true; }
+  void shut_down() { shutting_down_ = true; }
 
   /// Whether it has asked for nodes, and whether one of them may still run.
   [[nodiscard]] bool has_started() const { return last_start_.has_value(); }
@@ -47,7 +46,7 @@ class NodeCommands {
   };
 
   void start_if_due(double backlog, Retirements& retirements);
-  void tend(const std::string& name, const Node& node, bool has_others, Retirements& retirements);
+  void update(const std::string& name, const Node& node, bool has_others, Retirements& retirements);
 
   const Options& options_;
   std::map<std::string, Known> known_;
@@ -55,7 +54,7 @@ class NodeCommands {
   std::optional<Clock::time_point> last_start_;
   pid_t start_command_ = 0;
   bool start_has_failed_ = false;
-  bool winding_down_ = false;
+  bool shutting_down_ = false;
 };
 
 }  // namespace MGL::detail

@@ -1,4 +1,4 @@
-#include "mgl/backend/opencl/opencl_backend.hpp"
+#include "mgl/executors/opencl/opencl_executor.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -7,16 +7,16 @@
 #include <set>
 #include <utility>
 
-#include "mgl/backend/trace.hpp"
+#include "mgl/executors/trace.hpp"
 
 namespace MGL::detail {
 namespace {
 
 using namespace std::chrono_literals;
 
-// While the program starts jobs, what it has left unflushed waits no longer than this.
+// The longest time that commands stay unflushed while the program is starting jobs.
 constexpr Clock::duration batch_pause = 1ms;
-// While jobs wait for a device, another may be overdue. Looking again costs the platform nothing.
+// How often to check for overdue devices while jobs wait. The check makes no OpenCL call.
 constexpr Clock::duration backlog_pause = 20ms;
 // Some drivers do not call back for a command that fails.
 constexpr Clock::duration longest_pause = 250ms;
@@ -45,74 +45,77 @@ bool writes_the_host(const Plan& plan) {
 
 void readmit(Work& work, Programs& programs, const std::vector<DeviceInfo>& devices,
              std::size_t members) {
-  for (Step& step : work.steps) {
-    if (step.built->members < members) step.built = &programs.get(*step.kernel);
+  for (Stage& stage : work.stages) {
+    if (stage.built->members < members) stage.built = &programs.get(*stage.kernel);
   }
   find_eligible(work, devices);
 }
 
 }  // namespace
 
-OpenClBackend::OpenClBackend(BackendHub& hub, const Options& options, Clock::time_point epoch)
+OpenClExecutor::OpenClExecutor(ExecutorHub& hub, const Options& options, Clock::time_point epoch)
     : hub_(hub),
       epoch_(epoch),
-      roster_(hub, options),
-      keeps_journal_(options.recovery && roster_.platform().has_nodes()),
-      programs_(roster_.context(), roster_.platform(),
+      registry_(hub, options),
+      keeps_journal_(options.recovery && registry_.platform().has_nodes()),
+      programs_(registry_.context(), registry_.platform(),
                 std::chrono::duration<double>(options.node_wait)),
-      planner_(roster_.devices()),
-      lanes_(hub, *this, roster_, planner_, links_, options, epoch),
+      planner_(registry_.devices()),
+      lanes_(hub, registry_, planner_, links_, options, epoch, [this](Job& job) { ended(job); }),
       journal_({journal_memory(options),
                 [](dataflow::Buffer& real) { return Storage::of(real).make_placeholder(); },
                 Storage::try_snapshot}),
       checkpoints_(journal_, planner_, lanes_, options),
-      recovery_(hub, *this, roster_, journal_, planner_, lanes_, checkpoints_, options),
-      roster_followed_(roster_.version()),
-      scout_(hub, *this, roster_, programs_, options) {
-  moves_.upkeep = true;
-  Traced::use(tracer_of(roster_.platform()));
+      recovery_(hub, registry_, journal_, planner_, lanes_, checkpoints_, options,
+                {.filter_eligible = [this](Work& work) { filter_eligible(work); },
+                 .prepare_host = [this](Job& job) { prepare_host(job); },
+                 .reconnect = [this] { discovery_.scan_now(); }}),
+      handled_version_(registry_.version()),
+      discovery_(hub, registry_, programs_, planner_, lanes_, options) {
+  moves_.executor_owned = true;
+  Traced::use(tracer_of(registry_.platform()));
   server_ = std::thread([this] { serve(); });
 }
 
-OpenClBackend::~OpenClBackend() {
-  scout_.stop();
+OpenClExecutor::~OpenClExecutor() {
+  discovery_.stop();
   {
     const std::scoped_lock lock(hub_.mutex);
     stopping_ = true;
     recovery_.cancel();
   }
-  hub_.background.ring();
+  hub_.background.notify();
   server_.join();
 }
 
-void OpenClBackend::wind_down() {
-  scout_.stop();
+void OpenClExecutor::shut_down() {
+  discovery_.stop();
   for (Lock lock(hub_.mutex); !accepting();) {
     const Unlocked unlocked(lock);
     std::this_thread::sleep_for(batch_pause);
   }
 }
 
-Planner::Buffers OpenClBackend::release_buffers() {
+Planner::Buffers OpenClExecutor::release_buffers() {
   keeps_journal_ = false;
   recovery_.cancel();
   return planner_.release_buffers();
 }
 
-void OpenClBackend::admit(Work& work) {
+void OpenClExecutor::admit(Work& work) {
   bind_arguments(work);
-  const auto roster = roster_.snapshot();
-  readmit(work, programs_, roster->devices, roster->members);
-  work.roster = roster->version;
+  const auto snapshot = registry_.snapshot();
+  readmit(work, programs_, snapshot->devices, snapshot->members);
+  work.registry_version = snapshot->version;
 }
 
-void OpenClBackend::narrow(Work& work) {
+void OpenClExecutor::filter_eligible(Work& work) {
   DeviceList& eligible = work.eligible;
-  if (std::exchange(work.roster, roster_.version()) != roster_.version()) {
+  if (std::exchange(work.registry_version, registry_.version()) != registry_.version()) {
     try {
-      readmit(work, programs_, devices(), roster_.snapshot()->members);
+      readmit(work, programs_, devices(), registry_.snapshot()->members);
     } catch (const Error&) {
-      return;  // those that it had are lost, or it would still find them
+      return;  // its devices are all lost, or they would still be eligible
     }
   }
   const auto state_of = [&](DeviceIndex device) { return devices()[device].state; };
@@ -122,38 +125,38 @@ void OpenClBackend::narrow(Work& work) {
   eligible.erase(worse.begin(), worse.end());
 }
 
-DeviceList OpenClBackend::usable() const {
-  return roster_.at_least(std::ranges::min_element(devices(), {}, &DeviceInfo::state)->state);
+DeviceList OpenClExecutor::usable() const {
+  return registry_.at_least(std::ranges::min_element(devices(), {}, &DeviceInfo::state)->state);
 }
 
-// The thread may have gone to sleep for long, when no job was waiting.
-void OpenClBackend::watch(Job& job) {
-  hurry(job);
-  rouse();
+// The thread may have chosen a long timeout, when no job was waiting.
+void OpenClExecutor::watch(Job& job) {
+  expedite(job);
+  wake_thread();
 }
 
-void OpenClBackend::shed(const Job& job) {
-  if (accepting()) lanes_.run(planner_.shed(job.work, job.devices));
+void OpenClExecutor::free_stale_copies(const Job& job) {
+  if (accepting()) lanes_.run(planner_.free_stale_copies(job.work, job.devices));
 }
 
-void OpenClBackend::start(Job& job) {
+void OpenClExecutor::start(Job& job) {
   const Traced traced(job);
   if (job.kind == Job::Kind::kernels) {
     start_kernels(job);
   } else if (job.kind == Job::Kind::exchange) {
     lanes_.run(planner_.exchange(job.work, job.origin->devices), job);
   } else {
-    restart(job);
+    prepare_host(job);
   }
-  if (job.outstanding != 0) rouse();
+  if (job.outstanding != 0) wake_thread();
 }
 
-void OpenClBackend::rouse() {
+void OpenClExecutor::wake_thread() {
   started_lately_ = true;
-  if (std::exchange(dozing_, false)) hub_.background.ring();
+  if (std::exchange(asleep_, false)) hub_.background.notify();
 }
 
-void OpenClBackend::restart(Job& job) {
+void OpenClExecutor::prepare_host(Job& job) {
   if (keeps_journal_) {
     job.position = journal_.next_position();
     job.work.for_each_use([&](const Use& use) {
@@ -163,7 +166,7 @@ void OpenClBackend::restart(Job& job) {
   lanes_.run(planner_.lend_to_host(job.work), job);
 }
 
-void OpenClBackend::start_kernels(Job& job) {
+void OpenClExecutor::start_kernels(Job& job) {
   for (const DeviceIndex device : job.devices) {
     if (devices()[device].state != DEVICE_LOST) continue;
     return job.fail(
@@ -173,7 +176,7 @@ void OpenClBackend::start_kernels(Job& job) {
   job.position = keeps_journal_ ? journal_.add(std::make_unique<TaskEntry>(job.work))
                                 : journal_.next_position();
   const Plan& plan = planner_.run(job.work, job.devices);
-  // If it can, the copying overlaps the uploads.
+  // The inputs are copied while the uploads run, unless the plan overwrites them on the host.
   if (journal_.has_inputs_to_copy() && writes_the_host(plan)) journal_.copy_inputs();
   lanes_.run(plan, job);
   if (journal_.has_inputs_to_copy()) {
@@ -181,49 +184,49 @@ void OpenClBackend::start_kernels(Job& job) {
     journal_.copy_inputs();
   }
   note_failure(job);
-  if (keeps_journal_ && accepting()) checkpoints_.tend();
+  if (keeps_journal_ && accepting()) checkpoints_.update();
 }
 
-void OpenClBackend::note_failure(const Job& job) {
+void OpenClExecutor::note_failure(const Job& job) {
   if (!job.failure || job.kind != Job::Kind::kernels) return;
   if (TaskEntry* entry = TaskEntry::of(journal_.find(job.position))) entry->failed = true;
 }
 
-void OpenClBackend::ended(Job& job) {
-  if (job.upkeep) return;
+void OpenClExecutor::ended(Job& job) {
+  if (job.executor_owned) return;
   if (job.interruption) return recovery_.hold(job);
   note_failure(job);
   hub_.done(job);
 }
 
-void OpenClBackend::forget(Storage& storage, Range bytes) {
+void OpenClExecutor::forget(Storage& storage, Range bytes) {
   lanes_.run(planner_.forget(storage, bytes));
   if (storage.closed) journal_.forget(storage);
 }
 
-bool OpenClBackend::poll() {
+bool OpenClExecutor::poll() {
   polled_lately_.store(true, std::memory_order_relaxed);
   if (lanes_.is_idle()) return false;
   const bool retired = lanes_.poll();
-  if (retired && keeps_journal_ && accepting() && checkpoints_.tend()) rouse();
+  if (retired && keeps_journal_ && accepting() && checkpoints_.update()) wake_thread();
   hub_.time_passed();
-  lanes_.flush();  // what has taken the place of those that retired
+  lanes_.flush();  // the jobs that have started in place of the retired ones
   return retired;
 }
 
-void OpenClBackend::serve() {
+void OpenClExecutor::serve() {
   Lock lock(hub_.mutex);
   while (!stopping_ || !lanes_.is_idle()) {
-    const Bell::Ticket ticket = hub_.background.ticket();
+    const EventCount::Ticket ticket = hub_.background.ticket();
     const bool streaming = started_lately_;
-    dozing_ = false;
+    asleep_ = false;
     poll();
-    follow_roster(lock);
+    handle_device_changes(lock);
     started_lately_ = polled_lately_ = false;
-    dozing_ = !streaming;
-    dozing_ ? lanes_.watch() : lanes_.flush();
+    asleep_ = !streaming;
+    asleep_ ? lanes_.watch() : lanes_.flush();
     if (stopping_ && lanes_.is_idle()) break;
-    const Clock::duration pause = streaming ? batch_pause : doze();
+    const Clock::duration pause = streaming ? batch_pause : idle_timeout();
 
     const Unlocked unlocked(lock);
     while (!hub_.background.sleep(ticket, pause) && streaming && polled_lately_.exchange(false)) {
@@ -231,29 +234,29 @@ void OpenClBackend::serve() {
   }
 }
 
-Clock::duration OpenClBackend::doze() const {
-  if (lanes_.is_idle()) return Bell::forever;
+Clock::duration OpenClExecutor::idle_timeout() const {
+  if (lanes_.is_idle()) return EventCount::forever;
   return hub_.backlog_seconds() > 0 ? backlog_pause : longest_pause;
 }
 
-void OpenClBackend::follow_roster(Lock& lock) {
-  roster_.refresh_on_news();
-  while (roster_followed_ != roster_.version()) {
+void OpenClExecutor::handle_device_changes(Lock& lock) {
+  registry_.refresh_if_notified();
+  while (handled_version_ != registry_.version()) {
     while (recovery_.is_due()) recovery_.run(lock);
-    roster_followed_ = roster_.version();
+    handled_version_ = registry_.version();
     evacuate();
     hub_.devices_changed();
   }
 }
 
-void OpenClBackend::evacuate() {
-  const DeviceList others = roster_.at_least(DEVICE_BUSY);
+void OpenClExecutor::evacuate() {
+  const DeviceList others = registry_.at_least(DEVICE_BUSY);
   drain_told_.resize(devices().size());
   std::set<std::string> told;
   for (DeviceIndex device = 0; device < devices().size() && accepting(); ++device) {
     const DeviceInfo& info = devices()[device];
     const bool drained = info.state == DEVICE_DRAINED;
-    const std::string_view why = roster_.why_drained(device);
+    const std::string_view why = registry_.why_drained(device);
     if (drained && !drain_told_[device] && !why.empty() && told.insert(info.node).second) {
       report(fmt::format("node {} {}, {}", info.node, why,
                          others.empty() ? "but there is no other to take its work"
@@ -266,16 +269,7 @@ void OpenClBackend::evacuate() {
   }
 }
 
-void OpenClBackend::joining(const Member& member) {
-  if (member.index == devices().size()) planner_.add_device(member.info);
-  lanes_.renew(member.index);
-}
-
-bool OpenClBackend::is_empty(DeviceIndex device) {
-  return !planner_.holds_any(device) && !lanes_.may_use(device);
-}
-
-Statistics OpenClBackend::statistics() const {
+Statistics OpenClExecutor::statistics() const {
   Statistics statistics = planner_.statistics();
   statistics.builds = programs_.builds();
   statistics.checkpoints = checkpoints_.count();

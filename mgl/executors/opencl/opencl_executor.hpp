@@ -4,21 +4,20 @@
 
 #include <atomic>
 #include <cstdint>
-#include <memory>
 #include <thread>
 #include <vector>
 
-#include "mgl/backend/backend.hpp"
-#include "mgl/backend/opencl/admission.hpp"
-#include "mgl/backend/opencl/checkpoints.hpp"
-#include "mgl/backend/opencl/lanes.hpp"
-#include "mgl/backend/opencl/programs.hpp"
-#include "mgl/backend/opencl/recovery.hpp"
-#include "mgl/backend/opencl/roster.hpp"
-#include "mgl/backend/opencl/scout.hpp"
+#include "mgl/executors/executor.hpp"
+#include "mgl/executors/opencl/discovery.hpp"
+#include "mgl/executors/opencl/driver/admission.hpp"
+#include "mgl/executors/opencl/driver/device_registry.hpp"
+#include "mgl/executors/opencl/driver/lanes.hpp"
+#include "mgl/executors/opencl/driver/programs.hpp"
+#include "mgl/executors/opencl/recovery/checkpoints.hpp"
+#include "mgl/executors/opencl/recovery/recovery.hpp"
+#include "mgl/executors/opencl/recovery/task_entry.hpp"
 #include "mgl/plan/planner.hpp"
-#include "mgl/recovery/record.hpp"
-#include "mgl/sched/fleet.hpp"
+#include "mgl/sched/device_pool.hpp"
 
 namespace MGL::detail {
 
@@ -27,67 +26,58 @@ namespace MGL::detail {
 ///
 /// Completions are collected in batches: by whoever waits, and by a thread that sleeps until a
 /// driver calls back. That thread also deals with devices that are lost or drained.
-class OpenClBackend final : public Backend,
-                            public Fleet,
-                            Lanes::Listener,
-                            Recovery::Listener,
-                            Scout::Listener {
+class OpenClExecutor final : public Executor, public DevicePool {
  public:
   /// `options` must outlive it. Throws Error if there is no device, or the platform fails.
-  OpenClBackend(BackendHub& hub, const Options& options, Clock::time_point epoch);
-  ~OpenClBackend() override;
+  OpenClExecutor(ExecutorHub& hub, const Options& options, Clock::time_point epoch);
+  ~OpenClExecutor() override;
 
   [[nodiscard]] bool accepting() const override {
     return !recovery_.is_due() && !recovery_.is_running();
   }
   void start(Job& job) override;
   bool poll() override;
-  void hurry(Job& job) override { lanes_.hurry(job); }
+  void expedite(Job& job) override { lanes_.expedite(job); }
   void forget(Storage& storage, Range bytes) override;
 
   [[nodiscard]] const std::vector<DeviceInfo>& devices() const override {
-    return roster_.devices();
+    return registry_.devices();
   }
 
   [[nodiscard]] Links& links() override { return links_; }
   [[nodiscard]] double now() const override { return seconds_since(epoch_); }
-  void narrow(Work& work) override;
+  void filter_eligible(Work& work) override;
   [[nodiscard]] DeviceList usable() const override;
   void watch(Job& job) override;
-  void shed(const Job& job) override;
+  void free_stale_copies(const Job& job) override;
 
   [[nodiscard]] Statistics statistics() const;
   [[nodiscard]] Planner::Buffers buffers() const { return planner_.buffers(); }
-  /// For the end of the context. Another may use the buffers afterwards.
+  /// Call it when the context ends. A later context may then use the buffers.
   Planner::Buffers release_buffers();
 
   // These must be called without the lock.
   void build(const KernelSource& kernel) { programs_.get(kernel); }
   void bind(Work& work) { bind_kernels(work, programs_); }
   void admit(Work& work);
-  /// The process ends: no node is taken up from now on, and those that were started are stopped.
-  /// A recovery that is under way ends first, as the drivers may be next to go.
-  void wind_down();
+  /// For process exit: stops discovery, and the nodes that it started. Waits for a running
+  /// recovery, because the drivers may be unloaded next.
+  void shut_down();
 
  private:
-  void ended(Job& job) override;
-  void restart(Job& job) override;
-  void vacated() override { scout_.hurry(); }
-  void joining(const Member& member) override;
-  bool take_activity(DeviceIndex device) override { return lanes_.take_activity(device); }
-  bool is_empty(DeviceIndex device) override;
-
+  void ended(Job& job);
+  void prepare_host(Job& job);
   void start_kernels(Job& job);
   void note_failure(const Job& job);
-  void rouse();
+  void wake_thread();
   void serve();
-  [[nodiscard]] Clock::duration doze() const;
-  void follow_roster(Lock& lock);
+  [[nodiscard]] Clock::duration idle_timeout() const;
+  void handle_device_changes(Lock& lock);
   void evacuate();
 
-  BackendHub& hub_;
+  ExecutorHub& hub_;
   const Clock::time_point epoch_;
-  Roster roster_;
+  DeviceRegistry registry_;
   bool keeps_journal_;
   Programs programs_;
   Planner planner_;
@@ -97,15 +87,15 @@ class OpenClBackend final : public Backend,
   Checkpoints checkpoints_;
   Recovery recovery_;
 
-  std::uint64_t roster_followed_ = 0;  // its version
+  std::uint64_t handled_version_ = 0;  // of the registry
   std::vector<bool> drain_told_;       // by device
-  Job moves_{Job::Kind::exchange};     // off drained devices
+  Job moves_{Job::Kind::exchange};     // moves data off drained devices
   bool started_lately_ = false;
-  std::atomic<bool> polled_lately_ = false;  // by another thread, so that this one need not
-  bool dozing_ = false;  // the thread waits for a driver, and must be woken for new work
+  std::atomic<bool> polled_lately_ = false;  // by another thread, so `server_` can skip it
+  bool asleep_ = false;  // the thread waits for a driver, and must be woken for new work
   bool stopping_ = false;
   std::thread server_;
-  Scout scout_;
+  Discovery discovery_;
 };
 
 }  // namespace MGL::detail

@@ -30,7 +30,7 @@ std::size_t changes_of_division(const std::vector<Job*>& jobs) {
   std::size_t changes = 0;
   for (std::size_t step = 1; step < jobs.size(); ++step) {
     const bool same = jobs[step]->devices == jobs[step - 1]->devices &&
-                      jobs[step]->booking.recut == jobs[step - 1]->booking.recut;
+                      jobs[step]->dispatch.repartition == jobs[step - 1]->dispatch.repartition;
     changes += same ? 0 : 1;
   }
   return changes;

@@ -41,9 +41,9 @@ detail::Job& Simulation::submit(std::size_t items, std::vector<detail::Operand> 
                                 detail::Job* after) {
   detail::Job& job = jobs_.emplace_back(detail::Job::Kind::kernels);
   job.id = jobs_.size();
-  job.work.steps.push_back({.kernel = &detail::intern_kernel("source", "", "kernel"),
-                            .grid = items,
-                            .operands = std::move(operands)});
+  job.work.stages.push_back({.kernel = &detail::intern_kernel("source", "", "kernel"),
+                             .grid = items,
+                             .operands = std::move(operands)});
   job.work.for_each_use([&](const detail::Use& use) {
     ++use.storage->uses;
     if (use.partition) job.work.parts = use.partition->shares.size();
@@ -52,7 +52,7 @@ detail::Job& Simulation::submit(std::size_t items, std::vector<detail::Operand> 
     after->successors.push_back({.job = &job});
     ++job.predecessors;
     if (!after->issued) return job;
-    job.booking.follow(after->booking);
+    job.dispatch.follow(after->dispatch);
   }
   dispatcher_->add(job);
   dispatch();
@@ -80,7 +80,7 @@ std::vector<detail::Job*> Simulation::submit_stencil(Tiling tiling, std::size_t 
 
 void Simulation::rewrite(const std::shared_ptr<detail::Storage>& storage) {
   detail::Work work;
-  work.steps.push_back({.operands = {detail::Use{storage, {0, storage->size()}, OVERWRITE}}});
+  work.stages.push_back({.operands = {detail::Use{storage, {0, storage->size()}, OVERWRITE}}});
   planner_.lend_to_host(work);
 }
 
@@ -102,7 +102,7 @@ void Simulation::start(detail::Job& job) {
   events_.emplace(end, [this, &job] { finish(job); });
   job.issued = true;
   for (const detail::Job::Edge& edge : job.successors) {
-    edge.job->booking.follow(job.booking);
+    edge.job->dispatch.follow(job.dispatch);
     dispatcher_->add(*edge.job);
   }
 }
@@ -148,7 +148,7 @@ void Simulation::finish(detail::Job& job) {
 }
 
 double Simulation::run(double until) {
-  constexpr double tick = 20e-3;  // as the backend's thread has it
+  constexpr double tick = 20e-3;  // as in the executor's thread
   const double began = now_;
   while (!events_.empty() && events_.begin()->first <= until) {
     if (events_.begin()->first > now_ + tick) {

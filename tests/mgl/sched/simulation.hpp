@@ -16,7 +16,7 @@
 
 namespace MGL::test {
 
-class Simulation final : public detail::Fleet {
+class Simulation final : public detail::DevicePool {
  public:
   struct Setup {
     std::vector<double> ns_per_item;  ///< One device on a node of its own for each.
@@ -51,10 +51,10 @@ class Simulation final : public detail::Fleet {
 
   detail::Links& links() override { return links_; }
   double now() const override { return now_; }
-  void narrow(detail::Work& work) override { work.eligible = usable_; }
+  void filter_eligible(detail::Work& work) override { work.eligible = usable_; }
   detail::DeviceList usable() const override { return usable_; }
   void watch(detail::Job& /*job*/) override {}
-  void shed(const detail::Job& /*job*/) override {}
+  void free_stale_copies(const detail::Job& /*job*/) override {}
 
   std::vector<double> ns_per_item;  ///< May be changed at any time.
 

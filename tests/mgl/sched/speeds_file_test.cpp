@@ -15,7 +15,7 @@
 namespace MGL::test {
 namespace {
 
-using detail::Remembered;
+using detail::SavedSpeeds;
 using detail::SpeedsFile;
 using vcl::test::read_file;
 
@@ -29,7 +29,7 @@ class SpeedsFiles : public testing::Test {
  protected:
   SpeedsFiles() { vcl::test::export_environment({{"XDG_CACHE_HOME", cache_.path()}}); }
 
-  static Remembered one_link(std::uint64_t key, std::int64_t time = 1) {
+  static SavedSpeeds one_link(std::uint64_t key, std::int64_t time = 1) {
     return {.links = {{key, {time, 1e-3, 1e9}}}};
   }
 
@@ -41,7 +41,7 @@ TEST_F(SpeedsFiles, VersionOneIsPinnedInBothDirections) {
   const DeviceInfo device{
       .name = "Model", .vendor = "Maker", .node = "gpu1:7000", .compute_units = 8, .driver = "1.0"};
   detail::Work work;
-  work.steps.push_back({.kernel = &detail::intern_kernel("kernel void k() {}", "-DN=1", "k")});
+  work.stages.push_back({.kernel = &detail::intern_kernel("kernel void k() {}", "-DN=1", "k")});
   detail::Speeds speeds;
   speeds.add_device(device);
   speeds.record(speeds.model_of(work), 4, 0, {1e3, 0.002}, 0);
@@ -49,7 +49,7 @@ TEST_F(SpeedsFiles, VersionOneIsPinnedInBothDirections) {
   detail::Links links;
   links.add_device(device);
   links.set_round_trip(0, 1e-3);
-  Remembered news;
+  SavedSpeeds news;
   speeds.write_to(news, 1'800'000'000);
   links.write_to(news, 1'800'000'000);
   SpeedsFile("").save(news);
@@ -106,7 +106,7 @@ TEST_F(SpeedsFiles, RunsThatEndTogetherKeepAFileThatIsWholeAndEachOthersNews) {
 }
 
 TEST_F(SpeedsFiles, TheOldestEntriesMakeWayForNewOnes) {
-  Remembered many;
+  SavedSpeeds many;
   for (int key = 0; key < 20'000; ++key) many.links.merge(one_link(key, key).links);
   SpeedsFile("").save(many);
   EXPECT_LE(std::filesystem::file_size(path_), 257U << 10);

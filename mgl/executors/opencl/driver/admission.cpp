@@ -1,6 +1,7 @@
-#include "mgl/backend/opencl/admission.hpp"
+#include "mgl/executors/opencl/driver/admission.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <optional>
@@ -13,11 +14,7 @@ namespace MGL::detail {
 namespace {
 
 std::string sizes_text(const auto& sizes, int count) {
-  std::string text;
-  for (int index = 0; index < count; ++index) {
-    text += fmt::format("{}{}", index == 0 ? "" : " x ", sizes.at(static_cast<std::size_t>(index)));
-  }
-  return text;
+  return fmt::format("{}", fmt::join(sizes.begin(), sizes.begin() + count, " x "));
 }
 
 /// Says what is wrong with a grid, if anything.
@@ -49,15 +46,15 @@ std::optional<std::string> find_grid_fault(const Grid& grid, const BuiltKernel& 
   return std::nullopt;
 }
 
-// A kernel that names its work-group size need not be told it.
-void adopt_required_work_group(Step& step, const BuiltKernel& kernel) {
+// A kernel with reqd_work_group_size gets that size by default.
+void adopt_required_work_group(Stage& stage, const BuiltKernel& kernel) {
   const auto [x, y, z] = kernel.required_work_group;
-  if (x == 0 || step.grid_of(0).local_dimensions != 0) return;
-  step.grid = step.grid.Local(x, y, z);
-  step.grid.local_dimensions = step.grid_of(0).dimensions;
+  if (x == 0 || stage.grid_of(0).local_dimensions != 0) return;
+  stage.grid = stage.grid.Local(x, y, z);
+  stage.grid.local_dimensions = stage.grid_of(0).dimensions;
 }
 
-/// The most that any part of a step asks of a device.
+/// The most that any part of a stage needs of a device.
 struct Demand {
   double work_group_size = 0;  // as a double, since absurd sizes must not overflow
   std::uint64_t local_memory = 0;
@@ -65,13 +62,13 @@ struct Demand {
   std::uint64_t memory = 0;
 };
 
-Demand demand_of(const Step& step, std::size_t parts, const BuiltKernel& kernel) {
+Demand demand_of(const Stage& stage, std::size_t parts, const BuiltKernel& kernel) {
   Demand demand;
   for (std::size_t part = 0; part < parts; ++part) {
-    const Grid grid = step.grid_of(part);
+    const Grid grid = stage.grid_of(part);
     if (const auto fault = find_grid_fault(grid, kernel)) {
       throw Error(ERROR_ARGUMENT,
-                  fmt::format("kernel {}{} {}", step.kernel->name,
+                  fmt::format("kernel {}{} {}", stage.kernel->name,
                               parts > 1 ? fmt::format(", in sub-task {},", part) : "", *fault));
     }
     double size = 1;
@@ -81,20 +78,20 @@ Demand demand_of(const Step& step, std::size_t parts, const BuiltKernel& kernel)
     }
     demand.work_group_size = std::max(demand.work_group_size, size);
   }
-  for (const Operand& operand : step.operands) {
+  for (const Operand& operand : stage.operands) {
     if (const auto* local = std::get_if<LocalArgument>(&operand)) {
       // No device has so much, and the sum must not wrap around.
       demand.local_memory += std::min<std::uint64_t>(local->bytes, std::uint64_t{1} << 48);
     }
   }
-  step.for_each_use([&](const Use& use) {
+  stage.for_each_use([&](const Use& use) {
     demand.allocation = std::max<std::uint64_t>(demand.allocation, use.largest());
     demand.memory += use.largest();
   });
   return demand;
 }
 
-/// Says why a device cannot run a step, if it cannot.
+/// Why a device cannot run a stage, if it cannot.
 std::optional<std::string> find_obstacle(const Demand& demand, const DeviceInfo& device,
                                          const BuiltKernel::OnDevice& kernel) {
   if (kernel.kernel == nullptr) return "cannot build the kernel";
@@ -135,12 +132,12 @@ std::optional<std::string> find_obstacle(const Demand& demand, const DeviceInfo&
 }  // namespace
 
 void bind_kernels(Work& work, Programs& programs) {
-  for (Step& step : work.steps) {
-    step.built = &programs.get(*step.kernel);
-    const std::vector<Parameter>& parameters = step.built->parameters;
-    for (std::size_t index = 0; index < std::min(parameters.size(), step.operands.size());
+  for (Stage& stage : work.stages) {
+    stage.built = &programs.get(*stage.kernel);
+    const std::vector<Parameter>& parameters = stage.built->parameters;
+    for (std::size_t index = 0; index < std::min(parameters.size(), stage.operands.size());
          ++index) {
-      auto* use = std::get_if<Use>(&step.operands[index]);
+      auto* use = std::get_if<Use>(&stage.operands[index]);
       if (use != nullptr && !use->stated && use->access == INOUT && parameters[index].read_only) {
         use->access = INPUT;
       }
@@ -149,21 +146,23 @@ void bind_kernels(Work& work, Programs& programs) {
 }
 
 void bind_arguments(Work& work) {
-  for (Step& step : work.steps) {
-    bind_operands(step, step.built->parameters);
-    adopt_required_work_group(step, *step.built);
+  for (Stage& stage : work.stages) {
+    bind_operands(stage, stage.built->parameters);
+    adopt_required_work_group(stage, *stage.built);
   }
 }
 
 void find_eligible(Work& work, std::span<const DeviceInfo> devices) {
   boost::container::small_vector<Demand, 1> demands;
-  for (const Step& step : work.steps) demands.push_back(demand_of(step, work.parts, *step.built));
+  for (const Stage& stage : work.stages)
+    demands.push_back(demand_of(stage, work.parts, *stage.built));
   const auto obstacle = [&](DeviceIndex device) {
-    auto found =
-        work.wishes ? find_mismatch(work.wishes->require, device, devices[device]) : std::nullopt;
-    for (std::size_t step = 0; step < demands.size() && !found; ++step) {
+    auto found = work.constraints
+                     ? find_mismatch(work.constraints->require, device, devices[device])
+                     : std::nullopt;
+    for (std::size_t stage = 0; stage < demands.size() && !found; ++stage) {
       found =
-          find_obstacle(demands[step], devices[device], work.steps[step].built->devices[device]);
+          find_obstacle(demands[stage], devices[device], work.stages[stage].built->devices[device]);
     }
     return found;
   };

@@ -5,8 +5,8 @@
 
 #include <span>
 
-#include "mgl/backend/opencl/programs.hpp"
 #include "mgl/core/work.hpp"
+#include "mgl/executors/opencl/driver/programs.hpp"
 
 namespace MGL::detail {
 

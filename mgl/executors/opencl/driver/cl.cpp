@@ -1,4 +1,4 @@
-#include "mgl/backend/opencl/cl.hpp"
+#include "mgl/executors/opencl/driver/cl.hpp"
 
 #include <fmt/core.h>
 #include <mgl/error.hpp>
@@ -9,7 +9,7 @@ std::string error_name(cl_int code) {
 #define MGL_NAME(name) \
   case name:           \
     return #name
-  // Those that a correct call can meet.
+  // The errors that a correct call can get.
   switch (code) {
     MGL_NAME(CL_DEVICE_NOT_AVAILABLE);
     MGL_NAME(CL_COMPILER_NOT_AVAILABLE);

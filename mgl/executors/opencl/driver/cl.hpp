@@ -50,7 +50,7 @@ T query(auto get_info, auto... subject) {
   }
 }
 
-/// A command's execution status. One that the driver cannot tell counts as a failure.
+/// A command's execution status. A failed query counts as a failed command.
 inline cl_int status_of(cl_event event) {
   cl_int status = CL_QUEUED;
   const cl_int asked =

@@ -1,4 +1,4 @@
-#include "mgl/backend/opencl/commands.hpp"
+#include "mgl/executors/opencl/driver/commands.hpp"
 
 #include <fmt/core.h>
 
@@ -8,9 +8,9 @@
 #include <optional>
 #include <vector>
 
-#include "mgl/backend/input_check.hpp"
-#include "mgl/backend/opencl/programs.hpp"
 #include "mgl/core/loop.hpp"
+#include "mgl/executors/input_check.hpp"
+#include "mgl/executors/opencl/driver/programs.hpp"
 
 namespace MGL::detail {
 namespace {
@@ -107,24 +107,24 @@ cl_int Commands::set_buffer(cl_kernel kernel, cl_uint index, const Use& use, std
   if (status != CL_SUCCESS || set_access_ == nullptr || buffer == nullptr || use.writes()) {
     return status;
   }
-  // VCL would take it to be written, and hold back copies from it until the kernel is done.
+  // Otherwise VCL assumes a write, and delays copies from it until the kernel is done.
   const cl_access_range_vcl all{
       CL_ACCESS_READ_VCL, 0,
       use.partition ? use.partition->share(part).layout.size : use.bytes.size()};
   return set_access_(kernel, index, 1, &all);
 }
 
-std::optional<KernelCall> Commands::prepare(const Launch& launch, const Step& step,
+std::optional<KernelCall> Commands::prepare(const Launch& launch, const Stage& stage,
                                             DeviceIndex device, std::uint64_t turn) const {
-  const Grid grid = step.grid_of(launch.part);
+  const Grid grid = stage.grid_of(launch.part);
   const auto dimensions = static_cast<cl_uint>(grid.dimensions);
   if (std::ranges::count(std::span(grid.global).first(dimensions), 0) != 0) return std::nullopt;
 
   memory_.begin_command();
-  cl_kernel kernel = step.built->devices[device].kernel;
+  cl_kernel kernel = stage.built->devices[device].kernel;
   auto allocation = launch.allocations.begin();
-  for (cl_uint index = 0; index < step.operands.size(); ++index) {
-    const Operand& operand = step.operands[index];
+  for (cl_uint index = 0; index < stage.operands.size(); ++index) {
+    const Operand& operand = stage.operands[index];
     cl_int status = CL_SUCCESS;
     if (const auto* value = std::get_if<ValueArgument>(&operand)) {
       const std::string stepped = value->stepped ? value_in_turn(*value, turn) : "";
@@ -141,15 +141,15 @@ std::optional<KernelCall> Commands::prepare(const Launch& launch, const Step& st
                     grid.local_dimensions != 0 ? to_sizes(grid.local) : Triple{}};
 }
 
-cl::Event Commands::launch(const Launch& launch, const Step& step, const Target& target,
+cl::Event Commands::launch(const Launch& launch, const Stage& stage, const Target& target,
                            std::uint64_t turn) const {
-  const auto call = prepare(launch, step, target.device, turn);
+  const auto call = prepare(launch, stage, target.device, turn);
   if (!call) return marker(target);
   return submit(target, "launching the kernel", clEnqueueNDRangeKernel, call->kernel,
                 call->dimensions, call->offset(), call->global.data(), call->local());
 }
 
-cl::Event Commands::launch_checked(const Launch& launch, const Step& step, const Target& target,
+cl::Event Commands::launch_checked(const Launch& launch, const Stage& stage, const Target& target,
                                    std::uint64_t turn) const {
   struct Input {
     std::size_t index;
@@ -159,20 +159,20 @@ cl::Event Commands::launch_checked(const Launch& launch, const Step& step, const
   std::vector<Input> inputs;
   memory_.begin_command();
   auto allocation = launch.allocations.begin();
-  for (std::size_t index = 0; index < step.operands.size(); ++index) {
-    if (!std::holds_alternative<Use>(step.operands[index])) continue;
+  for (std::size_t index = 0; index < stage.operands.size(); ++index) {
+    if (!std::holds_alternative<Use>(stage.operands[index])) continue;
     cl_mem buffer = memory(*allocation++);
-    if (buffer != nullptr && is_pure_input(step, index)) {
+    if (buffer != nullptr && is_pure_input(stage, index)) {
       inputs.push_back({index, buffer, read_now(buffer, target)});
     }
   }
 
-  cl::Event event = this->launch(launch, step, target, turn);
+  cl::Event event = this->launch(launch, stage, target, turn);
   cl::check(clFinish(target.queue), "running the kernel");
 
   std::optional<Error> first;
   for (auto& [index, buffer, before] : inputs) {
-    const auto error = compare_input(step, index, before, read_now(buffer, target));
+    const auto error = compare_input(stage, index, before, read_now(buffer, target));
     if (!error) continue;
     submit(target, "writing a buffer", clEnqueueWriteBuffer, buffer, CL_TRUE, 0U, before.size(),
            before.data());

@@ -6,10 +6,10 @@
 #include <span>
 #include <string_view>
 
-#include "mgl/backend/opencl/cl.hpp"
-#include "mgl/backend/opencl/device_memory.hpp"
-#include "mgl/backend/opencl/platform.hpp"
 #include "mgl/core/work.hpp"
+#include "mgl/executors/opencl/driver/cl.hpp"
+#include "mgl/executors/opencl/driver/device_memory.hpp"
+#include "mgl/executors/opencl/driver/platform.hpp"
 #include "mgl/plan/operation.hpp"
 
 namespace MGL::detail {
@@ -60,20 +60,20 @@ class Commands {
 
   cl::Event clear(const Clear& clear, const Target& target) const;
   cl::Event transfer(const Transfer& transfer, const Target& target) const;
-  /// For one from a snapshot to the host.
+  /// Runs a transfer from a snapshot to the host's copy.
   static void copy_on_host(const Transfer& transfer);
 
   /// Sets the arguments, as they are in a loop's `turn`. Gives nothing if there are no work-items.
-  [[nodiscard]] std::optional<KernelCall> prepare(const Launch& launch, const Step& step,
+  [[nodiscard]] std::optional<KernelCall> prepare(const Launch& launch, const Stage& stage,
                                                   DeviceIndex device, std::uint64_t turn) const;
-  [[nodiscard]] cl::Event launch(const Launch& launch, const Step& step, const Target& target,
+  [[nodiscard]] cl::Event launch(const Launch& launch, const Stage& stage, const Target& target,
                                  std::uint64_t turn) const;
 
   /// Launches and waits. Undoes any change to an input, and throws ERROR_INPUT_WRITTEN for it.
-  [[nodiscard]] cl::Event launch_checked(const Launch& launch, const Step& step,
+  [[nodiscard]] cl::Event launch_checked(const Launch& launch, const Stage& stage,
                                          const Target& target, std::uint64_t turn) const;
 
-  /// A command that only waits, or null if the queue takes no more.
+  /// Enqueues a marker. Returns null if the queue refuses it.
   static cl::Event marker(const Target& target);
 
  private:

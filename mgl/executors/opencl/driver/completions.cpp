@@ -1,18 +1,18 @@
-// How the lanes learn that operations have ended, and what follows from that.
+// How the lanes detect and handle finished operations.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <ranges>
 #include <utility>
 
-#include "mgl/backend/opencl/lanes.hpp"
+#include "mgl/executors/opencl/driver/lanes.hpp"
 
 namespace MGL::detail {
 namespace {
 
 // A wake-up for every operation would cost more than short ones do.
 constexpr std::size_t wake_ups_for_a_lane = 8;
-constexpr double seconds_between_looks_at_a_link = 2e-3;
+constexpr double link_sample_seconds = 2e-3;
 
 /// The program's buffer, where the other end is a snapshot.
 dataflow::Buffer& buffer_of(const Transfer& transfer) {
@@ -42,13 +42,13 @@ Execution execution_of(cl_event first, cl_event last, double enqueued_at) {
           .end = start + seconds_between(started, time(last, CL_PROFILING_COMMAND_END))};
 }
 
-void CL_CALLBACK ring_callers(cl_event /*event*/, cl_int /*status*/, void* data) {
-  auto& hub = *static_cast<BackendHub*>(data);
-  if (!hub.callers.ring()) hub.background.ring();
+void CL_CALLBACK wake_callers(cl_event /*event*/, cl_int /*status*/, void* data) {
+  auto& hub = *static_cast<ExecutorHub*>(data);
+  if (!hub.callers.notify()) hub.background.notify();
 }
 
-void CL_CALLBACK ring_background(cl_event /*event*/, cl_int /*status*/, void* hub) {
-  static_cast<BackendHub*>(hub)->background.ring();
+void CL_CALLBACK wake_background(cl_event /*event*/, cl_int /*status*/, void* hub) {
+  static_cast<ExecutorHub*>(hub)->background.notify();
 }
 
 }  // namespace
@@ -59,31 +59,31 @@ void Lanes::flush() {
   }
 }
 
-// Asking after an operation costs two messages if its device is on a node. A transfer that a launch
-// follows can wait until that has ended, unless its own end, or a later one in its lane, is wanted.
+// Polling an operation on a node costs two messages. So a transfer is not polled before the launch
+// that follows it has ended, unless something waits for it or for a later one in its lane.
 bool Lanes::is_implied(const Pending& pending) {
   return pending.reader.number != 0 && !pending.timed &&
          lanes_[pending.id.lane].wanted < pending.id.number && find(pending.reader) != nullptr;
 }
 
-void Lanes::hurry(Job& job) {
-  // The last operation in a lane stands for those before it.
+void Lanes::expedite(Job& job) {
+  // The end of a lane's last operation implies the end of the earlier ones.
   boost::container::small_vector<Lane, 4> seen;
   for (const OperationId operation : std::views::reverse(job.operations)) {
     if (std::ranges::find(seen, operation.lane) != seen.end()) continue;
     seen.push_back(operation.lane);
     Pending* pending = find(operation);
     if (pending == nullptr) continue;
-    if (!is_implied(*pending) || find(pending->reader)->waiters.front() != &job) hurry(*pending);
+    if (!is_implied(*pending) || find(pending->reader)->waiters.front() != &job) expedite(*pending);
   }
   if (job.outstanding != 0) flush();
 }
 
-void Lanes::hurry(Pending& pending) {
+void Lanes::expedite(Pending& pending) {
   std::uint64_t& wanted = lanes_[pending.id.lane].wanted;
   wanted = std::max(wanted, pending.id.number);
   if (!pending.event || std::exchange(pending.watched, true)) return;
-  clSetEventCallback(pending.event.get(), CL_COMPLETE, ring_callers, &hub_);
+  clSetEventCallback(pending.event.get(), CL_COMPLETE, wake_callers, &hub_);
 }
 
 void Lanes::watch() {
@@ -95,7 +95,7 @@ void Lanes::watch() {
     lane.watched = next.id.number;
     lane.wanted = std::max(lane.wanted, lane.watched);
     if (next.event) {
-      clSetEventCallback(next.event.get(), CL_COMPLETE, ring_background, &hub_);
+      clSetEventCallback(next.event.get(), CL_COMPLETE, wake_background, &hub_);
     } else {
       lane.watched = 0;
     }
@@ -114,7 +114,7 @@ bool Lanes::poll() {
   return retired;
 }
 
-// Its last batch is complete. Returns whether it has enqueued another.
+// Call it when the loop's latest batch is complete. Returns whether it has enqueued another.
 bool Lanes::advance_loop(Pending& pending) {
   if (!pending.loop || pending.loop->is_all_enqueued() || pending.error) return false;
   if (pending.waiters.front()->failure) return false;  // its exit may never be taken
@@ -125,8 +125,8 @@ bool Lanes::advance_loop(Pending& pending) {
     target.queue = queue_of(pending.id.lane);
     pending.event = pending.loop->advance(target);
   } catch (const Error& error) {
-    pending.error = std::make_unique<Error>(on_device(error, roster_.devices()[device]));
-    pending.interrupted = blame(*pending.error, *pending.waiters.front());
+    pending.error = std::make_unique<Error>(on_device(error, registry_.devices()[device]));
+    pending.interrupted = record_error(*pending.error, *pending.waiters.front());
     pending.event = Commands::marker(target);
   }
   lane.watched = 0;
@@ -150,16 +150,16 @@ bool Lanes::retire_front(LaneState& lane) {
   if (done.timed) links_.end(*done.timed, !failed, seconds_since(epoch_));
   failed ? note_failure(done, status) : note_time(done);
   for (Job* job : done.waiters) {
-    if (--job->outstanding == 0) listener_.ended(*job);
+    if (--job->outstanding == 0) on_end_(*job);
   }
   return true;
 }
 
 void Lanes::note_round_trip(LaneState& lane, const Pending& done) {
   const DeviceIndex device = device_of(done.id.lane);
-  if (done.enqueued_at < lane.next_look_at_link || device >= links_.devices()) return;
-  lane.next_look_at_link = done.enqueued_at + seconds_between_looks_at_a_link;
-  links_.set_round_trip(device, roster_.platform().round_trip_to(roster_.handle(device)));
+  if (done.enqueued_at < lane.next_link_sample || device >= links_.devices()) return;
+  lane.next_link_sample = done.enqueued_at + link_sample_seconds;
+  links_.set_round_trip(device, registry_.platform().round_trip_to(registry_.handle(device)));
 }
 
 void Lanes::note_time(const Pending& done) {
@@ -183,8 +183,8 @@ void Lanes::note_failure(Pending& done, cl_int status) {
     const Error error(ERROR_DEVICE,
                       fmt::format("{} failed with {}", describe_command(done.to_undo.get()),
                                   cl::error_name(status)));
-    done.error = std::make_unique<Error>(on_device(error, roster_.devices()[device]));
-    done.interrupted = blame(*done.error, owner);
+    done.error = std::make_unique<Error>(on_device(error, registry_.devices()[device]));
+    done.interrupted = record_error(*done.error, owner);
     replace_queue(done.id.lane);
     if (!done.interrupted && done.to_undo) run(planner_.undo(*done.to_undo));
   }
@@ -199,12 +199,12 @@ void Lanes::note_failure(Pending& done, cl_int status) {
   if (kind_of_lane(done.id.lane) == LaneKind::saving)
     broken_snapshots_.push_back(transfer->to.buffer);
   if (!done.interrupted) return;
-  Casualty casualty{device, owner.position, !done.to_undo};
-  casualty.spoiled = std::move(done.written);
-  if (transfer != nullptr) casualty.spoiled.push_back(transfer->to.allocation);
-  if (!done.to_undo && !owner.upkeep) casualty.part = done.part;
-  casualty.operation = std::move(done.to_undo);
-  casualties_.push_back(std::move(casualty));
+  Aborted aborted{device, owner.position, !done.to_undo};
+  aborted.corrupted = std::move(done.written);
+  if (transfer != nullptr) aborted.corrupted.push_back(transfer->to.allocation);
+  if (!done.to_undo && !owner.executor_owned) aborted.part = done.part;
+  aborted.operation = std::move(done.to_undo);
+  aborted_.push_back(std::move(aborted));
 }
 
 }  // namespace MGL::detail

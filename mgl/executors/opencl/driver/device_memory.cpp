@@ -1,4 +1,4 @@
-#include "mgl/backend/opencl/device_memory.hpp"
+#include "mgl/executors/opencl/driver/device_memory.hpp"
 
 #include <fmt/core.h>
 
@@ -7,8 +7,8 @@
 
 namespace MGL::detail {
 
-DeviceMemory::DeviceMemory(const Roster& roster, std::function<void()> finish)
-    : roster_(roster), on_nodes_(roster.platform().has_nodes()), finish_(std::move(finish)) {}
+DeviceMemory::DeviceMemory(const DeviceRegistry& registry, std::function<void()> finish)
+    : registry_(registry), on_nodes_(registry.platform().has_nodes()), finish_(std::move(finish)) {}
 
 void DeviceMemory::allocate(const Allocate& allocate) {
   begin_command();
@@ -26,12 +26,12 @@ cl_mem DeviceMemory::get(AllocationId allocation) {
   return block.buffer.get();
 }
 
-// Some drivers tell of a failure only in the event.
+// Some drivers report a failure only in the event.
 cl_int DeviceMemory::copy_now(DeviceIndex device, auto enqueue, cl_mem buffer, auto& bytes) {
   cl::Queue& queue = queues_[device];
   cl_int status = CL_SUCCESS;
   if (!queue)
-    queue.reset(clCreateCommandQueue(roster_.context(), roster_.handle(device), 0, &status));
+    queue.reset(clCreateCommandQueue(registry_.context(), registry_.handle(device), 0, &status));
   if (status != CL_SUCCESS) return status;
   cl_event made = nullptr;
   status = enqueue(queue.get(), buffer, CL_FALSE, 0, bytes.size(), bytes.data(), 0, nullptr, &made);
@@ -39,19 +39,19 @@ cl_int DeviceMemory::copy_now(DeviceIndex device, auto enqueue, cl_mem buffer, a
     clWaitForEvents(1, &made);
     status = cl::status_of(made);
   }
-  if (status != CL_SUCCESS) queue = nullptr;  // it may fail all that follows
+  if (status != CL_SUCCESS) queue = nullptr;  // it may fail every later command
   return status;
 }
 
 cl_int DeviceMemory::try_to_place(Block& block) {
   cl_int status = CL_SUCCESS;
   cl::Memory buffer(
-      clCreateBuffer(roster_.context(), CL_MEM_READ_WRITE, block.size, nullptr, &status));
+      clCreateBuffer(registry_.context(), CL_MEM_READ_WRITE, block.size, nullptr, &status));
   if (status != CL_SUCCESS) return status;
   if (!block.paged_out.empty()) {
     status = copy_now(block.device, clEnqueueWriteBuffer, buffer.get(), block.paged_out);
-  } else if (!on_nodes_ && roster_.devices()[block.device].type != DEVICE_CPU) {
-    // A GPU's driver takes the memory at first use, so it is used now.
+  } else if (!on_nodes_ && registry_.devices()[block.device].type != DEVICE_CPU) {
+    // A GPU's driver allocates at first use, so touch the buffer now.
     static constexpr std::array<std::byte, 1> zero{};
     status = copy_now(block.device, clEnqueueWriteBuffer, buffer.get(), zero);
   }

@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "mgl/backend/opencl/cl.hpp"
-#include "mgl/backend/opencl/roster.hpp"
+#include "mgl/executors/opencl/driver/cl.hpp"
+#include "mgl/executors/opencl/driver/device_registry.hpp"
 #include "mgl/plan/operation.hpp"
 
 namespace MGL::detail {
@@ -21,14 +21,14 @@ namespace MGL::detail {
 class DeviceMemory {
  public:
   /// `finish` must block until no command is using any buffer.
-  DeviceMemory(const Roster& roster, std::function<void()> finish);
+  DeviceMemory(const DeviceRegistry& registry, std::function<void()> finish);
 
-  /// These two throw Error if there is no room, though all else is paged out.
+  /// These two throw Error if memory is still short after everything else is paged out.
   void allocate(const Allocate& allocate);
   cl_mem get(AllocationId allocation);
   void free(AllocationId allocation) { blocks_.erase(allocation); }
 
-  /// What `get` returns from now on stays on its device until the next call of this.
+  /// Buffers that `get` returns stay on their device until the next begin_command().
   void begin_command() { ++command_; }
 
  private:
@@ -45,7 +45,7 @@ class DeviceMemory {
   bool page_out_oldest(DeviceIndex device);
   cl_int copy_now(DeviceIndex device, auto enqueue, cl_mem buffer, auto& bytes);
 
-  const Roster& roster_;
+  const DeviceRegistry& registry_;
   const bool on_nodes_;
   const std::function<void()> finish_;
   std::unordered_map<AllocationId, Block> blocks_;

@@ -1,23 +1,23 @@
 #pragma once
 
+#include <boost/thread/synchronized_value.hpp>
 #include <mgl/context.hpp>
 
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "mgl/backend/backend.hpp"
-#include "mgl/backend/opencl/platform.hpp"
+#include "mgl/executors/executor.hpp"
+#include "mgl/executors/opencl/driver/platform.hpp"
 
 namespace MGL::detail {
 
-/// The context's devices, and the state of each. A device keeps its index for good: when its node
-/// comes back, the new handle takes the *seat* of the lost one. Guarded by the hub's mutex.
-class Roster {
+/// The context's devices, and the state of each. A device keeps its index, or *slot*: when its node
+/// comes back, the new handle replaces the lost one there. Guarded by the hub's mutex.
+class DeviceRegistry {
  public:
   struct Snapshot {
     std::vector<DeviceInfo> devices;
@@ -26,16 +26,16 @@ class Roster {
   };
 
   /// Makes the OpenCL context. Throws Error if there is no device, or the platform fails.
-  Roster(BackendHub& hub, const Options& options);
+  DeviceRegistry(ExecutorHub& hub, const Options& options);
 
   // These need no lock.
   [[nodiscard]] const Platform& platform() const { return platform_; }
   [[nodiscard]] cl_context context() const { return context_.get(); }
-  [[nodiscard]] std::shared_ptr<const Snapshot> snapshot() const;
+  [[nodiscard]] std::shared_ptr<const Snapshot> snapshot() const { return snapshot_.get(); }
 
   [[nodiscard]] const std::vector<DeviceInfo>& devices() const { return devices_; }
-  [[nodiscard]] cl_device_id handle(DeviceIndex device) const { return seats_[device].handle; }
-  /// Rises with every change, which also rings the hub's background bell.
+  [[nodiscard]] cl_device_id handle(DeviceIndex device) const { return slots_[device].handle; }
+  /// Rises with every change. A change also notifies ExecutorHub::background.
   [[nodiscard]] std::uint64_t version() const { return version_; }
   /// The devices that are in `state` or a better one.
   [[nodiscard]] DeviceList at_least(DeviceState state) const;
@@ -44,47 +44,46 @@ class Roster {
 
   /// Asks the platform for the states. That costs no round trip.
   void refresh();
-  /// The same, if the platform has told of a change.
-  void refresh_on_news();
+  /// The same, but only if the platform has signalled a change.
+  void refresh_if_notified();
 
-  /// The lost devices of which the planner and the lanes may still have something.
-  [[nodiscard]] const DeviceList& fresh_losses() const { return fresh_losses_; }
-  /// They have nothing now, so those seats can be taken.
-  void vacate();
+  /// The lost devices that the planner and the lanes may still refer to.
+  [[nodiscard]] const DeviceList& new_losses() const { return new_losses_; }
+  /// Nothing refers to those devices any more, so their slots can be reused.
+  void release_lost_slots();
 
-  /// Drains a node for this context alone, or ends that.
+  /// Drains a node for this context only, or resumes it.
   void set_retired(const std::string& node, bool retired);
 
   [[nodiscard]] bool knows(cl_device_id handle) const;
-  /// Whether a device of that node is lost, but not yet vacated.
-  [[nodiscard]] bool is_clearing(const std::string& node) const;
-  /// The seat for a device that joins, given that `taken` are promised to others.
-  [[nodiscard]] DeviceIndex seat_for(const DeviceInfo& info, const DeviceList& taken) const;
-  void seat(const Member& member);
+  /// Whether a device of that node is among new_losses().
+  [[nodiscard]] bool has_new_loss(const std::string& node) const;
+  /// The slot for a new device. The slots in `taken` are reserved for others.
+  [[nodiscard]] DeviceIndex slot_for(const DeviceInfo& info, const DeviceList& taken) const;
+  void add(const Member& member);
 
  private:
-  struct Seat {
+  struct Slot {
     cl_device_id handle = nullptr;
     cl_node_flags_vcl flags = 0;
-    bool avoided = false;  // for its load
+    bool avoided = false;  // because its node is overloaded
     bool retired = false;
   };
 
   void publish();
 
-  BackendHub& hub_;
-  Platform platform_;  // settled once the context is made
+  ExecutorHub& hub_;
+  Platform platform_;  // constant once the context is made
   cl::Context context_;
   std::vector<DeviceInfo> devices_;
-  std::vector<Seat> seats_;
-  DeviceList fresh_losses_;
+  std::vector<Slot> slots_;
+  DeviceList new_losses_;
   Clock::time_point loads_changed_;
-  std::uint64_t news_seen_ = 0;
+  std::uint64_t events_seen_ = 0;
   std::uint64_t version_ = 0;
   std::size_t members_ = 0;
 
-  mutable std::mutex snapshot_mutex_;
-  std::shared_ptr<const Snapshot> snapshot_;
+  boost::synchronized_value<std::shared_ptr<const Snapshot>, std::mutex> snapshot_;
 };
 
 }  // namespace MGL::detail

@@ -1,4 +1,4 @@
-#include "mgl/backend/opencl/lanes.hpp"
+#include "mgl/executors/opencl/driver/lanes.hpp"
 
 #include <algorithm>
 #include <ranges>
@@ -9,7 +9,7 @@ namespace {
 
 void add_written(const Launch& launch, const Work& work, Lanes::Allocations& written) {
   auto allocation = launch.allocations.begin();
-  work.steps[launch.stage].for_each_use([&](const Use& use) {
+  work.stages[launch.stage].for_each_use([&](const Use& use) {
     const AllocationId id = *allocation++;
     if (use.writes() && (written.empty() || written.back() != id)) written.push_back(id);
   });
@@ -17,21 +17,21 @@ void add_written(const Launch& launch, const Work& work, Lanes::Allocations& wri
 
 }  // namespace
 
-Lanes::Lanes(BackendHub& hub, Listener& listener, Roster& roster, Planner& planner, Links& links,
-             const Options& options, Clock::time_point epoch)
+Lanes::Lanes(ExecutorHub& hub, DeviceRegistry& registry, Planner& planner, Links& links,
+             const Options& options, Clock::time_point epoch, std::function<void(Job&)> on_end)
     : hub_(hub),
-      listener_(listener),
-      roster_(roster),
+      on_end_(std::move(on_end)),
+      registry_(registry),
       planner_(planner),
       links_(links),
       check_(options.check),
       epoch_(epoch),
-      memory_(roster, [this] { finish(); }),
-      commands_(memory_, roster.platform()),
-      sequences_(check_ ? std::nullopt : Sequences::of(roster.platform(), roster.context())),
-      lanes_(roster.devices().size() * lanes_per_device) {
+      memory_(registry, [this] { finish(); }),
+      commands_(memory_, registry.platform()),
+      sequences_(check_ ? std::nullopt : Sequences::of(registry.platform(), registry.context())),
+      lanes_(registry.devices().size() * lanes_per_device) {
   // A sequence is timed as a whole, and a profile is to have each kernel.
-  if (sequences_ && !options.profile) planner_.join_kernels();
+  if (sequences_ && !options.profile) planner_.chain_kernels();
 }
 
 void Lanes::renew(DeviceIndex device) {
@@ -46,7 +46,7 @@ cl_command_queue Lanes::queue_of(Lane lane) {
   const bool timed =
       kind_of_lane(lane) == LaneKind::compute || kind_of_lane(lane) == LaneKind::saving;
   cl_int status = CL_SUCCESS;
-  queue.reset(clCreateCommandQueue(roster_.context(), roster_.handle(device_of(lane)),
+  queue.reset(clCreateCommandQueue(registry_.context(), registry_.handle(device_of(lane)),
                                    timed ? CL_QUEUE_PROFILING_ENABLE : 0, &status));
   cl::check(status, "making a queue");
   return queue.get();
@@ -62,7 +62,7 @@ void Lanes::finish() {
 // On some drivers a queue that has had an error fails for good. VCL's nodes replace their own.
 void Lanes::replace_queue(Lane lane) {
   cl::Queue& queue = lanes_[lane].queue;
-  if (!queue || roster_.platform().has_nodes()) return;
+  if (!queue || registry_.platform().has_nodes()) return;
   flush();
   clFinish(queue.get());
   queue = nullptr;
@@ -72,10 +72,10 @@ void Lanes::run(const Plan& plan, Job& job) {
   if (!plan.fault.empty()) job.fail(Error(ERROR_DEVICE, plan.fault));
   for (std::span rest = plan.operations; !rest.empty();) {
     const Operation& operation = rest.front();
-    const bool joined = plan.joined && std::holds_alternative<Launch>(operation.action);
-    const std::size_t count = joined ? job.work.steps.size() : 1;
+    const bool chained = plan.chained && std::holds_alternative<Launch>(operation.action);
+    const std::size_t count = chained ? job.work.stages.size() : 1;
     if (operation.id.number != 0) {
-      enqueue(rest.first(count), joined, job);
+      enqueue(rest.first(count), chained, job);
     } else if (std::holds_alternative<Allocate>(operation.action)) {
       allocate(operation, job);
     } else if (const auto* free = std::get_if<Free>(&operation.action)) {
@@ -87,14 +87,14 @@ void Lanes::run(const Plan& plan, Job& job) {
     rest = rest.subspan(count);
   }
   for (const OperationId operation : plan.awaited) await(*find(operation), job);
-  // Undoing makes a plan of its own, so it has to wait until this one has been read.
+  // Undoing makes a new plan, which overwrites this one, so it comes last.
   for (const Operation& operation : std::exchange(refused_, {})) run(planner_.undo(operation));
   for (const OperationId operation : std::views::reverse(job.operations)) {
     LaneState& lane = lanes_[operation.lane];
     Pending* pending = lane.wants_timing ? find(operation) : nullptr;
     if (pending == nullptr || !pending->timed) continue;
     lane.wants_timing = false;
-    hurry(*pending);
+    expedite(*pending);
     flush();
   }
 }
@@ -106,16 +106,16 @@ void Lanes::run(const Plan& plan) {
   }
 }
 
-// Returns whether the job is only interrupted. A command may also fail because the device that it
-// copies from has gone, so any loss counts.
-bool Lanes::blame(const Error& error, Job& job) {
-  roster_.refresh();
-  if (roster_.fresh_losses().empty() || error.GetCode() != ERROR_DEVICE) {
+// Fails the job, or interrupts it and returns true if a device was lost. Any lost device counts,
+// because it may have been the source of a copy.
+bool Lanes::record_error(const Error& error, Job& job) {
+  registry_.refresh();
+  if (registry_.new_losses().empty() || error.GetCode() != ERROR_DEVICE) {
     job.fail(error);
     return false;
   }
   if (!job.interruption) job.interruption = std::make_unique<Error>(error);
-  has_casualties_ = true;
+  has_aborted_ = true;
   return true;
 }
 
@@ -125,8 +125,8 @@ void Lanes::allocate(const Operation& operation, Job& job) {
     memory_.allocate(wanted);
   } catch (const Error& error) {
     const DeviceIndex device = index_of(wanted.memory.device);
-    if (blame(on_device(error, roster_.devices()[device]), job)) {
-      casualties_.push_back({.device = device, .spoiled = {wanted.memory.allocation}});
+    if (record_error(on_device(error, registry_.devices()[device]), job)) {
+      aborted_.push_back({.device = device, .corrupted = {wanted.memory.allocation}});
     } else {
       refused_.push_back(operation);
     }
@@ -143,7 +143,7 @@ void Lanes::restore(const Operation& operation, Job& job) {
   }
 }
 
-void Lanes::enqueue(std::span<const Operation> operations, bool joined, Job& job) {
+void Lanes::enqueue(std::span<const Operation> operations, bool chained, Job& job) {
   Pending pending{.id = operations.back().id, .count = operations.size()};
   Events after;
   for (const Operation& operation : operations) {
@@ -161,16 +161,16 @@ void Lanes::enqueue(std::span<const Operation> operations, bool joined, Job& job
   Target target{nullptr, device_of(pending.id.lane), {after.data(), after.size()}};
   try {
     target.queue = queue_of(pending.id.lane);
-    // It might follow one that was refused, and take what that one should have brought.
-    if (!roster_.fresh_losses().empty()) throw Error(ERROR_DEVICE, "the loss of a node cut it off");
-    joined ? issue_joined(operations, job, target, pending)
-           : issue(operations.front(), job, target, pending);
+    // It might follow a refused command, and read data that never arrived.
+    if (!registry_.new_losses().empty()) throw Error(ERROR_DEVICE, "the loss of a node cut it off");
+    chained ? issue_chained(operations, job, target, pending)
+            : issue(operations.front(), job, target, pending);
   } catch (const Error& error) {
-    pending.error = std::make_unique<Error>(on_device(error, roster_.devices()[target.device]));
-    pending.interrupted = blame(*pending.error, job);
+    pending.error = std::make_unique<Error>(on_device(error, registry_.devices()[target.device]));
+    pending.interrupted = record_error(*pending.error, job);
     if (!pending.interrupted) refused_.push_back(operations.front());
   }
-  // Later operations of the lane count on this one to have waited.
+  // Later operations of the lane rely on this one's wait list.
   if (!pending.event && target.queue != nullptr) pending.event = Commands::marker(target);
 
   LaneState& lane = lanes_[pending.id.lane];
@@ -193,7 +193,7 @@ void Lanes::note_reader(const Operation& launch) {
   }
 }
 
-// Only a transfer that waits for nothing but other such transfers says how fast its link is.
+// A transfer measures its link only if it waits for nothing but other timed transfers.
 void Lanes::start_timing(const Operation& operation, LaneState& lane) {
   const auto* transfer = std::get_if<Transfer>(&operation.action);
   const std::size_t count = lane.pending.size();
@@ -216,15 +216,15 @@ void Lanes::issue(const Operation& operation, Job& job, const Target& target, Pe
     pending.event = commands_.transfer(*transfer, target);
   } else if (!job.failure) {
     const auto& launch = std::get<Launch>(operation.action);
-    const Step& step = job.work.steps[launch.stage];
+    const Stage& stage = job.work.stages[launch.stage];
     if (check_) flush();
-    pending.event = check_ ? commands_.launch_checked(launch, step, target, 0)
-                           : commands_.launch(launch, step, target, 0);
+    pending.event = check_ ? commands_.launch_checked(launch, stage, target, 0)
+                           : commands_.launch(launch, stage, target, 0);
   }
 }
 
-void Lanes::issue_joined(std::span<const Operation> operations, Job& job, const Target& target,
-                         Pending& pending) {
+void Lanes::issue_chained(std::span<const Operation> operations, Job& job, const Target& target,
+                          Pending& pending) {
   if (job.failure) return;
   std::vector<Launch> launches;
   launches.reserve(operations.size());
@@ -257,8 +257,8 @@ void Lanes::wait_for(const OperationList& operations) {
   if (events.empty()) return;
   flush();
   for (cl_event event : events) {
-    // The failure itself is dealt with when it retires.
-    if (clWaitForEvents(1, &event) != CL_SUCCESS) roster_.refresh();
+    // The failure is handled when the operation retires.
+    if (clWaitForEvents(1, &event) != CL_SUCCESS) registry_.refresh();
   }
 }
 
@@ -272,8 +272,8 @@ Lanes::Pending* Lanes::find(OperationId operation) {
 
 void Lanes::add_events(const OperationList& operations, Events& events) {
   for (const OperationId operation : operations) {
-    // To follow an operation is to follow all before it, and a loop has no event for its end yet.
-    // Its job holds its successors, so only an eviction or a drain comes to wait here.
+    // Waiting for an operation means waiting for all before it, and a running loop has no final
+    // event yet. Its job blocks its successors, so only an eviction or a drain waits here.
     if (LaneState& lane = lanes_[operation.lane]; lane.looping) {
       for (Pending& earlier : lane.pending) {
         if (earlier.id.number - earlier.count >= operation.number) break;

@@ -1,4 +1,4 @@
-#include "mgl/backend/opencl/platform.hpp"
+#include "mgl/executors/opencl/driver/platform.hpp"
 
 #include <fmt/core.h>
 
@@ -47,7 +47,7 @@ Platform Platform::choose(const Options& options) {
   std::string passed_over;
   for (cl_platform_id id : list_of<cl_platform_id>(clGetPlatformIDs)) {
     Platform platform{id, cl::query<std::string>(clGetPlatformInfo, id, CL_PLATFORM_NAME)};
-    // VCL's name goes on with those of its nodes' platforms.
+    // VCL appends the names of its nodes' platforms to its own.
     if (platform.has_nodes() && platform.name.starts_with("VCL (")) platform.name = "VCL";
     if (!boost::icontains(platform.name, options.platform)) {
       passed_over +=

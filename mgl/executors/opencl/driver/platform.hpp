@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "mgl/backend/opencl/cl.hpp"
 #include "mgl/core/work.hpp"
+#include "mgl/executors/opencl/driver/cl.hpp"
 
 namespace MGL::detail {
 
@@ -31,7 +31,7 @@ struct Platform {
         reinterpret_cast<Function>(clGetExtensionFunctionAddressForPlatform(id, function_name));
   }
 
-  /// All its devices that can run kernels now, and the facts of one.
+  /// The devices that can run kernels now.
   [[nodiscard]] std::vector<cl_device_id> usable_devices() const;
   [[nodiscard]] DeviceInfo info_of(cl_device_id device, const Options& options) const;
   [[nodiscard]] cl_node_flags_vcl flags_of(cl_device_id device) const;
@@ -44,7 +44,7 @@ struct Platform {
   std::string name;
   std::vector<cl_device_id> devices;
   std::vector<DeviceInfo> infos;  ///< One for each of `devices`.
-  bool has_states = false;        ///< It tells of its nodes' states, and finds new ones.
+  bool has_states = false;        ///< It reports its nodes' states, and finds new nodes.
 };
 
 bool is_available(cl_device_id device);
@@ -52,7 +52,7 @@ bool is_available(cl_device_id device);
 /// Whether one build serves both.
 bool is_same_model(const DeviceInfo& a, const DeviceInfo& b);
 
-/// `error`, with the device's name if the device is to blame.
+/// `error`, with the device's name added if it is an ERROR_DEVICE.
 Error on_device(const Error& error, const DeviceInfo& device);
 
 /// The device's name, and its node's if it has one.

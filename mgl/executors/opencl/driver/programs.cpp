@@ -1,6 +1,7 @@
-#include "mgl/backend/opencl/programs.hpp"
+#include "mgl/executors/opencl/driver/programs.hpp"
 
 #include <fmt/core.h>
+#include <boost/algorithm/string/replace.hpp>
 
 #include <algorithm>
 #include <functional>
@@ -12,11 +13,8 @@ namespace {
 constexpr int most_rounds = 3;
 
 Error no_such_kernel(const std::string& name, cl_program program) {
-  std::string names;
-  for (const char letter :
-       cl::query<std::string>(clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES)) {
-    names += letter == ';' ? std::string(", ") : std::string(1, letter);
-  }
+  const std::string names = boost::replace_all_copy(
+      cl::query<std::string>(clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES), ";", ", ");
   return {ERROR_KERNEL_NAME, fmt::format("the program has no kernel named '{}'; it has {}", name,
                                          names.empty() ? "none" : names)};
 }
@@ -43,8 +41,8 @@ BuiltKernel::OnDevice facts_of(cl_kernel kernel, cl_device_id device, BuiltKerne
 }  // namespace
 
 Programs::Programs(cl_context context, const Platform& platform,
-                   std::chrono::duration<double> patience)
-    : context_(context), patience_(patience), member_count_(platform.devices.size()) {
+                   std::chrono::duration<double> node_wait)
+    : context_(context), node_wait_(node_wait), member_count_(platform.devices.size()) {
   for (DeviceIndex device = 0; device < platform.devices.size(); ++device) {
     members_.push_back({device, platform.devices[device], platform.infos[device]});
   }
@@ -52,20 +50,20 @@ Programs::Programs(cl_context context, const Platform& platform,
 
 const BuiltKernel& Programs::get(const KernelSource& source) {
   std::unique_lock all(mutex_);
-  BuiltProgram& program = programs_[source.program];
+  LockedProgram& entry = programs_[source.program];
   all.unlock();
 
-  const std::scoped_lock lock(program.mutex);
-  Versions& versions = program.kernels[&source];
+  auto program = entry.synchronize();
+  Versions& versions = program->kernels[&source];
   if (versions.made.empty() || versions.made.back().members != member_count_) {
-    catch_up(*source.program, program);
-    renew(source, program, versions);
+    catch_up(*source.program, *program);
+    renew(source, *program, versions);
   }
   return versions.made.back();
 }
 
 void Programs::add(std::span<const Member> members) {
-  std::vector<BuiltProgram*> known;
+  std::vector<LockedProgram*> known;
   {
     const std::scoped_lock lock(mutex_);
     members_.insert(members_.end(), members.begin(), members.end());
@@ -74,8 +72,8 @@ void Programs::add(std::span<const Member> members) {
     for (auto& [source, program] : programs_) known.push_back(&program);
   }
   added_.notify_all();
-  for (BuiltProgram* program : known) {
-    const std::scoped_lock lock(program->mutex);
+  for (LockedProgram* entry : known) {
+    auto program = entry->synchronize();
     for (auto& [source, versions] : program->kernels) {
       if (versions.made.empty() || versions.made.back().members == member_count_) continue;
       catch_up(*source->program, *program);
@@ -87,7 +85,7 @@ void Programs::add(std::span<const Member> members) {
 std::vector<const Member*> Programs::members_from(std::size_t first, bool needs_one) {
   std::vector<const Member*> found;
   std::unique_lock lock(mutex_);
-  added_.wait_for(lock, patience_, [&] {
+  added_.wait_for(lock, node_wait_, [&] {
     while (first + found.size() < members_.size()) found.push_back(&members_[first + found.size()]);
     return !needs_one || std::ranges::any_of(found, is_alive);
   });
@@ -160,7 +158,7 @@ void Programs::renew(const KernelSource& source, BuiltProgram& program, Versions
   bool is_found = !versions.made.empty();
   Error error = program.error.value_or(
       Error(ERROR_DEVICE, "its program cannot be built, since every device has been lost"));
-  // A seat that has changed hands keeps nothing of the lost device's.
+  // A reused slot keeps nothing of the lost device's.
   for (const Member* member : members_between(built.members, program.members)) {
     built.devices.resize(std::max<std::size_t>(built.devices.size(), member->index + 1));
     built.devices[member->index] = {};

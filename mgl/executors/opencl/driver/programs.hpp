@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/thread/synchronized_value.hpp>
 #include <mgl/error.hpp>
 
 #include <array>
@@ -12,13 +13,12 @@
 #include <mutex>
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
-#include "mgl/backend/opencl/cl.hpp"
-#include "mgl/backend/opencl/platform.hpp"
-#include "mgl/backend/opencl/signature.hpp"
 #include "mgl/core/kernel_source.hpp"
+#include "mgl/executors/opencl/driver/cl.hpp"
+#include "mgl/executors/opencl/driver/platform.hpp"
+#include "mgl/executors/opencl/driver/signature.hpp"
 
 namespace MGL::detail {
 
@@ -28,49 +28,50 @@ struct BuiltKernel {
   struct OnDevice {
     cl_kernel kernel = nullptr;  ///< Null if it does not build there.
     std::size_t max_work_group_size = 0;
-    std::uint64_t local_memory = 0;  ///< That it declares itself.
+    std::uint64_t local_memory = 0;  ///< Declared in the kernel.
   };
 
   std::vector<OnDevice> devices;
   std::vector<Parameter> parameters;
   std::array<std::size_t, 3> required_work_group{};  ///< Zeros if it names none.
-  std::size_t members = 0;                           ///< How many had been added when it was made.
+  std::size_t members = 0;  ///< The number of devices ever added, at build time.
 };
 
 /// Builds each program once for each device, and remembers failures too. Thread-safe; a build
 /// holds up only those who need the same program.
 class Programs {
  public:
-  /// While every device is lost, a first build waits for up to `patience` for one to be added.
-  Programs(cl_context context, const Platform& platform, std::chrono::duration<double> patience);
+  /// If every device is lost, a first build waits up to `node_wait` for a new one.
+  Programs(cl_context context, const Platform& platform, std::chrono::duration<double> node_wait);
 
   /// Builds if need be. Throws ERROR_BUILD, ERROR_KERNEL_NAME or ERROR_DEVICE. The result lives as
   /// long as this.
   const BuiltKernel& get(const KernelSource& source);
 
-  /// Takes in devices that have been added to the context, and builds for them all that is known.
+  /// Registers devices that were added to the context, and builds every known program for them.
   void add(std::span<const Member> members);
 
   [[nodiscard]] std::uint64_t builds() const { return builds_; }
 
  private:
-  /// For devices of one model. One that lacks a feature then costs the others nothing.
+  /// One build for each device model, so that a model that lacks a feature does not fail the
+  /// others.
   struct Build {
     cl::Program program;  // null if it failed
     std::vector<const Member*> members;
   };
   struct Versions {
     std::deque<BuiltKernel> made;  // the newest is last
-    std::size_t builds = 0;        // that the newest has
+    std::size_t builds = 0;        // the number of builds that the newest covers
   };
   struct BuiltProgram {
-    std::mutex mutex;
     std::vector<Build> builds;
-    std::size_t members = 0;     // that those are for
+    std::size_t members = 0;     // the number of devices that `builds` covers
     std::optional<Error> error;  // the first
     std::map<const KernelSource*, Versions> kernels;
     std::vector<cl::Kernel> handles;
   };
+  using LockedProgram = boost::synchronized_value<BuiltProgram, std::mutex>;
 
   std::vector<const Member*> members_from(std::size_t first, bool needs_one);
   [[nodiscard]] std::vector<const Member*> members_between(std::size_t first,
@@ -83,13 +84,13 @@ class Programs {
   void probe(const ProgramSource& source, BuiltKernel& kernel) const;
 
   cl_context context_;
-  const std::chrono::duration<double> patience_;
+  const std::chrono::duration<double> node_wait_;
   std::atomic<std::uint64_t> builds_ = 0;
   std::atomic<std::size_t> member_count_ = 0;
   mutable std::mutex mutex_;  // taken after a program's
   std::condition_variable added_;
   std::deque<Member> members_;
-  std::map<const ProgramSource*, BuiltProgram> programs_;
+  std::map<const ProgramSource*, LockedProgram> programs_;
 };
 
 }  // namespace MGL::detail

@@ -1,4 +1,4 @@
-#include "mgl/backend/opencl/sequences.hpp"
+#include "mgl/executors/opencl/driver/sequences.hpp"
 
 #include <memory>
 #include <utility>
@@ -25,7 +25,7 @@ cl_number_type_vcl number_type_of(Type type) {
 }
 
 AllocationId allocation_at(const std::vector<Launch>& launches, Loop::Place place) {
-  return launches[place.step].allocations[place.use];
+  return launches[place.stage].allocations[place.use];
 }
 
 /// Calls `visit(first, second)` with the allocations of each pair that swaps and has any bytes.
@@ -60,23 +60,23 @@ std::optional<Sequences> Sequences::of(const Platform& platform, cl_context cont
 
 bool Sequences::can_hold(const Work& work) {
   const std::size_t for_loop = work.loop ? 3 + (2 * work.loop->swaps.size()) : 0;
-  return work.steps.size() + for_loop <= CL_SEQUENCE_MAX_INSTRUCTIONS_VCL;
+  return work.stages.size() + for_loop <= CL_SEQUENCE_MAX_INSTRUCTIONS_VCL;
 }
 
 void Sequences::add_launch(cl_sequence_vcl sequence, const Commands& commands, const Launch& launch,
                            const Work& work, DeviceIndex device) const {
-  const Step& step = work.steps[launch.stage];
-  const auto call = commands.prepare(launch, step, device, 0);
+  const Stage& stage = work.stages[launch.stage];
+  const auto call = commands.prepare(launch, stage, device, 0);
   if (!call) return;
-  std::vector<cl_arg_step_vcl> steps;
-  for (cl_uint index = 0; work.loop && index < step.operands.size(); ++index) {
-    const auto* value = std::get_if<ValueArgument>(&step.operands[index]);
+  std::vector<cl_arg_step_vcl> increments;
+  for (cl_uint index = 0; work.loop && index < stage.operands.size(); ++index) {
+    const auto* value = std::get_if<ValueArgument>(&stage.operands[index]);
     if (value == nullptr || !value->stepped) continue;
-    steps.push_back({index, 0, number_type_of(value->type), &value->bytes[value->type.size]});
+    increments.push_back({index, 0, number_type_of(value->type), &value->bytes[value->type.size]});
   }
   cl::check(kernel_(sequence, call->kernel, call->dimensions, call->offset(), call->global.data(),
-                    call->local(), static_cast<cl_uint>(steps.size()),
-                    steps.empty() ? nullptr : steps.data()),
+                    call->local(), static_cast<cl_uint>(increments.size()),
+                    increments.empty() ? nullptr : increments.data()),
             "launching the kernel");
 }
 
@@ -125,9 +125,9 @@ PlainLoop::PlainLoop(const Commands& commands, std::vector<Launch> launches, Job
 cl::Event PlainLoop::run_turn(Target& target) {
   cl::Event last;
   for (const Launch& launch : launches_) {
-    const Step& step = job_.work.steps[launch.stage];
-    last = check_ ? commands_.launch_checked(launch, step, target, turn_)
-                  : commands_.launch(launch, step, target, turn_);
+    const Stage& stage = job_.work.stages[launch.stage];
+    last = check_ ? commands_.launch_checked(launch, stage, target, turn_)
+                  : commands_.launch(launch, stage, target, turn_);
     target.after = {};
     if (!first_ && last && clRetainEvent(last.get()) == CL_SUCCESS) first_.reset(last.get());
   }

@@ -1,26 +1,25 @@
-// The two ways to run a part's joined launches: on the node, or one by one from here.
+// The two ways to run a part's chained launches: on the node, or one by one from the client.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "mgl/backend/opencl/commands.hpp"
 #include "mgl/core/job.hpp"
+#include "mgl/executors/opencl/driver/commands.hpp"
 
 namespace MGL::detail {
 
 /// Runs launches, and the loop around them, as one of VCL's kernel sequences.
 class Sequences {
  public:
-  /// None if the platform has no such thing.
+  /// Empty if the platform lacks cl_vcl_sequence.
   static std::optional<Sequences> of(const Platform& platform, cl_context context);
 
   struct Enqueued {
     cl::Event sequence;
-    cl::Event count;  ///< Brings `job.turns`. Null if that is known already.
+    cl::Event count;  ///< Reads `job.turns`. Null if that is known already.
   };
 
   [[nodiscard]] static bool can_hold(const Work& work);
@@ -46,8 +45,8 @@ class Sequences {
   clEnqueueSequenceVCL_fn enqueue_ = nullptr;
 };
 
-/// Does the same with plain launches, a batch at a time, so that memory stays flat and nothing
-/// blocks while the exit's number is on its way.
+/// Does the same with plain launches, a batch at a time, so that memory stays bounded and nothing
+/// blocks while the exit condition is being read.
 class PlainLoop {
  public:
   /// With `check`, see Commands::launch_checked.

@@ -1,4 +1,4 @@
-#include "mgl/backend/opencl/signature.hpp"
+#include "mgl/executors/opencl/driver/signature.hpp"
 
 #include <fmt/core.h>
 #include <mgl/error.hpp>
@@ -225,20 +225,20 @@ void read_probe(cl_program probe, cl_device_id device, std::vector<Parameter>& p
   }
 }
 
-void bind_operands(Step& step, const std::vector<Parameter>& parameters) {
-  if (step.operands.size() != parameters.size()) {
+void bind_operands(Stage& stage, const std::vector<Parameter>& parameters) {
+  if (stage.operands.size() != parameters.size()) {
     std::string list;
     for (const Parameter& each : parameters) list += (list.empty() ? "" : ", ") + each.declaration;
-    refuse_operand(fmt::format("kernel {}({}) takes {} argument{}, but got {}", step.kernel->name,
+    refuse_operand(fmt::format("kernel {}({}) takes {} argument{}, but got {}", stage.kernel->name,
                                list, parameters.size(), parameters.size() == 1 ? "" : "s",
-                               step.operands.size()));
+                               stage.operands.size()));
   }
   for (std::size_t index = 0; index < parameters.size(); ++index) {
     try {
-      bind_operand(step.operands[index], parameters[index]);
+      bind_operand(stage.operands[index], parameters[index]);
     } catch (const Error& error) {
       refuse_operand(fmt::format("argument {} ({}) of kernel {} {}", index,
-                                 parameters[index].declaration, step.kernel->name, error.what()));
+                                 parameters[index].declaration, stage.kernel->name, error.what()));
     }
   }
 }

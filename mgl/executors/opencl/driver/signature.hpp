@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "mgl/backend/opencl/cl.hpp"
 #include "mgl/core/work.hpp"
+#include "mgl/executors/opencl/driver/cl.hpp"
 
 namespace MGL::detail {
 
@@ -37,6 +37,6 @@ void read_probe(cl_program probe, cl_device_id device, std::vector<Parameter>& p
 
 /// Converts the numbers among the operands to their parameters' types. Throws ERROR_ARGUMENT for
 /// an operand that does not suit its parameter.
-void bind_operands(Step& step, const std::vector<Parameter>& parameters);
+void bind_operands(Stage& stage, const std::vector<Parameter>& parameters);
 
 }  // namespace MGL::detail

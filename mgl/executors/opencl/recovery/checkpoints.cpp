@@ -1,4 +1,4 @@
-#include "mgl/backend/opencl/checkpoints.hpp"
+#include "mgl/executors/opencl/recovery/checkpoints.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -10,27 +10,27 @@ namespace {
 
 constexpr std::uint64_t mebibyte = std::uint64_t{1} << 20;
 
-// A checkpoint waits until the run has lasted so many times its cost.
-constexpr double thrift = 40;
+// A checkpoint waits until the time since the last one is this multiple of its cost.
+constexpr double run_time_per_cost = 40;
 
 constexpr double most_seconds_for_stragglers = 0.1;
 
-// Until a large one has been timed.
+// Assumed until a large checkpoint has been timed.
 constexpr double nominal_bytes_per_second = 200e6;
 constexpr double seconds_per_download = 100e-6;
 
-// Records beyond the first size call for a checkpoint if one is cheap, and beyond the second in any
-// case. Beyond the last two they are dropped.
+// Limits on the journal's records: take a checkpoint if it is cheap; take one at any cost; drop the
+// records; drop them when checkpoints are off.
 constexpr std::uint64_t many_record_bytes = 16 * mebibyte;
 constexpr std::uint64_t too_many_record_bytes = 256 * mebibyte;
 constexpr std::uint64_t most_record_bytes = 512 * mebibyte;
 constexpr std::uint64_t most_record_bytes_unsaved = 32 * mebibyte;
 
-// Copies of inputs that have changed since are let go by a checkpoint.
+// Limits on old copies of inputs, which a checkpoint frees.
 constexpr std::uint64_t many_snapshot_bytes = 256 * mebibyte;
 constexpr std::uint64_t snapshots_per_byte = 3;
 
-// For how long any of them was under way.
+// The time during which at least one download was running.
 double seconds_taken(std::span<Execution> downloads) {
   std::ranges::sort(downloads, {}, &Execution::start);
   double seconds = 0;
@@ -51,9 +51,9 @@ Checkpoints::Checkpoints(Journal& journal, Planner& planner, Lanes& lanes, const
       interval_(options.checkpoint_interval),
       bytes_per_second_(nominal_bytes_per_second) {}
 
-bool Checkpoints::tend() {
-  conclude();
-  // A task that the checkpoint covers may be heard to end after it, and would keep all its lineage.
+bool Checkpoints::update() {
+  finish_pending();
+  // A task before the checkpoint may report its end after it. Pruning now would keep its lineage.
   if (is_fresh_ && seconds_since(last_) < most_seconds_for_stragglers) {
     const std::set<Position> unfinished = lanes_.unfinished();
     if (!unfinished.empty() && *unfinished.begin() < position_) return false;
@@ -94,9 +94,9 @@ Checkpoints::Need Checkpoints::need(double waited) const {
   return waited >= pause_ && (heavy || waited >= interval_) ? Need::timely : Need::none;
 }
 
-// Sorts out what costs nothing to save, and returns the rest.
-std::vector<Checkpoints::Wanted> Checkpoints::survey(std::vector<Value>& values,
-                                                     std::vector<Extent>& lost) {
+// Records the unsaved data that needs no download, and returns the rest.
+std::vector<Checkpoints::Wanted> Checkpoints::classify(std::vector<Value>& values,
+                                                       std::vector<Extent>& lost) {
   using Kind = dataflow::Exemption::Kind;
   std::vector<Wanted> wanted;
   for (const Extent& extent : journal_.unsaved()) {
@@ -121,15 +121,15 @@ std::vector<Checkpoints::Wanted> Checkpoints::survey(std::vector<Value>& values,
 void Checkpoints::begin(Need need, double waited) {
   std::vector<Value> values;
   std::vector<Extent> lost;
-  const std::vector<Wanted> wanted = survey(values, lost);
+  const std::vector<Wanted> wanted = classify(values, lost);
   bytes_ = 0;
   for (const auto& [extent, fetched] : wanted) {
     for (const Range run : fetched) bytes_ += run.size();
   }
-  pause_ = thrift * ((static_cast<double>(bytes_) / bytes_per_second_) +
-                     (static_cast<double>(wanted.size()) * seconds_per_download));
+  pause_ = run_time_per_cost * ((static_cast<double>(bytes_) / bytes_per_second_) +
+                                (static_cast<double>(wanted.size()) * seconds_per_download));
   if (need != Need::urgent && waited < pause_) {
-    pause_ = std::min(pause_, waited * 2);  // to look again, since the host may fetch it meanwhile
+    pause_ = std::min(pause_, waited * 2);  // retry early: the host may fetch it meanwhile
     return;
   }
 
@@ -148,7 +148,7 @@ void Checkpoints::begin(Need need, double waited) {
   }
 
   position_ = journal_.next_position();
-  job_.emplace(Job::Kind::fetch).upkeep = true;
+  job_.emplace(Job::Kind::fetch).executor_owned = true;
   auto snapshot = snapshots.begin();
   for (const auto& [extent, fetched] : wanted) {
     lanes_.run(planner_.checkpoint(extent, **snapshot), *job_);
@@ -162,7 +162,7 @@ void Checkpoints::begin(Need need, double waited) {
   values_ = std::move(values);
 }
 
-void Checkpoints::conclude() {
+void Checkpoints::finish_pending() {
   if (!job_ || job_->outstanding != 0) return;
   const auto broken = lanes_.take_broken_snapshots();
   if (!job_->interruption) {
@@ -173,10 +173,10 @@ void Checkpoints::conclude() {
     journal_.add_values(position_, values_);
     journal_.end_checkpoint(position_);
     const double cost = seconds_taken({job_->executions.data(), job_->executions.size()});
-    // What a small one takes is delay, which holds up no kernel and must not let the journal grow.
+    // A small checkpoint's time is latency. It delays no kernel, so it must not delay the next one.
     const bool is_large = bytes_ >= mebibyte && cost > 0;
     if (is_large) bytes_per_second_ = static_cast<double>(bytes_) / cost;
-    pause_ = is_large ? thrift * cost : 0;
+    pause_ = is_large ? run_time_per_cost * cost : 0;
     last_ = Clock::now();
     ++count_;
     is_fresh_ = true;

@@ -6,23 +6,23 @@
 #include <optional>
 #include <vector>
 
-#include "mgl/backend/opencl/lanes.hpp"
-#include "mgl/recovery/record.hpp"
+#include "mgl/executors/opencl/driver/lanes.hpp"
+#include "mgl/executors/opencl/recovery/task_entry.hpp"
 
 namespace MGL::detail {
 
-/// Keeps the journal short. From time to time it fetches what only devices hold into snapshots,
-/// behind the kernels that are queued, and nothing waits but a kernel that would overwrite it.
+/// Keeps the journal short. It periodically downloads data that only devices hold into snapshots.
+/// The downloads queue behind the kernels, and delay only a kernel that would overwrite the data.
 /// Guarded by the hub's mutex.
 class Checkpoints {
  public:
   Checkpoints(Journal& journal, Planner& planner, Lanes& lanes, const Options& options);
 
-  /// Does what is due. No job may be interrupted, and no plan in hand. Returns whether a
-  /// checkpoint has begun.
-  bool tend();
-  /// Takes in a checkpoint whose downloads have ended, or drops it if it was interrupted.
-  void conclude();
+  /// Finishes, prunes and starts checkpoints as needed. No job may be interrupted, and no Plan may
+  /// be in use. Returns whether a checkpoint has begun.
+  bool update();
+  /// Records a checkpoint whose downloads have ended, or drops it if it was interrupted.
+  void finish_pending();
 
   [[nodiscard]] std::uint64_t count() const { return count_; }
 
@@ -36,7 +36,7 @@ class Checkpoints {
   void prune();
   [[nodiscard]] Need need(double waited) const;
   void begin(Need need, double waited);
-  std::vector<Wanted> survey(std::vector<Value>& values, std::vector<Extent>& lost);
+  std::vector<Wanted> classify(std::vector<Value>& values, std::vector<Extent>& lost);
   void warn_once(std::string_view message);
 
   Journal& journal_;
@@ -50,10 +50,10 @@ class Checkpoints {
   std::uint64_t bytes_ = 0;
 
   Clock::time_point last_ = Clock::now();
-  double pause_ = 0;  // that the next one must wait, for its cost or the last one's
+  double pause_ = 0;  // seconds before the next may start, from its cost or the last one's
   double bytes_per_second_;
-  std::uint64_t base_record_bytes_ = 0;  // that the last one left
-  bool is_fresh_ = false;                // the journal has not been pruned since
+  std::uint64_t base_record_bytes_ = 0;  // after the last checkpoint
+  bool is_fresh_ = false;  // the journal has not been pruned since the last checkpoint
   bool has_stale_snapshots_ = false;
   bool warned_ = false;
   std::uint64_t count_ = 0;

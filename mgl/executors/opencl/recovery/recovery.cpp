@@ -1,4 +1,4 @@
-#include "mgl/backend/opencl/recovery.hpp"
+#include "mgl/executors/opencl/recovery/recovery.hpp"
 
 #include <fmt/core.h>
 
@@ -13,7 +13,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Attempts in a row that may fail with no task to blame, beyond one for each device.
+// Consecutive attempts that may fail with no task at fault, beyond one for each device.
 constexpr std::size_t spare_attempts = 8;
 
 std::string list_of(std::span<const std::string> names) {
@@ -25,7 +25,7 @@ std::string list_of(std::span<const std::string> names) {
   return names.size() > most ? fmt::format("{} and {} more", text, names.size() - most) : text;
 }
 
-// Where an earlier rerun has left some of the work's data, if it may run there.
+// An eligible device on which an earlier rerun left some of the work's data.
 std::optional<DeviceIndex> home_of(const Work& work) {
   std::optional<DeviceIndex> home;
   work.for_each_use([&](const Use& use) {
@@ -50,11 +50,11 @@ std::string describe_outputs(const Work& work) {
 
 }  // namespace
 
-Recovery::Recovery(BackendHub& hub, Listener& listener, Roster& roster, Journal& journal,
-                   Planner& planner, Lanes& lanes, Checkpoints& checkpoints, const Options& options)
+Recovery::Recovery(ExecutorHub& hub, DeviceRegistry& registry, Journal& journal, Planner& planner,
+                   Lanes& lanes, Checkpoints& checkpoints, const Options& options, Hooks hooks)
     : hub_(hub),
-      listener_(listener),
-      roster_(roster),
+      hooks_(std::move(hooks)),
+      registry_(registry),
       journal_(journal),
       planner_(planner),
       lanes_(lanes),
@@ -71,38 +71,38 @@ void Recovery::run(Lock& lock) {
   findings_ = {};
   nodes_.clear();
   if (is_harmless()) {
-    clear_up();
+    clean_up();
     lock_ = nullptr;
     return;
   }
 
   for (std::size_t attempts = 0, refused = 0;; ++attempts) {
-    settle();
-    clear_up();
+    wait_idle();
+    clean_up();
     if (std::exchange(refused, findings_.refused.size()) != findings_.refused.size()) attempts = 0;
     Replay replay(*this, journal_, planner_, lanes_, findings_);
-    if (cancelled_ || attempts > roster_.devices().size() + options_.tries + spare_attempts) {
+    if (cancelled_ || attempts > registry_.devices().size() + options_.tries + spare_attempts) {
       replay.give_up();
       break;
     }
     if (replay.run()) break;
   }
-  // The tasks that are still to come would all fail.
-  wait_until([&] { return !roster_.at_least(DEVICE_DRAINED).empty(); }, end_of_patience());
+  // Wait for a device, or all later tasks would fail.
+  wait_until([&] { return !registry_.at_least(DEVICE_DRAINED).empty(); }, node_deadline());
 
   ++count_;
   tasks_rerun_ += findings_.tasks_run;
-  if (!cancelled_) tell();
+  if (!cancelled_) report_outcome();
   std::vector<Job*> held = std::exchange(held_, {});
   std::ranges::sort(held, {}, &Job::position);
   for (Job* job : held) end_job(*job);
   lock_ = nullptr;
 }
 
-// Then the other devices need not pause.
+// Whether the lost devices had no data and no work, so that the others need not pause.
 bool Recovery::is_harmless() const {
-  return !lanes_.has_casualties() && !roster_.at_least(DEVICE_DRAINED).empty() &&
-         std::ranges::none_of(roster_.fresh_losses(), [&](DeviceIndex device) {
+  return !lanes_.has_aborted() && !registry_.at_least(DEVICE_DRAINED).empty() &&
+         std::ranges::none_of(registry_.new_losses(), [&](DeviceIndex device) {
            return lanes_.may_use(device) || planner_.holds_any(device);
          });
 }
@@ -110,8 +110,8 @@ bool Recovery::is_harmless() const {
 template <class Condition>
 void Recovery::wait_until(const Condition& condition, Clock::time_point deadline) {
   while (true) {
-    const Bell::Ticket ticket = hub_.background.ticket();
-    roster_.refresh_on_news();
+    const EventCount::Ticket ticket = hub_.background.ticket();
+    registry_.refresh_if_notified();
     lanes_.poll();
     if (condition() || Clock::now() >= deadline) return;
     lanes_.watch();
@@ -120,62 +120,62 @@ void Recovery::wait_until(const Condition& condition, Clock::time_point deadline
   }
 }
 
-Clock::time_point Recovery::end_of_patience() const {
-  const std::chrono::duration<double> patience(cancelled_ ? 0 : options_.node_wait);
-  return last_loss_ + std::chrono::duration_cast<Clock::duration>(patience);
+Clock::time_point Recovery::node_deadline() const {
+  const std::chrono::duration<double> node_wait(cancelled_ ? 0 : options_.node_wait);
+  return last_loss_ + std::chrono::duration_cast<Clock::duration>(node_wait);
 }
 
-bool Recovery::settle() {
+bool Recovery::wait_idle() {
   wait_until([&] { return lanes_.is_idle(); }, Clock::time_point::max());
   return !is_due() && !cancelled_;
 }
 
 bool Recovery::place(Job& job) {
   const auto has_device = [&] {
-    listener_.narrow(job.work);
-    return roster_.devices()[job.work.eligible.front()].state != DEVICE_LOST;
+    hooks_.filter_eligible(job.work);
+    return registry_.devices()[job.work.eligible.front()].state != DEVICE_LOST;
   };
   if (!has_device()) {
-    wait_until([&] { return has_device() || is_due() || cancelled_; }, end_of_patience());
+    wait_until([&] { return has_device() || is_due() || cancelled_; }, node_deadline());
     if (!has_device()) return false;
   }
   const Work& work = job.work;
   const auto home = work.parts == 1 ? home_of(work) : std::nullopt;
-  job.devices =
-      home ? DeviceList{*home} : deal(work.parts, work.eligible, work.parts == 1 ? turn_++ : 0);
+  job.devices = home ? DeviceList{*home}
+                     : deal(work.parts, work.eligible, work.parts == 1 ? next_device_++ : 0);
   return true;
 }
 
-void Recovery::clear_up() {
-  checkpoints_.conclude();
-  const DeviceList lost = roster_.fresh_losses();
+void Recovery::clean_up() {
+  checkpoints_.finish_pending();
+  const DeviceList lost = registry_.new_losses();
   std::set<Position> suspects;
-  if (lanes_.has_casualties()) {
+  if (lanes_.has_aborted()) {
     lanes_.take_broken_snapshots();
-    for (const Lanes::Casualty& casualty : lanes_.take_casualties()) {
-      if (casualty.operation) lanes_.run(planner_.undo(*casualty.operation));
+    for (const Lanes::Aborted& aborted : lanes_.take_aborted()) {
+      if (aborted.operation) lanes_.run(planner_.undo(*aborted.operation));
       // The platform refuses to read what a failed command was to write.
-      for (const AllocationId id : casualty.spoiled) lanes_.run(planner_.discard(id));
-      if (casualty.part) findings_.unfinished[casualty.position].insert(*casualty.part);
-      if (casualty.is_launch && std::ranges::count(lost, casualty.device) != 0) {
-        suspects.insert(casualty.position);
+      for (const AllocationId id : aborted.corrupted) lanes_.run(planner_.discard(id));
+      if (aborted.part) findings_.unfinished[aborted.position].insert(*aborted.part);
+      if (aborted.is_launch && std::ranges::count(lost, aborted.device) != 0) {
+        suspects.insert(aborted.position);
       }
     }
   }
   for (const DeviceIndex device : lost) {
     lanes_.run(planner_.lose(device));
-    const DeviceInfo& info = roster_.devices()[device];
+    const DeviceInfo& info = registry_.devices()[device];
     const std::string& name = info.node.empty() ? info.name : info.node;
     if (std::ranges::count(nodes_, name) == 0) nodes_.push_back(name);
   }
   if (lost.empty()) return;
-  blame(suspects);
+  count_crashes(suspects);
   last_loss_ = Clock::now();
-  roster_.vacate();
-  listener_.vacated();
+  registry_.release_lost_slots();
+  hooks_.reconnect();
 }
 
-void Recovery::blame(const std::set<Position>& suspects) {
+void Recovery::count_crashes(const std::set<Position>& suspects) {
   for (const Position position : suspects) {
     TaskEntry* record = TaskEntry::of(journal_.find(position));
     if (record == nullptr || ++record->tries < options_.tries || suspects.size() > 1) continue;
@@ -186,7 +186,7 @@ void Recovery::blame(const std::set<Position>& suspects) {
   }
 }
 
-void Recovery::tell() const {
+void Recovery::report_outcome() const {
   const std::uint64_t tasks = findings_.tasks_run;
   std::string text = fmt::format("{} {} {} lost; ", nodes_.size() == 1 ? "node" : "nodes",
                                  list_of(nodes_), nodes_.size() == 1 ? "was" : "were");
@@ -203,7 +203,7 @@ void Recovery::end_job(Job& job) {
   job.outstanding = 0;
   job.operations.clear();
   if (!job.on_devices()) {
-    listener_.restart(job);
+    hooks_.prepare_host(job);
   } else if (findings_.unfinished.contains(job.position)) {
     take_rerun(job, *interruption);
   }
@@ -214,8 +214,7 @@ void Recovery::end_job(Job& job) {
 
 void Recovery::take_rerun(Job& job, const Error& interruption) {
   const Position position = job.position;
-  const auto& causes =
-      findings_.refused.contains(position) ? findings_.refused : findings_.hindered;
+  const auto& causes = findings_.refused.contains(position) ? findings_.refused : findings_.blocked;
   const auto cause = causes.find(position);
   const auto rerun = findings_.executions.find(position);
   if (cause != causes.end() || rerun == findings_.executions.end()) {

@@ -3,69 +3,68 @@
 #include <mgl/context.hpp>
 
 #include <cstdint>
+#include <functional>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "mgl/backend/opencl/checkpoints.hpp"
-#include "mgl/backend/opencl/lanes.hpp"
-#include "mgl/backend/opencl/replay.hpp"
-#include "mgl/backend/opencl/roster.hpp"
+#include "mgl/executors/opencl/driver/device_registry.hpp"
+#include "mgl/executors/opencl/driver/lanes.hpp"
+#include "mgl/executors/opencl/recovery/checkpoints.hpp"
+#include "mgl/executors/opencl/recovery/replay.hpp"
 
 namespace MGL::detail {
 
-/// Carries a context over the loss of devices. No job starts from the loss on. When the queues have
-/// run dry, all that the casualties touched is dropped, a Replay makes it again, and the jobs that
-/// were interrupted end as if nothing had happened. Guarded by the hub's mutex.
-class Recovery final : Replay::Stage {
+/// Recovers from the loss of devices. No job starts after a loss. When the queues are empty, the
+/// data that aborted operations touched is dropped, a Replay recomputes it, and the interrupted
+/// jobs finish normally. Guarded by the hub's mutex.
+class Recovery {
  public:
-  /// What it needs of the backend.
-  class Listener {
-   public:
-    /// See Fleet::narrow.
-    virtual void narrow(Work& work) = 0;
-    /// Does again what Backend::start did for a job of the host's.
-    virtual void restart(Job& job) = 0;
-    /// Seats have been vacated, so their nodes are worth a call.
-    virtual void vacated() = 0;
-
-   protected:
-    ~Listener() = default;
+  /// The executor's part in a recovery.
+  struct Hooks {
+    std::function<void(Work&)> filter_eligible;  ///< See DevicePool.
+    std::function<void(Job&)> prepare_host;      ///< Fetches the data of a host job again.
+    std::function<void()> reconnect;             ///< A node was lost, so try to reconnect to it.
   };
 
-  Recovery(BackendHub& hub, Listener& listener, Roster& roster, Journal& journal, Planner& planner,
-           Lanes& lanes, Checkpoints& checkpoints, const Options& options);
+  Recovery(ExecutorHub& hub, DeviceRegistry& registry, Journal& journal, Planner& planner,
+           Lanes& lanes, Checkpoints& checkpoints, const Options& options, Hooks hooks);
 
-  [[nodiscard]] bool is_due() const { return !roster_.fresh_losses().empty(); }
+  [[nodiscard]] bool is_due() const { return !registry_.new_losses().empty(); }
   [[nodiscard]] bool is_running() const { return lock_ != nullptr; }
 
   /// Takes an interrupted job whose operations have ended, and tells the hub when it is done.
   void hold(Job& job);
-  /// On the one thread that sleeps on the hub's background bell. Lets go of the lock as it waits.
+  /// Call it on the thread that sleeps on ExecutorHub::background. Releases the lock while it
+  /// waits.
   void run(Lock& lock);
-  /// Nobody wants the results any more.
+  /// Stops recomputing, because the context is ending.
   void cancel() { cancelled_ = true; }
 
   [[nodiscard]] std::uint64_t count() const { return count_; }
   [[nodiscard]] std::uint64_t tasks_rerun() const { return tasks_rerun_; }
 
- private:
-  bool settle() override;
-  bool place(Job& job) override;
+  // For Replay. Both release the hub's mutex while they wait.
 
+  /// Waits until the lanes are idle. Returns false if a device was lost, or the context ends.
+  bool wait_idle();
+  /// Sets `job.devices`, after waiting for a device if necessary. Returns whether there is one.
+  bool place(Job& job);
+
+ private:
   template <class Condition>
   void wait_until(const Condition& condition, Clock::time_point deadline);
-  [[nodiscard]] Clock::time_point end_of_patience() const;
+  [[nodiscard]] Clock::time_point node_deadline() const;
   [[nodiscard]] bool is_harmless() const;
-  void clear_up();
-  void blame(const std::set<Position>& suspects);
-  void tell() const;
+  void clean_up();
+  void count_crashes(const std::set<Position>& suspects);
+  void report_outcome() const;
   void end_job(Job& job);
   void take_rerun(Job& job, const Error& interruption);
 
-  BackendHub& hub_;
-  Listener& listener_;
-  Roster& roster_;
+  ExecutorHub& hub_;
+  const Hooks hooks_;
+  DeviceRegistry& registry_;
   Journal& journal_;
   Planner& planner_;
   Lanes& lanes_;
@@ -75,9 +74,9 @@ class Recovery final : Replay::Stage {
   Lock* lock_ = nullptr;
   std::vector<Job*> held_;
   Replay::Findings findings_;
-  std::vector<std::string> nodes_;  // that this recovery is from
+  std::vector<std::string> nodes_;  // the lost nodes of this recovery
   Clock::time_point last_loss_;
-  std::size_t turn_ = 0;  // for dealing out tasks
+  std::size_t next_device_ = 0;  // for round-robin placement
   bool cancelled_ = false;
   std::uint64_t count_ = 0;
   std::uint64_t tasks_rerun_ = 0;

@@ -1,4 +1,4 @@
-#include "mgl/backend/opencl/replay.hpp"
+#include "mgl/executors/opencl/recovery/replay.hpp"
 
 #include <fmt/core.h>
 
@@ -6,22 +6,24 @@
 #include <utility>
 
 #include "dataflow/checkpoint.hpp"
+#include "mgl/executors/opencl/recovery/recovery.hpp"
 
 namespace MGL::detail {
 namespace {
 
-using Health = Rehearsal::Health;
+using Validity = ScratchBuffers::Validity;
 
-// How far it runs ahead of the devices.
+// Limits on how far the replay runs ahead of the devices.
 constexpr std::size_t most_running = 256;
-constexpr std::size_t most_spent = 8;
+constexpr std::size_t most_unneeded = 8;
 
 }  // namespace
 
-Replay::Replay(Stage& stage, Journal& journal, Planner& planner, Lanes& lanes, Findings& findings)
-    : stage_(stage), journal_(journal), planner_(planner), lanes_(lanes), findings_(findings) {
-  transfers_.upkeep = true;
-  findings_.hindered.clear();
+Replay::Replay(Recovery& stage, Journal& journal, Planner& planner, Lanes& lanes,
+               Findings& findings)
+    : recovery_(stage), journal_(journal), planner_(planner), lanes_(lanes), findings_(findings) {
+  transfers_.executor_owned = true;
+  findings_.blocked.clear();
   findings_.executions.clear();
   for (const auto& buffer : planner_.buffers()) {
     for (const Range run : dataflow::lost_runs(*buffer)) {
@@ -40,12 +42,12 @@ bool Replay::run() {
   }
   Recipe recipe =
       journal_.trace(std::move(needed), findings_.unfinished, dataflow::runs_on_devices);
-  rehearsal_.emplace(recipe, results);
+  scratch_.emplace(recipe, results);
 
   const bool followed = fetch_survivors(recipe) && follow(recipe) && collect();
-  // What an abandoned attempt has left in the queues must end before its jobs and buffers do.
-  const bool done = settle() && followed;
-  for (const auto& stand_in : rehearsal_->stand_ins()) free(stand_in);
+  // The commands of an abandoned attempt must end before its jobs and buffers are destroyed.
+  const bool done = wait_idle() && followed;
+  for (const auto& scratch : scratch_->buffers()) free(scratch);
   if (done) install();
   return done;
 }
@@ -62,7 +64,7 @@ bool Replay::fetch_survivors(Recipe& recipe) {
     lanes_.run(planner_.snapshot({value->source, value->where.bytes}, *snapshot), transfers_);
     *value = {value->where, Value::Kind::snapshot, snapshot};
   }
-  if (!stage_.settle()) return false;
+  if (!recovery_.wait_idle()) return false;
   const auto broken = lanes_.take_broken_snapshots();
   for (auto& item : recipe) {
     auto* value = std::get_if<Value>(&item);
@@ -79,67 +81,69 @@ bool Replay::follow(const Recipe& recipe) {
     } else if (!redo(std::get<Redo>(recipe[index]))) {
       return false;
     }
-    for (auto& stand_in : rehearsal_->take_spent(index)) spent_.push_back(std::move(stand_in));
-    if ((running_.size() >= most_running || spent_.size() >= most_spent) && !settle()) return false;
+    for (auto& scratch : scratch_->take_unneeded(index)) unneeded_.push_back(std::move(scratch));
+    if ((running_.size() >= most_running || unneeded_.size() >= most_unneeded) && !wait_idle())
+      return false;
   }
   return true;
 }
 
 void Replay::supply(const Value& value) {
-  rehearsal_->note(value.where, value.kind == Value::Kind::missing ? Health::lost : Health::sound);
-  if (value.kind != Value::Kind::snapshot) return;  // a stand-in starts as zeros
-  planner_.restore({rehearsal_->stand_in(value.where), value.where.bytes}, value.source);
+  scratch_->note(value.where,
+                 value.kind == Value::Kind::missing ? Validity::lost : Validity::valid);
+  if (value.kind != Value::Kind::snapshot) return;  // a scratch buffer starts as zeros
+  planner_.restore({scratch_->buffer_for(value.where), value.where.bytes}, value.source);
 }
 
-// What becomes of the task's results, if it is not to run.
-std::optional<Health> Replay::hindrance(const Redo& redo) {
-  if (TaskEntry::of(redo.record)->failed) return Health::failed;
+// The state of the task's results if it must be skipped, or nothing if it can run.
+std::optional<Validity> Replay::skip_reason(const Redo& redo) {
+  if (TaskEntry::of(redo.record)->failed) return Validity::failed;
   // A task that the program has seen finish can no longer fail.
   if (findings_.refused.contains(redo.position)) {
-    return findings_.unfinished.contains(redo.position) ? Health::failed : Health::lost;
+    return findings_.unfinished.contains(redo.position) ? Validity::failed : Validity::lost;
   }
-  const auto obstacle = rehearsal_->find_obstacle(redo);
+  const auto obstacle = scratch_->find_obstacle(redo);
   if (!obstacle) return std::nullopt;
-  findings_.hindered.emplace(
+  findings_.blocked.emplace(
       redo.position,
       Error(ERROR_DEVICE, fmt::format("data of {} was lost", obstacle->buffer->describe())));
-  return obstacle->health;
+  return obstacle->validity;
 }
 
 bool Replay::redo(const Redo& redo) {
-  if (const auto health = hindrance(redo)) {
-    rehearsal_->note(redo, *health);
+  if (const auto validity = skip_reason(redo)) {
+    scratch_->note(redo, *validity);
     return true;
   }
-  // One that may have killed a worker runs alone, so that the next death is clearly its doing.
+  // A task that may have crashed a worker runs alone, so that another crash identifies it.
   unsigned& tries = TaskEntry::of(redo.record)->tries;
   const bool alone = tries != 0;
-  if (alone && !settle()) return false;
+  if (alone && !wait_idle()) return false;
 
   Job& job = running_.emplace_back(&redo).job;
-  job.upkeep = true;
+  job.executor_owned = true;
   job.position = redo.position;
-  job.work = rehearsal_->work_of(redo);
-  if (!stage_.place(job)) {
+  job.work = scratch_->work_of(redo);
+  if (!recovery_.place(job)) {
     running_.pop_back();
-    findings_.hindered.emplace(redo.position, Error(ERROR_DEVICE, "no device is left for it"));
-    rehearsal_->note(redo, Health::lost);
-    return settle();
+    findings_.blocked.emplace(redo.position, Error(ERROR_DEVICE, "no device is left for it"));
+    scratch_->note(redo, Validity::lost);
+    return wait_idle();
   }
   lanes_.run(planner_.run(job.work, job.devices), job);
   ++findings_.tasks_run;
-  rehearsal_->note(redo, Health::sound);
+  scratch_->note(redo, Validity::valid);
   if (!alone && !job.open_ended && !job.interruption) return true;
-  if (!settle()) return false;
+  if (!wait_idle()) return false;
   tries = 0;
   return true;
 }
 
-bool Replay::settle() {
-  bool sound = stage_.settle();
+bool Replay::wait_idle() {
+  bool valid = recovery_.wait_idle();
   for (auto& [redo, job] : running_) {
-    // Those after the first may only have been given its garbage.
-    if (job.failure && std::exchange(sound, false)) {
+    // Only the first failure counts: later tasks may have failed on its bad output.
+    if (job.failure && std::exchange(valid, false)) {
       findings_.refused.emplace(redo->position, job.failure->error);
     }
     const auto open = findings_.unfinished.find(redo->position);
@@ -154,28 +158,28 @@ bool Replay::settle() {
     }
   }
   running_.clear();
-  for (const auto& stand_in : std::exchange(spent_, {})) free(stand_in);
-  return sound && !transfers_.failure;
+  for (const auto& scratch : std::exchange(unneeded_, {})) free(scratch);
+  return valid && !transfers_.failure;
 }
 
 bool Replay::collect() {
-  if (!settle()) return false;
+  if (!wait_idle()) return false;
   for (const auto& [real, placeholder] : losses_) {
     if (!placeholder) continue;
     const Extent extent{placeholder, real.bytes};
-    rehearsal_->for_each_run(extent, [&](Range run, Health health) {
-      if (health == Health::lost) return;
+    scratch_->for_each_run(extent, [&](Range run, Validity validity) {
+      if (validity == Validity::lost) return;
       Work work;
-      work.steps.push_back({.operands = {Use{rehearsal_->stand_in(extent), run, INPUT}}});
+      work.stages.push_back({.operands = {Use{scratch_->buffer_for(extent), run, INPUT}}});
       lanes_.run(planner_.lend_to_host(work), transfers_);
     });
   }
   return true;
 }
 
-void Replay::free(const std::shared_ptr<Storage>& stand_in) {
-  stand_in->closed = true;
-  lanes_.run(planner_.forget(*stand_in, {0, stand_in->size()}));
+void Replay::free(const std::shared_ptr<Storage>& scratch) {
+  scratch->closed = true;
+  lanes_.run(planner_.forget(*scratch, {0, scratch->size()}));
 }
 
 void Replay::install() {
@@ -188,9 +192,9 @@ void Replay::install() {
       continue;
     }
     const Extent extent{loss.placeholder, loss.real.bytes};
-    const auto& snapshot = rehearsal_->stand_in(extent);
-    rehearsal_->for_each_run(extent, [&](Range run, Health health) {
-      if (health == Health::lost) {
+    const auto& snapshot = scratch_->buffer_for(extent);
+    scratch_->for_each_run(extent, [&](Range run, Validity validity) {
+      if (validity == Validity::lost) {
         abandon({buffer, run});
         values.push_back({{loss.placeholder, run}, Value::Kind::missing});
       } else {

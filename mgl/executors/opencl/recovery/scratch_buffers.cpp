@@ -1,6 +1,5 @@
-#include "mgl/recovery/rehearsal.hpp"
+#include "mgl/executors/opencl/recovery/scratch_buffers.hpp"
 
-#include <algorithm>
 #include <set>
 #include <string>
 #include <utility>
@@ -32,7 +31,7 @@ void for_each_extent(const Recipe::value_type& item, const Visit& visit) {
 
 }  // namespace
 
-Rehearsal::Rehearsal(const Recipe& recipe, const std::vector<Extent>& results) {
+ScratchBuffers::ScratchBuffers(const Recipe& recipe, const std::vector<Extent>& results) {
   ByteSet used;
   for (const auto& [placeholder, bytes] : results) used.add(*placeholder, bytes);
   for (const auto& item : recipe) {
@@ -41,68 +40,69 @@ Rehearsal::Rehearsal(const Recipe& recipe, const std::vector<Extent>& results) {
   for (const auto& [placeholder, bytes] : used.extents()) {
     auto made = Storage::snapshot(bytes);
     made->set_name(Storage::of(*placeholder).name());
-    stand_ins_[placeholder.get()].emplace(bytes.begin, std::move(made));
+    buffers_[placeholder.get()].emplace(bytes.begin, std::move(made));
   }
 
   std::set<const Storage*> needed_later;
-  for (const Extent& result : results) needed_later.insert(stand_in(result).get());
+  for (const Extent& result : results) needed_later.insert(buffer_for(result).get());
   for (std::size_t index = recipe.size(); index-- != 0;) {
     for_each_extent(recipe[index], [&](const Extent& extent) {
-      if (needed_later.insert(stand_in(extent).get()).second) last_uses_.emplace(index, extent);
+      if (needed_later.insert(buffer_for(extent).get()).second) last_uses_.emplace(index, extent);
     });
   }
 }
 
-std::vector<std::shared_ptr<Storage>> Rehearsal::take_spent(std::size_t index) {
+std::vector<std::shared_ptr<Storage>> ScratchBuffers::take_unneeded(std::size_t index) {
   std::vector<std::shared_ptr<Storage>> spent;
   for (auto [use, end] = last_uses_.equal_range(index); use != end; ++use) {
-    auto& runs = stand_ins_.at(use->second.buffer.get());
+    auto& runs = buffers_.at(use->second.buffer.get());
     const auto run = std::prev(runs.upper_bound(use->second.bytes.begin));
     spent.push_back(std::move(runs.extract(run).mapped()));
   }
   return spent;
 }
 
-const std::shared_ptr<Storage>& Rehearsal::stand_in(const Extent& extent) const {
-  return std::prev(stand_ins_.at(extent.buffer.get()).upper_bound(extent.bytes.begin))->second;
+const std::shared_ptr<Storage>& ScratchBuffers::buffer_for(const Extent& extent) const {
+  return std::prev(buffers_.at(extent.buffer.get()).upper_bound(extent.bytes.begin))->second;
 }
 
-std::vector<std::shared_ptr<Storage>> Rehearsal::stand_ins() const {
+std::vector<std::shared_ptr<Storage>> ScratchBuffers::buffers() const {
   std::vector<std::shared_ptr<Storage>> all;
-  for (const auto& [placeholder, runs] : stand_ins_) {
+  for (const auto& [placeholder, runs] : buffers_) {
     for (const auto& [begin, storage] : runs) all.push_back(storage);
   }
   return all;
 }
 
-Work Rehearsal::work_of(const Redo& redo) const {
+Work ScratchBuffers::work_of(const Redo& redo) const {
   Work work = TaskEntry::of(redo.record)->work;
   const bool fewer = !redo.parts.empty() && redo.parts.size() < work.parts;
   if (fewer) work.parts = redo.parts.size();
-  for (Step& step : work.steps) {
-    for (Operand& operand : step.operands) {
+  for (Stage& stage : work.stages) {
+    for (Operand& operand : stage.operands) {
       if (fewer) std::visit([&](auto& content) { keep_only(redo.parts, content); }, operand);
       auto* use = std::get_if<Use>(&operand);
       if (use != nullptr && !use->bytes.empty())
-        use->storage = stand_in({use->storage, use->bytes});
+        use->storage = buffer_for({use->storage, use->bytes});
     }
   }
   return work;
 }
 
-std::optional<Rehearsal::Obstacle> Rehearsal::find_obstacle(const Redo& redo) const {
+std::optional<ScratchBuffers::Obstacle> ScratchBuffers::find_obstacle(const Redo& redo) const {
   std::optional<Obstacle> worst;
-  if (health_.empty()) return worst;
-  // What an earlier kernel of the task has written is the task's own doing.
+  if (validity_.empty()) return worst;
+  // Bytes that an earlier stage of the task wrote do not count as inputs.
   ByteSet written;
   ByteSet replaced;
   const auto check_input = [&](dataflow::Buffer& buffer, Range bytes, Effect effect) {
     if (effect != Effect::reads && effect != Effect::amends) return;
-    for_each_run({buffer.shared_from_this(), bytes}, [&](Range run, Health health) {
-      if (health == Health::sound || (health == Health::failed && effect == Effect::amends)) return;
-      const ByteSet& mended = health == Health::lost ? replaced : written;
+    for_each_run({buffer.shared_from_this(), bytes}, [&](Range run, Validity validity) {
+      if (validity == Validity::valid || (validity == Validity::failed && effect == Effect::amends))
+        return;
+      const ByteSet& mended = validity == Validity::lost ? replaced : written;
       if (mended.within(buffer, run) == std::vector{run}) return;
-      if (!worst || worst->health < health) worst = {health, &Storage::of(buffer)};
+      if (!worst || worst->validity < validity) worst = {validity, &Storage::of(buffer)};
     });
   };
   const auto note_output = [&](dataflow::Buffer& buffer, Range bytes, Effect effect) {
@@ -116,18 +116,18 @@ std::optional<Rehearsal::Obstacle> Rehearsal::find_obstacle(const Redo& redo) co
   return worst;
 }
 
-void Rehearsal::note(const Extent& extent, Health health) {
-  if (health == Health::sound && !health_.contains(extent.buffer.get())) return;
-  if (!extent.bytes.empty()) health_[extent.buffer.get()].join(extent.bytes) = health;
+void ScratchBuffers::note(const Extent& extent, Validity validity) {
+  if (validity == Validity::valid && !validity_.contains(extent.buffer.get())) return;
+  if (!extent.bytes.empty()) validity_[extent.buffer.get()].join(extent.bytes) = validity;
 }
 
-void Rehearsal::note(const Redo& redo, Health health) {
-  if (health == Health::sound && health_.empty()) return;
+void ScratchBuffers::note(const Redo& redo, Validity validity) {
+  if (validity == Validity::valid && validity_.empty()) return;
   for (std::size_t stage = 0; stage < redo.record->stages(); ++stage) {
     redo.record->for_each_effect(stage, redo.parts, [&](auto& buffer, Range bytes, Effect effect) {
       if (effect == Effect::reads) return;
-      health_[&buffer].update(bytes, [&](Health& old) {
-        if (effect == Effect::replaces || old != Health::lost) old = health;
+      validity_[&buffer].update(bytes, [&](Validity& old) {
+        if (effect == Effect::replaces || old != Validity::lost) old = validity;
       });
     });
   }

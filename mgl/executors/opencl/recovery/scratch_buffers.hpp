@@ -7,56 +7,56 @@
 #include <optional>
 #include <vector>
 
-#include "mgl/recovery/record.hpp"
+#include "mgl/executors/opencl/recovery/task_entry.hpp"
 
 namespace MGL::detail {
 
-/// The buffers on which a recipe is run again. They stand in for the program's, which are at a
-/// later state and may be in use. It also knows which of their bytes came out right.
-class Rehearsal {
+/// Scratch buffers on which a recipe runs, because the program's buffers are at a later state and
+/// may be in use. Also tracks which of their bytes are valid.
+class ScratchBuffers {
  public:
-  enum class Health : std::uint8_t {
-    sound,
-    failed,  ///< Their writer failed. Its error keeps readers away until they are written again.
+  enum class Validity : std::uint8_t {
+    valid,
+    failed,  ///< Their writer failed, so readers fail until they are written again.
     lost,
   };
   /// Why a task cannot run again.
   struct Obstacle {
-    Health health;
+    Validity validity;
     const Storage* buffer;
   };
 
-  // All take the journal's placeholders.
+  // Every Extent here names one of the journal's placeholders.
 
   /// `results` are what is wanted at the end.
-  Rehearsal(const Recipe& recipe, const std::vector<Extent>& results);
+  ScratchBuffers(const Recipe& recipe, const std::vector<Extent>& results);
 
-  /// The stand-in that has these bytes, at their own offsets. They must lie in the recipe.
-  [[nodiscard]] const std::shared_ptr<Storage>& stand_in(const Extent& extent) const;
-  [[nodiscard]] std::vector<std::shared_ptr<Storage>> stand_ins() const;
-  /// Gives up the stand-ins that nothing needs after the recipe's item at `index`.
-  std::vector<std::shared_ptr<Storage>> take_spent(std::size_t index);
+  /// The scratch buffer that has these bytes, at their own offsets. They must lie in the recipe.
+  [[nodiscard]] const std::shared_ptr<Storage>& buffer_for(const Extent& extent) const;
+  [[nodiscard]] std::vector<std::shared_ptr<Storage>> buffers() const;
+  /// Removes and returns the buffers that nothing needs after the recipe's item at `index`.
+  std::vector<std::shared_ptr<Storage>> take_unneeded(std::size_t index);
 
-  /// The parts of `redo` alone, on the stand-ins.
+  /// The work of `redo`'s parts only, on the scratch buffers.
   [[nodiscard]] Work work_of(const Redo& redo) const;
 
   [[nodiscard]] std::optional<Obstacle> find_obstacle(const Redo& redo) const;
-  void note(const Extent& extent, Health health);
-  /// What `redo` writes has come to be so.
-  void note(const Redo& redo, Health health);
+  void note(const Extent& extent, Validity validity);
+  /// Sets the validity of all that `redo` writes.
+  void note(const Redo& redo, Validity validity);
 
-  /// Calls `visit(bytes, health)` for the runs of `extent`.
+  /// Calls `visit(bytes, validity)` for the runs of `extent`.
   template <class Visit>
   void for_each_run(const Extent& extent, const Visit& visit) const {
-    const auto found = health_.find(extent.buffer.get());
-    if (found == health_.end()) return visit(extent.bytes, Health::sound);
+    const auto found = validity_.find(extent.buffer.get());
+    if (found == validity_.end()) return visit(extent.bytes, Validity::valid);
     found->second.for_each(extent.bytes, visit);
   }
 
  private:
   // One for each run that is used, since a buffer may be as large as the address space.
-  std::map<const dataflow::Buffer*, std::map<std::size_t, std::shared_ptr<Storage>>> stand_ins_;
-  std::map<const dataflow::Buffer*, dataflow::RangeMap<Health>> health_;
+  std::map<const dataflow::Buffer*, std::map<std::size_t, std::shared_ptr<Storage>>> buffers_;
+  std::map<const dataflow::Buffer*, dataflow::RangeMap<Validity>> validity_;
   std::multimap<std::size_t, Extent> last_uses_;
 };
 

@@ -1,4 +1,4 @@
-#include "mgl/recovery/record.hpp"
+#include "mgl/executors/opencl/recovery/task_entry.hpp"
 
 namespace MGL::detail {
 namespace {
@@ -31,7 +31,7 @@ void visit_part(const Use& use, const Layout& layout, const TaskEntry::Visit& vi
 }  // namespace
 
 void TaskEntry::for_each_effect(std::size_t stage, PartList parts, const Visit& visit) const {
-  work.steps[stage].for_each_use([&](const Use& use) {
+  work.stages[stage].for_each_use([&](const Use& use) {
     if (parts.empty() || !use.partition) {
       if (use.reads()) visit(*use.storage, use.bytes, Effect::reads);
       if (use.writes())
@@ -43,8 +43,8 @@ void TaskEntry::for_each_effect(std::size_t stage, PartList parts, const Visit& 
 }
 
 void TaskEntry::replace_buffers(const Replace& replace) {
-  for (Step& step : work.steps) {
-    for (Operand& operand : step.operands) {
+  for (Stage& stage : work.stages) {
+    for (Operand& operand : stage.operands) {
       auto* use = std::get_if<Use>(&operand);
       if (use != nullptr) use->storage = std::static_pointer_cast<Storage>(replace(*use->storage));
     }
@@ -53,12 +53,12 @@ void TaskEntry::replace_buffers(const Replace& replace) {
 
 std::uint64_t TaskEntry::weight() const {
   std::uint64_t bytes = 0;
-  for (const Step& step : work.steps) {
-    bytes += step.operands.size() * sizeof(Operand);
-    for (const Operand& operand : step.operands) {
+  for (const Stage& stage : work.stages) {
+    bytes += stage.operands.size() * sizeof(Operand);
+    for (const Operand& operand : stage.operands) {
       if (const auto* value = std::get_if<ValueArgument>(&operand)) bytes += value->bytes.size();
     }
-    step.for_each_use([&](const Use& use) {
+    stage.for_each_use([&](const Use& use) {
       if (use.partition) bytes += use.partition->shares.size() * sizeof(Share);
     });
   }

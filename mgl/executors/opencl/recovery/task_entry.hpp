@@ -21,7 +21,7 @@ struct TaskEntry final : dataflow::Record {
   /// Every Record of the journal's is one of these. Null stays null.
   static TaskEntry* of(Record* record) { return static_cast<TaskEntry*>(record); }
 
-  [[nodiscard]] std::size_t stages() const override { return work.steps.size(); }
+  [[nodiscard]] std::size_t stages() const override { return work.stages.size(); }
   [[nodiscard]] std::size_t parts() const override { return work.parts; }
   /// A rectangle counts as the run that spans it.
   void for_each_effect(std::size_t stage, PartList parts, const Visit& visit) const override;

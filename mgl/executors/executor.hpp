@@ -48,8 +48,8 @@ class Executor {
   /// are put in `job.failure`, never thrown.
   virtual void start(Job& job) = 0;
 
-  /// Reports finished jobs to the hub. Returns whether anything had finished.
-  virtual bool poll() { return false; }
+  /// Reports finished jobs to the hub.
+  virtual void poll() {}
 
   /// A thread waits for this started job, so wake one as soon as poll() would find it done.
   virtual void expedite(Job& /*job*/) {}

@@ -1,7 +1,9 @@
 #include "mgl/graph/reports.hpp"
 
 #include <fmt/core.h>
+#include <boost/algorithm/string/replace.hpp>
 
+#include <algorithm>
 #include <ostream>
 #include <set>
 #include <string>
@@ -18,25 +20,13 @@ std::string csv_field(std::string_view text) {
   return field + '"';
 }
 
-std::string dot_text(std::string_view text) {
-  std::string escaped;
-  for (const char letter : text) {
-    switch (letter) {
-      case '"':
-      case '\\':
-        escaped += {'\\', letter};
-        break;
-      case '&':
-        escaped += "&amp;";
-        break;
-      case '\n':
-        escaped += "\\n";
-        break;
-      default:
-        escaped += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
-    }
-  }
-  return escaped;
+std::string dot_text(std::string text) {
+  boost::replace_all(text, "\\", "\\\\");
+  boost::replace_all(text, "\"", "\\\"");
+  boost::replace_all(text, "&", "&amp;");
+  boost::replace_all(text, "\n", "\\n");
+  std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' '; }, ' ');
+  return text;
 }
 
 std::string summary_of(const TaskProfile& task, std::span<const DeviceInfo> devices) {

@@ -204,14 +204,13 @@ void OpenClExecutor::forget(Storage& storage, Range bytes) {
   if (storage.closed) journal_.forget(storage);
 }
 
-bool OpenClExecutor::poll() {
+void OpenClExecutor::poll() {
   polled_lately_.store(true, std::memory_order_relaxed);
-  if (lanes_.is_idle()) return false;
+  if (lanes_.is_idle()) return;
   const bool retired = lanes_.poll();
   if (retired && keeps_journal_ && accepting() && checkpoints_.update()) wake_thread();
   hub_.time_passed();
   lanes_.flush();  // the jobs that have started in place of the retired ones
-  return retired;
 }
 
 void OpenClExecutor::serve() {

@@ -36,7 +36,7 @@ class OpenClExecutor final : public Executor, public DevicePool {
     return !recovery_.is_due() && !recovery_.is_running();
   }
   void start(Job& job) override;
-  bool poll() override;
+  void poll() override;
   void expedite(Job& job) override { lanes_.expedite(job); }
   void forget(Storage& storage, Range bytes) override;
 

@@ -1,0 +1,321 @@
+#include "mgl/executors/opencl/driver/lanes.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+namespace MGL::detail {
+namespace {
+
+void add_written(const Launch& launch, const Work& work, Lanes::Allocations& written) {
+  auto allocation = launch.allocations.begin();
+  work.stages[launch.stage].for_each_use([&](const Use& use) {
+    const AllocationId id = *allocation++;
+    if (use.writes() && (written.empty() || written.back() != id)) written.push_back(id);
+  });
+}
+
+}  // namespace
+
+Lanes::Lanes(ExecutorHub& hub, DeviceRegistry& registry, Planner& planner, Links& links,
+             const Options& options, Clock::time_point epoch, std::function<void(Job&)> on_end)
+    : hub_(hub),
+      on_end_(std::move(on_end)),
+      registry_(registry),
+      planner_(planner),
+      links_(links),
+      check_(options.check),
+      epoch_(epoch),
+      memory_(registry, [this] { finish(); }),
+      commands_(memory_, registry.platform()),
+      sequences_(check_ ? std::nullopt : Sequences::of(registry.platform(), registry.context())),
+      lanes_(registry.devices().size() * lanes_per_device) {
+  // A sequence is timed as a whole, and a profile is to have each kernel.
+  if (sequences_ && !options.profile) planner_.chain_kernels();
+}
+
+void Lanes::renew(DeviceIndex device) {
+  const Lane first = lane_of(device, LaneKind::compute);
+  if (first == lanes_.size()) lanes_.resize(first + lanes_per_device);
+  for (Lane lane = first; lane < first + lanes_per_device; ++lane) lanes_[lane] = {};
+}
+
+cl_command_queue Lanes::queue_of(Lane lane) {
+  cl::Queue& queue = lanes_[lane].queue;
+  if (queue) return queue.get();
+  const bool timed =
+      kind_of_lane(lane) == LaneKind::compute || kind_of_lane(lane) == LaneKind::saving;
+  cl_int status = CL_SUCCESS;
+  queue.reset(clCreateCommandQueue(registry_.context(), registry_.handle(device_of(lane)),
+                                   timed ? CL_QUEUE_PROFILING_ENABLE : 0, &status));
+  cl::check(status, "making a queue");
+  return queue.get();
+}
+
+void Lanes::finish() {
+  flush();
+  for (const LaneState& lane : lanes_) {
+    if (lane.queue) clFinish(lane.queue.get());
+  }
+}
+
+// On some drivers a queue that has had an error fails for good. VCL's nodes replace their own.
+void Lanes::replace_queue(Lane lane) {
+  cl::Queue& queue = lanes_[lane].queue;
+  if (!queue || registry_.platform().has_nodes()) return;
+  flush();
+  clFinish(queue.get());
+  queue = nullptr;
+}
+
+void Lanes::run(const Plan& plan, Job& job) {
+  if (!plan.fault.empty()) job.fail(Error(ERROR_DEVICE, plan.fault));
+  for (std::span rest = plan.operations; !rest.empty();) {
+    const Operation& operation = rest.front();
+    const bool chained = plan.chained && std::holds_alternative<Launch>(operation.action);
+    const std::size_t count = chained ? job.work.stages.size() : 1;
+    if (operation.id.number != 0) {
+      enqueue(rest.first(count), chained, job);
+    } else if (std::holds_alternative<Allocate>(operation.action)) {
+      allocate(operation, job);
+    } else if (const auto* free = std::get_if<Free>(&operation.action)) {
+      wait_for(operation.after);
+      memory_.free(free->allocation);
+    } else {
+      restore(operation, job);
+    }
+    rest = rest.subspan(count);
+  }
+  for (const OperationId operation : plan.awaited) await(*find(operation), job);
+  // Undoing makes a new plan, which overwrites this one, so it comes last.
+  for (const Operation& operation : std::exchange(refused_, {})) run(planner_.undo(operation));
+  for (const OperationId operation : std::views::reverse(job.operations)) {
+    LaneState& lane = lanes_[operation.lane];
+    Pending* pending = lane.wants_timing ? find(operation) : nullptr;
+    if (pending == nullptr || !pending->timed) continue;
+    lane.wants_timing = false;
+    expedite(*pending);
+    flush();
+  }
+}
+
+void Lanes::run(const Plan& plan) {
+  for (const Operation& operation : plan.operations) {
+    wait_for(operation.after);
+    memory_.free(std::get<Free>(operation.action).allocation);
+  }
+}
+
+// Fails the job, or interrupts it and returns true if a device was lost. Any lost device counts,
+// because it may have been the source of a copy.
+bool Lanes::record_error(const Error& error, Job& job) {
+  registry_.refresh();
+  if (registry_.new_losses().empty() || error.GetCode() != ERROR_DEVICE) {
+    job.fail(error);
+    return false;
+  }
+  if (!job.interruption) job.interruption = std::make_unique<Error>(error);
+  has_aborted_ = true;
+  return true;
+}
+
+void Lanes::allocate(const Operation& operation, Job& job) {
+  const auto& wanted = std::get<Allocate>(operation.action);
+  try {
+    memory_.allocate(wanted);
+  } catch (const Error& error) {
+    const DeviceIndex device = index_of(wanted.memory.device);
+    if (record_error(on_device(error, registry_.devices()[device]), job)) {
+      aborted_.push_back({.device = device, .corrupted = {wanted.memory.allocation}});
+    } else {
+      refused_.push_back(operation);
+    }
+  }
+}
+
+void Lanes::restore(const Operation& operation, Job& job) {
+  wait_for(operation.after);
+  try {
+    Commands::copy_on_host(std::get<Transfer>(operation.action));
+  } catch (const Error& error) {
+    job.fail(error);
+    refused_.push_back(operation);
+  }
+}
+
+void Lanes::enqueue(std::span<const Operation> operations, bool chained, Job& job) {
+  Pending pending{.id = operations.back().id, .count = operations.size()};
+  Events after;
+  for (const Operation& operation : operations) {
+    add_events(operation.after, after);
+    if (const auto* launch = std::get_if<Launch>(&operation.action)) {
+      pending.part = launch->part;
+      add_written(*launch, job.work, pending.written);
+      note_reader(operation);
+    } else {
+      pending.to_undo = std::make_unique<Operation>(operation);
+    }
+  }
+  pending.enqueued_at = seconds_since(epoch_);
+
+  Target target{nullptr, device_of(pending.id.lane), {after.data(), after.size()}};
+  try {
+    target.queue = queue_of(pending.id.lane);
+    // It might follow a refused command, and read data that never arrived.
+    if (!registry_.new_losses().empty()) throw Error(ERROR_DEVICE, "the loss of a node cut it off");
+    chained ? issue_chained(operations, job, target, pending)
+            : issue(operations.front(), job, target, pending);
+  } catch (const Error& error) {
+    pending.error = std::make_unique<Error>(on_device(error, registry_.devices()[target.device]));
+    pending.interrupted = record_error(*pending.error, job);
+    if (!pending.interrupted) refused_.push_back(operations.front());
+  }
+  // Later operations of the lane rely on this one's wait list.
+  if (!pending.event && target.queue != nullptr) pending.event = Commands::marker(target);
+
+  LaneState& lane = lanes_[pending.id.lane];
+  await(lane.pending.emplace_back(std::move(pending)), job);
+  ++pending_;
+  lane.active = true;
+  start_timing(operations.front(), lane);
+  // An idle device starts at once. A busy one can wait for the next batch.
+  lane.flushed = false;
+  if (lane.pending.size() == 1) flush();
+}
+
+void Lanes::note_reader(const Operation& launch) {
+  const Lane inbound = lane_of(device_of(launch.id.lane), LaneKind::inbound);
+  const auto awaited = std::ranges::find(launch.after, inbound, &OperationId::lane);
+  if (awaited == launch.after.end()) return;
+  for (Pending& transfer : std::views::reverse(lanes_[inbound].pending)) {
+    if (transfer.reader.number != 0) break;
+    if (transfer.id.number <= awaited->number) transfer.reader = launch.id;
+  }
+}
+
+// A transfer measures its link only if it waits for nothing but other timed transfers.
+void Lanes::start_timing(const Operation& operation, LaneState& lane) {
+  const auto* transfer = std::get_if<Transfer>(&operation.action);
+  const std::size_t count = lane.pending.size();
+  if (transfer == nullptr || !operation.after.empty()) return;
+  if (count > 1 && !lane.pending[count - 2].timed) return;
+  const DeviceIndex device = device_of(operation.id.lane);
+  const DeviceIndex source = transfer->from.on_host() ? device : index_of(transfer->from.device);
+  const bool with_host = transfer->from.on_host() || transfer->to.on_host();
+  if (std::max(device, source) >= links_.devices()) return;
+  if (!with_host && links_.same_node(source, device)) return;
+  const Links::Timed timed{device, with_host, transfer->to.box.size()};
+  lane.pending.back().timed = timed;
+  lane.wants_timing |= links_.begin(timed, seconds_since(epoch_));
+}
+
+void Lanes::issue(const Operation& operation, Job& job, const Target& target, Pending& pending) {
+  if (const auto* clear = std::get_if<Clear>(&operation.action)) {
+    pending.event = commands_.clear(*clear, target);
+  } else if (const auto* transfer = std::get_if<Transfer>(&operation.action)) {
+    pending.event = commands_.transfer(*transfer, target);
+  } else if (!job.failure) {
+    const auto& launch = std::get<Launch>(operation.action);
+    const Stage& stage = job.work.stages[launch.stage];
+    if (check_) flush();
+    pending.event = check_ ? commands_.launch_checked(launch, stage, target, 0)
+                           : commands_.launch(launch, stage, target, 0);
+  }
+}
+
+void Lanes::issue_chained(std::span<const Operation> operations, Job& job, const Target& target,
+                          Pending& pending) {
+  if (job.failure) return;
+  std::vector<Launch> launches;
+  launches.reserve(operations.size());
+  for (const Operation& each : operations) launches.push_back(std::get<Launch>(each.action));
+
+  if (sequences_ && Sequences::can_hold(job.work)) {
+    auto [sequence, count] = sequences_->enqueue(commands_, launches, job, target);
+    if (count) pending.sequence = std::exchange(sequence, std::move(count));
+    pending.event = std::move(sequence);
+    ++sequences_run_;
+    return;
+  }
+  if (check_) flush();
+  auto loop = std::make_unique<PlainLoop>(commands_, std::move(launches), job, check_);
+  pending.event = loop->advance(target);
+  if (!loop->is_all_enqueued()) job.open_ended = lanes_[pending.id.lane].looping = true;
+  pending.loop = std::move(loop);
+}
+
+void Lanes::await(Pending& pending, Job& job) {
+  pending.waiters.push_back(&job);
+  job.operations.push_back(pending.id);
+  ++job.outstanding;
+}
+
+// No operation waits for the host, so this wait ends although it holds the mutex.
+void Lanes::wait_for(const OperationList& operations) {
+  Events events;
+  add_events(operations, events);
+  if (events.empty()) return;
+  flush();
+  for (cl_event event : events) {
+    // The failure is handled when the operation retires.
+    if (clWaitForEvents(1, &event) != CL_SUCCESS) registry_.refresh();
+  }
+}
+
+Lanes::Pending* Lanes::find(OperationId operation) {
+  std::deque<Pending>& pending = lanes_[operation.lane].pending;
+  const auto found = std::ranges::lower_bound(pending, operation.number, {},
+                                              [](const Pending& each) { return each.id.number; });
+  return found != pending.end() && found->id.number - found->count < operation.number ? &*found
+                                                                                      : nullptr;
+}
+
+void Lanes::add_events(const OperationList& operations, Events& events) {
+  for (const OperationId operation : operations) {
+    // Waiting for an operation means waiting for all before it, and a running loop has no final
+    // event yet. Its job blocks its successors, so only an eviction or a drain waits here.
+    if (LaneState& lane = lanes_[operation.lane]; lane.looping) {
+      for (Pending& earlier : lane.pending) {
+        if (earlier.id.number - earlier.count >= operation.number) break;
+        if (!earlier.loop || !earlier.waiters.front()->open_ended) continue;
+        flush();
+        for (cl_event last = earlier.event.get();
+             clWaitForEvents(1, &last) == CL_SUCCESS && advance_loop(earlier);) {
+          last = earlier.event.get();
+        }
+      }
+    }
+    const Pending* pending = find(operation);
+    if (pending != nullptr && pending->event) events.push_back(pending->event.get());
+  }
+}
+
+bool Lanes::may_use(DeviceIndex device) const {
+  for (const LaneState& lane : lanes_) {
+    for (const Pending& pending : lane.pending) {
+      const auto* transfer =
+          pending.to_undo ? std::get_if<Transfer>(&pending.to_undo->action) : nullptr;
+      if (device_of(pending.id.lane) == device) return true;
+      if (transfer != nullptr && index_of(transfer->from.device) == device) return true;
+    }
+  }
+  return false;
+}
+
+bool Lanes::take_activity(DeviceIndex device) {
+  LaneState& lane = lanes_[lane_of(device, LaneKind::compute)];
+  return std::exchange(lane.active, !lane.pending.empty());
+}
+
+std::set<std::uint64_t> Lanes::unfinished() const {
+  std::set<std::uint64_t> positions;
+  for (const LaneState& lane : lanes_) {
+    for (const Pending& pending : lane.pending) {
+      for (const Job* job : pending.waiters) positions.insert(job->position);
+    }
+  }
+  positions.erase(0);
+  return positions;
+}
+
+}  // namespace MGL::detail

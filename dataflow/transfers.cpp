@@ -93,7 +93,18 @@ std::vector<Gap> Planner::find_sources(Buffer& buffer, const Box& box, const Dev
     }
     return true;
   });
-  return std::move(gaps).finish(box, buffer.directory.pitch());
+  std::vector<Gap> found = std::move(gaps).finish(box, buffer.directory.pitch());
+  if (!chained) return found;
+  // A small part of a large box, such as a halo, must not wait in a chain.
+  GapList settled;
+  for (const Gap& gap : found) {
+    if (!gap.is_relayed || gap.box.size() >= chain_size) {
+      settled.add(gap);
+      continue;
+    }
+    for (const Gap& part : find_sources(buffer, gap.box, device, near, held)) settled.add(part);
+  }
+  return std::move(settled).finish(box, buffer.directory.pitch());
 }
 
 std::vector<Gap> Planner::missing(Allocation& target, const Piece& piece, const Device* near) {

@@ -125,6 +125,12 @@ TEST_F(Planning, ALargeReplicaIsPassedAlongAndASmallOneComesFromTheFirst) {
   EXPECT_THAT(fetch(c, Box::linear(0, 64)), ElementsAre(from(host, Box::linear(0, 64))));
 }
 
+TEST_F(Planning, AHaloThatANeighbourHasTooComesFromTheHostWithTheRest) {
+  buffer->claim_for_host(whole);
+  copies(a, Box::of({0, (size / 2) + 64}));
+  EXPECT_THAT(fetch(b, Box::of({size / 2, size})), ElementsAre(from(host, Box::of({size / 2, size}))));
+}
+
 TEST_F(Planning, AColumnMovesAsOneBox) {
   const Box column{8, 4, 1000, 1, 256, 256000};
   writes(a, whole);

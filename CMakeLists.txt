@@ -20,6 +20,7 @@ add_library(vcl-extension INTERFACE)
 target_include_directories(vcl-extension INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/vcl-icd/include>)
 
+add_subdirectory(process)
 if(VCL_BUILD_PLATFORM)
   add_subdirectory(vcl-wire)
   add_subdirectory(vcl-daemon)

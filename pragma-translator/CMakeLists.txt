@@ -35,7 +35,7 @@ add_executable(mglc
   driver/system.cpp driver/toolchain.cpp driver/translate.cpp
   emit/emit.cpp emit/kernel.cpp emit/rewrite.cpp emit/statements.cpp
   syntax/directive.cpp syntax/spelling.cpp)
-target_link_libraries(mglc PRIVATE mglc-frontend)
+target_link_libraries(mglc PRIVATE mglc-frontend vcl-process)
 add_dependencies(mglc mgl) # it links its programs with it
 
 file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})

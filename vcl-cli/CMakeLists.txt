@@ -4,7 +4,7 @@ find_package(CLI11 REQUIRED)
 add_library(vcl-launch STATIC
   child.cpp environment.cpp launcher.cpp local_cluster.cpp own_files.cpp remote_cluster.cpp
   run_command.cpp slurm_launch.cpp ssh_launch.cpp)
-target_link_libraries(vcl-launch PUBLIC vcl-config)
+target_link_libraries(vcl-launch PUBLIC vcl-process vcl-wire)
 file(RELATIVE_PATH library_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 target_compile_definitions(vcl-launch PRIVATE VCL_INSTALLED_LIBRARY_FOLDER="${library_folder}")
 
@@ -13,7 +13,7 @@ find_package(nlohmann_json REQUIRED)
 add_library(vcl-inspect STATIC
   node_commands.cpp screen.cpp status_json.cpp status_tables.cpp survey.cpp table.cpp
   doctor/device_check.cpp doctor/doctor.cpp doctor/exercises.cpp doctor/icd_check.cpp
-  doctor/trial.cpp)
+  doctor/probe.cpp)
 target_link_libraries(vcl-inspect
   PRIVATE vcl-launch vcl-wire vcl-extension nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_compile_definitions(vcl-inspect

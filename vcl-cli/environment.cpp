@@ -1,9 +1,6 @@
 #include "vcl-cli/environment.hpp"
 
-#include <unistd.h>
-
 #include <array>
-#include <cstdlib>
 
 #include "vcl-wire/config/settings_list.hpp"
 #include "vcl-wire/config/text.hpp"
@@ -18,22 +15,6 @@ constexpr std::array loader_variables{"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES",
 std::string saved_name(const std::string& variable) { return "VCL_SAVED_" + variable; }
 
 }  // namespace
-
-Variables our_environment() {
-  Variables variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string text = *entry;
-    const std::size_t equals = text.find('=');
-    if (equals != std::string::npos)
-      variables.emplace(text.substr(0, equals), text.substr(equals + 1));
-  }
-  return variables;
-}
-
-void adopt_environment(const Variables& variables) {
-  ::clearenv();
-  for (const auto& [name, value] : variables) ::setenv(name.c_str(), value.c_str(), 1);
-}
 
 Variables command_environment(const std::string& library) {
   Variables variables = our_environment();

@@ -1,19 +1,13 @@
 // The environments that `vcl` gives its children.
 #pragma once
 
-#include <map>
-#include <string>
-
+#include "process/child.hpp"
 #include "vcl-wire/config/settings.hpp"
 
 namespace vcl::cli {
 
-using Variables = std::map<std::string, std::string>;
-
-Variables our_environment();
-
-/// Makes `variables` the whole of this process's environment.
-void adopt_environment(const Variables& variables);
+using process::our_environment;
+using process::Variables;
 
 /// Ours, changed so that the ICD loader finds `library` and nothing else.
 Variables command_environment(const std::string& library);

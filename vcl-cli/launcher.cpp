@@ -1,13 +1,11 @@
 #include "vcl-cli/launcher.hpp"
 
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <thread>
 #include <utility>
 
 #include "vcl-cli/child.hpp"
@@ -45,15 +43,13 @@ void shield_launcher(Launcher::Kind kind) {
 }  // namespace
 
 Launcher::Launcher(Kind kind, std::string label, std::vector<std::string> command,
-                   const Variables& environment, const DaemonOrders& orders)
+                   const Variables& environment, const DaemonSetup& setup)
     : label_(std::move(label)) {
   const std::string input =
-      orders.vcld + '\n' + orders.fallback + '\n' + handover_bytes(orders.handover);
-  std::array<int, 2> ends{};
-  require(::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), "make a socket");
-  socket_ = above_standard_streams(ends[0]);
-  const int theirs = above_standard_streams(ends[1]);
-  if (::send(socket_, input.data(), input.size(), MSG_DONTWAIT) != std::ssize(input)) {
+      setup.vcld + '\n' + setup.fallback + '\n' + handover_bytes(setup.handover);
+  auto [ours, theirs] = make_socket_pair(SOCK_STREAM);
+  socket_ = std::move(ours);
+  if (::send(socket_.get(), input.data(), input.size(), MSG_DONTWAIT) != std::ssize(input)) {
     throw std::runtime_error("the daemons' variables are too long to pass on");
   }
 
@@ -61,25 +57,20 @@ Launcher::Launcher(Kind kind, std::string label, std::vector<std::string> comman
   const bool is_ssh = kind != Kind::srun;
   command.insert(command.end(),
                  {"/bin/sh", "-c", is_ssh ? text::shell_word(node_script()) : node_script()});
-  // A signal would make srun kill the daemons before they have removed their files.
-  pid_ = spawn(command, environment, is_ssh ? SIGTERM : 0, [&] {
+  // It gets a stderr of its own, or ssh would make ours non-blocking under the command. A parting
+  // signal would make srun kill the daemons before they have removed their files.
+  const int end = theirs.get();
+  child_.emplace(process::Setup{{{0, end}, {1, end}, {2, end}}, is_ssh ? SIGTERM : 0}, [&] {
     shield_launcher(kind);
-    // Its stderr too, or ssh would make ours non-blocking under the command.
-    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ::dup2(theirs, stream);
+    return become(command, environment);
   });
-  ::close(theirs);
-}
-
-Launcher::~Launcher() {
-  terminate();
-  ::close(socket_);
 }
 
 void Launcher::read() {
   std::array<char, longest_relayed_line> block{};
-  // A bounded number of turns, so that one which floods us does not starve the others' beats.
-  for (int turn = 0; turn < 64 && !silent_; ++turn) {
-    const ssize_t size = ::recv(socket_, block.data(), block.size(), MSG_DONTWAIT);
+  // The reads are bounded, so that a launcher that floods us cannot delay the others' heartbeats.
+  for (int reads = 0; reads < 64 && !silent_; ++reads) {
+    const ssize_t size = ::recv(socket_.get(), block.data(), block.size(), MSG_DONTWAIT);
     if (size < 0 && (errno == EAGAIN || errno == EINTR)) return;
     silent_ = size <= 0;
     for (const char c : silent_ ? "\n" : std::string_view(block.data(), size)) {
@@ -130,27 +121,23 @@ void Launcher::release_lines(bool all) {
   }
 }
 
-void Launcher::beat() const { ::send(socket_, "\n", 1, MSG_DONTWAIT | MSG_NOSIGNAL); }
+void Launcher::send_heartbeat() const {
+  ::send(socket_.get(), "\n", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
 
-void Launcher::dismiss() const { ::shutdown(socket_, SHUT_WR); }
+void Launcher::stop_daemons() const { ::shutdown(socket_.get(), SHUT_WR); }
 
 std::optional<int> Launcher::status() {
-  if (int wait_status = 0; !status_ && ::waitpid(pid_, &wait_status, WNOHANG) == pid_) {
-    status_ = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
-    read();
-  }
-  return status_;
+  const std::optional<int> ended = child_->status();
+  if (!ended) return std::nullopt;
+  read();
+  return process::shell_status(*ended);
 }
 
 void Launcher::terminate() {
-  using namespace std::chrono_literals;
-  if (status()) return;
-  ::kill(pid_, SIGTERM);
-  const auto deadline = std::chrono::steady_clock::now() + 2s;
-  while (!status()) {
-    if (std::chrono::steady_clock::now() > deadline) ::kill(pid_, SIGKILL);
-    std::this_thread::sleep_for(1ms);
-  }
+  child_->signal(SIGTERM);
+  child_->wait_until(std::chrono::steady_clock::now() + std::chrono::seconds(2));
+  read();
 }
 
 }  // namespace vcl::cli

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
-#include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,18 +7,19 @@
 #include "vcl-cli/environment.hpp"
 #include "vcl-wire/config/endpoint.hpp"
 #include "vcl-wire/config/handover.hpp"
+#include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl::cli {
 
 /// What every daemon of a run is told.
-struct DaemonOrders {
+struct DaemonSetup {
   std::string vcld;      ///< the program, as the nodes know it
   std::string fallback;  ///< what a node runs if it has nothing at that path
   Handover handover;
 };
 
-/// One ssh or srun, and what the daemons behind it have said. They get their orders on its standard
-/// input, and end when that does, so they cannot outlive this process.
+/// One ssh or srun, and what the daemons behind it have said. They read their setup from its
+/// standard input, and end when that is closed, so they cannot outlive this process.
 class Launcher {
  public:
   /// Only `asking_ssh` has the terminal, for a password.
@@ -34,13 +32,11 @@ class Launcher {
 
   /// `command` lacks only what to run on the nodes. `label` starts each line that is passed on.
   Launcher(Kind kind, std::string label, std::vector<std::string> command,
-           const Variables& environment, const DaemonOrders& orders);
-  Launcher(const Launcher&) = delete;
-  Launcher& operator=(const Launcher&) = delete;
-  ~Launcher();
+           const Variables& environment, const DaemonSetup& setup);
+  ~Launcher() { terminate(); }
 
   /// To poll for `read`; negative once its output has ended.
-  int descriptor() const { return silent_ ? -1 : socket_; }
+  int descriptor() const { return silent_ ? -1 : socket_.get(); }
 
   /// Takes what has been written, without blocking.
   void read();
@@ -53,10 +49,10 @@ class Launcher {
   /// This logs the daemons' own, or all, and from now on each as it comes.
   void release_lines(bool all);
 
-  void beat() const;
+  void send_heartbeat() const;
 
   /// Tells the daemons to end.
-  void dismiss() const;
+  void stop_daemons() const;
 
   /// The exit status, as a shell gives it, once the process has ended.
   std::optional<int> status();
@@ -69,9 +65,8 @@ class Launcher {
   void pass_on(std::string_view line) const;
 
   std::string label_;
-  int socket_ = -1;
-  pid_t pid_ = 0;
-  std::optional<int> status_;
+  Descriptor socket_;
+  std::optional<process::Child> child_;
   bool silent_ = false;
   bool holding_ = true;
   std::string partial_;

@@ -1,16 +1,9 @@
 #include "vcl-cli/local_cluster.hpp"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
-#include <chrono>
-#include <csignal>
-#include <thread>
-
 #include "vcl-cli/child.hpp"
+#include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl::cli {
 namespace {
@@ -18,29 +11,15 @@ namespace {
 constexpr std::chrono::milliseconds time_to_start{60'000};
 constexpr std::chrono::milliseconds time_to_stop{5'000};
 
-/// In a session of its own, so that Ctrl-C leaves the cluster standing while the command tidies
-/// up; and away from the command's input and output.
-void detach_daemon(int ready) {
-  ::setsid();
-  std::signal(SIGTERM, SIG_DFL);  // our caller may ignore it
-  const int null = ::open("/dev/null", O_RDWR);
-  ::dup2(null, STDIN_FILENO);
-  ::dup2(null, STDOUT_FILENO);
-  if (null > STDERR_FILENO) ::close(null);
-  ::fcntl(ready, F_SETFD, 0);
-}
-
 /// Reads the line that a daemon writes when it serves.
-Endpoint await_address(int ready) {
+Endpoint await_address(const Descriptor& ready) {
   std::string line;
-  pollfd entry{ready, POLLIN, 0};
-  for (char c = 0; c != '\n'; line += c) {
-    if (::poll(&entry, 1, time_to_start.count()) == 0) {
-      throw std::runtime_error("a local node did not start within a minute");
-    }
-    if (::read(ready, &c, 1) != 1) throw std::runtime_error("a local node failed to start");
+  while (!line.ends_with('\n')) {
+    const std::optional<std::string> more = read_within(ready.get(), time_to_start);
+    if (!more) throw std::runtime_error("a local node did not start within a minute");
+    if (more->empty()) throw std::runtime_error("a local node failed to start");
+    line += *more;
   }
-  ::close(ready);
   return parse_endpoint(line);
 }
 
@@ -49,16 +28,20 @@ Endpoint await_address(int ready) {
 std::vector<Endpoint> LocalCluster::start(const std::string& vcld, unsigned count,
                                           const std::string& key_file,
                                           const Variables& environment) {
-  std::vector<int> answers;
+  std::vector<Descriptor> answers;
   for (unsigned i = 0; i < count; ++i) {
-    std::array<int, 2> ends{};
-    require(::pipe(ends.data()), "make a pipe");
-    answers.push_back(above_standard_streams(ends[0]));
-    const int ready = above_standard_streams(ends[1]);
-    daemons_.push_back(spawn({vcld, "--listen", "127.0.0.1:0", "--key-file", key_file, "--grace",
-                              "0", "--ready-fd", std::to_string(ready)},
-                             environment, SIGTERM, [&] { detach_daemon(ready); }));
-    ::close(ready);
+    auto [reader, writer] = make_pipe();
+    answers.push_back(std::move(reader));
+    const int ready = writer.get();
+    const process::Setup setup{
+        {{0, process::null_device}, {1, process::null_device}, {ready, ready}}, SIGTERM};
+    daemons_.emplace_back(setup, [&] {
+      ::setsid();  // so that Ctrl-C leaves the cluster running while the command cleans up
+      std::signal(SIGTERM, SIG_DFL);  // our caller may ignore it
+      return become({vcld, "--listen", "127.0.0.1:0", "--key-file", key_file, "--grace", "0",
+                     "--ready-fd", std::to_string(ready)},
+                    environment);
+    });
   }
   std::vector<Endpoint> nodes(count);
   for (unsigned i = 0; i < count; ++i) nodes[i] = await_address(answers[i]);
@@ -66,14 +49,9 @@ std::vector<Endpoint> LocalCluster::start(const std::string& vcld, unsigned coun
 }
 
 LocalCluster::~LocalCluster() {
-  for (const pid_t daemon : daemons_) ::kill(daemon, SIGTERM);
+  for (const process::Child& daemon : daemons_) daemon.signal(SIGTERM);
   const auto deadline = std::chrono::steady_clock::now() + time_to_stop;
-  for (const pid_t daemon : daemons_) {
-    while (::waitpid(daemon, nullptr, WNOHANG) == 0) {
-      if (std::chrono::steady_clock::now() > deadline) ::kill(daemon, SIGKILL);
-      std::this_thread::sleep_for(std::chrono::microseconds(500));
-    }
-  }
+  for (process::Child& daemon : daemons_) daemon.wait_until(deadline);
 }
 
 }  // namespace vcl::cli

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <sys/types.h>
-
+#include <list>
 #include <string>
 #include <vector>
 
@@ -13,9 +12,6 @@ namespace vcl::cli {
 /// end.
 class LocalCluster {
  public:
-  LocalCluster() = default;
-  LocalCluster(const LocalCluster&) = delete;
-  LocalCluster& operator=(const LocalCluster&) = delete;
   ~LocalCluster();
 
   /// Starts `count` daemons at once, and returns their addresses when they all serve.
@@ -23,7 +19,7 @@ class LocalCluster {
                               const Variables& environment);
 
  private:
-  std::vector<pid_t> daemons_;
+  std::list<process::Child> daemons_;
 };
 
 }  // namespace vcl::cli

@@ -15,29 +15,27 @@ inline constexpr std::chrono::seconds time_to_launch{120};
 
 class RemoteCluster {
  public:
-  explicit RemoteCluster(DaemonOrders orders) : orders_(std::move(orders)) {}
-  RemoteCluster(const RemoteCluster&) = delete;
-  RemoteCluster& operator=(const RemoteCluster&) = delete;
+  explicit RemoteCluster(DaemonSetup setup) : setup_(std::move(setup)) {}
 
   /// Returns when the daemons have ended, or cannot be reached; those then end by themselves.
   ~RemoteCluster();
 
-  DaemonOrders& orders() { return orders_; }
+  DaemonSetup& setup() { return setup_; }
 
   Launcher& launch(Launcher::Kind kind, std::string label, std::vector<std::string> command,
                    const Variables& environment);
 
-  /// Waits a moment for output, reads it, and beats if that is due.
-  void attend(std::chrono::milliseconds longest = std::chrono::milliseconds(20));
+  /// Waits a moment for output, reads it, and sends heartbeats if they are due.
+  void poll(std::chrono::milliseconds longest = std::chrono::milliseconds(20));
 
-  /// Leaves `attend` to a child process, which goes on while Ctrl-Z has stopped this one.
-  void attend_in_background();
+  /// Leaves `poll` to a child process, which goes on while Ctrl-Z has stopped this one.
+  void poll_in_background();
 
  private:
-  DaemonOrders orders_;
+  DaemonSetup setup_;
   std::list<Launcher> launchers_;
-  std::chrono::steady_clock::time_point next_beat_;
-  pid_t attendant_ = 0;
+  std::chrono::steady_clock::time_point next_heartbeat_;
+  std::optional<process::Child> background_;
 };
 
 /// The nodes that serve, and the names of those that do not. Their causes have been logged.

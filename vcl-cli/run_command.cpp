@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
+#include "process/foreground.hpp"
 #include "vcl-cli/child.hpp"
 #include "vcl-cli/local_cluster.hpp"
 #include "vcl-cli/own_files.hpp"
@@ -41,7 +41,7 @@ int run_on(const std::vector<Endpoint>& nodes, const std::string& key_file, Run&
   run.environment["VCL_NODES"] = to_string(nodes);
   run.environment["VCL_KEY_FILE"] = key_file;
   run.environment["VCL_DEVICE_NODES"] = "";  // it could only name nodes of some other cluster
-  return run_in_foreground(run.command, run.environment);
+  return process::run_in_foreground({}, [&] { return become(run.command, run.environment); });
 }
 
 int run_on_local_nodes(Run& run) {
@@ -53,25 +53,25 @@ int run_on_local_nodes(Run& run) {
                 key_file, run);
 }
 
-DaemonOrders orders_for(const Run& run) {
+DaemonSetup setup_for(const Run& run) {
   const std::string& named = run.options.vcld;
-  DaemonOrders orders{named.empty() ? beside_us("vcld") : named, named.empty() ? "vcld" : named};
-  if (orders.vcld.find('\n') != std::string::npos) {
+  DaemonSetup setup{named.empty() ? beside_us("vcld") : named, named.empty() ? "vcld" : named};
+  if (setup.vcld.find('\n') != std::string::npos) {
     throw std::runtime_error("the path of vcld has a line break in it");
   }
-  Handover& handover = orders.handover;
+  Handover& handover = setup.handover;
   handover.key = random_key();
   handover.port = run.options.port;
   // Longer than a worker waits for its client, so that this never cuts a job short.
-  handover.missed_beats = static_cast<std::uint32_t>(
-      std::max<std::int64_t>(5, 3 * run.settings.values.node_timeout / handover_beat));
+  handover.missed_heartbeats = static_cast<std::uint32_t>(
+      std::max<std::int64_t>(5, 3 * run.settings.values.node_timeout / heartbeat_interval));
   handover.variables = chosen_variables(run.options);
   for (const Setting& setting : setting_list()) {  // for the rest, each host has its own files
     if (setting.name == "log" || setting.name == "node_timeout") {
       handover.variables.emplace(setting.variable(), setting.show(run.settings.values));
     }
   }
-  return orders;
+  return setup;
 }
 
 void check_enough(const Launched& launched, std::size_t least) {
@@ -92,14 +92,14 @@ void check_enough(const Launched& launched, std::size_t least) {
 
 int run_on_remote_nodes(Run& run) {
   const RunOptions& options = run.options;
-  RemoteCluster cluster(orders_for(run));
+  RemoteCluster cluster(setup_for(run));
   const Launched launched =
       options.slurm ? launch_through_slurm(cluster, options.launcher_arguments,
                                            daemon_environment(run.settings))
                     : launch_through_ssh(cluster, options.ssh_hosts, options.launcher_arguments);
   check_enough(launched, options.least_nodes);
-  cluster.attend_in_background();
-  return run_on(launched.nodes, key_file_in_memory(cluster.orders().handover.key), run);
+  cluster.poll_in_background();
+  return run_on(launched.nodes, key_file_in_memory(cluster.setup().handover.key), run);
 }
 
 }  // namespace
@@ -109,11 +109,11 @@ int run_command(const RunOptions& options, const std::vector<std::string>& comma
   Run run{options, command, load_settings(SettingSources::of_this_process()),
           command_environment(own_library())};
   if (options.profile) run.environment["VCL_PROFILE"] = "true";
-  if (options.slurm || !options.ssh_hosts.empty()) end_like(run_on_remote_nodes(run));
+  if (options.slurm || !options.ssh_hosts.empty()) process::end_like(run_on_remote_nodes(run));
   if (!options.vcld.empty() || options.port != 0 || options.least_nodes != 0) {
     throw std::runtime_error("--vcld, --port and --min-nodes need --ssh or --slurm");
   }
-  if (options.local_nodes > 0) end_like(run_on_local_nodes(run));
+  if (options.local_nodes > 0) process::end_like(run_on_local_nodes(run));
   if (!options.variables.empty()) throw std::runtime_error("--env needs --local, --ssh or --slurm");
 
   if (run.settings.values.nodes.empty()) {

@@ -12,8 +12,8 @@
 #include <cstdlib>
 #include <sstream>
 #include <tuple>
-#include <vector>
 
+#include "process/signals.hpp"
 #include "vcl-wire/config/files.hpp"
 
 namespace vcl::cli {
@@ -46,9 +46,7 @@ void leave_for_signal(int number) {
   const int saved_errno = errno;
   restore_terminal();
   std::ignore = std::signal(number, SIG_DFL);
-  sigset_t own;
-  sigemptyset(&own);
-  sigaddset(&own, number);
+  const sigset_t own = signal_set({number});
   ::pthread_sigmask(SIG_UNBLOCK, &own, nullptr);
   std::ignore = std::raise(number);
   std::ignore = std::signal(number, leave_for_signal);  // it was stopped, and now goes on

@@ -85,7 +85,7 @@ std::map<std::string, std::size_t> gpus_of(const std::string& job) {
   return gpus;
 }
 
-struct SlurmStep {
+struct JobStep {
   std::vector<std::string> nodes;
   std::string gpus;  ///< the argument that asks for them, if there is one
   Launcher* launcher = nullptr;
@@ -93,12 +93,12 @@ struct SlurmStep {
 
 /// A step that does not ask for the job's GPUs gets only what one of the job's tasks would. If the
 /// job has more on some nodes than on others, Slurm gives them all only to a step of one node.
-std::vector<SlurmStep> plan_steps(const std::vector<Host>& hosts,
-                                  std::map<std::string, std::size_t> gpus) {
+std::vector<JobStep> plan_steps(const std::vector<Host>& hosts,
+                                std::map<std::string, std::size_t> gpus) {
   const std::size_t first = gpus[hosts.front().name];
   const bool even =
       std::ranges::all_of(hosts, [&](const Host& host) { return gpus[host.name] == first; });
-  std::vector<SlurmStep> steps;
+  std::vector<JobStep> steps;
   if (even) steps.push_back({{}, first == 0 ? "" : fmt::format("--gres=gpu:{}", first)});
   for (const Host& host : hosts) {
     const std::size_t own = gpus[host.name];
@@ -143,7 +143,7 @@ void await_step(RemoteCluster& cluster, Launcher& step, std::size_t count,
       log::line(fmt::format("slurm: not all daemons served within {} s", time_to_launch.count()));
       return;
     }
-    cluster.attend();
+    cluster.poll();
   }
 }
 
@@ -153,14 +153,14 @@ Launched launch_through_slurm(RemoteCluster& cluster, const std::vector<std::str
                               Variables environment) {
   const std::vector<Host> hosts = allocated_hosts(environment);
   auto addresses = slurm_addresses(environment["SLURM_JOB_NODELIST"]);
-  cluster.orders().handover.gpus_from_slurm = slurm_allots_gpus();
+  cluster.setup().handover.gpus_from_slurm = slurm_allots_gpus();
   std::erase_if(environment, [](const auto& variable) {
     return std::ranges::any_of(
         task_variables, [&](const char* start) { return variable.first.starts_with(start); });
   });
 
-  std::vector<SlurmStep> steps = plan_steps(hosts, gpus_of(environment["SLURM_JOB_ID"]));
-  for (SlurmStep& step : steps) {
+  std::vector<JobStep> steps = plan_steps(hosts, gpus_of(environment["SLURM_JOB_ID"]));
+  for (JobStep& step : steps) {
     std::vector<std::string> command = srun_command(step.nodes);
     if (!step.gpus.empty()) command.push_back(step.gpus);
     command.insert(command.end(), arguments.begin(), arguments.end());
@@ -169,7 +169,7 @@ Launched launch_through_slurm(RemoteCluster& cluster, const std::vector<std::str
 
   std::map<std::string, std::optional<Endpoint>> heard;
   const auto deadline = std::chrono::steady_clock::now() + time_to_launch;
-  for (const SlurmStep& step : steps) {
+  for (const JobStep& step : steps) {
     await_step(cluster, *step.launcher, step.nodes.size(), deadline);
     for (const auto& [name, address] : step.launcher->reports()) heard[name] = address;
   }
@@ -183,7 +183,7 @@ Launched launch_through_slurm(RemoteCluster& cluster, const std::vector<std::str
       launched.failed.push_back(host.name);
     }
   }
-  for (const SlurmStep& step : steps) step.launcher->release_lines(!launched.failed.empty());
+  for (const JobStep& step : steps) step.launcher->release_lines(!launched.failed.empty());
   return launched;
 }
 

@@ -138,7 +138,7 @@ Launched launch_through_ssh(RemoteCluster& cluster, const std::vector<std::strin
   for (const Host& host : ssh_hosts(hosts)) logins.emplace_back(host, arguments);
   const auto wait_until_fewer_than = [&](std::size_t limit) {
     while (std::cmp_greater_equal(std::ranges::count_if(logins, &Login::pending), limit)) {
-      cluster.attend();
+      cluster.poll();
     }
   };
 
@@ -162,7 +162,7 @@ Launched launch_through_ssh(RemoteCluster& cluster, const std::vector<std::strin
     } else {
       launched.failed.push_back(login.name());
     }
-    cluster.attend({});  // the name service may be slow
+    cluster.poll({});  // the name service may be slow
   }
   return launched;
 }

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <set>
 
-#include "vcl-wire/auth/roll_call.hpp"
+#include "vcl-wire/auth/dial_nodes.hpp"
 #include "vcl-wire/config/node_list.hpp"
 #include "vcl-wire/protocol/codec.hpp"
 #include "vcl-wire/protocol/status.hpp"
@@ -40,7 +40,7 @@ std::vector<NodeReport> call_nodes(std::span<const Endpoint> nodes, const Key& k
                                    std::chrono::milliseconds deadline) {
   const Call model{{.transport = TransportChoice::tcp, .key = key}, role};
   std::vector<NodeReport> reports;
-  for (auto& [address, dialed] : roll_call(nodes, model, deadline)) {
+  for (auto& [address, dialed] : dial_nodes(nodes, model, deadline)) {
     NodeReport report{address,       dialed.error,      dialed.stage,
                       dialed.absent, dialed.round_trip, dialed.welcome.state};
     try {

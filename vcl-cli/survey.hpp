@@ -1,8 +1,6 @@
 // Calling nodes from the command line.
 #pragma once
 
-#include <optional>
-
 #include "vcl-wire/auth/dial.hpp"
 #include "vcl-wire/protocol/node_status.hpp"
 

@@ -5,19 +5,20 @@ set(driver_sources
   driver/build.cpp driver/build_cache.cpp driver/device.cpp driver/device_facts.cpp
   driver/discovery.cpp driver/executable.cpp driver/job_gpus.cpp driver/kernel_facts.cpp
   driver/pager.cpp driver/pocl_cache.cpp driver/sequence_run.cpp driver/staging.cpp
-  driver/storage.cpp driver/storage_commands.cpp driver/transfer_queue.cpp)
+  driver/storage.cpp driver/storage_commands.cpp driver/transfer_queue.cpp
+  threads/job_queue.cpp threads/thread_pool.cpp)
 set(worker_sources
-  worker/actions.cpp worker/crew.cpp worker/graph.cpp worker/peers.cpp worker/questions.cpp
+  worker/actions.cpp worker/graph.cpp worker/peers.cpp worker/questions.cpp
   worker/reporter.cpp worker/session.cpp worker/sharing.cpp worker/turn.cpp)
 set(listener_sources
   listener/confinement.cpp listener/landlock.cpp listener/launched.cpp
   listener/listener.cpp listener/worker_pool.cpp listener/worker_process.cpp)
 set(node_sources
-  node/arbiter.cpp node/condition.cpp node/inventory.cpp node/metrics.cpp
-  node/running_kernels.cpp node/sensors.cpp node/steward.cpp node/tenant.cpp)
+  node/arbiter.cpp node/client_record.cpp node/inventory.cpp node/metrics.cpp
+  node/node_manager.cpp node/node_monitor.cpp node/running_kernels.cpp node/sensors.cpp)
 
 add_executable(vcld main.cpp ${driver_sources} ${worker_sources} ${listener_sources} ${node_sources})
-target_link_libraries(vcld PRIVATE vcl-wire OpenCL::OpenCL CLI11::CLI11)
+target_link_libraries(vcld PRIVATE vcl-process vcl-wire OpenCL::OpenCL CLI11::CLI11)
 # A process loads one libstdc++, and a driver may bring a newer one than the system's.
 if(NOT VCL_SANITIZER)
   target_link_options(vcld PRIVATE -static-libstdc++ -static-libgcc)

@@ -8,10 +8,10 @@ pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET GLOBAL liblz4)
 find_path(VCL_OPENCL_HEADERS CL/cl.h REQUIRED)
 
 set(flow_sources
-  flow/channel.cpp flow/channel_reading.cpp flow/channel_writing.cpp flow/inbox.cpp flow/outbox.cpp
-  flow/pacer.cpp flow/packer.cpp flow/region.cpp)
+  flow/channel.cpp flow/channel_reading.cpp flow/channel_writing.cpp flow/compressor.cpp
+  flow/inbox.cpp flow/outbox.cpp flow/pacer.cpp flow/region.cpp)
 add_library(vcl-wire STATIC
-  auth/dial.cpp auth/gate.cpp auth/handshake.cpp auth/local_socket.cpp auth/roll_call.cpp
+  auth/acceptor.cpp auth/dial.cpp auth/dial_nodes.cpp auth/handshake.cpp auth/local_socket.cpp
   ${flow_sources} flow/digests.cpp
   io/descriptor.cpp io/page_server.cpp io/poller.cpp io/shm.cpp io/tls.cpp io/transport.cpp
   protocol/box.cpp protocol/codec.cpp protocol/quota.cpp protocol/sequence.cpp protocol/status.cpp
@@ -25,7 +25,7 @@ target_link_libraries(vcl-wire
 
 # Each heavy library is compiled once, apart from the rest.
 set_target_properties(vcl-wire PROPERTIES UNITY_BUILD_MODE GROUP)
-set_source_files_properties(auth/dial.cpp auth/gate.cpp PROPERTIES UNITY_GROUP asio)
+set_source_files_properties(auth/dial.cpp auth/acceptor.cpp PROPERTIES UNITY_GROUP asio)
 set_source_files_properties(${flow_sources} protocol/sequence.cpp PROPERTIES UNITY_GROUP flow)
 set_source_files_properties(auth/handshake.cpp io/descriptor.cpp io/poller.cpp io/shm.cpp io/tls.cpp
                             io/transport.cpp protocol/box.cpp protocol/status.cpp

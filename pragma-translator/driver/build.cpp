@@ -23,7 +23,7 @@ struct Job {
   std::string source;
   CommandLine line;  ///< With the flags that the compilation database has for it.
   Translation translation;
-  bool is_spoilt = false;  ///< Its translation has failed.
+  bool has_failed = false;
 };
 
 bool is_file(const Argument& argument) {
@@ -112,7 +112,7 @@ class Build {
   void remove_outputs() const {
     if (line_.mode != Mode::check) remove_regular_file(line_.output);
     for (const Job& job : jobs_) {
-      if (line_.mode == Mode::compile && job.is_spoilt) remove_regular_file(target_of(job));
+      if (line_.mode == Mode::compile && job.has_failed) remove_regular_file(target_of(job));
     }
   }
 
@@ -128,8 +128,8 @@ class Build {
       };
       auto translation = translate(job.source, toolchain_.parse_flags(job.line), line_, accepts);
       if (translation) job.translation = std::move(*translation);
-      job.is_spoilt = !translation;
-      has_succeeded &= !job.is_spoilt;
+      job.has_failed = !translation;
+      has_succeeded &= !job.has_failed;
     }
     return has_succeeded;
   }

@@ -1,13 +1,10 @@
 #include "pragma-translator/driver/system.hpp"
 
-#include <fcntl.h>
+#include "process/foreground.hpp"
+
 #include <fmt/core.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <system_error>
@@ -19,32 +16,6 @@ namespace {
   throw std::system_error(error, std::generic_category(),
                           fmt::format("cannot {} '{}'", action, object));
 }
-
-/// Holds back the signals that end a process, and a child's end, for sigwait() to take.
-class HeldSignals {
- public:
-  HeldSignals() {
-    sigemptyset(&held_);
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGCHLD}) sigaddset(&held_, signal);
-    std::signal(SIGCHLD, SIG_DFL);  // if it is inherited as ignored, a child leaves no status
-    sigprocmask(SIG_BLOCK, &held_, &before_);
-  }
-  HeldSignals(const HeldSignals&) = delete;
-  HeldSignals& operator=(const HeldSignals&) = delete;
-  ~HeldSignals() { sigprocmask(SIG_SETMASK, &before_, nullptr); }
-
-  [[nodiscard]] const sigset_t& before() const { return before_; }
-
-  [[nodiscard]] int next() const {
-    int signal = 0;
-    sigwait(&held_, &signal);
-    return signal;
-  }
-
- private:
-  sigset_t held_{};
-  sigset_t before_{};
-};
 
 }  // namespace
 
@@ -74,29 +45,16 @@ void remove_regular_file(const std::string& path) {
 }
 
 int run_command(const Words& command, bool is_silent) {
-  std::vector<char*> words;
-  for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
-  words.push_back(nullptr);
-
-  const HeldSignals signals;
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &signals.before());
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  if (is_silent) posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, words[0], &files, &attributes, words.data(), environ);
-  posix_spawn_file_actions_destroy(&files);
-  posix_spawnattr_destroy(&attributes);
-  if (error != 0) fail_with(error, "run", command.front());
-
-  int status = 0;
-  while (waitpid(child, &status, WNOHANG) == 0) {
-    if (const int signal = signals.next(); signal != SIGCHLD) kill(child, signal);
-  }
-  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  namespace process = vcl::process;
+  process::Command laid_out(command);
+  process::Setup setup;
+  if (is_silent) setup.descriptors[STDERR_FILENO] = process::null_device;
+  const vcl::SignalsBlocked restores_the_mask(vcl::signal_set({}));
+  return process::shell_status(process::run_in_foreground(std::move(setup), [&] {
+    const std::string cause = std::generic_category().message(laid_out.exec());
+    fmt::print(stderr, "mglc: error: cannot run '{}': {}\n", command.front(), cause);
+    return 1;
+  }));
 }
 
 TemporaryFolder::TemporaryFolder() {

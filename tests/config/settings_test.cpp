@@ -156,6 +156,16 @@ TEST(TheUsersFolders, FollowXdgUnlessItsPathIsRelative) {
   EXPECT_EQ(user_config_folder(), "/h/.config/vcl");
 }
 
+std::string settings_as_markdown() {
+  std::string table = "| setting | variable | value | default | meaning |\n|---|---|---|---|---|\n";
+  for (const Setting& entry : setting_list()) {
+    const std::string initial = entry.show(Settings{});
+    table += fmt::format("| `{}` | `{}` | {} | {} | {} |\n", entry.name, entry.variable(),
+                         entry.syntax, initial.empty() ? "" : "`" + initial + "`", entry.help);
+  }
+  return table;
+}
+
 TEST(TheManual, HasTheTableOfSettings) {
   const std::string manual = test::read_file(test::source_path("docs/settings.md"));
   EXPECT_TRUE(manual.find("\n\n" + settings_as_markdown() + "\n") != std::string::npos)

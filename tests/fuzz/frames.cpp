@@ -1,6 +1,6 @@
 // All that a proven end can send: frames through a real channel, messages into the decoder and the
-// quota, and parcels, packed or not, into real streams. The first two bytes say how the rest
-// arrives.
+// quota, and stream frames, compressed or not, into real streams. The first two bytes say how the
+// rest arrives.
 #include <sys/eventfd.h>
 
 #include <algorithm>
@@ -49,7 +49,7 @@ class Script final : public Transport {
 };
 
 /// Has streams 1 to 4 on their way in, the last of them not yet opened, and 1 on its way out.
-class Site final : Channel::Handler, Post {
+class Site final : Channel::Handler, FrameSink {
  public:
   Site() {
     open(OpId{1}, Box::linear(0, short_size));
@@ -63,7 +63,7 @@ class Site final : Channel::Handler, Post {
   bool hear(std::string_view input, std::size_t piece) {
     static Poller poller;
     if (!channel_) channel_ = std::make_shared<Channel>(poller, static_cast<Handler&>(*this));
-    for (Frame& parcel : std::exchange(unsent_, {})) channel_->post(std::move(parcel));
+    for (Frame& frame : std::exchange(unsent_, {})) channel_->post(std::move(frame));
     channel_->attach(std::make_unique<Script>(input, piece));
     while (!drop_) {
       const auto handler = poller.next(false);
@@ -110,14 +110,16 @@ class Site final : Channel::Handler, Post {
     quota_.admit(message);
   }
 
-  Payload landing(const FrameHeader& header) override { return inbox_.landing(header); }
+  Payload receive_buffer(const FrameHeader& header) override {
+    return inbox_.receive_buffer(header);
+  }
 
-  void on_parcel(Frame&& parcel) override {
-    if (!outbox_.accept(parcel.header)) inbox_.accept(std::move(parcel));
+  void on_stream_frame(Frame&& frame) override {
+    if (!outbox_.accept(frame.header)) inbox_.accept(std::move(frame));
   }
 
   void on_drop(Drop kind, const std::string& /*cause*/) override { drop_ = kind; }
-  void send(Frame parcel) override { unsent_.push_back(std::move(parcel)); }
+  void send(Frame frame) override { unsent_.push_back(std::move(frame)); }
 
   std::vector<Frame> unsent_;
   int running_ = 0;
@@ -133,7 +135,8 @@ std::string frame(FrameHeader header, const std::string& payload = {}) {
   return std::string(bytes_of(header).substr(0, header.length())) + payload;
 }
 
-std::string parcel(FrameKind kind, std::uint64_t stream, std::uint64_t position, std::size_t size) {
+std::string stream_frame(FrameKind kind, std::uint64_t stream, std::uint64_t position,
+                         std::size_t size) {
   return frame({.kind = kind, .to = here, .stream = OpId{stream}, .position = position},
                std::string(size, 'x'));
 }
@@ -141,7 +144,7 @@ std::string parcel(FrameKind kind, std::uint64_t stream, std::uint64_t position,
 std::string packed_chunk(std::uint64_t stream, std::uint64_t position, std::size_t size) {
   const Payload packed = pack(std::vector<std::byte>(size)).value();
   return frame({.kind = FrameKind::chunk,
-                .packed = 1,
+                .compressed = 1,
                 .to = here,
                 .stream = OpId{stream},
                 .position = position},
@@ -169,12 +172,13 @@ std::vector<Variant> one_of_each() {
 std::vector<std::string> seeds() {
   std::vector<std::string> all{
       frame({.kind = FrameKind::ping, .received = 1}) + frame({.received = 2}),
-      parcel(FrameKind::whole, 1, 0, short_size) + parcel(FrameKind::whole, 4, 0, short_size),
-      parcel(FrameKind::chunk, 2, 0, 33) + parcel(FrameKind::chunk, 2, 33, 67),
-      parcel(FrameKind::chunk, 3, 0, 64) + parcel(FrameKind::abort, 3, 0, 0),
+      stream_frame(FrameKind::whole, 1, 0, short_size) +
+          stream_frame(FrameKind::whole, 4, 0, short_size),
+      stream_frame(FrameKind::chunk, 2, 0, 33) + stream_frame(FrameKind::chunk, 2, 33, 67),
+      stream_frame(FrameKind::chunk, 3, 0, 64) + stream_frame(FrameKind::abort, 3, 0, 0),
       packed_chunk(2, 0, 40) + packed_chunk(2, 40, 60) + packed_chunk(4, 0, short_size),
       packed_chunk(3, 0, long_size - 64) + packed_chunk(3, long_size - 64, 64),
-      parcel(FrameKind::credit, 1, 0, 0) + parcel(FrameKind::credit, 1, long_size, 0),
+      stream_frame(FrameKind::credit, 1, 0, 0) + stream_frame(FrameKind::credit, 1, long_size, 0),
       batch(CreateStorage{StorageId{1}, {}, 600}) + batch(Release{StorageId{1}}),
       batch(Question{{}, Build{.content = "kernel", .files = {{"a/b.h", "text"}}}}),
       batch(Question{{}, Partition{{}, {1, 2}, DeviceId{2}}})};

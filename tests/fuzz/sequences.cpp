@@ -17,7 +17,7 @@ class Walk {
   explicit Walk(const Sequence& sequence) : sequence_(sequence), cursor_(sequence) {}
 
   void run() {
-    for (int step = 0; step < most_steps && !cursor_.done(); ++step) {
+    for (int increment = 0; increment < most_steps && !cursor_.done(); ++increment) {
       const auto place = cursor_.advance();
       if (!place) continue;
       std::visit(Overloaded{
@@ -26,7 +26,7 @@ class Walk {
                      [this](const in::Fill& fill) { touch(fill.target); },
                      [this](const in::FillImage& fill) { std::ignore = object(fill.object); },
                      [this](const in::EndLoop& end) { touch(end.count.value()); },
-                     [this, step](const in::ExitIf& exit) { decide(exit, step); },
+                     [this, increment](const in::ExitIf& exit) { decide(exit, increment); },
                      [](const auto&) { expect(false, "the cursor keeps loops and swaps"); },
                  },
                  sequence_.instructions.at(*place));
@@ -51,9 +51,9 @@ class Walk {
   }
 
   void bind(const in::Run& run) const {
-    for (const in::Step& step : run.steps) {
-      expect(cursor_.stepped(run, step.index).size() == size_of(step.amount),
-             "a step keeps its argument's size");
+    for (const in::Increment& increment : run.increments) {
+      expect(cursor_.incremented(run, increment.index).size() == size_of(increment.amount),
+             "an increment keeps its argument's size");
     }
     for (const auto& [index, name] : run.objects) {
       std::ignore = run.values.at(index);
@@ -61,9 +61,9 @@ class Walk {
     }
   }
 
-  void decide(const in::ExitIf& exit, int step) {
+  void decide(const in::ExitIf& exit, int increment) {
     touch(exit.number);
-    const std::vector<char> number(exit.number.box.size(), static_cast<char>(step / 8));
+    const std::vector<char> number(exit.number.box.size(), static_cast<char>(increment / 8));
     if (exit.is_met_by(number.data())) cursor_.leave();
   }
 

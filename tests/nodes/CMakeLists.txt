@@ -16,3 +16,7 @@ vcl_add_test(nodes
   LIBRARIES vcl-test-support vcl-wire paced-device nlohmann_json::nlohmann_json)
 set_target_properties(nodes PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 add_dependencies(nodes icd-client nodes-client vcl vcld vcl-icd)
+
+vcl_add_test(worker-threads
+  SOURCES threads_test.cpp LIBRARIES vcl-test-support vcl-extension paced-device)
+add_dependencies(worker-threads vcld vcl-icd)

@@ -31,8 +31,10 @@ class RawSession final : Channel::Handler {
 
  private:
   void on_message(Message&& message) override;
-  Payload landing(const FrameHeader& header) override { return Payload::allocate(header.size); }
-  void on_parcel(Frame&& /*parcel*/) override {}
+  Payload receive_buffer(const FrameHeader& header) override {
+    return Payload::allocate(header.size);
+  }
+  void on_stream_frame(Frame&& /*frame*/) override {}
   void on_drop(Drop /*kind*/, const std::string& /*cause*/) override { dropped_ = true; }
   bool serve_until(const std::function<bool()>& done);
 

@@ -6,7 +6,7 @@
 #include <deque>
 #include <random>
 
-#include "vcl-wire/flow/packer.hpp"
+#include "vcl-wire/flow/compressor.hpp"
 #include "vcl-wire/protocol/status.hpp"
 
 namespace vcl {
@@ -95,33 +95,34 @@ TEST(Pacer, FollowsARouteThatChanges) {
   EXPECT_FALSE(route.pacer.capacity(route.now + 3'000'000'000));
 }
 
-TEST(Packer, PacksOnlyWhatShrinksAndOnlyForASlowRoute) {
+TEST(Compressor, CompressesOnlyWhatShrinksAndOnlyForASlowRoute) {
   std::vector<std::byte> noise(chunk_size);
   std::ranges::generate(noise,
                         [random = std::mt19937(1)]() mutable { return std::byte(random()); });
   const std::vector<std::byte> zeros(chunk_size);
-  EXPECT_FALSE(Packer().pack_if_faster(noise, 1e3));
-  EXPECT_FALSE(Packer().pack_if_faster(zeros, 1e15));
+  EXPECT_FALSE(Compressor().compress_if_faster(noise, 1e3));
+  EXPECT_FALSE(Compressor().compress_if_faster(zeros, 1e15));
 
-  Packer packer;
-  EXPECT_TRUE(packer.pack_if_faster(zeros, 1e3));
-  for (int i = 0; i < 3; ++i) EXPECT_FALSE(packer.pack_if_faster(noise, 1e3));
+  Compressor compressor;
+  EXPECT_TRUE(compressor.compress_if_faster(zeros, 1e3));
+  for (int i = 0; i < 3; ++i) EXPECT_FALSE(compressor.compress_if_faster(noise, 1e3));
   int passed_over = 0;
-  while (passed_over < 100 && !packer.pack_if_faster(zeros, 1e3)) ++passed_over;
+  while (passed_over < 100 && !compressor.compress_if_faster(zeros, 1e3)) ++passed_over;
   EXPECT_GT(passed_over, 0);
   EXPECT_LT(passed_over, 8);
 }
 
-TEST(Packer, RefusesADamagedChunk) {
+TEST(Compressor, RefusesADamagedChunk) {
   const std::vector<std::byte> sevens(5000, std::byte{7});
-  const Payload packed = pack(sevens).value();
-  std::vector<std::byte> back(unpacked_size(packed.bytes));
-  unpack(packed.bytes, back);
+  const Payload compressed = compress(sevens).value();
+  std::vector<std::byte> back(decompressed_size(compressed.bytes));
+  decompress(compressed.bytes, back);
   EXPECT_EQ(back, sevens);
-  EXPECT_THROW(unpack(packed.bytes.first(packed.bytes.size() - 1), back), ProtocolError);
-  EXPECT_THROW(unpacked_size(packed.bytes.first(4)), ProtocolError);
-  packed.bytes[3] = std::byte{1};
-  EXPECT_THROW(unpacked_size(packed.bytes), ProtocolError);
+  EXPECT_THROW(decompress(compressed.bytes.first(compressed.bytes.size() - 1), back),
+               ProtocolError);
+  EXPECT_THROW(decompressed_size(compressed.bytes.first(4)), ProtocolError);
+  compressed.bytes[3] = std::byte{1};
+  EXPECT_THROW(decompressed_size(compressed.bytes), ProtocolError);
 }
 
 }  // namespace

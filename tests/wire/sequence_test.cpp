@@ -48,8 +48,8 @@ TEST(SequenceCursor, RefusesAMalformedSequence) {
       {ExitIf{first_word, Comparison{6}, 1}},
       {instruction::Run{.values = {View{}}}},
       {instruction::Run{.objects = {{0, 0}}}},
-      {instruction::Run{.values = {std::string("four")}, .steps = {{0, 0, 1}}}},
-      {Loop{1}, instruction::Run{.values = {std::string("four")}, .steps = {{0, 0, 1.0}}},
+      {instruction::Run{.values = {std::string("four")}, .increments = {{0, 0, 1}}}},
+      {Loop{1}, instruction::Run{.values = {std::string("four")}, .increments = {{0, 0, 1.0}}},
        EndLoop{}},
   };
   for (const auto& instructions : malformed) {

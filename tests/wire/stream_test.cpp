@@ -9,8 +9,8 @@
 namespace vcl {
 namespace {
 
-/// An outbox and an inbox, with the parcels between them in the test's hands.
-struct Streams : testing::Test, Post {
+/// An outbox and an inbox, with the stream frames between them in the test's hands.
+struct Streams : testing::Test, FrameSink {
   static constexpr SiteId sender{1};
   static constexpr SiteId receiver{2};
 
@@ -44,20 +44,20 @@ struct Streams : testing::Test, Post {
                [&transfer](const Outcome& outcome) { transfer.received = outcome.status; });
   }
 
-  void send(Frame parcel) override {
-    parcel.header.size = parcel.payload.bytes.size();
-    carried += parcel.header.size;
-    in_flight.push_back(std::move(parcel));
+  void send(Frame frame) override {
+    frame.header.size = frame.payload.bytes.size();
+    carried += frame.header.size;
+    in_flight.push_back(std::move(frame));
   }
 
   void deliver(int copies = 1) {
     for (; !in_flight.empty(); in_flight.pop_front()) {
-      const Frame parcel = in_flight.front();
+      const Frame frame = in_flight.front();
       for (int copy = 0; copy < copies; ++copy) {
-        if (outbox.accept(parcel.header)) continue;
-        const Payload landing = inbox.landing(parcel.header);
-        std::ranges::copy(parcel.payload.bytes, landing.bytes.begin());
-        inbox.accept({parcel.header, landing});
+        if (outbox.accept(frame.header)) continue;
+        const Payload destination = inbox.receive_buffer(frame.header);
+        std::ranges::copy(frame.payload.bytes, destination.bytes.begin());
+        inbox.accept({frame.header, destination});
       }
     }
   }

@@ -2,17 +2,17 @@
 
 #include "vcl-cli/doctor/checks.hpp"
 #include "vcl-cli/doctor/exercises.hpp"
-#include "vcl-cli/doctor/trial.hpp"
+#include "vcl-cli/doctor/probe.hpp"
 #include "vcl-cli/own_files.hpp"
 #include "vcl-wire/config/text.hpp"
 
 namespace vcl::cli {
 namespace {
 
-constexpr std::size_t most_trials_at_once = 16;
+constexpr std::size_t most_probes_at_once = 16;
 
 /// The user's, but with every device of `nodes` in order, and nothing leased.
-Variables trial_environment(const std::string& library, const Settings& values,
+Variables probe_environment(const std::string& library, const Settings& values,
                             const std::string& nodes) {
   Variables environment = with_settings(command_environment(library), values);
   for (const char* filter : {"NODES", "TYPE", "VENDOR", "NAME", "INDEX"}) {
@@ -27,12 +27,12 @@ Variables trial_environment(const std::string& library, const Settings& values,
   return environment;
 }
 
-std::string with_log(const std::string& cause, const Trial::Result& result) {
+std::string with_log(const std::string& cause, const Probe::Result& result) {
   return result.logged.empty() ? cause : fmt::format("{} ({})", cause, result.logged);
 }
 
-/// Returns whether the node's first device can take part in the paths' trial.
-bool judge_devices(Findings& findings, const NodeReport& node, const Trial::Result& result) {
+/// Returns whether the node's first device can take part in the paths' probe.
+bool judge_devices(Findings& findings, const NodeReport& node, const Probe::Result& result) {
   for (std::size_t i = 0; i < node.status.devices.size(); ++i) {
     const std::string subject =
         fmt::format("node {}, device {} ({})", node.name(), i, node.status.devices[i].name);
@@ -49,7 +49,8 @@ bool judge_devices(Findings& findings, const NodeReport& node, const Trial::Resu
     } else {
       findings.fail(
           subject,
-          with_log("a small kernel failed: " + (outcome.empty() ? result.mishap : outcome), result),
+          with_log("a small kernel failed: " + (outcome.empty() ? result.failure : outcome),
+                   result),
           "see the daemon's log, and try the driver on the node itself, as the daemon's "
           "account; PoCL needs a cache folder that it can write");
     }
@@ -57,10 +58,10 @@ bool judge_devices(Findings& findings, const NodeReport& node, const Trial::Resu
   return result.fact("0") == "ok" || result.fact("0") == "leased";
 }
 
-void judge_paths(Findings& findings, std::size_t nodes, const Trial::Result& result) {
-  if (!result.mishap.empty()) {
+void judge_paths(Findings& findings, std::size_t nodes, const Probe::Result& result) {
+  if (!result.failure.empty()) {
     return findings.fail("paths",
-                         with_log("passing data between nodes failed: " + result.mishap, result),
+                         with_log("passing data between nodes failed: " + result.failure, result),
                          "see the daemons' logs, and run 'vcl doctor NODE NODE' to find the pair");
   }
   const auto [first, last] = result.facts.equal_range("relayed");
@@ -94,18 +95,18 @@ void check_devices_and_paths(Findings& findings, const std::vector<NodeReport>& 
   }
 
   std::vector<NodeReport> working;
-  std::deque<Trial> trials;
+  std::deque<Probe> probes;
   std::size_t started = 0;
   for (const NodeReport& node : nodes) {
-    for (; started < nodes.size() && trials.size() < most_trials_at_once; ++started) {
-      trials.emplace_back(trial_environment(library, values, nodes[started].name()),
+    for (; started < nodes.size() && probes.size() < most_probes_at_once; ++started) {
+      probes.emplace_back(probe_environment(library, values, nodes[started].name()),
                           exercise_devices);
     }
-    if (judge_devices(findings, node, trials.front().finish(patience))) working.push_back(node);
-    trials.pop_front();
+    if (judge_devices(findings, node, probes.front().finish(patience))) working.push_back(node);
+    probes.pop_front();
   }
   if (working.size() < 2) return;
-  Trial paths(trial_environment(library, values, node_list_of(working)), exercise_paths);
+  Probe paths(probe_environment(library, values, node_list_of(working)), exercise_paths);
   judge_paths(findings, working.size(), paths.finish(patience));
 }
 

@@ -1,6 +1,4 @@
 // `vcl doctor`: the order of its checks, and those that run no program.
-#include <algorithm>
-#include <filesystem>
 
 #include "vcl-cli/doctor/checks.hpp"
 #include "vcl-cli/node_commands.hpp"
@@ -133,7 +131,7 @@ int run_doctor(const std::vector<std::string>& nodes, double patience_seconds) {
   const LoadedSettings loaded = load_settings(SettingSources::of_this_process());
   Settings values = loaded.values;
   values.platforms = PlatformView::one;
-  values.trace.clear();  // a trial would overwrite the trace of the user's last run
+  values.trace.clear();  // a probe would overwrite the trace of the user's last run
 
   Findings findings;
   const std::vector<Endpoint> listed = check_settings(findings, loaded, nodes);

@@ -9,8 +9,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "vcl-cli/doctor/trial.hpp"
+#include "vcl-cli/doctor/probe.hpp"
 #include "vcl-wire/config/text.hpp"
+#include "vcl-wire/protocol/queries.hpp"
 #include "vcl-wire/protocol/status.hpp"
 
 namespace vcl::cli {
@@ -31,15 +32,6 @@ auto made_by(const char* call, auto make, auto... arguments) {
   return made;
 }
 
-/// Empty if there is no answer.
-std::string text_from(auto get, auto... arguments) {
-  std::size_t size = 0;
-  if (get(arguments..., 0, nullptr, &size) != CL_SUCCESS) return "";
-  std::string text(size + 1, '\0');
-  get(arguments..., size, text.data(), nullptr);
-  return text.substr(0, text.find('\0'));
-}
-
 /// The VCL platform, as the loader gives it. `vcl` is not linked to the loader, which may be
 /// missing.
 class LoadedPlatform {
@@ -49,20 +41,14 @@ class LoadedPlatform {
         reinterpret_cast<decltype(&clGetPlatformIDs)>(::dlsym(loader, "clGetPlatformIDs"));
     const auto ask =
         reinterpret_cast<decltype(&clGetPlatformInfo)>(::dlsym(loader, "clGetPlatformInfo"));
-    cl_uint count = 0;
-    if (list == nullptr || ask == nullptr || list(0, nullptr, &count) != CL_SUCCESS) return;
-    std::vector<cl_platform_id> platforms(count);
-    if (count > 0) must(list(count, platforms.data(), nullptr), "clGetPlatformIDs");
-    for (cl_platform_id candidate : platforms) {
-      if (id == nullptr && text_from(ask, candidate, CL_PLATFORM_ICD_SUFFIX_KHR) == "VCL")
+    if (list == nullptr || ask == nullptr) return;
+    for (cl_platform_id candidate : query_list<cl_platform_id>(list)) {
+      if (id == nullptr && query_text(ask, candidate, CL_PLATFORM_ICD_SUFFIX_KHR) == "VCL")
         id = candidate;
     }
     if (id == nullptr) return;
     cl = *reinterpret_cast<const cl_icd_dispatch* const*>(id);
-    if (cl->clGetDeviceIDs(id, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) return;
-    devices.resize(count);
-    must(cl->clGetDeviceIDs(id, CL_DEVICE_TYPE_ALL, count, devices.data(), nullptr),
-         "clGetDeviceIDs");
+    devices = query_list<cl_device_id>(cl->clGetDeviceIDs, id, CL_DEVICE_TYPE_ALL);
   }
 
   static LoadedPlatform with_devices() {
@@ -98,7 +84,7 @@ class LoadedPlatform {
   }
 
   [[nodiscard]] std::string node_of(cl_device_id device) const {
-    return text_from(cl->clGetDeviceInfo, device, CL_DEVICE_NODE_NAME_VCL);
+    return query_text(cl->clGetDeviceInfo, device, CL_DEVICE_NODE_NAME_VCL);
   }
 
   cl_platform_id id = nullptr;
@@ -109,8 +95,7 @@ class LoadedPlatform {
 std::string square_on(const LoadedPlatform& platform, cl_device_id device) {
   const cl_icd_dispatch& cl = *platform.cl;
   cl_context context = platform.context({device});
-  cl_node_state_vcl state{};
-  cl.clGetDeviceInfo(device, CL_DEVICE_NODE_STATE_VCL, sizeof state, &state, nullptr);
+  const auto state = query<cl_node_state_vcl>(cl.clGetDeviceInfo, device, CL_DEVICE_NODE_STATE_VCL);
   if ((state.flags & CL_NODE_DEVICE_LEASED_VCL) != 0) return "leased";
 
   const char* source = squares_source;
@@ -118,7 +103,7 @@ std::string square_on(const LoadedPlatform& platform, cl_device_id device) {
                                1, &source, nullptr);
   if (const cl_int status = cl.clBuildProgram(program, 1, &device, "", nullptr, nullptr)) {
     const std::string log =
-        text_from(cl.clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG);
+        query_text(cl.clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG);
     return fmt::format("clBuildProgram gave {}: {}", status_name(status),
                        text::trim(log).substr(0, 400));
   }
@@ -139,25 +124,25 @@ std::string square_on(const LoadedPlatform& platform, cl_device_id device) {
 
 void exercise_loader(bool ask) {
   void* loader = ::dlopen(loader_name, RTLD_NOW);
-  if (loader == nullptr) return Trial::tell("no-loader", ::dlerror());
+  if (loader == nullptr) return Probe::report("no-loader", ::dlerror());
   Dl_info place{};
   const bool placed = ::dladdr(::dlsym(loader, "clGetPlatformIDs"), &place) != 0;
-  Trial::tell("loader", placed ? place.dli_fname : loader_name);
+  Probe::report("loader", placed ? place.dli_fname : loader_name);
   if (!ask) return;
   const LoadedPlatform platform(loader);
   if (platform.id == nullptr) return;
-  Trial::tell("version",
-              text_from(platform.cl->clGetPlatformInfo, platform.id, CL_PLATFORM_VERSION));
-  Trial::tell("devices", std::to_string(platform.devices.size()));
+  Probe::report("version",
+                query_text(platform.cl->clGetPlatformInfo, platform.id, CL_PLATFORM_VERSION));
+  Probe::report("devices", std::to_string(platform.devices.size()));
 }
 
 void exercise_devices() {
   const LoadedPlatform platform = LoadedPlatform::with_devices();
   for (std::size_t i = 0; i < platform.devices.size(); ++i) {
     try {
-      Trial::tell(std::to_string(i), square_on(platform, platform.devices[i]));
+      Probe::report(std::to_string(i), square_on(platform, platform.devices[i]));
     } catch (const std::exception& error) {
-      Trial::tell(std::to_string(i), error.what());
+      Probe::report(std::to_string(i), error.what());
     }
   }
 }
@@ -171,40 +156,40 @@ void exercise_paths() {
   devices.erase(repeats.begin(), repeats.end());
   cl_context context = platform.context(devices);
   const std::size_t nodes = devices.size();
-  const std::size_t steps = std::min(nodes - 1, most_paths_of_a_node);
+  const std::size_t distances = std::min(nodes - 1, most_paths_of_a_node);
   std::vector<cl_command_queue> queues(nodes);
   std::vector<cl_mem> arrivals(nodes);
   for (std::size_t i = 0; i < nodes; ++i) {
     queues[i] = platform.queue(context, devices[i]);
-    arrivals[i] = platform.buffer(context, std::vector<cl_uint>(steps + 1));
+    arrivals[i] = platform.buffer(context, std::vector<cl_uint>(distances + 1));
   }
 
   // Each word is made on one node and wanted on one other, so it can come no other way.
-  std::vector<std::vector<cl_uint>> expected(nodes, std::vector<cl_uint>(steps + 1));
-  for (std::size_t path = 0; path < nodes * steps; ++path) {
+  std::vector<std::vector<cl_uint>> expected(nodes, std::vector<cl_uint>(distances + 1));
+  for (std::size_t path = 0; path < nodes * distances; ++path) {
     const std::size_t from = path % nodes;
-    const std::size_t step = 1 + path / nodes;
-    const std::size_t to = (from + step) % nodes;
-    const cl_uint word = expected[to][step] = static_cast<cl_uint>(path + 1);
-    cl_mem parcel = platform.buffer(context, {0});
-    must(cl.clEnqueueFillBuffer(queues[from], parcel, &word, sizeof word, 0, sizeof word, 0,
+    const std::size_t distance = 1 + path / nodes;
+    const std::size_t to = (from + distance) % nodes;
+    const cl_uint word = expected[to][distance] = static_cast<cl_uint>(path + 1);
+    cl_mem source = platform.buffer(context, {0});
+    must(cl.clEnqueueFillBuffer(queues[from], source, &word, sizeof word, 0, sizeof word, 0,
                                 nullptr, nullptr),
          "clEnqueueFillBuffer");
-    must(cl.clEnqueueCopyBuffer(queues[to], parcel, arrivals[to], 0, step * sizeof word,
+    must(cl.clEnqueueCopyBuffer(queues[to], source, arrivals[to], 0, distance * sizeof word,
                                 sizeof word, 0, nullptr, nullptr),
          "clEnqueueCopyBuffer");
   }
   for (std::size_t i = 0; i < nodes; ++i) {
-    if (platform.read(queues[i], arrivals[i], steps + 1) == expected[i]) continue;
+    if (platform.read(queues[i], arrivals[i], distances + 1) == expected[i]) continue;
     throw std::runtime_error("wrong bytes came to " + platform.node_of(devices[i]));
   }
   for (cl_device_id device : devices) {
-    const std::string lines = text_from(cl.clGetDeviceInfo, device, CL_DEVICE_NODE_RELAYED_VCL);
+    const std::string lines = query_text(cl.clGetDeviceInfo, device, CL_DEVICE_NODE_RELAYED_VCL);
     for (const std::string_view line : text::split(lines, "\n")) {
-      Trial::tell("relayed", fmt::format("{} {}", platform.node_of(device), line));
+      Probe::report("relayed", fmt::format("{} {}", platform.node_of(device), line));
     }
   }
-  Trial::tell("paths", std::to_string(nodes * steps));
+  Probe::report("paths", std::to_string(nodes * distances));
 }
 
 }  // namespace vcl::cli

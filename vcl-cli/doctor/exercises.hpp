@@ -1,5 +1,5 @@
 // What `vcl doctor` does through the OpenCL loader, as any program would. Each is the work of a
-// Trial, and its comment names what it tells.
+// Probe, and its comment names what it reports.
 #pragma once
 
 #include <cstddef>
@@ -15,7 +15,7 @@ void exercise_loader(bool ask);
 /// For each device N: "N", which is "ok", "leased" or what went wrong.
 void exercise_devices();
 
-/// Beyond this many nodes, each is tried only against so many that follow it.
+/// Each node is tried against at most this many of the nodes that follow it.
 inline constexpr std::size_t most_paths_of_a_node = 16;
 
 /// "relayed", for each direction that did not work: two nodes' names and the cause. Then "paths":

@@ -5,9 +5,8 @@
 
 #include "vcl-cli/doctor/checks.hpp"
 #include "vcl-cli/doctor/exercises.hpp"
-#include "vcl-cli/doctor/trial.hpp"
+#include "vcl-cli/doctor/probe.hpp"
 #include "vcl-cli/own_files.hpp"
-#include "vcl-wire/config/error.hpp"
 #include "vcl-wire/config/files.hpp"
 #include "vcl-wire/config/icd_files.hpp"
 #include "vcl-wire/config/text.hpp"
@@ -50,9 +49,9 @@ std::string obstacle_to(const Registration& registration, const Variables& envir
   if (registration.library.empty()) return "it cannot be read";
   const auto load = [&] {
     if (::dlopen(registration.library.c_str(), RTLD_NOW) == nullptr)
-      Trial::tell("mishap", ::dlerror());
+      Probe::report("failure", ::dlerror());
   };
-  return Trial(environment, load).finish(patience).mishap;
+  return Probe(environment, load).finish(patience).failure;
 }
 
 void check_registration(Findings& findings, const Variables& environment, bool asked,
@@ -89,17 +88,17 @@ bool check_loader_and_icd(Findings& findings, const std::vector<NodeReport>& nod
   const bool ask = !nodes.empty();
   Variables environment = with_settings(our_environment(), values);
   environment["VCL_NODES"] = node_list_of(nodes);
-  const Trial::Result seen = Trial(environment, [&] { exercise_loader(ask); }).finish(patience);
+  const Probe::Result seen = Probe(environment, [&] { exercise_loader(ask); }).finish(patience);
   if (seen.fact("loader").empty()) {
-    findings.fail("loader", "there is no OpenCL loader: " + seen.fact("no-loader") + seen.mishap,
+    findings.fail("loader", "there is no OpenCL loader: " + seen.fact("no-loader") + seen.failure,
                   "install one, such as the package ocl-icd-libopencl1");
     return false;
   }
   Findings::ok("loader", seen.fact("loader"));
 
   const std::string version = seen.fact("version");
-  if (!seen.mishap.empty()) {
-    findings.fail("ICD", "listing this machine's platforms failed: " + seen.mishap,
+  if (!seen.failure.empty()) {
+    findings.fail("ICD", "listing this machine's platforms failed: " + seen.failure,
                   fmt::format("find the driver in {} that 'clinfo -l' fails on, and remove it; "
                               "'vcl run -- COMMAND' loads no other driver",
                               vendors_place(source_of(environment))));

@@ -2,11 +2,11 @@
 
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <fstream>
 
 #include "vcl-daemon/driver/kernel_facts.hpp"
 #include "vcl-daemon/driver/pocl_cache.hpp"
+#include "vcl-wire/config/icd_files.hpp"
 #include "vcl-wire/config/log.hpp"
 #include "vcl-wire/flow/region.hpp"
 #include "vcl-wire/io/descriptor.hpp"
@@ -18,11 +18,11 @@ namespace fs = std::filesystem;
 
 constexpr const char* describe_arguments = " -cl-kernel-arg-info";
 
-/// The client's files, laid out in the working folder for as long as it lives. Quota has refused
-/// any name that leads out of it.
-class Mirror {
+/// Writes the client's headers to a folder, which is the working folder while this object lives.
+/// Quota has refused any name that leads out of it.
+class HeaderFolder {
  public:
-  Mirror(fs::path folder, const std::vector<NamedText>& files) : folder_(std::move(folder)) {
+  HeaderFolder(fs::path folder, const std::vector<NamedText>& files) : folder_(std::move(folder)) {
     if (files.empty()) return;
     fs::remove_all(folder_);
     checked(::mkdir(folder_.c_str(), S_IRWXU), "cannot make a folder for headers");
@@ -38,15 +38,15 @@ class Mirror {
     fs::current_path(inner);
   }
 
-  ~Mirror() {
+  ~HeaderFolder() {
     if (before_.empty()) return;
     std::error_code ignored;
     fs::current_path(before_, ignored);
     fs::remove_all(folder_, ignored);
   }
 
-  Mirror(const Mirror&) = delete;
-  Mirror& operator=(const Mirror&) = delete;
+  HeaderFolder(const HeaderFolder&) = delete;
+  HeaderFolder& operator=(const HeaderFolder&) = delete;
 
  private:
   fs::path folder_;
@@ -182,8 +182,7 @@ std::string identity_of(const Device& device) {
   }
   for (const char* name : {"POCL_EXTRA_BUILD_FLAGS", "OCLGRIND_BUILD_OPTIONS",
                            "AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND"}) {
-    const char* options = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
-    (identity += '\0') += options != nullptr ? options : "";
+    identity += '\0' + own_variable(name);
   }
   return identity;
 }
@@ -192,7 +191,7 @@ std::string identity_of(const Device& device) {
 BuildResult build_afresh(const Build& request, const std::shared_ptr<Device>& device,
                          std::span<const std::shared_ptr<Executable>> objects,
                          const fs::path& folder, const Built* known) {
-  const Mirror mirror(folder, request.files);
+  const HeaderFolder headers(folder, request.files);
   Built built;
   const Native<cl_program> program = request.stage == Build::Stage::link
                                          ? link(*device, objects, request.options, built.status)
@@ -263,7 +262,7 @@ BuildResult build_program(const Build& request, const std::shared_ptr<Device>& d
   // never run. So where it has a cache of its own, ours keeps only the facts.
   const bool facts_only = has_pocl_cache(*device);
   const Built* known = entry && facts_only ? &entry->built : nullptr;
-  const Descriptor turn =
+  const Descriptor build_lock =
       facts_only && known == nullptr ? lock_pocl_cache(request.content) : Descriptor();
   BuildResult result = build_afresh(request, device, objects, folder, known);
   if (key && result.executable && known == nullptr) {

@@ -30,8 +30,8 @@ class BuildCache {
 
   /// Keeps a binary that a program was given, so that a later copy of it can be checked.
   void remember_binary(const std::string& binary) const;
-  /// Whether it is too short for any driver's, or only the start of one that is kept. PoCL aborts
-  /// when it is given such a one.
+  /// Whether it is too short for any driver's, or a prefix of a cached one. PoCL aborts on
+  /// such a binary.
   [[nodiscard]] bool is_cut_short(std::string_view binary) const;
 
  private:

@@ -22,7 +22,7 @@ Device::Device(Driver& driver, Native<cl_device_id> id)
       is_cpu_((type_of(id_.get()) & CL_DEVICE_TYPE_CPU) != 0),
       shares_memory_(probe_shared_memory()) {}
 
-/// OpenCL lets a driver cache a CL_MEM_USE_HOST_PTR buffer. CPU drivers do not, and this looks.
+/// OpenCL lets a driver cache a CL_MEM_USE_HOST_PTR buffer. This tests that the driver does not.
 bool Device::probe_shared_memory() {
   const auto guard = driver_.guard();
   if (!settings().direct_memory || type_of(id()) != CL_DEVICE_TYPE_CPU) return false;
@@ -48,17 +48,18 @@ bool Device::probe_shared_memory() {
 Native<cl_context> Device::context() {
   if (!id_) throw ClError(CL_DEVICE_NOT_AVAILABLE, "the device is no longer on this node");
   const auto guard = driver_.guard();
-  const std::lock_guard lock(mutex_);
-  if (!context_) context_ = earlier_context_.lock();
-  if (context_) return context_;
+  const auto context = context_.lock();
+  if (!context->native) context->native = context->earlier.lock();
+  if (context->native) return context->native;
 
   cl_device_id device = id();
   const auto platform = query<cl_platform_id>(clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
   const std::array<cl_context_properties, 3> properties{
       CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform), 0};
   cl_int status = CL_SUCCESS;
-  context_ = driver_.own(clCreateContext(properties.data(), 1, &device, nullptr, nullptr, &status));
-  if (context_) return context_;
+  context->native =
+      driver_.own(clCreateContext(properties.data(), 1, &device, nullptr, nullptr, &status));
+  if (context->native) return context->native;
   throw ClError(
       status,
       fmt::format("{} refuses a context ({}): it may be full, or in exclusive use",
@@ -67,37 +68,56 @@ Native<cl_context> Device::context() {
 
 std::shared_ptr<Device> Device::closed() {
   auto fresh = std::make_shared<Device>(driver_, id_);
-  const std::lock_guard lock(mutex_);
-  fresh->earlier_context_ = context_ ? context_ : earlier_context_.lock();
+  const Context current = *context_.lock();
+  fresh->context_.lock()->earlier = current.native ? current.native : current.earlier;
   return fresh;
 }
 
 Native<cl_command_queue> Device::make_queue(bool profiling) {
   auto queue = driver_.create("clCreateCommandQueue", clCreateCommandQueue, context().get(), id(),
                               profiling ? CL_QUEUE_PROFILING_ENABLE : 0);
-  const std::lock_guard lock(mutex_);
-  if (queues_.size() == queues_.capacity()) {
-    std::erase_if(queues_, [](const auto& known) { return known.expired(); });
-  }
-  queues_.push_back(queue);
+  queues_.add(queue);
   return queue;
 }
 
 void Device::finish() {
-  std::unique_lock lock(mutex_);
-  const auto all = queues_;
-  lock.unlock();
-  for (const auto& known : all) {
-    if (const auto queue = known.lock()) driver_.finish(queue.get());
-  }
+  for (const auto& queue : queues_.alive()) driver_.finish(queue.get());
+}
+
+void Device::when_ended(Native<cl_event> event, Spinner& spinner, Job then) {
+  const bool has_thread = ++waiting_threads_ <= max_waiting_threads;
+  Job wait = [this, has_thread, event = std::move(event), &spinner, then = std::move(then)] {
+    if (event && !has_thread && set_callback(event, then)) return;
+    if (event) driver_.await(event, spinner);
+    then();
+    if (has_thread) --waiting_threads_;
+  };
+  if (has_thread) return ThreadPool::defer(std::move(wait));
+  --waiting_threads_;
+  callbacks_.post(std::move(wait));
+}
+
+/// Returns false if the command has already ended, since Oclgrind would then never call back.
+bool Device::set_callback(const Native<cl_event>& event, const Job& then) {
+  using Pending = std::pair<JobQueue*, Job>;
+  const auto on_end = [](cl_event, cl_int, void* data) {
+    const std::unique_ptr<Pending> pending(static_cast<Pending*>(data));
+    pending->first->post(std::move(pending->second));
+  };
+  const auto guard = driver_.guard();
+  if (driver_.status_of(event) <= CL_COMPLETE) return false;
+  auto* pending = new Pending(&callbacks_, then);
+  if (clSetEventCallback(event.get(), CL_COMPLETE, on_end, pending) == CL_SUCCESS) return true;
+  delete pending;
+  return false;
 }
 
 // A queue that has had an error is not used again: on rusticl it fails for good.
 void Device::run_now(const EnqueueCopies& enqueue) {
   Native<cl_command_queue> queue;
-  if (const std::lock_guard lock(mutex_); !idle_queues_.empty()) {
-    queue = std::move(idle_queues_.back());
-    idle_queues_.pop_back();
+  if (const auto idle = idle_queues_.lock(); !idle->empty()) {
+    queue = std::move(idle->back());
+    idle->pop_back();
   }
   if (!queue) queue = make_queue(false);
 
@@ -107,14 +127,13 @@ void Device::run_now(const EnqueueCopies& enqueue) {
   const cl_int status = driver_.await(events);
   if (outcome.failed()) throw ClError(outcome.status, outcome.cause);
   check(status, "a copy on the device");
-  const std::lock_guard lock(mutex_);
-  idle_queues_.push_back(std::move(queue));
+  idle_queues_.lock()->push_back(std::move(queue));
 }
 
 cl_sampler Device::sampler(const SamplerState& state) {
   const auto guard = driver_.guard();
-  const std::lock_guard lock(mutex_);
-  Native<cl_sampler>& sampler = samplers_[state];
+  const auto samplers = samplers_.lock();
+  Native<cl_sampler>& sampler = (*samplers)[state];
   if (!sampler) {
     sampler = driver_.create("clCreateSampler", clCreateSampler, context().get(), state.normalized,
                              state.addressing, state.filter);

@@ -2,13 +2,13 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "vcl-daemon/driver/native.hpp"
 #include "vcl-daemon/driver/pager.hpp"
 #include "vcl-daemon/driver/staging.hpp"
 #include "vcl-daemon/driver/transfer_queue.hpp"
+#include "vcl-daemon/threads/job_queue.hpp"
 #include "vcl-wire/protocol/operations.hpp"
 
 namespace vcl::daemon {
@@ -28,7 +28,7 @@ class Device : public std::enable_shared_from_this<Device> {
 
   /// Throws ClError if the driver refuses one, and asks again at the next call.
   Native<cl_context> context();
-  /// The same device with nothing made on it. Once this one is unused, its context ends.
+  /// A new object for the same device. This one's context ends when its last user has gone.
   std::shared_ptr<Device> closed();
 
   Native<cl_command_queue> make_queue(bool profiling);
@@ -37,6 +37,13 @@ class Device : public std::enable_shared_from_this<Device> {
   /// Runs commands on a queue that has no others, and waits. Throws ClError if one fails.
   void run_now(const EnqueueCopies& enqueue);
   cl_sampler sampler(const SamplerState& state);
+
+  /// Runs the jobs that enqueue commands on storages. The Pager relies on all of them being here.
+  JobQueue& submissions() { return submissions_; }
+
+  /// Calls `then` on the ThreadPool once a flushed command has ended, or soon if `event` is null.
+  /// `then` must keep the device and `spinner` alive.
+  void when_ended(Native<cl_event> event, Spinner& spinner, Job then);
 
   /// Transfers never wait behind kernels, or behind those of the other direction.
   TransferQueue& uploads() { return uploads_; }
@@ -47,18 +54,31 @@ class Device : public std::enable_shared_from_this<Device> {
   std::vector<std::shared_ptr<Device>> partition(const std::vector<std::int64_t>& properties);
 
  private:
+  /// Up to this many threads wait in the driver. Further waits use event callbacks, which cost no
+  /// thread but add a hand-off between threads.
+  static constexpr unsigned max_waiting_threads = 4;
+
+  struct Context {
+    Native<cl_context> native;
+    std::weak_ptr<_cl_context> earlier;  // a device may allow only one at a time
+  };
+
   bool probe_shared_memory();
+  bool set_callback(const Native<cl_event>& event, const Job& then);
 
   Driver& driver_;
   const Native<cl_device_id> id_;
   const bool is_cpu_;
 
-  std::recursive_mutex mutex_;  // taken after the driver's guard
-  Native<cl_context> context_;
-  std::weak_ptr<_cl_context> earlier_context_;  // a device may allow only one
-  std::vector<std::weak_ptr<_cl_command_queue>> queues_;
-  std::vector<Native<cl_command_queue>> idle_queues_;  // for `run_now`
-  std::map<SamplerState, Native<cl_sampler>> samplers_;
+  // These locks are taken after the driver's guard.
+  Guarded<Context> context_;
+  Guarded<std::map<SamplerState, Native<cl_sampler>>> samplers_;
+  Guarded<std::vector<Native<cl_command_queue>>> idle_queues_;  // for `run_now`
+  WeakList<_cl_command_queue> queues_;
+
+  JobQueue submissions_{8};
+  JobQueue callbacks_{2};
+  std::atomic<unsigned> waiting_threads_ = 0;
 
   const bool shares_memory_;
   Staging staging_{*this};

@@ -25,8 +25,8 @@ constexpr std::array<std::pair<cl_device_info, cl_device_info>, 5> property_name
 }};
 
 /// The client sizes pixels as the specification does, where the "x" of CL_Rx and its kin takes up a
-/// channel. Oclgrind gives it no room, so there such images would be read and written amiss.
-bool sizes_pixels_otherwise(Driver& driver, cl_context context, const cl_image_format& format) {
+/// channel. Oclgrind gives it no room, so there such images would be read and written wrongly.
+bool has_other_pixel_size(Driver& driver, cl_context context, const cl_image_format& format) {
   const auto [order, type] = format;
   const bool packed = type >= CL_UNORM_SHORT_565 && type <= CL_UNORM_INT_101010;
   if (packed || (order != CL_Rx && order != CL_RGx && order != CL_RGBx)) return false;
@@ -41,41 +41,26 @@ bool sizes_pixels_otherwise(Driver& driver, cl_context context, const cl_image_f
 
 std::vector<ImageFormat> supported_formats(Driver& driver, cl_context context, cl_mem_flags access,
                                            cl_mem_object_type type) {
-  cl_uint count = 0;
-  if (clGetSupportedImageFormats(context, access, type, 0, nullptr, &count) != CL_SUCCESS)
-    return {};
-  std::vector<cl_image_format> native(count);
-  if (count > 0) clGetSupportedImageFormats(context, access, type, count, native.data(), nullptr);
-
-  std::erase_if(native,
-                [&](auto& format) { return sizes_pixels_otherwise(driver, context, format); });
-
   std::vector<ImageFormat> formats;
-  formats.reserve(count);
-  for (const auto& [order, channel_type] : native) formats.push_back({order, channel_type});
+  for (auto format :
+       query_list<cl_image_format>(clGetSupportedImageFormats, context, access, type)) {
+    if (has_other_pixel_size(driver, context, format)) continue;
+    formats.push_back({format.image_channel_order, format.image_channel_data_type});
+  }
   return formats;
 }
 
 }  // namespace
 
-std::optional<std::string> property_of(cl_device_id device, cl_device_info name) {
-  std::size_t size = 0;
-  if (clGetDeviceInfo(device, name, 0, nullptr, &size) != CL_SUCCESS) return std::nullopt;
-  std::string bytes(size, '\0');
-  if (size > 0 && clGetDeviceInfo(device, name, size, bytes.data(), nullptr) != CL_SUCCESS) {
-    return std::nullopt;
-  }
-  return bytes;
-}
-
 std::string bus_address(cl_device_id device) {
   std::string address;
   for (const cl_device_info name : std::array<cl_device_info, 4>{
            CL_DEVICE_PCI_BUS_INFO_KHR, pci_domain_id_nv, pci_bus_id_nv, pci_slot_id_nv}) {
-    address += property_of(device, name).value_or("");
+    address += query_bytes(clGetDeviceInfo, device, name).value_or("");
   }
   // Only its last three bytes are set: the bus, the device and the function.
-  const std::string topology = property_of(device, CL_DEVICE_TOPOLOGY_AMD).value_or("");
+  const std::string topology =
+      query_bytes(clGetDeviceInfo, device, CL_DEVICE_TOPOLOGY_AMD).value_or("");
   return topology.size() < 3 ? address : address + topology.substr(topology.size() - 3);
 }
 
@@ -84,7 +69,7 @@ DeviceFacts describe_device(const Device& device) {
   DeviceFacts facts{.platform = device.driver().platform};
   for (const auto& [first, last] : property_names) {
     for (cl_device_info name = first; name <= last; ++name) {
-      if (auto bytes = property_of(device.id(), name)) {
+      if (auto bytes = query_bytes(clGetDeviceInfo, device.id(), name)) {
         facts.properties.push_back({name, std::move(*bytes)});
       }
     }

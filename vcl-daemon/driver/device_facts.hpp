@@ -1,14 +1,8 @@
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "vcl-daemon/driver/device.hpp"
 
 namespace vcl::daemon {
-
-/// Nothing if the driver does not answer. The caller holds the driver's guard.
-std::optional<std::string> property_of(cl_device_id device, cl_device_info name);
 
 /// Where the device's card is on the bus. Empty if the driver does not say.
 std::string bus_address(cl_device_id device);

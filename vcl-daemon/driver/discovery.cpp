@@ -10,33 +10,19 @@
 
 #include "vcl-daemon/driver/device_facts.hpp"
 #include "vcl-daemon/driver/job_gpus.hpp"
-#include "vcl-wire/auth/ticket.hpp"
+#include "vcl-wire/auth/derived_keys.hpp"
 #include "vcl-wire/config/icd_files.hpp"
 
 namespace vcl::daemon {
 namespace {
 
-Driver& add_driver(PlatformFacts platform, Driver::Defer defer) {
+Driver& add_driver(PlatformFacts platform) {
   static std::deque<Driver> drivers;
-  return drivers.emplace_back(std::move(platform), defer);
+  return drivers.emplace_back(std::move(platform));
 }
 
 std::vector<cl_device_id> devices_of(cl_platform_id platform) {
-  cl_uint count = 0;
-  if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) return {};
-  std::vector<cl_device_id> ids(count);
-  if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.data(), nullptr) != CL_SUCCESS) {
-    return {};
-  }
-  return ids;
-}
-
-template <class List>
-std::vector<cl_platform_id> platforms_from(List list) {
-  cl_uint count = 0;
-  if (list(0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
-  std::vector<cl_platform_id> platforms(count);
-  return list(count, platforms.data(), nullptr) == CL_SUCCESS ? platforms : decltype(platforms)();
+  return query_list<cl_device_id>(clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL);
 }
 
 /// Asks a driver as the loader does. Nothing if it is no driver.
@@ -45,15 +31,17 @@ std::optional<bool> offers_a_device(void* library) {
   const auto lookup = reinterpret_cast<Lookup>(::dlsym(library, "clGetExtensionFunctionAddress"));
   void* list = lookup != nullptr ? lookup("clIcdGetPlatformIDsKHR") : nullptr;
   if (list == nullptr) return std::nullopt;
-  return std::ranges::any_of(platforms_from(reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(list)),
-                             [](cl_platform_id platform) { return !devices_of(platform).empty(); });
+  return std::ranges::any_of(
+      query_list<cl_platform_id>(reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(list)),
+      [](cl_platform_id platform) { return !devices_of(platform).empty(); });
 }
 
-/// `twins` counts the devices before it that the driver describes alike.
-DeviceIdentity identify(const DeviceFacts& facts, cl_device_id device, unsigned twins) {
+/// `duplicates` counts the devices before it that the driver describes alike.
+DeviceIdentity identify(const DeviceFacts& facts, cl_device_id device, unsigned duplicates) {
   const std::string text =
       fmt::format("{}\n{}\n{}\n{}\n{}", facts.platform.name, facts.text(CL_DEVICE_NAME),
-                  property_of(device, CL_DEVICE_UUID_KHR).value_or(""), bus_address(device), twins);
+                  query_bytes(clGetDeviceInfo, device, CL_DEVICE_UUID_KHR).value_or(""),
+                  bus_address(device), duplicates);
   DeviceIdentity identity{};
   std::memcpy(&identity, derive_key({}, text).bytes.data(), sizeof identity);
   return identity;
@@ -61,12 +49,13 @@ DeviceIdentity identify(const DeviceFacts& facts, cl_device_id device, unsigned 
 
 }  // namespace
 
-Discovery::Discovery(Driver::Defer defer) : defer_(defer) {
+Discovery::Discovery() {
   load_libraries();
-  for (cl_platform_id platform : platforms_from(clGetPlatformIDs)) add_platform(platform);
+  for (cl_platform_id platform : query_list<cl_platform_id>(clGetPlatformIDs))
+    add_platform(platform);
 }
 
-// The loader passes over a driver that fails, in silence. Here the cause can be had.
+// The ICD loader silently skips a driver that fails to load. Loading it here gives the cause.
 void Discovery::load_libraries() {
   // The first to load decides the C++ runtime for all, and the system's may be too old for others.
   std::vector<Registration> drivers;
@@ -105,15 +94,15 @@ void Discovery::add_platform(cl_platform_id platform) {
   const auto text = [&](cl_platform_info name) {
     return query_text(clGetPlatformInfo, platform, name);
   };
-  Driver& driver = add_driver(
-      {text(CL_PLATFORM_NAME), text(CL_PLATFORM_VENDOR), text(CL_PLATFORM_VERSION)}, defer_);
+  Driver& driver =
+      add_driver({text(CL_PLATFORM_NAME), text(CL_PLATFORM_VENDOR), text(CL_PLATFORM_VERSION)});
 
   for (cl_device_id id : ids) {
     auto device = std::make_shared<Device>(driver, Native<cl_device_id>(id, [](auto*) {}));
     DeviceFacts facts = describe_device(*device);
-    unsigned twins = 0;
+    unsigned duplicates = 0;
     do {
-      facts.identity = identify(facts, id, twins++);
+      facts.identity = identify(facts, id, duplicates++);
     } while (!devices_.try_emplace(facts.identity, device).second);
     report_.devices.push_back(std::move(facts));
   }
@@ -130,7 +119,7 @@ DriverReport Discovery::report(std::span<const DeviceIdentity> described) const 
 
 std::shared_ptr<Device> Discovery::take(DeviceIdentity identity) {
   if (auto found = devices_.extract(identity)) return std::move(found.mapped());
-  return std::make_shared<Device>(add_driver({}, defer_), nullptr);
+  return std::make_shared<Device>(add_driver({}), nullptr);
 }
 
 }  // namespace vcl::daemon

@@ -11,20 +11,19 @@ namespace vcl::daemon {
 /// Loads the drivers, and finds every device of every native platform. One for each process.
 class Discovery {
  public:
-  explicit Discovery(Driver::Defer defer);
+  Discovery();
 
   /// It leaves out the image formats of the `described` devices. Asking for those takes a context,
   /// which would keep a running program off a device that allows only one.
   [[nodiscard]] DriverReport report(std::span<const DeviceIdentity> described) const;
 
-  /// One that is not here is given as a device that has gone.
+  /// For an unknown identity it returns a device on which everything fails.
   std::shared_ptr<Device> take(DeviceIdentity identity);
 
  private:
   void load_libraries();
   void add_platform(cl_platform_id platform);
 
-  const Driver::Defer defer_;
   DriverReport report_;
   std::map<DeviceIdentity, std::shared_ptr<Device>> devices_;
 };

@@ -15,8 +15,9 @@ Executable::Kernel& Executable::kernel(std::uint32_t index) {
   return kernels_[index];
 }
 
-void Executable::bind(cl_kernel native, Binding& binding) {
-  binding.opened_.resize(binding.arguments_.size());
+void Executable::bind(cl_kernel native, Binding& binding, const Locked<KernelState>& state) {
+  std::vector<Storage::Opened>& views = binding.opened_.with(state);
+  views.resize(binding.arguments_.size());
   for (cl_uint index = 0; index < binding.arguments_.size(); ++index) {
     const BoundArgument& argument = binding.arguments_[index];
     const auto set = [&](std::size_t size, const void* value) {
@@ -26,15 +27,13 @@ void Executable::bind(cl_kernel native, Binding& binding) {
                    [](std::monostate) { throw ClError(CL_INVALID_KERNEL_ARGS); },
                    [&](const std::string& bytes) { set(bytes.size(), bytes.data()); },
                    [&](const LocalBytes& local) { set(local.size, nullptr); },
-                   [&](const SamplerState& state) {
-                     cl_sampler sampler = device_->sampler(state);
+                   [&](const SamplerState& settings) {
+                     cl_sampler sampler = device_->sampler(settings);
                      set(sizeof(cl_sampler), static_cast<const void*>(&sampler));
                    },
                    [&](const View& view) {
-                     require(&argument.storage->device() == device_.get(), CL_INVALID_MEM_OBJECT);
-                     Storage::Opened& opened = binding.opened_[index];
+                     Storage::Opened& opened = views[index];
                      if (!opened || !*opened) opened = argument.storage->open(view);
-                     argument.storage->touch();
                      cl_mem object = opened->get();
                      set(sizeof(cl_mem), static_cast<const void*>(&object));
                    },
@@ -47,33 +46,34 @@ Enqueued Executable::launch(cl_command_queue queue, const Launch& launch,
                             const std::shared_ptr<Binding>& binding) {
   Kernel& chosen = kernel(launch.kernel);
   require(launch.dimensions <= launch.global.size(), CL_INVALID_WORK_DIMENSION);
-  Enqueued put;
-  device_->pager().with_room([&] {
-    const auto guard = device_->driver().guard();
-    const std::lock_guard lock(chosen.mutex);
-    const std::uint64_t epoch = device_->pager().epoch();
-    if (chosen.bound.owner_before(binding) || binding.owner_before(chosen.bound) ||
-        chosen.bound_in != epoch) {
-      chosen.bound.reset();
-      bind(chosen.native.get(), *binding);
-      chosen.bound = binding;
-      chosen.bound_in = epoch;
-    } else {
-      for (const BoundArgument& argument : binding->arguments_) {
-        if (argument.storage) argument.storage->touch();
-      }
+  return device_->pager().with_room([&] {
+    // Allocating can wait for the device, so it comes before the kernel's lock.
+    for (const auto& [value, storage] : binding->arguments_) {
+      if (!storage) continue;
+      require(&storage->device() == device_.get(), CL_INVALID_MEM_OBJECT);
+      storage->touch();
     }
-    if (chosen.entry == nullptr) {
-      chosen.entry = RunningKernels::entry_for(
+    const auto guard = device_->driver().guard();
+    const auto state = chosen.state.lock();
+    const std::uint64_t epoch = device_->pager().epoch();
+    if (state->bound.owner_before(binding) || binding.owner_before(state->bound) ||
+        state->bound_in != epoch) {
+      state->bound.reset();
+      bind(chosen.native.get(), *binding, state);
+      state->bound = binding;
+      state->bound_in = epoch;
+    }
+    if (state->entry == nullptr) {
+      state->entry = RunningKernels::entry_for(
           query_text(clGetKernelInfo, chosen.native.get(), CL_KERNEL_FUNCTION_NAME));
     }
-    put.kernel = RunningKernels::mark(chosen.entry);
+    Enqueued put{.kernel = RunningKernels::mark(state->entry)};
     put.last = device_->driver().enqueue("clEnqueueNDRangeKernel", clEnqueueNDRangeKernel, queue,
                                          chosen.native.get(), launch.dimensions,
                                          launch.offset.data(), launch.global.data(),
                                          launch.local[0] != 0 ? launch.local.data() : nullptr);
+    return put;
   });
-  return put;
 }
 
 std::string Executable::binary() {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <span>
 
 #include "vcl-daemon/driver/storage.hpp"
 #include "vcl-wire/protocol/messages.hpp"
@@ -14,8 +13,17 @@ struct BoundArgument {
   std::shared_ptr<Storage> storage;
 };
 
-/// A kernel's arguments. Launches that share one set them in the driver only once. It is to be kept
-/// until they have ended.
+class Binding;
+
+/// The state of a native kernel.
+struct KernelState {
+  std::weak_ptr<Binding> bound;  ///< the arguments that the driver has
+  std::uint64_t bound_in = 0;    ///< the Pager's epoch when they were set
+  RunningKernels::Entry* entry = nullptr;
+};
+
+/// A kernel's arguments. Launches that share a Binding set them in the driver only once. It must be
+/// kept until those launches have ended.
 class Binding {
  public:
   explicit Binding(std::vector<BoundArgument> arguments) : arguments_(std::move(arguments)) {}
@@ -24,7 +32,7 @@ class Binding {
   friend class Executable;
 
   const std::vector<BoundArgument> arguments_;
-  std::vector<Storage::Opened> opened_;  // under its kernel's mutex
+  GuardedBy<std::vector<Storage::Opened>, KernelState> opened_;
 };
 
 /// A native program on one device, with its kernels. Thread-safe.
@@ -46,14 +54,11 @@ class Executable {
  private:
   struct Kernel {
     Native<cl_kernel> native;
-    std::mutex mutex;  // its arguments are state; taken after the driver's guard
-    std::weak_ptr<Binding> bound;
-    std::uint64_t bound_in = 0;  // an epoch of the Pager's
-    RunningKernels::Entry* entry = nullptr;
+    Guarded<KernelState> state;  // locked after the driver's guard
   };
 
   Kernel& kernel(std::uint32_t index);
-  void bind(cl_kernel native, Binding& binding);
+  void bind(cl_kernel native, Binding& binding, const Locked<KernelState>& state);
 
   const std::shared_ptr<Device> device_;
   const Native<cl_program> program_;

@@ -17,8 +17,7 @@ void keep_job_gpus(std::vector<cl_device_id>& devices) {
   std::vector<std::string> cards;
   std::vector<std::pair<cl_device_id, std::size_t>> gpus;  // each with its card's number
   for (cl_device_id device : devices) {
-    cl_device_type type = 0;
-    clGetDeviceInfo(device, CL_DEVICE_TYPE, sizeof type, &type, nullptr);
+    const auto type = query<cl_device_type>(clGetDeviceInfo, device, CL_DEVICE_TYPE);
     if ((type & CL_DEVICE_TYPE_GPU) == 0) continue;
     const std::string address = bus_address(device);
     const auto known = address.empty() ? cards.end() : std::ranges::find(cards, address);

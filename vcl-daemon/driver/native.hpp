@@ -3,14 +3,14 @@
 
 #include <CL/cl.h>
 
-#include <functional>
 #include <memory>
 #include <mutex>
-#include <string>
 #include <vector>
 
 #include "vcl-daemon/node/running_kernels.hpp"
+#include "vcl-daemon/threads/thread_pool.hpp"
 #include "vcl-wire/protocol/facts.hpp"
+#include "vcl-wire/protocol/queries.hpp"
 #include "vcl-wire/protocol/status.hpp"
 
 namespace vcl::daemon {
@@ -32,68 +32,14 @@ inline void check(cl_int status, const char* call) {
   if (status != CL_SUCCESS) throw ClError(status, std::string(call) + ": " + status_name(status));
 }
 
-/// The whole answer of `get(handles and name..., size, value, size_ret)`.
-template <class T, class Get, class... Arguments>
-std::vector<T> query_list(Get get, Arguments... arguments) {
-  std::size_t size = 0;
-  check(get(arguments..., 0, nullptr, &size), "a query");
-  std::vector<T> values(size / sizeof(T));
-  if (!values.empty()) check(get(arguments..., size, values.data(), nullptr), "a query");
-  return values;
-}
-
-/// Empty if the driver does not answer.
-template <class Get, class... Arguments>
-std::string query_text(Get get, Arguments... arguments) {
-  std::size_t size = 0;
-  if (get(arguments..., 0, nullptr, &size) != CL_SUCCESS) return {};
-  std::string text(size + 1, '\0');
-  if (size > 0) get(arguments..., size, text.data(), nullptr);
-  text.resize(text.find('\0'));
-  return text;
-}
-
-/// Zero if the driver does not answer.
-template <class T, class Get, class... Arguments>
-T query(Get get, Arguments... arguments) {
-  T value{};
-  return get(arguments..., sizeof value, &value, nullptr) == CL_SUCCESS ? value : T{};
-}
-
-/// While one lives, its thread's native releases are put off until its end. A release can wait for
-/// the device, which a thread that is reading a socket must not do.
-class DeferredReleases {
- public:
-  DeferredReleases() { current_ = this; }
-  ~DeferredReleases() {
-    current_ = nullptr;
-    for (const auto& release : releases_) release();
-  }
-  DeferredReleases(const DeferredReleases&) = delete;
-  DeferredReleases& operator=(const DeferredReleases&) = delete;
-
-  static void run(auto release) {
-    if (current_ == nullptr) return release();
-    current_->releases_.emplace_back(std::move(release));
-  }
-
- private:
-  static inline thread_local DeferredReleases* current_ = nullptr;
-  std::vector<std::function<void()>> releases_;
-};
-
 /// One native platform. It lasts as long as the process.
 class Driver {
  public:
-  /// Runs a job that may block, once the calling thread's present work is done.
-  using Defer = void (*)(std::function<void()>);
-
   // Oclgrind's runtime has no locks.
-  Driver(PlatformFacts named, Defer deferring)
-      : platform(std::move(named)), defer(deferring), thread_safe_(platform.name != "Oclgrind") {}
+  explicit Driver(PlatformFacts named)
+      : platform(std::move(named)), thread_safe_(platform.name != "Oclgrind") {}
 
   const PlatformFacts platform;
-  const Defer defer;
 
   /// To be held across every call. It locks only a driver that is not thread-safe.
   [[nodiscard]] std::unique_lock<std::recursive_mutex> guard() {
@@ -104,7 +50,7 @@ class Driver {
   Native<Handle> own(Handle handle) {
     if (handle == nullptr) return nullptr;
     return {handle, [this](Handle unused) {
-              DeferredReleases::run([this, unused] {
+              ThreadPool::outside_handler([this, unused] {
                 const auto lock = guard();
                 release(unused);
               });
@@ -140,7 +86,7 @@ class Driver {
   }
 
   /// Waits for a command that has been flushed, and returns CL_COMPLETE or its error. Only the
-  /// event is believed: ROCm's waits report success for a command that failed.
+  /// event is trusted: ROCm's waits report success for a command that failed.
   cl_int await(const Native<cl_event>& event) {
     const auto lock = guard();
     if (status_of(event) == CL_COMPLETE) return CL_COMPLETE;
@@ -148,6 +94,12 @@ class Driver {
     clWaitForEvents(1, &handle);
     const cl_int status = status_of(event);
     return status > CL_COMPLETE ? CL_OUT_OF_RESOURCES : status;
+  }
+
+  /// Waits for a command that has been flushed, spinning first if such waits have been short.
+  void await(const Native<cl_event>& event, Spinner& spinner) {
+    spinner.wait([&] { return status_of(event) <= CL_COMPLETE; },
+                 [&] { return await(event) == CL_COMPLETE; });
   }
 
   /// The first error among them.

@@ -5,45 +5,43 @@
 
 namespace vcl::daemon {
 
-Pager::Position Pager::add(std::weak_ptr<Storage> storage) {
-  const std::lock_guard lock(mutex_);
-  return by_age_.insert(by_age_.end(), std::move(storage));
-}
-
-void Pager::touch(Position position) {
-  const std::lock_guard lock(mutex_);
-  by_age_.splice(by_age_.end(), by_age_, position);
-}
-
-void Pager::remove(Position position) {
-  const std::lock_guard lock(mutex_);
-  by_age_.erase(position);
-}
-
-std::shared_ptr<Storage> Pager::oldest_before(Position end) {
-  const std::lock_guard lock(mutex_);
-  for (auto next = by_age_.begin(); next != end; ++next) {
-    if (auto storage = next->lock()) return storage;
+/// `by_age_` is a sorted snapshot, taken again only when it is used up. An entry whose storage has
+/// been used since is skipped, because all entries that are still current are older.
+std::shared_ptr<Storage> Pager::oldest_before(std::uint64_t time) {
+  const auto take_oldest = [this]() -> std::shared_ptr<Storage> {
+    while (!by_age_.empty()) {
+      const auto oldest = by_age_.extract(by_age_.begin());
+      auto storage = oldest.mapped().lock();
+      if (storage && storage->used_at() == oldest.key()) return storage;
+    }
+    return nullptr;
+  };
+  if (auto storage = take_oldest()) return storage;
+  for (const auto& storage : storages_.alive()) {
+    const std::uint64_t used = storage->used_at();
+    if (used != 0 && used < time) by_age_.emplace(used, storage);
   }
-  return nullptr;
+  return take_oldest();
 }
 
-// A driver has only commands that are ready, so its queues always run empty.
-void Pager::make_room(const std::function<void()>& enqueue) {
-  const std::lock_guard alone(using_);
-  device_.finish();
-  const auto needed = add({});  // what the command uses moves behind this
-  Outcome outcome = attempt(enqueue);
-  while (outcome.status == CL_MEM_OBJECT_ALLOCATION_FAILURE) {
-    const std::shared_ptr<Storage> victim = oldest_before(needed);
-    if (!victim) break;
-    log::info("the driver is out of memory, so {} bytes move to the node's", victim->size());
-    ++epoch_;
-    if (attempt([&] { victim->page_out(); }).failed()) break;
-    outcome = attempt(enqueue);
-  }
-  remove(needed);
+Enqueued Pager::make_room(const std::function<Enqueued()>& enqueue) {
+  Enqueued put;
+  Outcome outcome;
+  device_.submissions().run_alone([&] {
+    device_.finish();  // a driver has only commands that are ready, so its queues run empty
+    const std::uint64_t start = tick();  // the storages of this command get later times
+    outcome = attempt([&] { put = enqueue(); });
+    while (outcome.status == CL_MEM_OBJECT_ALLOCATION_FAILURE) {
+      const std::shared_ptr<Storage> victim = oldest_before(start);
+      if (!victim) break;
+      log::info("the driver is out of memory, so {} bytes move to the node's", victim->size());
+      ++epoch_;
+      if (attempt([&] { victim->page_out(); }).failed()) break;
+      outcome = attempt([&] { put = enqueue(); });
+    }
+  });
   if (outcome.failed()) throw ClError(outcome.status, outcome.cause);
+  return put;
 }
 
 }  // namespace vcl::daemon

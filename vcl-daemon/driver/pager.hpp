@@ -2,12 +2,10 @@
 
 #include <atomic>
 #include <functional>
-#include <list>
-#include <memory>
-#include <mutex>
-#include <shared_mutex>
+#include <map>
 
-#include "vcl-wire/protocol/status.hpp"
+#include "vcl-daemon/driver/native.hpp"
+#include "vcl-daemon/driver/weak_list.hpp"
 
 namespace vcl::daemon {
 
@@ -16,42 +14,39 @@ class Storage;
 
 /// Makes room when a driver refuses memory. A client keeps within a device's size, but other
 /// programs and the driver itself hold part of that. The least recently used storages then move to
-/// the node's own memory, and each comes back when it is next used. Thread-safe.
+/// the node's own memory, and each comes back when it is next used. Thread-safe. A command that
+/// fits takes no lock here.
 class Pager {
  public:
   explicit Pager(Device& device) : device_(device) {}
 
-  /// Every native object of a Storage is used within `enqueue`, and so stays on the device until it
-  /// is in its queue. `enqueue` is called again after each refusal, until nothing more can move.
-  void with_room(const auto& enqueue) {
+  /// For a job of the device's `submissions`. Native objects of storages are used only within
+  /// `enqueue`, which is called again after each refusal until nothing more can move.
+  Enqueued with_room(const auto& enqueue) {
     try {
-      const std::shared_lock lock(using_);
       return enqueue();
     } catch (const ClError& error) {
       if (error.status() != CL_MEM_OBJECT_ALLOCATION_FAILURE) throw;
     }
-    make_room(enqueue);
+    return make_room(enqueue);
   }
 
   /// Changes whenever a storage has lost its native objects.
   [[nodiscard]] std::uint64_t epoch() const { return epoch_; }
 
-  // For Storage: the list of those that are on the device.
-  using Position = std::list<std::weak_ptr<Storage>>::iterator;
-  Position add(std::weak_ptr<Storage> storage);
-  void touch(Position position);
-  void remove(Position position);
+  void add(std::weak_ptr<Storage> storage) { storages_.add(std::move(storage)); }
+  /// A time for Storage::used_at, greater at each call.
+  std::uint64_t tick() { return ++clock_; }
 
  private:
-  void make_room(const std::function<void()>& enqueue);
-  std::shared_ptr<Storage> oldest_before(Position end);
+  Enqueued make_room(const std::function<Enqueued()>& enqueue);
+  std::shared_ptr<Storage> oldest_before(std::uint64_t time);
 
   Device& device_;
-  std::shared_mutex using_;  // taken before the driver's guard
   std::atomic<std::uint64_t> epoch_ = 0;
-
-  std::mutex mutex_;
-  std::list<std::weak_ptr<Storage>> by_age_;
+  std::atomic<std::uint64_t> clock_ = 0;
+  WeakList<Storage> storages_;
+  std::map<std::uint64_t, std::weak_ptr<Storage>> by_age_;  // for the job that runs alone
 };
 
 }  // namespace vcl::daemon

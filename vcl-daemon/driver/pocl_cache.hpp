@@ -12,8 +12,8 @@ namespace vcl::daemon {
 bool has_pocl_cache(const Device& device);
 
 /// PoCL 3.1 removes a cached program before it writes it again, and a process that builds the same
-/// meanwhile fails or aborts. So workers build one source in turn, each while it holds the result.
-/// One that cannot lock, or has waited half a minute, goes ahead.
+/// meanwhile fails or aborts. So a worker holds the returned lock while it builds that source. One
+/// that cannot lock, or has waited 30 s, goes ahead.
 [[nodiscard]] Descriptor lock_pocl_cache(std::string_view source);
 
 }  // namespace vcl::daemon

@@ -28,36 +28,13 @@ SequenceRun::SequenceRun(Sequence sequence, const Finder& find, std::shared_ptr<
   }
 }
 
-Enqueued SequenceRun::enqueue_slice(cl_command_queue queue) {
-  review_slice();
-  try {
-    for (std::size_t taken = 0; taken < slice_length_ && !cursor_.done() && exit_ == nullptr;
-         ++taken) {
-      const std::optional<std::size_t> place = cursor_.advance();
-      if (!place) continue;
-      std::visit(
-          [&](const auto& next) {
-            if constexpr (requires { enqueue(queue, next); }) keep(enqueue(queue, next));
-          },
-          sequence_.instructions[*place]);
-    }
-  } catch (const std::exception&) {
-    // The run ends here, so nothing of it may still be using its buffers.
-    device_->driver().finish(queue);
-    throw;
-  }
-  // A slice of several commands is reviewed too, since the caller sees only its first and last.
-  const bool more = !cursor_.done() || exit_ != nullptr || events_.size() > 2;
-  return events_.empty() ? Enqueued{.more = more} : Enqueued{events_.back(), events_.front(), more};
-}
-
 void SequenceRun::keep(Enqueued put) {
   if (put.first) events_.push_back(std::move(put.first));
   events_.push_back(std::move(put.last));
   kernels_.push_back(std::move(put.kernel));
 }
 
-/// Takes in what the last slice showed: its failures, its number and its speed.
+/// Checks the last slice for failures and for its exit condition, and adapts the length of slices.
 void SequenceRun::review_slice() {
   check(device_->driver().await(std::exchange(events_, {})), "a command of a sequence");
   kernels_.clear();
@@ -81,8 +58,8 @@ std::shared_ptr<Binding> SequenceRun::bind(const instruction::Run& run) const {
   std::vector<BoundArgument> arguments;
   arguments.reserve(run.values.size());
   for (const ArgumentValue& value : run.values) arguments.push_back({value, nullptr});
-  for (const instruction::Step& step : run.steps) {
-    arguments[step.index].value = cursor_.stepped(run, step.index);
+  for (const instruction::Increment& increment : run.increments) {
+    arguments[increment.index].value = cursor_.incremented(run, increment.index);
   }
   for (const auto& [index, name] : run.objects) {
     const std::uint32_t object = cursor_.resolve(name);
@@ -91,42 +68,68 @@ std::shared_ptr<Binding> SequenceRun::bind(const instruction::Run& run) const {
   return std::make_shared<Binding>(std::move(arguments));
 }
 
+template <>
 Enqueued SequenceRun::enqueue(cl_command_queue queue, const instruction::Run& run) {
   const std::shared_ptr<Binding> binding = bind(run);
   held_.push_back(binding);
   return programs_.at(run.launch.program)->launch(queue, run.launch, binding);
 }
 
-Enqueued SequenceRun::enqueue(cl_command_queue queue, const instruction::Copy& copy) const {
+template <>
+Enqueued SequenceRun::enqueue(cl_command_queue queue, const instruction::Copy& copy) {
   const Located source = locate(copy.source);
   const Located target = locate(copy.target);
   require(source.storage.can_copy(source.box, target.storage, target.box), CL_INVALID_VALUE);
   return source.storage.copy(queue, source.box, target.storage, target.box);
 }
 
-Enqueued SequenceRun::enqueue(cl_command_queue queue, const instruction::Fill& fill) const {
+template <>
+Enqueued SequenceRun::enqueue(cl_command_queue queue, const instruction::Fill& fill) {
   const Located target = locate(fill.target);
   return target.storage.fill(queue, target.box, fill.pattern);
 }
 
-Enqueued SequenceRun::enqueue(cl_command_queue queue, const instruction::FillImage& fill) const {
+template <>
+Enqueued SequenceRun::enqueue(cl_command_queue queue, const instruction::FillImage& fill) {
   const std::uint32_t object = cursor_.resolve(fill.object);
   FillImage order = fill.fill;
   order.image = sequence_.objects[object];
   return storages_[object]->fill_image(queue, order);
 }
 
-Enqueued SequenceRun::enqueue(cl_command_queue queue, const instruction::EndLoop& end) const {
-  const std::uint64_t turns = cursor_.turns_begun();
-  return enqueue(queue, instruction::Fill{*end.count, std::string(bytes_of(turns))});
+template <>
+Enqueued SequenceRun::enqueue(cl_command_queue queue, const instruction::EndLoop& end) {
+  const std::uint64_t iterations = cursor_.iterations_begun();
+  return enqueue(queue, instruction::Fill{*end.count, std::string(bytes_of(iterations))});
 }
 
+template <>
 Enqueued SequenceRun::enqueue(cl_command_queue queue, const instruction::ExitIf& exit) {
   const Located number = locate(exit.number);
   exit_ = &exit;
   Events events;
-  number.storage.read(queue, number.box, reinterpret_cast<std::byte*>(&number_), events);
+  number.storage.transfer(queue, number.box, reinterpret_cast<std::byte*>(&number_), events);
   return {events.at(0)};
+}
+
+Enqueued SequenceRun::enqueue_slice(cl_command_queue queue) {
+  review_slice();
+  try {
+    for (std::size_t taken = 0; taken < slice_length_ && !cursor_.done() && exit_ == nullptr;
+         ++taken) {
+      const std::optional<std::size_t> place = cursor_.advance();
+      if (!place) continue;
+      keep(std::visit([&](const auto& next) { return enqueue(queue, next); },
+                      sequence_.instructions[*place]));
+    }
+  } catch (const std::exception&) {
+    // The run ends here, so nothing of it may still be using its buffers.
+    device_->driver().finish(queue);
+    throw;
+  }
+  // A slice of several commands is reviewed too, since the caller sees only its first and last.
+  const bool more = !cursor_.done() || exit_ != nullptr || events_.size() > 2;
+  return events_.empty() ? Enqueued{.more = more} : Enqueued{events_.back(), events_.front(), more};
 }
 
 }  // namespace vcl::daemon

@@ -5,7 +5,8 @@
 namespace vcl::daemon {
 
 /// One run of a Sequence. It goes to the driver in slices of a few milliseconds, so that memory
-/// stays flat and the device can be shared, and a slice also ends where a number must be looked at.
+/// stays flat and the device can be shared, and a slice also ends where an exit condition must be
+/// read.
 class SequenceRun {
  public:
   struct Finder {
@@ -29,12 +30,11 @@ class SequenceRun {
   Located locate(const instruction::Part& part) const;
   std::shared_ptr<Binding> bind(const instruction::Run& run) const;
 
-  Enqueued enqueue(cl_command_queue queue, const instruction::Run& run);
-  Enqueued enqueue(cl_command_queue queue, const instruction::Copy& copy) const;
-  Enqueued enqueue(cl_command_queue queue, const instruction::Fill& fill) const;
-  Enqueued enqueue(cl_command_queue queue, const instruction::FillImage& fill) const;
-  Enqueued enqueue(cl_command_queue queue, const instruction::EndLoop& end) const;
-  Enqueued enqueue(cl_command_queue queue, const instruction::ExitIf& exit);
+  /// sequence_run.cpp specialises it for each instruction that the device has a part in.
+  template <class Kind>
+  Enqueued enqueue(cl_command_queue /*queue*/, const Kind& /*instruction*/) {
+    return {};
+  }
   void keep(Enqueued put);
 
   const Sequence sequence_;
@@ -50,7 +50,7 @@ class SequenceRun {
   std::uint64_t slice_start_ = 0;
   std::size_t slice_length_ = 8;  // instructions
   const instruction::ExitIf* exit_ = nullptr;
-  std::uint64_t number_ = 0;  // the bytes that it looks at
+  std::uint64_t number_ = 0;  // the bytes that `exit_` compares
 };
 
 }  // namespace vcl::daemon

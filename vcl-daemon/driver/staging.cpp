@@ -9,10 +9,10 @@ namespace {
 constexpr std::size_t slab_size = 8 * chunk_size;
 constexpr std::size_t most_slabs = 6;  // a full window
 
-/// Pinning gains nothing on less.
+/// Pinned memory gains nothing below this size.
 constexpr std::size_t least_staged = std::size_t{32} << 10;
 
-/// Some drivers count it against the device's memory, of which the client leaves them a 32nd.
+/// Some drivers count it against the device's memory, of which the client leaves 1/32 free.
 std::size_t slabs_allowed(const Device& device) {
   const auto guard = device.driver().guard();
   const auto memory = query<cl_ulong>(clGetDeviceInfo, device.id(), CL_DEVICE_GLOBAL_MEM_SIZE);
@@ -34,7 +34,7 @@ std::shared_ptr<std::byte> map_slab(Device& device) {
   check(status, "clEnqueueMapBuffer");
   check(driver.await(driver.own(mapping)), "clEnqueueMapBuffer");
   return {static_cast<std::byte*>(memory), [&driver, context, queue, buffer](std::byte* mapped) {
-            DeferredReleases::run([&driver, context, queue, buffer, mapped] {
+            ThreadPool::outside_handler([&driver, context, queue, buffer, mapped] {
               const auto lock = driver.guard();
               clEnqueueUnmapMemObject(queue.get(), buffer.get(), mapped, 0, nullptr, nullptr);
               clFinish(queue.get());
@@ -44,45 +44,34 @@ std::shared_ptr<std::byte> map_slab(Device& device) {
 
 }  // namespace
 
-struct Staging::Pool {
-  std::mutex mutex;
-  std::vector<std::shared_ptr<std::byte>> slabs;
-  std::vector<std::byte*> free;
-  std::size_t attempts = 0;
-  bool ran_short = false;
-};
-
-Staging::Staging(Device& device) : device_(device), pool_(std::make_shared<Pool>()) {}
-
 Payload Staging::take(std::size_t size) {
   if (size < least_staged || size > chunk_size) return Payload::allocate(size);
-  std::unique_lock lock(pool_->mutex);
-  if (pool_->free.empty()) {
-    pool_->ran_short = true;
-    lock.unlock();
+  auto pool = pool_->lock();
+  if (pool->free.empty()) {
+    pool->ran_short = true;
+    pool.unlock();
     return Payload::allocate(size);
   }
-  std::byte* chunk = pool_->free.back();
-  pool_->free.pop_back();
-  lock.unlock();
-  const auto give_back = [pool = pool_](std::byte* used) {
-    const std::lock_guard again(pool->mutex);
-    pool->free.push_back(used);
+  std::byte* chunk = pool->free.back();
+  pool->free.pop_back();
+  pool.unlock();
+  const auto give_back = [shared = pool_](std::byte* used) {
+    shared->lock()->free.push_back(used);
   };
   return {{chunk, size}, std::shared_ptr<std::byte>(chunk, give_back)};
 }
 
 void Staging::grow_if_short() {
-  std::unique_lock lock(pool_->mutex);
-  if (!std::exchange(pool_->ran_short, false) || pool_->attempts == most_slabs) return;
-  const std::size_t number = ++pool_->attempts;
-  lock.unlock();
+  auto pool = pool_->lock();
+  if (!std::exchange(pool->ran_short, false) || pool->attempts == most_slabs) return;
+  const std::size_t number = ++pool->attempts;
+  pool.unlock();
   if (number > slabs_allowed(device_)) return;
   std::shared_ptr<std::byte> slab;
   if (attempt([&] { slab = map_slab(device_); }).failed()) return;
-  lock.lock();
-  for (std::size_t at = 0; at < slab_size; at += chunk_size) pool_->free.push_back(slab.get() + at);
-  pool_->slabs.push_back(std::move(slab));
+  pool.lock();
+  for (std::size_t at = 0; at < slab_size; at += chunk_size) pool->free.push_back(slab.get() + at);
+  pool->slabs.push_back(std::move(slab));
 }
 
 }  // namespace vcl::daemon

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "vcl-wire/flow/frame.hpp"
+#include "vcl-wire/io/guarded.hpp"
 
 namespace vcl::daemon {
 
@@ -12,7 +14,7 @@ class Device;
 /// by itself, where other memory is first copied. It grows on demand, to a bound. Thread-safe.
 class Staging {
  public:
-  explicit Staging(Device& device);
+  explicit Staging(Device& device) : device_(device) {}
 
   /// Calls no driver, and gives ordinary memory if no chunk is free.
   Payload take(std::size_t size);
@@ -21,10 +23,16 @@ class Staging {
   void grow_if_short();
 
  private:
-  struct Pool;
+  struct Pool {
+    std::vector<std::shared_ptr<std::byte>> slabs;
+    std::vector<std::byte*> free;
+    std::size_t attempts = 0;
+    bool ran_short = false;
+  };
 
   Device& device_;
-  const std::shared_ptr<Pool> pool_;  // chunks on their way keep it alive
+  // Chunks in use keep it alive.
+  const std::shared_ptr<Guarded<Pool>> pool_ = std::make_shared<Guarded<Pool>>();
 };
 
 }  // namespace vcl::daemon

@@ -30,15 +30,6 @@ std::shared_ptr<std::byte> node_memory(std::uint64_t size) {
 
 }  // namespace
 
-void as_allocation(const std::function<void()>& allocate) {
-  try {
-    allocate();
-  } catch (const ClError& error) {
-    if (error.status() != CL_OUT_OF_RESOURCES && error.status() != CL_OUT_OF_HOST_MEMORY) throw;
-    throw ClError(CL_MEM_OBJECT_ALLOCATION_FAILURE, error.what());
-  }
-}
-
 Storage::Storage(std::shared_ptr<Device> device, std::uint64_t size,
                  std::optional<ImageLayout> image, bool cleared)
     : device_(std::move(device)), size_(size), image_(image), cleared_(cleared) {
@@ -48,14 +39,10 @@ Storage::Storage(std::shared_ptr<Device> device, std::uint64_t size,
   }
 }
 
-Storage::~Storage() {
-  if (position_) device_->pager().remove(*position_);
-}
-
-const std::shared_ptr<std::byte>& Storage::memory() {
-  const std::lock_guard lock(memory_mutex_);
-  if (!memory_) memory_ = node_memory(size_);
-  return memory_;
+std::shared_ptr<std::byte> Storage::memory() {
+  const auto state = state_.lock();
+  if (!state->memory) state->memory = node_memory(size_);
+  return state->memory;
 }
 
 // PoCL tracks sub-buffers as their parent, and crashes when it copies a rectangle of one.
@@ -63,21 +50,34 @@ void Storage::subdivide() {
   subdivided_ = !image_ && device_->driver().platform.name != "Portable Computing Language";
 }
 
+void Storage::touch() {
+  if (used_at_ == 0) return void(native());
+  used_at_.store(device_->pager().tick(), std::memory_order_relaxed);
+}
+
+// Allocating waits for the device, so it is done with no lock. If two threads race, the second to
+// finish drops its object.
 Native<cl_mem> Storage::native() {
-  const auto guard = device_->driver().guard();
-  const std::lock_guard lock(native_mutex_);
-  if (native_) {
-    touch();
-    return native_;
+  Native<cl_mem> made;
+  auto state = state_.lock();
+  if (!state->native) {
+    const std::shared_ptr<std::byte> contents = state->paged_out;
+    state.unlock();
+    try {
+      made = create();
+      if (!direct()) commit(made, contents.get());
+    } catch (const ClError& error) {
+      // The Pager acts on one code, and drivers refuse memory with any of three.
+      if (error.status() != CL_OUT_OF_RESOURCES && error.status() != CL_OUT_OF_HOST_MEMORY) throw;
+      throw ClError(CL_MEM_OBJECT_ALLOCATION_FAILURE, error.what());
+    }
+    state.lock();
+    if (!state->native) state->native = made;
+    state->paged_out = nullptr;
+    if (!std::exchange(state->is_known_to_pager, true)) device_->pager().add(weak_from_this());
   }
-  as_allocation([&] {
-    Native<cl_mem> object = create();
-    if (!direct()) commit(object);
-    native_ = std::move(object);
-  });
-  paged_out_ = nullptr;
-  position_ = device_->pager().add(weak_from_this());
-  return native_;
+  used_at_.store(device_->pager().tick(), std::memory_order_relaxed);
+  return state->native;
 }
 
 Native<cl_mem> Storage::create() {
@@ -101,34 +101,31 @@ Native<cl_mem> Storage::create() {
   return buffer;
 }
 
-// A GPU's driver takes the memory at first use, and may tell of a refusal only in that command's
-// event. So the first use is one of our own, which can be made again.
-void Storage::commit(const Native<cl_mem>& object) {
-  if (!paged_out_ && !cleared_ && device_->is_cpu()) return;
+// A GPU's driver takes the memory at first use, and may report a refusal only in that command's
+// event. So the first use is a command of our own, which can be retried.
+void Storage::commit(const Native<cl_mem>& object, const std::byte* contents) {
+  if (contents == nullptr && !cleared_ && device_->is_cpu()) return;
   device_->run_now([&](cl_command_queue queue, Events& events) {
-    if (paged_out_) return write(queue, {object, whole()}, paged_out_.get(), events);
+    if (contents != nullptr) return transfer(queue, {object, whole()}, contents, events);
     if (cleared_) return events.push_back(clear(queue, object.get()));
     static constexpr std::array<std::byte, 16> pixel{};
     const std::size_t size = image_ ? std::min(image_->pixel_size, pixel.size()) : 1;
-    write(queue, {object, Box::linear(0, size)}, pixel.data(), events);
+    transfer(queue, {object, Box::linear(0, size)}, pixel.data(), events);
   });
 }
 
 void Storage::page_out() {
-  const auto guard = device_->driver().guard();
-  const std::lock_guard lock(native_mutex_);
+  const Native<cl_mem> object = state_.lock()->native;
   if (!direct()) {
-    std::shared_ptr<std::byte> bytes = node_memory(size_);
+    const std::shared_ptr<std::byte> bytes = node_memory(size_);
     device_->run_now([&](cl_command_queue queue, Events& events) {
-      read(queue, {native_, whole()}, bytes.get(), events);
+      transfer(queue, {object, whole()}, bytes.get(), events);
     });
-    paged_out_ = std::move(bytes);
+    state_.lock()->paged_out = bytes;
   }
-  for (const auto& known : std::exchange(opened_, {})) {
-    if (const Opened opened = known.lock()) *opened = nullptr;
-  }
-  native_ = nullptr;
-  device_->pager().remove(*std::exchange(position_, std::nullopt));
+  for (const Opened& opened : opened_.alive()) *opened = nullptr;
+  state_.lock()->native = nullptr;
+  used_at_ = 0;
 }
 
 Native<cl_mem> Storage::sub_buffer(std::uint64_t offset, std::uint64_t size) {
@@ -159,12 +156,7 @@ Storage::Opened Storage::open(const View& view) {
     *opened = device_->driver().create("clCreateImage", clCreateImage, device_->context().get(), 0,
                                        &format, &description, nullptr);
   }
-  const std::lock_guard lock(native_mutex_);
-  if (opened_.size() == opened_.capacity()) {
-    std::erase_if(opened_, [](const auto& known) { return known.expired(); });
-    opened_.reserve(2 * opened_.size());
-  }
-  opened_.push_back(opened);
+  opened_.add(opened);
   return opened;
 }
 

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <functional>
 #include <optional>
-#include <span>
 
 #include "vcl-daemon/driver/device.hpp"
 
@@ -17,23 +16,24 @@ class Storage : public std::enable_shared_from_this<Storage> {
   /// With `cleared` it starts as zeros, and not as whatever the device last held there.
   Storage(std::shared_ptr<Device> device, std::uint64_t size, std::optional<ImageLayout> image,
           bool cleared);
-  ~Storage();
-  Storage(const Storage&) = delete;
-  Storage& operator=(const Storage&) = delete;
 
   [[nodiscard]] Device& device() const { return *device_; }
   [[nodiscard]] std::uint64_t size() const { return size_; }
 
-  /// Whether `memory` may be used in place of `read` and `write`.
+  /// Whether `memory` may be used in place of `transfer`.
   [[nodiscard]] bool direct() const { return !image_ && device_->shares_memory(); }
   /// Calls no driver.
-  const std::shared_ptr<std::byte>& memory();
+  std::shared_ptr<std::byte> memory();
 
   /// OpenCL leaves it undefined to write a buffer while another queue uses a sub-buffer of it. So
   /// from now on, a command on part of it goes through a sub-buffer of its own.
   void subdivide();
 
-  /// For the Pager: gives up its native objects and keeps its bytes.
+  // ---- For the Pager ----
+
+  /// The Pager's time at its last use, or 0 while it is not on the device.
+  [[nodiscard]] std::uint64_t used_at() const { return used_at_; }
+  /// Gives up its native objects and keeps its bytes.
   void page_out();
 
   // ---- For use within Pager::with_room ----
@@ -41,14 +41,19 @@ class Storage : public std::enable_shared_from_this<Storage> {
   /// A view's native object, which paging out takes away.
   using Opened = std::shared_ptr<Native<cl_mem>>;
   Opened open(const View& view);
-  /// Counts as a use of it. It must be on the device.
-  void touch() { device_->pager().touch(*position_); }
+  /// Counts as a use. It takes no lock, unless it must first bring the storage onto the device.
+  void touch();
 
   // ---- Commands. They make room by themselves, and wait for nothing else. ----
 
-  /// The host's side is packed.
-  void read(cl_command_queue queue, const Box& box, std::byte* into, Events& events);
-  void write(cl_command_queue queue, const Box& box, const std::byte* from, Events& events);
+  /// Writes to the device if `Byte` is const, and otherwise reads from it. `host` is packed.
+  template <class Byte>
+  void transfer(cl_command_queue queue, const Box& box, Byte* host, Events& events) {
+    device_->pager().with_room([&] {
+      transfer(queue, window(box), host, events);
+      return Enqueued{};
+    });
+  }
   Enqueued fill(cl_command_queue queue, const Box& box, const std::string& pattern);
   Enqueued fill_image(cl_command_queue queue, const FillImage& order);
   /// Whether the device can copy `box` to `target_box` of `target` by itself.
@@ -61,20 +66,28 @@ class Storage : public std::enable_shared_from_this<Storage> {
     Triple origin;
     Triple region;
   };
-  /// A box, and the native object that it is of.
+  /// A native object and a box within it.
   struct Window {
     Native<cl_mem> object;
     Box box;
   };
 
+  struct State {
+    std::shared_ptr<std::byte> memory;  // of a direct storage
+    Native<cl_mem> native;
+    std::shared_ptr<std::byte> paged_out;
+    bool is_known_to_pager = false;
+  };
+
   Native<cl_mem> native();
   Native<cl_mem> create();
-  void commit(const Native<cl_mem>& object);
+  void commit(const Native<cl_mem>& object, const std::byte* contents);
   Window window(const Box& box);
   Native<cl_mem> sub_buffer(std::uint64_t offset, std::uint64_t size);
 
-  void read(cl_command_queue queue, const Window& from, std::byte* into, Events& events) const;
-  void write(cl_command_queue queue, const Window& to, const std::byte* from, Events& events) const;
+  template <class Byte>
+  void transfer(cl_command_queue queue, const Window& window, Byte* host, Events& events) const;
+  Enqueued fill_window(cl_command_queue queue, const Window& to, std::string_view pattern) const;
   Native<cl_event> clear(cl_command_queue queue, cl_mem object) const;
   Enqueued copy_between_buffers(cl_command_queue queue, const Window& from, const Window& to,
                                 bool same_storage) const;
@@ -88,18 +101,9 @@ class Storage : public std::enable_shared_from_this<Storage> {
   const std::optional<ImageLayout> image_;
   const bool cleared_;
   std::atomic<bool> subdivided_ = false;
-
-  std::mutex memory_mutex_;
-  std::shared_ptr<std::byte> memory_;
-
-  std::mutex native_mutex_;  // taken after the driver's guard
-  Native<cl_mem> native_;
-  std::optional<Pager::Position> position_;  // while there is `native_`
-  std::vector<std::weak_ptr<Native<cl_mem>>> opened_;
-  std::shared_ptr<std::byte> paged_out_;
+  std::atomic<std::uint64_t> used_at_ = 0;
+  Guarded<State> state_;
+  WeakList<Native<cl_mem>> opened_;
 };
-
-/// Calls `allocate`, and gives any refusal of memory the code that the Pager acts on.
-void as_allocation(const std::function<void()>& allocate);
 
 }  // namespace vcl::daemon

@@ -82,7 +82,7 @@ void Storage::for_each_pixel_box(
     const Box& box, const std::function<void(const Pixels&, std::size_t)>& visit) const {
   if (const auto pixels = pixels_of(box)) return visit(*pixels, 0);
 
-  // Its rows run across those of the image, which has no gaps there.
+  // The box's rows cross the image's rows, so it is cut into rectangles.
   const Box& all = image_->pixels;
   const Box grid{0,          all.row_pitch, all.slice_pitch / all.row_pitch,
                  all.slices, all.row_pitch, all.slice_pitch};
@@ -97,53 +97,34 @@ void Storage::for_each_pixel_box(
   });
 }
 
-void Storage::read(cl_command_queue queue, const Window& from, std::byte* into,
-                   Events& events) const {
-  const auto put = [&](const char* name, auto call, auto... arguments) {
-    events.push_back(
-        device_->driver().enqueue(name, call, queue, from.object.get(), CL_FALSE, arguments...));
+template <class Byte>
+void Storage::transfer(cl_command_queue queue, const Window& window, Byte* host,
+                       Events& events) const {
+  // The reading and the writing call of each pair take the same arguments.
+  const auto put = [&](std::pair<const char*, const char*> names, auto calls, auto... arguments) {
+    constexpr std::size_t which = std::is_const_v<Byte> ? 1 : 0;
+    events.push_back(device_->driver().enqueue(std::get<which>(names), std::get<which>(calls),
+                                               queue, window.object.get(), CL_FALSE, arguments...));
   };
   if (image_) {
-    for_each_pixel_box(from.box, [&](const Pixels& pixels, std::size_t position) {
-      put("clEnqueueReadImage", clEnqueueReadImage, pixels.origin.data(), pixels.region.data(), 0,
-          0, into + position);
+    for_each_pixel_box(window.box, [&](const Pixels& pixels, std::size_t position) {
+      put({"clEnqueueReadImage", "clEnqueueWriteImage"},
+          std::pair(&clEnqueueReadImage, &clEnqueueWriteImage), pixels.origin.data(),
+          pixels.region.data(), 0, 0, host + position);
     });
-  } else if (from.box.contiguous()) {
-    put("clEnqueueReadBuffer", clEnqueueReadBuffer, from.box.offset, from.box.size(), into);
+  } else if (window.box.contiguous()) {
+    put({"clEnqueueReadBuffer", "clEnqueueWriteBuffer"},
+        std::pair(&clEnqueueReadBuffer, &clEnqueueWriteBuffer), window.box.offset,
+        window.box.size(), host);
   } else {
-    const Rectangle part(from.box);
-    put("clEnqueueReadBufferRect", clEnqueueReadBufferRect, part.origin.data(), host_origin.data(),
-        part.region.data(), part.row_pitch, part.slice_pitch, 0, 0, into);
+    const Rectangle part(window.box);
+    put({"clEnqueueReadBufferRect", "clEnqueueWriteBufferRect"},
+        std::pair(&clEnqueueReadBufferRect, &clEnqueueWriteBufferRect), part.origin.data(),
+        host_origin.data(), part.region.data(), part.row_pitch, part.slice_pitch, 0, 0, host);
   }
 }
-
-void Storage::write(cl_command_queue queue, const Window& to, const std::byte* from,
-                    Events& events) const {
-  const auto put = [&](const char* name, auto call, auto... arguments) {
-    events.push_back(
-        device_->driver().enqueue(name, call, queue, to.object.get(), CL_FALSE, arguments...));
-  };
-  if (image_) {
-    for_each_pixel_box(to.box, [&](const Pixels& pixels, std::size_t position) {
-      put("clEnqueueWriteImage", clEnqueueWriteImage, pixels.origin.data(), pixels.region.data(), 0,
-          0, from + position);
-    });
-  } else if (to.box.contiguous()) {
-    put("clEnqueueWriteBuffer", clEnqueueWriteBuffer, to.box.offset, to.box.size(), from);
-  } else {
-    const Rectangle part(to.box);
-    put("clEnqueueWriteBufferRect", clEnqueueWriteBufferRect, part.origin.data(),
-        host_origin.data(), part.region.data(), part.row_pitch, part.slice_pitch, 0, 0, from);
-  }
-}
-
-void Storage::read(cl_command_queue queue, const Box& box, std::byte* into, Events& events) {
-  device_->pager().with_room([&] { read(queue, window(box), into, events); });
-}
-
-void Storage::write(cl_command_queue queue, const Box& box, const std::byte* from, Events& events) {
-  device_->pager().with_room([&] { write(queue, window(box), from, events); });
-}
+template void Storage::transfer(cl_command_queue, const Window&, std::byte*, Events&) const;
+template void Storage::transfer(cl_command_queue, const Window&, const std::byte*, Events&) const;
 
 Native<cl_event> Storage::clear(cl_command_queue queue, cl_mem object) const {
   static constexpr std::array<std::byte, 16> zeros{};
@@ -159,36 +140,32 @@ Native<cl_event> Storage::clear(cl_command_queue queue, cl_mem object) const {
 }
 
 Enqueued Storage::fill(cl_command_queue queue, const Box& box, const std::string& pattern) {
-  Enqueued put;
-  device_->pager().with_room([&] {
-    const Window to = window(box);
-    put.last = device_->driver().enqueue("clEnqueueFillBuffer", clEnqueueFillBuffer, queue,
-                                         to.object.get(), pattern.data(), pattern.size(),
-                                         to.box.offset, to.box.size());
-  });
-  return put;
+  return device_->pager().with_room([&] { return fill_window(queue, window(box), pattern); });
+}
+
+Enqueued Storage::fill_window(cl_command_queue queue, const Window& to,
+                              std::string_view pattern) const {
+  return {device_->driver().enqueue("clEnqueueFillBuffer", clEnqueueFillBuffer, queue,
+                                    to.object.get(), pattern.data(), pattern.size(), to.box.offset,
+                                    to.box.size())};
 }
 
 Enqueued Storage::fill_image(cl_command_queue queue, const FillImage& order) {
-  if (const auto& format = order.image.format) {
+  return device_->pager().with_room([&]() -> Enqueued {
     // PoCL 3.1 crashes when it fills an image that lies over a buffer, so the buffer is filled.
-    std::string pixel;
-    device_->pager().with_room(
-        [&] { pixel = encode_colour(*device_, *format, order.color.data()); });
-    if (std::has_single_bit(pixel.size())) {
-      return fill(queue,
-                  Box::linear(order.image.offset + order.origin[0] * pixel.size(),
-                              order.region[0] * pixel.size()),
-                  pixel);
+    const auto& format = order.image.format;
+    const std::string pixel = format ? encode_colour(*device_, *format, order.color.data()) : "";
+    const std::size_t size = pixel.size();
+    if (!std::has_single_bit(size)) {
+      return {device_->driver().enqueue("clEnqueueFillImage", clEnqueueFillImage, queue,
+                                        open(order.image)->get(), order.color.data(),
+                                        order.origin.data(), order.region.data())};
     }
-  }
-  Enqueued put;
-  device_->pager().with_room([&] {
-    put.last = device_->driver().enqueue("clEnqueueFillImage", clEnqueueFillImage, queue,
-                                         open(order.image)->get(), order.color.data(),
-                                         order.origin.data(), order.region.data());
+    return fill_window(
+        queue,
+        window(Box::linear(order.image.offset + order.origin[0] * size, order.region[0] * size)),
+        pixel);
   });
-  return put;
 }
 
 bool Storage::can_copy(const Box& box, const Storage& target, const Box& target_box) const {
@@ -201,7 +178,8 @@ bool Storage::can_copy(const Box& box, const Storage& target, const Box& target_
 }
 
 // The client has found that the two do not overlap. Within one buffer a driver may still refuse
-// rectangles that have different pitches or that interleave, and these then pass through another.
+// rectangles that have different pitches or that interleave, so those go through a temporary
+// buffer.
 Enqueued Storage::copy_between_buffers(cl_command_queue queue, const Window& from, const Window& to,
                                        bool same_storage) const {
   Driver& driver = device_->driver();
@@ -224,28 +202,25 @@ Enqueued Storage::copy(cl_command_queue queue, const Box& box, Storage& target,
                        const Box& target_box) {
   const auto here = image_ ? pixels_of(box) : std::nullopt;
   const auto there = target.image_ ? target.pixels_of(target_box) : std::nullopt;
-  Enqueued put;
-  device_->pager().with_room([&] {
+  return device_->pager().with_room([&] {
     const Window from = window(box);
     const Window to = target.window(target_box);
-    const auto enqueue = [&](const char* name, auto call, auto... arguments) {
-      put.last = device_->driver().enqueue(name, call, queue, from.object.get(), to.object.get(),
-                                           arguments...);
+    const auto enqueue = [&](const char* name, auto call, auto... arguments) -> Enqueued {
+      return {device_->driver().enqueue(name, call, queue, from.object.get(), to.object.get(),
+                                        arguments...)};
     };
     if (here && there) {
-      enqueue("clEnqueueCopyImage", clEnqueueCopyImage, here->origin.data(), there->origin.data(),
-              here->region.data());
-    } else if (here) {
-      enqueue("clEnqueueCopyImageToBuffer", clEnqueueCopyImageToBuffer, here->origin.data(),
-              here->region.data(), to.box.offset);
-    } else if (there) {
-      enqueue("clEnqueueCopyBufferToImage", clEnqueueCopyBufferToImage, from.box.offset,
-              there->origin.data(), there->region.data());
-    } else {
-      put = copy_between_buffers(queue, from, to, this == &target);
+      return enqueue("clEnqueueCopyImage", clEnqueueCopyImage, here->origin.data(),
+                     there->origin.data(), here->region.data());
     }
+    if (here) {
+      return enqueue("clEnqueueCopyImageToBuffer", clEnqueueCopyImageToBuffer, here->origin.data(),
+                     here->region.data(), to.box.offset);
+    }
+    if (!there) return copy_between_buffers(queue, from, to, this == &target);
+    return enqueue("clEnqueueCopyBufferToImage", clEnqueueCopyBufferToImage, from.box.offset,
+                   there->origin.data(), there->region.data());
   });
-  return put;
 }
 
 }  // namespace vcl::daemon

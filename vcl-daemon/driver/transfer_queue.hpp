@@ -2,11 +2,9 @@
 
 #include <deque>
 #include <functional>
-#include <mutex>
 
 #include "vcl-daemon/driver/native.hpp"
 #include "vcl-wire/flow/region.hpp"
-#include "vcl-wire/io/spinner.hpp"
 
 namespace vcl::daemon {
 
@@ -34,21 +32,23 @@ class TransferQueue {
     Outcome outcome;
   };
 
-  void defer(void (TransferQueue::*job)());
+  struct State {
+    Native<cl_command_queue> native;
+    std::deque<Transfer> posted;
+    std::deque<Transfer> submitted;
+    bool submitting = false;  // a job of `submit_posted` is queued or running
+    bool retiring = false;    // likewise for `retire_oldest` or `resubmit_oldest`
+  };
+
+  Job job(void (TransferQueue::*method)());
   void submit_posted();
   void submit(Transfer& transfer);
   void retire_oldest();
-  void await(Transfer& transfer);
+  void resubmit_oldest();
 
   Device& device_;
   Spinner spinner_;
-
-  std::mutex mutex_;
-  Native<cl_command_queue> native_;
-  std::deque<Transfer> posted_;
-  std::deque<Transfer> submitted_;
-  bool submitting_ = false;
-  bool retiring_ = false;
+  Guarded<State> state_;
 };
 
 }  // namespace vcl::daemon

@@ -1,7 +1,6 @@
 #include "vcl-daemon/listener/confinement.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <grp.h>
 #include <linux/capability.h>
 #include <linux/securebits.h>
@@ -54,7 +53,7 @@ void join_device_groups() {
 }
 
 /// Only a process that has capabilities may do this, and one that has none need not.
-void renounce_root() {
+void drop_root_privileges() {
   for (unsigned long bit = 0; ::prctl(PR_CAPBSET_DROP, bit, 0, 0, 0) == 0; ++bit) {
   }
   ::prctl(PR_SET_SECUREBITS, SECBIT_NOROOT | SECBIT_NOROOT_LOCKED, 0, 0, 0);
@@ -87,7 +86,7 @@ bool make_usable(const fs::path& folder) {
   return ::access(folder.c_str(), W_OK | X_OK) == 0;
 }
 
-/// Wherever a worker of any key, now or before there were users' keys, may have left something.
+/// Every place where another key's worker may have left files, also from before there were users.
 std::vector<std::string> others_files(const fs::path& own_folder) {
   std::vector<std::string> paths{"/dev/shm", settings().cache_folder};
   for (const char* name : cache_variables) {
@@ -112,12 +111,12 @@ std::vector<std::string> others_files(const fs::path& own_folder) {
   return paths;
 }
 
-/// Gives the worker a home that belongs to its key, or for want of that `folder`. It can write
+/// Gives the worker a home that belongs to its key, or else `folder`. It can write
 /// nowhere else, and cannot read the others'.
-Workplace enter_compartment(const Confinement& confinement, const fs::path& folder) {
+WorkerFolders enter_sandbox(const Confinement& confinement, const fs::path& folder) {
   fs::path homes = settings().cache_folder;
   if (homes.empty() && !user_cache_root().empty()) homes = fs::path(user_cache_root()) / "vcl";
-  fs::path home = homes / "keys" / confinement.compartment;
+  fs::path home = homes / "keys" / confinement.sandbox;
   const mode_t mask = ::umask(S_IRWXG | S_IRWXO);
   if (homes.empty() || !make_usable(home)) home = folder;
   ::umask(mask);
@@ -177,23 +176,23 @@ void check_account(const std::string& account) {
   }
 }
 
-Workplace confine(const Confinement& confinement, const fs::path& folder) {
+WorkerFolders confine(const Confinement& confinement, const fs::path& folder) {
   leave_terminal();
   forbid_core_dumps();
-  renounce_root();
+  drop_root_privileges();
   const std::vector<Registration> drivers = registered_drivers(own_variable);
   change_account(confinement.account);
   drop_capabilities();
 
   // Drivers do not start without a cache.
   const bool has_cache = make_usable(user_cache_root());
-  const bool apart = !confinement.compartment.empty();
+  const bool apart = !confinement.sandbox.empty();
   if (has_cache && confinement.account.empty() && !apart) return {folder, shared_build_cache()};
 
   checked(::mkdir(folder.c_str(), S_IRWXU), "cannot make a worker's folder");
   ::setenv("TMPDIR", folder.c_str(), 1);
   keep_drivers_in_reach(drivers, folder / "vendors");
-  if (apart) return enter_compartment(confinement, folder);
+  if (apart) return enter_sandbox(confinement, folder);
   if (!has_cache) ::setenv("XDG_CACHE_HOME", folder.c_str(), 1);
   return {folder / "headers", shared_build_cache()};
 }

@@ -15,12 +15,12 @@ struct Confinement {
   std::string account;  ///< to change to; empty: the listener's own
   /// Names the folder of the worker's key, and keeps it from those of the others. Empty while the
   /// daemon has one key.
-  std::string compartment;
-  std::vector<std::string> secrets;  ///< the key files, if there is a compartment
+  std::string sandbox;
+  std::vector<std::string> secrets;  ///< the key files, if there is a sandbox
 };
 
 /// What a confined worker has to work with.
-struct Workplace {
+struct WorkerFolders {
   std::filesystem::path headers;  ///< a folder that it may create
   std::filesystem::path builds;   ///< the build cache; empty: none
   bool has_other_users = false;
@@ -38,6 +38,6 @@ std::string account_for_users(const std::string& wanted);
 void change_account(const std::string& account);
 
 /// `folder` is a path of the worker's own.
-Workplace confine(const Confinement& confinement, const std::filesystem::path& folder);
+WorkerFolders confine(const Confinement& confinement, const std::filesystem::path& folder);
 
 }  // namespace vcl::daemon

@@ -1,12 +1,9 @@
 #include "vcl-daemon/listener/launched.hpp"
 
-#include <fcntl.h>
 #include <netinet/in.h>
-#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstdlib>
 
 #include "vcl-daemon/driver/job_gpus.hpp"
@@ -23,17 +20,6 @@ namespace vcl::daemon {
 namespace {
 
 constexpr std::chrono::minutes time_for_handover{1};
-
-/// Empty at the end of the input, and nothing if none came in time.
-std::optional<std::string> read_within(int descriptor, std::chrono::milliseconds time) {
-  pollfd entry{descriptor, POLLIN, 0};
-  if (uninterrupted([&] { return ::poll(&entry, 1, static_cast<int>(time.count())); }) == 0) {
-    return std::nullopt;
-  }
-  std::array<char, 4096> block{};
-  const ssize_t size = uninterrupted([&] { return ::read(descriptor, &block, block.size()); });
-  return std::string(block.data(), size > 0 ? size : 0);
-}
 
 Handover read_handover() {
   for (std::string bytes;;) {
@@ -57,21 +43,24 @@ std::string address_to_serve(bool under_slurm) {
   return ipv6_only == 0 ? "::" : "0.0.0.0";
 }
 
-/// Beats are counted rather than timed, so that a job which was suspended goes on.
+/// Heartbeats are counted rather than timed, so that a job which was suspended goes on.
 void serve_launcher(const Descriptor& ready, const std::string& name, std::uint32_t patience) {
   bool reported = false;
   for (std::uint32_t missed = 0; missed < patience;) {
-    if (const auto address = reported ? std::nullopt : read_within(ready.get(), handover_beat)) {
+    if (const auto address =
+            reported ? std::nullopt : read_within(ready.get(), heartbeat_interval)) {
       if (address->empty()) return;
       const std::string line = fmt::format("\n{}{} {}\n", ready_mark, text::trim(*address), name);
       if (::write(STDOUT_FILENO, line.data(), line.size()) != std::ssize(line)) return;
       reported = true;
     }
-    const auto beats = read_within(STDIN_FILENO, reported ? handover_beat : handover_beat * 0);
+    const auto beats =
+        read_within(STDIN_FILENO, reported ? heartbeat_interval : heartbeat_interval * 0);
     if (beats && beats->empty()) return;
     missed = beats ? 0 : missed + 1;
   }
-  log::warn("ending, since 'vcl run' has been silent for {} s", (patience * handover_beat).count());
+  log::warn("ending, since 'vcl run' has been silent for {} s",
+            (patience * heartbeat_interval).count());
 }
 
 }  // namespace
@@ -91,10 +80,9 @@ std::vector<std::string> accept_handover() {
     ::setenv(job_gpus_variable, own_variable("SLURM_STEP_GPUS").c_str(), 1);
   }
 
-  std::array<int, 2> ready{};
-  checked(::pipe2(ready.data(), O_CLOEXEC), "pipe");
+  auto [reader, writer] = make_pipe();
   start_thread("vcld-launched",
-               [from = Descriptor(ready[0]), slurm_name, patience = handover.missed_beats] {
+               [from = std::move(reader), slurm_name, patience = handover.missed_heartbeats] {
                  serve_launcher(from, slurm_name, patience);
                  ::kill(::getpid(), SIGTERM);
                });
@@ -107,7 +95,7 @@ std::vector<std::string> accept_handover() {
           "--grace",
           "0",
           "--ready-fd",
-          std::to_string(ready[1])};
+          std::to_string(writer.release())};
 }
 
 }  // namespace vcl::daemon

@@ -12,8 +12,9 @@
 
 #include "vcl-daemon/listener/landlock.hpp"
 #include "vcl-daemon/listener/worker_pool.hpp"
-#include "vcl-daemon/node/steward.hpp"
-#include "vcl-wire/auth/gate.hpp"
+#include "vcl-daemon/node/node_manager.hpp"
+#include "vcl-wire/auth/acceptor.hpp"
+#include "vcl-wire/auth/derived_keys.hpp"
 #include "vcl-wire/config/printable.hpp"
 
 namespace vcl::daemon {
@@ -28,11 +29,8 @@ constexpr const char* no_landlock =
     "it cannot keep users apart, since its kernel has no Landlock (see vcld --trust-users)";
 
 Descriptor take_signals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGCHLD}) sigaddset(&signals, number);
+  const sigset_t signals = signal_set({SIGTERM, SIGINT, SIGHUP, SIGCHLD});
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::ignore = std::signal(SIGCHLD, SIG_DFL);  // if inherited as ignored, no status would be kept
   return Descriptor(checked(::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd"));
 }
 
@@ -40,18 +38,23 @@ bool is_loopback(const Endpoint& address) {
   return address.host.starts_with("127.") || address.host == "::1" || address.host == "localhost";
 }
 
-class Listener final : Gate::Keeper {
+class Listener final : Acceptor::Handler {
  public:
   explicit Listener(const ListenerOptions& options)
       : options_(options), keys_(options.key_file, options.key), inventory_(options.limits) {}
 
   void run() {
+    if (options_.node.metrics) {
+      const Endpoint bound = acceptor_.listen_openly(
+          *options_.node.metrics, std::bind_front(&NodeManager::serve_metrics, &node_));
+      log::line(fmt::format("metrics at http://{}/metrics", to_string(bound)));
+    }
     read_keys();
     pool_.start(confinement_for(keys_.keys().front()));
-    steward_.follow_inventory();
-    // Until now, a signal to end has done so at once.
+    node_.follow_inventory();
+    // Before this, SIGTERM and SIGINT end the daemon at once.
     signals_ = take_signals();
-    const std::string address = to_string(gate_.listen(options_.address));
+    const std::string address = to_string(acceptor_.listen(options_.address));
     const std::size_t devices = inventory_.present().size();
     if (devices == 0 && inventory_.problems().empty()) {
       log::warn("this node has no OpenCL device: is a driver installed{}?",
@@ -67,15 +70,15 @@ class Listener final : Gate::Keeper {
         log::line("workers have no capabilities, but they own root's files; --user mends that");
       }
     }
-    gate_.watch(signals_.get(), [this] {
+    acceptor_.watch(signals_.get(), [this] {
       on_signals();
       return true;
     });
-    gate_.watch(steward_.descriptor(), [this] {
-      steward_.serve();
+    acceptor_.watch(node_.descriptor(), [this] {
+      node_.serve();
       return true;
     });
-    gate_.run();
+    acceptor_.run();
   }
 
  private:
@@ -102,18 +105,18 @@ class Listener final : Gate::Keeper {
     Welcome welcome;
     if (claim.role == Role::facts) {
       welcome.devices = inventory_.present();
-      welcome.turn = turn_++;
-      pool_.look_again({});
+      welcome.rotation = rotation_++;
+      pool_.rescan({});
     } else if (claim.role == Role::status) {
-      pool_.look_again(inventory_age_for_status);
+      pool_.rescan(inventory_age_for_status);
     } else if (claim.role == Role::open) {
       welcome.refusal = open_session(admission);
     } else if (claim.role > Role::open) {
       welcome.refusal = sessions_.at(claim.session).ending;
     }
-    steward_.answer(admission, welcome);
+    node_.answer(admission, welcome);
     welcome.numbering = inventory_.numbering();
-    welcome.local_socket = gate_.local_socket();
+    welcome.local_socket = acceptor_.local_socket();
     welcome.peer_address = options_.peer_address;
     welcome.limits = options_.limits;
     return welcome;
@@ -128,7 +131,7 @@ class Listener final : Gate::Keeper {
     if (found->second.worker) found->second.worker->pass(limited, socket);
   }
 
-  /// Returns why not, or nothing.
+  /// Returns the reason for a refusal, or an empty string.
   std::string open_session(const Admission& admission) {
     if (stopping_) return "it is shutting down";
     if (sessions_.contains(admission.claim.session)) return "that session exists already";
@@ -140,7 +143,7 @@ class Listener final : Gate::Keeper {
       const NamedKey& opener =
           *std::ranges::find(keys_.keys(), admission.key_name, &NamedKey::name);
       auto worker = pool_.take(confinement_for(opener));
-      auto client = steward_.lodge(worker->take_sharing_socket(), worker->pid(), opener.name);
+      auto client = node_.add_client(worker->take_sharing_socket(), worker->pid(), opener.name);
       sessions_.emplace(admission.claim.session,
                         Session{admission.session_key, opener, std::move(worker),
                                 inventory_.numbering(), std::move(client)});
@@ -159,14 +162,14 @@ class Listener final : Gate::Keeper {
       } else if (signal.ssi_signo == SIGHUP) {
         renew_keys();
       } else {
-        gate_.after(stopping_ ? std::chrono::milliseconds{} : options_.grace,
-                    [this] { gate_.stop(); });
+        acceptor_.after(stopping_ ? std::chrono::milliseconds{} : options_.grace,
+                        [this] { acceptor_.stop(); });
         stopping_ = true;
         pool_.stop();
-        steward_.announce_stop();
+        node_.announce_stop();
       }
     }
-    if (stopping_ && clients() == 0) gate_.stop();
+    if (stopping_ && clients() == 0) acceptor_.stop();
   }
 
   [[nodiscard]] bool has_users() const { return keys_.keys().size() > 1; }
@@ -185,8 +188,8 @@ class Listener final : Gate::Keeper {
     if (!can_serve_users()) log::warn("users' keys are refused: {}", no_landlock);
   }
 
-  /// While there is one key, whoever has a worker knows it already. A compartment goes by the key
-  /// and not by its name, which may be given to somebody else.
+  /// With only one key there is nothing to hide from a worker. A sandbox is named after the key's
+  /// bytes, since the key's name may later be given to somebody else.
   [[nodiscard]] Confinement confinement_for(const NamedKey& opener) const {
     if (!has_users()) return {account_};
     return {account_, to_hex(derive_key(opener.key, "compartment")).substr(0, 16), keys_.paths()};
@@ -208,7 +211,7 @@ class Listener final : Gate::Keeper {
 
   void reap() {
     pool_.reap();
-    steward_.serve();  // a worker may have said who its client is just before it died
+    node_.serve();  // a worker may have said who its client is just before it died
     for (auto& [id, session] : sessions_) {
       const auto ending = session.worker ? session.worker->ending() : std::nullopt;
       if (!ending) continue;
@@ -241,14 +244,14 @@ class Listener final : Gate::Keeper {
   Keyring keys_;
   std::string account_;  // the workers', as the keys now stand
   Inventory inventory_;
-  Steward steward_{options_.node, inventory_};
+  NodeManager node_{options_.node, inventory_};
   Descriptor signals_;
   std::map<SessionId, Session> sessions_;
   std::deque<SessionId> ended_;
-  std::uint32_t turn_ = 0;
+  std::uint32_t rotation_ = 0;
   bool stopping_ = false;
-  Gate gate_{*this};
-  WorkerPool pool_{gate_, inventory_, [this] { steward_.follow_inventory(); }};
+  Acceptor acceptor_{*this};
+  WorkerPool pool_{acceptor_, inventory_, [this] { node_.follow_inventory(); }};
 };
 
 }  // namespace
@@ -259,10 +262,8 @@ void run_listener(const ListenerOptions& options) {
     descriptors.rlim_cur = descriptors.rlim_max;
     ::setrlimit(RLIMIT_NOFILE, &descriptors);
   }
-  // Loading the drivers takes a while, and must not make a reload into the daemon's end.
-  sigset_t reload;
-  sigemptyset(&reload);
-  sigaddset(&reload, SIGHUP);
+  // A SIGHUP that comes while the drivers load must not end the daemon.
+  const sigset_t reload = signal_set({SIGHUP});
   pthread_sigmask(SIG_BLOCK, &reload, nullptr);
   Listener(options).run();
 }

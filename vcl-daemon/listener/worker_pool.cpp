@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 /// A new spare would otherwise load its drivers just while the last one's client is starting.
 constexpr auto spare_delay = 200ms;
 /// A caller that asks for the devices mostly opens a session next, which starts a spare anyway.
-constexpr auto look_delay = 500ms;
+constexpr auto rescan_delay = 500ms;
 constexpr auto longest_retry_pause = 8s;
 constexpr std::size_t most_spares = 4;
 
@@ -23,7 +23,7 @@ WorkerPool::Position WorkerPool::add(const Confinement& confinement, bool is_pri
   auto process =
       std::make_unique<WorkerProcess>(WorkerSetup{confinement, inventory_.described(), is_primer});
   return spares_.insert(spares_.end(),
-                        {++started_, confinement.compartment, is_primer, std::move(process)});
+                        {++started_, confinement.sandbox, is_primer, std::move(process)});
 }
 
 void WorkerPool::start(const Confinement& confinement) {
@@ -40,7 +40,7 @@ void WorkerPool::start(const Confinement& confinement) {
   }
   inventory_.take(std::move(report));
   reported_at_ = std::chrono::steady_clock::now();
-  if (!inventory_.is_complete()) look_after(retry_pause_);
+  if (!inventory_.is_complete()) rescan_after(retry_pause_);
 }
 
 void WorkerPool::restart(const Confinement& confinement) {
@@ -54,7 +54,7 @@ void WorkerPool::add_in_background(const Confinement& confinement, bool is_prime
   if (stopped_) return;
   try {
     const auto spare = add(confinement, is_primer);
-    gate_.watch(spare->process->descriptor(), [this, number = spare->number] {
+    acceptor_.watch(spare->process->descriptor(), [this, number = spare->number] {
       const auto reporter = std::ranges::find(spares_, number, &Spare::number);
       if (reporter != spares_.end()) take_report(reporter);
       return false;
@@ -87,38 +87,37 @@ void WorkerPool::take_report(Position spare) {
   // Those that were started earlier may lack a device, or hold one that has gone.
   const bool outdates_all = inventory_.take(std::move(report));
   spares_.remove_if([&](const Spare& other) {
-    return other.number < spare->number &&
-           (outdates_all || other.compartment == spare->compartment);
+    return other.number < spare->number && (outdates_all || other.sandbox == spare->sandbox);
   });
   while (spares_.size() > most_spares) spares_.pop_front();
   changed_();
 
   retry_pause_ = inventory_.is_complete() ? 1s : std::min(2 * retry_pause_, longest_retry_pause);
-  if (!inventory_.is_complete()) look_after(retry_pause_);
+  if (!inventory_.is_complete()) rescan_after(retry_pause_);
 }
 
 std::unique_ptr<WorkerProcess> WorkerPool::take(const Confinement& confinement) {
-  const auto suits = [compartment = confinement.compartment](const Spare& spare) {
-    return spare.compartment == compartment && !spare.is_primer;
+  const auto suits = [sandbox = confinement.sandbox](const Spare& spare) {
+    return spare.sandbox == sandbox && !spare.is_primer;
   };
   auto spare = std::ranges::find_if(spares_, suits);
   if (spare == spares_.end()) spare = add(confinement, false);
   std::unique_ptr<WorkerProcess> worker = std::move(spare->process);
   spares_.erase(spare);
 
-  gate_.after(spare_delay, [this, suits, confinement, generation = generation_] {
+  acceptor_.after(spare_delay, [this, suits, confinement, generation = generation_] {
     if (generation != generation_ || std::ranges::any_of(spares_, suits)) return;
     add_in_background(confinement);
   });
   return worker;
 }
 
-void WorkerPool::look_again(std::chrono::seconds age) {
-  if (std::chrono::steady_clock::now() - reported_at_ >= age) look_after(look_delay);
+void WorkerPool::rescan(std::chrono::seconds age) {
+  if (std::chrono::steady_clock::now() - reported_at_ >= age) rescan_after(rescan_delay);
 }
 
-void WorkerPool::look_after(std::chrono::milliseconds delay) {
-  gate_.after(delay, [this, asked_at = std::chrono::steady_clock::now()] {
+void WorkerPool::rescan_after(std::chrono::milliseconds delay) {
+  acceptor_.after(delay, [this, asked_at = std::chrono::steady_clock::now()] {
     const bool under_way = !std::ranges::all_of(spares_, &Spare::reported);
     if (!under_way && reported_at_ < asked_at) add_in_background(latest_);
   });

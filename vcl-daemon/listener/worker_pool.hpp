@@ -7,18 +7,18 @@
 
 #include "vcl-daemon/listener/worker_process.hpp"
 #include "vcl-daemon/node/inventory.hpp"
-#include "vcl-wire/auth/gate.hpp"
+#include "vcl-wire/auth/acceptor.hpp"
 
 namespace vcl::daemon {
 
 /// Workers that are started ahead of need, one for each of the keys that were last used. A process
 /// finds devices only as it loads the drivers, so their reports also keep the Inventory current.
-/// For the thread that runs the gate.
+/// For the thread that runs the acceptor.
 class WorkerPool {
  public:
   /// `changed` is called after each report.
-  WorkerPool(Gate& gate, Inventory& inventory, std::function<void()> changed)
-      : gate_(gate), inventory_(inventory), changed_(std::move(changed)) {}
+  WorkerPool(Acceptor& acceptor, Inventory& inventory, std::function<void()> changed)
+      : acceptor_(acceptor), inventory_(inventory), changed_(std::move(changed)) {}
 
   /// Starts the first spare, and blocks until it has reported. Throws if it cannot.
   void start(const Confinement& confinement);
@@ -29,8 +29,8 @@ class WorkerPool {
   /// A spare, or else a worker that is started now. Throws if it cannot be.
   std::unique_ptr<WorkerProcess> take(const Confinement& confinement);
 
-  /// Has a new worker look for devices, unless one has reported within `age` or soon does.
-  void look_again(std::chrono::seconds age);
+  /// Starts a worker to find devices, unless one has reported within `age` or is about to.
+  void rescan(std::chrono::seconds age);
 
   /// Forgets the spares that have ended.
   void reap();
@@ -38,7 +38,7 @@ class WorkerPool {
  private:
   struct Spare {
     std::uint64_t number;
-    std::string compartment;
+    std::string sandbox;
     bool is_primer;
     std::unique_ptr<WorkerProcess> process;
     bool reported = false;
@@ -49,9 +49,9 @@ class WorkerPool {
   void add_in_background(const Confinement& confinement, bool is_primer = false);
   void take_report(Position spare);
   bool needs_priming(const DriverReport& report);
-  void look_after(std::chrono::milliseconds delay);
+  void rescan_after(std::chrono::milliseconds delay);
 
-  Gate& gate_;
+  Acceptor& acceptor_;
   Inventory& inventory_;
   const std::function<void()> changed_;
 

@@ -1,28 +1,28 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <filesystem>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "process/child.hpp"
 #include "vcl-daemon/listener/confinement.hpp"
 #include "vcl-wire/io/descriptor.hpp"
 #include "vcl-wire/protocol/greeting.hpp"
 
 namespace vcl::daemon {
 
-/// All that a new worker is told, as its arguments.
+/// A new worker's command line.
 struct WorkerSetup {
   static constexpr std::string_view worker_flag = "--worker";
   static constexpr std::string_view primer_flag = "--primer";
 
   Confinement confinement;
   std::vector<DeviceIdentity> described;  ///< see Discovery::report
-  /// It is not confined, gets no client, and only loads the drivers. On a freshly booted node,
-  /// NVIDIA's makes its device files by a set-uid helper, which a worker could not run.
+  /// A primer is not confined, gets no client, and only loads the drivers. On a freshly booted
+  /// node, NVIDIA's driver makes its device files with a set-uid helper, which a worker could not
+  /// run.
   bool is_primer = false;
   std::filesystem::path folder;
 
@@ -36,15 +36,13 @@ struct WorkerSetup {
 class WorkerProcess {
  public:
   static constexpr int control = 3;
-  static constexpr int sharing = 4;  ///< a second socket, for Usage and Directions
+  static constexpr int sharing = 4;  ///< a second socket, for Usage and WorkerUpdate
   static constexpr int kernels = 5;  ///< the file of RunningKernels
 
   /// Gives it a folder. Does not wait for it to run: if it cannot, it has an `ending`.
   explicit WorkerProcess(WorkerSetup setup);
   /// Kills it, and removes its folder.
   ~WorkerProcess();
-  WorkerProcess(const WorkerProcess&) = delete;
-  WorkerProcess& operator=(const WorkerProcess&) = delete;
 
   /// For the worker. However long the report is, this does not wait for it to be read.
   static void send_report(const DriverReport& report);
@@ -53,7 +51,7 @@ class WorkerProcess {
   /// Waits until it has loaded its drivers. Throws if it cannot.
   DriverReport receive_report();
 
-  [[nodiscard]] pid_t pid() const { return pid_; }
+  [[nodiscard]] pid_t pid() const { return child_->pid(); }
   Descriptor take_sharing_socket() { return std::move(sharing_socket_); }
 
   /// Never waits: a worker that is too stuck to take it just loses the connection.
@@ -72,7 +70,7 @@ class WorkerProcess {
   Descriptor socket_;
   Descriptor sharing_socket_;
   Descriptor kernels_;
-  pid_t pid_ = 0;  // 0 once it has been waited for
+  std::optional<process::Child> child_;
 };
 
 }  // namespace vcl::daemon

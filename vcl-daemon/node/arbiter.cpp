@@ -19,128 +19,128 @@ constexpr double remembered_time = 500 * millisecond;
 }  // namespace
 
 void Arbiter::update(Client client, const Demand& demand, std::uint32_t weight, std::uint64_t now) {
-  Seat& seat = seats_[client];
-  seat.weight = std::clamp(weight, 1U, ClientFacts::max_weight);
-  seat.brief = demand.brief;
-  if (demand.returned == seat.grant.turn) {
-    const std::uint64_t possible = now - seat.since + Grant::longest_pause;
-    if (seat.phase == Seat::Phase::holds) end_turn(seat, std::min(demand.charge, possible));
-    if (seat.phase != Seat::Phase::waits) seat.since = now;
-    seat.phase = demand.wants ? Seat::Phase::waits : Seat::Phase::away;
-    seat.owed = seat.owed && demand.wants;
+  Entry& entry = entries_[client];
+  entry.weight = std::clamp(weight, 1U, ClientFacts::max_weight);
+  entry.brief = demand.brief;
+  if (demand.returned == entry.grant.turn) {
+    const std::uint64_t possible = now - entry.since + Grant::longest_pause;
+    if (entry.phase == Entry::Phase::holds) end_turn(entry, std::min(demand.charge, possible));
+    if (entry.phase != Entry::Phase::waits) entry.since = now;
+    entry.phase = demand.wants ? Entry::Phase::waits : Entry::Phase::idle;
+    entry.owed = entry.owed && demand.wants;
   }
-  update_lease(client, seat, demand.lease, now);
+  update_lease(client, entry, demand.lease, now);
 }
 
-void Arbiter::update_lease(Client client, Seat& seat, const Lease& lease, std::uint64_t now) {
-  if (lease.ticket == seat.ticket) return;
+void Arbiter::update_lease(Client client, Entry& entry, const Lease& lease, std::uint64_t now) {
+  if (lease.ticket == entry.ticket) return;
   suspend_lease(client);
-  seat.ticket = lease.ticket;
+  entry.ticket = lease.ticket;
   if (lease.ticket == 0) return;
-  lease_line_.push_back(client);
-  if (lease.patience != Lease::for_ever) seat.gives_up = now + lease.patience * millisecond;
+  lease_queue_.push_back(client);
+  if (lease.patience != Lease::for_ever) entry.lease_deadline = now + lease.patience * millisecond;
 }
 
 void Arbiter::suspend_lease(Client client) {
-  const auto place = std::ranges::find(lease_line_, client);
-  if (place == lease_line_.end()) return;
-  if (place == lease_line_.begin() && std::exchange(leased_, false)) {
-    for (Seat* waiter : seats_that(Seat::Phase::waits)) waiter->owed = true;
+  const auto place = std::ranges::find(lease_queue_, client);
+  if (place == lease_queue_.end()) return;
+  if (place == lease_queue_.begin() && std::exchange(leased_, false)) {
+    for (Entry* waiter : entries_in(Entry::Phase::waits)) waiter->owed = true;
   }
-  lease_line_.erase(place);
-  Seat& seat = seats_.at(client);
-  seat.ticket = 0;
-  seat.gives_up.reset();
+  lease_queue_.erase(place);
+  Entry& entry = entries_.at(client);
+  entry.ticket = 0;
+  entry.lease_deadline.reset();
 }
 
 void Arbiter::remove(Client client) {
   suspend_lease(client);
-  seats_.erase(client);
+  entries_.erase(client);
 }
 
-void Arbiter::begin_turn(Seat& seat) {
-  seat.phase = Seat::Phase::holds;
-  seat.grant = {seat.grant.turn + 1};
-  seat.owed = false;
+void Arbiter::begin_turn(Entry& entry) {
+  entry.phase = Entry::Phase::holds;
+  entry.grant = {entry.grant.turn + 1};
+  entry.owed = false;
 }
 
-void Arbiter::contest(Seat& seat, std::uint64_t budget, std::uint64_t now) {
-  if (seat.contested()) return;
-  seat.grant = {seat.grant.turn, Grant::Kind::contested, budget};
-  seat.since = now;
+void Arbiter::contest(Entry& entry, std::uint64_t budget, std::uint64_t now) {
+  if (entry.contested()) return;
+  entry.grant = {entry.grant.turn, Grant::Kind::contested, budget};
+  entry.since = now;
 }
 
-void Arbiter::end_turn(Seat& seat, std::uint64_t charge) {
+void Arbiter::end_turn(Entry& entry, std::uint64_t charge) {
   const auto time = static_cast<double>(charge);
-  const double most = std::max(remembered_time, 2 * time) / seat.weight;
-  seat.debt = std::max(seat.debt, std::min(seat.debt + time / seat.weight, most));
+  const double most = std::max(remembered_time, 2 * time) / entry.weight;
+  entry.debt = std::max(entry.debt, std::min(entry.debt + time / entry.weight, most));
 
-  // Only differences count. Those who are away keep none of the credit that they would gain.
-  double least = seat.debt;
-  for (const Seat* waiter : seats_that(Seat::Phase::waits)) least = std::min(least, waiter->debt);
-  for (auto& [client, other] : seats_) other.debt = std::max(0.0, other.debt - least);
-  seat.phase = Seat::Phase::away;
+  // Only differences in debt count. It stops at zero, so an idle client builds up no credit.
+  double least = entry.debt;
+  for (const Entry* waiter : entries_in(Entry::Phase::waits)) least = std::min(least, waiter->debt);
+  for (auto& [client, other] : entries_) other.debt = std::max(0.0, other.debt - least);
+  entry.phase = Entry::Phase::idle;
 }
 
-std::uint64_t Arbiter::revocation(const Seat& seat) const {
-  return seat.since + 2 * seat.grant.budget + turn_limit_;  // idle time is charged by half
+std::uint64_t Arbiter::revocation(const Entry& entry) const {
+  return entry.since + 2 * entry.grant.budget + turn_limit_;  // idle time is charged by half
 }
 
 void Arbiter::expire(std::uint64_t now) {
-  for (auto& [client, seat] : seats_) {
-    if (seat.contested() && now >= revocation(seat)) {
-      end_turn(seat, now - seat.since);
-      seat.grant.kind = Grant::Kind::revoked;
+  for (auto& [client, entry] : entries_) {
+    if (entry.contested() && now >= revocation(entry)) {
+      end_turn(entry, now - entry.since);
+      entry.grant.kind = Grant::Kind::revoked;
     }
-    if (!seat.gives_up) continue;
-    if (lease_line_.front() == client) {
-      seat.gives_up.reset();  // only running kernels are in its way now
-    } else if (now >= *seat.gives_up) {
-      seat.gives_up.reset();
-      seat.answered = seat.ticket;
-      seat.refused = true;
-      std::erase(lease_line_, client);
+    if (!entry.lease_deadline) continue;
+    if (lease_queue_.front() == client) {
+      entry.lease_deadline.reset();  // only running kernels are in its way now
+    } else if (now >= *entry.lease_deadline) {
+      entry.lease_deadline.reset();
+      entry.answered = entry.ticket;
+      entry.refused = true;
+      std::erase(lease_queue_, client);
     }
   }
 }
 
 /// Returns whether a lease has the device, or is about to.
 bool Arbiter::clear_for_lease(std::uint64_t now) {
-  if (lease_line_.empty()) return false;
-  Seat& lessee = seats_.at(lease_line_.front());
+  if (lease_queue_.empty()) return false;
+  Entry& lessee = entries_.at(lease_queue_.front());
   if (!leased_) {
-    if (std::ranges::any_of(seats_that(Seat::Phase::waits), &Seat::owed)) return false;
-    std::vector<Seat*> others = seats_that(Seat::Phase::holds);
+    if (std::ranges::any_of(entries_in(Entry::Phase::waits), &Entry::owed)) return false;
+    std::vector<Entry*> others = entries_in(Entry::Phase::holds);
     std::erase(others, &lessee);
-    for (Seat* other : others) contest(*other, 0, now);
+    for (Entry* other : others) contest(*other, 0, now);
     if (!others.empty()) return true;
     leased_ = true;
     lessee.answered = lessee.ticket;
     lessee.refused = false;
   }
-  if (lessee.phase == Seat::Phase::waits) begin_turn(lessee);
+  if (lessee.phase == Entry::Phase::waits) begin_turn(lessee);
   return true;
 }
 
 void Arbiter::take_turns(std::uint64_t now) {
-  std::vector<Seat*> holders = seats_that(Seat::Phase::holds);
-  std::vector<Seat*> waiters = seats_that(Seat::Phase::waits);
-  if (std::ranges::all_of(holders, &Seat::brief) && std::ranges::all_of(waiters, &Seat::brief)) {
-    for (Seat* waiter : waiters) begin_turn(*waiter);
+  std::vector<Entry*> holders = entries_in(Entry::Phase::holds);
+  std::vector<Entry*> waiters = entries_in(Entry::Phase::waits);
+  if (std::ranges::all_of(holders, &Entry::brief) && std::ranges::all_of(waiters, &Entry::brief)) {
+    for (Entry* waiter : waiters) begin_turn(*waiter);
     return;
   }
 
-  const auto rank = [](const Seat* seat) {
-    return std::tuple(!seat->owed, seat->debt, seat->since);
+  const auto rank = [](const Entry* entry) {
+    return std::tuple(!entry->owed, entry->debt, entry->since);
   };
   if (holders.empty()) {
     holders.push_back(std::ranges::min(waiters, {}, rank));
     std::erase(waiters, holders.front());
     begin_turn(*holders.front());
   }
-  Seat* kept = std::ranges::min(
-      holders, {}, [](const Seat* seat) { return std::tuple(seat->contested(), seat->brief); });
-  for (Seat* holder : holders) {
+  Entry* kept = std::ranges::min(
+      holders, {}, [](const Entry* entry) { return std::tuple(entry->contested(), entry->brief); });
+  for (Entry* holder : holders) {
     if (holder != kept) contest(*holder, 0, now);
   }
   if (waiters.empty()) return;
@@ -158,42 +158,42 @@ std::optional<std::uint64_t> Arbiter::decide(std::uint64_t now) {
 
   std::optional<std::uint64_t> next;
   const auto consider = [&](std::uint64_t time) { next = std::min(next.value_or(time), time); };
-  for (const auto& [client, seat] : seats_) {
-    if (seat.contested()) consider(revocation(seat));
-    if (seat.gives_up) consider(*seat.gives_up);
+  for (const auto& [client, entry] : entries_) {
+    if (entry.contested()) consider(revocation(entry));
+    if (entry.lease_deadline) consider(*entry.lease_deadline);
   }
   return next;
 }
 
-std::vector<Arbiter::Seat*> Arbiter::seats_that(Seat::Phase phase) {
-  std::vector<Seat*> found;
-  for (auto& [client, seat] : seats_) {
-    if (seat.phase == phase) found.push_back(&seat);
+std::vector<Arbiter::Entry*> Arbiter::entries_in(Entry::Phase phase) {
+  std::vector<Entry*> found;
+  for (auto& [client, entry] : entries_) {
+    if (entry.phase == phase) found.push_back(&entry);
   }
   return found;
 }
 
 Grant Arbiter::grant(Client client) const {
-  const auto found = seats_.find(client);
-  return found != seats_.end() ? found->second.grant : Grant{};
+  const auto found = entries_.find(client);
+  return found != entries_.end() ? found->second.grant : Grant{};
 }
 
 bool Arbiter::waits(Client client) const {
-  const auto found = seats_.find(client);
-  return found != seats_.end() && found->second.phase == Seat::Phase::waits;
+  const auto found = entries_.find(client);
+  return found != entries_.end() && found->second.phase == Entry::Phase::waits;
 }
 
-bool Arbiter::holds_lease(Client client) const { return leased_ && lease_line_.front() == client; }
+bool Arbiter::holds_lease(Client client) const { return leased_ && lease_queue_.front() == client; }
 
 bool Arbiter::waits_for_lease(Client client) const {
-  return std::ranges::count(lease_line_, client) > 0 && !holds_lease(client);
+  return std::ranges::count(lease_queue_, client) > 0 && !holds_lease(client);
 }
 
 DeviceStanding Arbiter::standing(Client client) const {
   DeviceStanding standing;
   standing.leased = leased_ && !holds_lease(client);
   standing.held_up = standing.leased && (waits(client) || waits_for_lease(client));
-  if (const auto found = seats_.find(client); found != seats_.end()) {
+  if (const auto found = entries_.find(client); found != entries_.end()) {
     standing.answered_lease = found->second.answered;
     standing.refused_lease = found->second.refused;
   }

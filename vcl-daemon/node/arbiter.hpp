@@ -38,10 +38,10 @@ class Arbiter {
   [[nodiscard]] DeviceStanding standing(Client client) const;
 
  private:
-  struct Seat {
-    enum class Phase : std::uint8_t { away, waits, holds };
+  struct Entry {
+    enum class Phase : std::uint8_t { idle, waits, holds };
 
-    Phase phase = Phase::away;
+    Phase phase = Phase::idle;
     Grant grant;
     bool brief = true;
     bool owed = false;  // a turn, before the next lease
@@ -52,27 +52,27 @@ class Arbiter {
     std::uint32_t ticket = 0;
     std::uint32_t answered = 0;
     bool refused = false;
-    std::optional<std::uint64_t> gives_up;  // on its lease
+    std::optional<std::uint64_t> lease_deadline;  // on its lease
 
     [[nodiscard]] bool contested() const {
       return phase == Phase::holds && grant.kind == Grant::Kind::contested;
     }
   };
 
-  void update_lease(Client client, Seat& seat, const Lease& lease, std::uint64_t now);
-  void end_turn(Seat& seat, std::uint64_t charge);
+  void update_lease(Client client, Entry& entry, const Lease& lease, std::uint64_t now);
+  void end_turn(Entry& entry, std::uint64_t charge);
   void expire(std::uint64_t now);
   bool clear_for_lease(std::uint64_t now);
   void take_turns(std::uint64_t now);
-  [[nodiscard]] std::vector<Seat*> seats_that(Seat::Phase phase);
-  [[nodiscard]] std::uint64_t revocation(const Seat& seat) const;
+  [[nodiscard]] std::vector<Entry*> entries_in(Entry::Phase phase);
+  [[nodiscard]] std::uint64_t revocation(const Entry& entry) const;
 
-  static void begin_turn(Seat& seat);
-  static void contest(Seat& seat, std::uint64_t budget, std::uint64_t now);
+  static void begin_turn(Entry& entry);
+  static void contest(Entry& entry, std::uint64_t budget, std::uint64_t now);
 
   std::uint64_t turn_limit_;
-  std::map<Client, Seat> seats_;
-  std::vector<Client> lease_line_;  // the first has the lease, or is next
+  std::map<Client, Entry> entries_;
+  std::vector<Client> lease_queue_;  // the first has the lease, or is next
   bool leased_ = false;
 };
 

@@ -52,7 +52,7 @@ bool Inventory::take(DriverReport report) {
   return changed;
 }
 
-/// Returns whether it has come.
+/// Returns whether the device is new, or back.
 bool Inventory::take(DeviceFacts facts) {
   if (limits_.device_memory != 0) limit_memory(facts, limits_.device_memory);
   const auto id = static_cast<std::size_t>(std::ranges::find(identities_, facts.identity) -

@@ -8,7 +8,7 @@
 namespace vcl::daemon {
 
 /// The node's devices, as its newest worker found them. A device keeps its DeviceId for as long as
-/// the daemon runs, also while it is gone, and one that comes gets the next.
+/// the daemon runs, also while it is gone, and a new device gets the next id.
 class Inventory {
  public:
   explicit Inventory(SessionLimits limits) : limits_(limits) {}

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <functional>
-#include <span>
 
 #include "vcl-wire/config/printable.hpp"
 

@@ -5,10 +5,10 @@
 
 #include <cstring>
 #include <map>
-#include <mutex>
 #include <span>
 
 #include "vcl-wire/config/printable.hpp"
+#include "vcl-wire/io/guarded.hpp"
 
 namespace vcl::daemon {
 namespace {
@@ -17,14 +17,13 @@ constexpr std::size_t most_kernel_names = 8192;
 constexpr std::size_t kernel_file_size = most_kernel_names * sizeof(RunningKernels::Entry);
 
 struct KernelTable {
-  std::mutex mutex;
   std::span<RunningKernels::Entry> unused;
   std::map<std::string, RunningKernels::Entry*, std::less<>> by_name;
 };
 
-KernelTable& kernel_table() {
-  static KernelTable table;
-  return table;
+Locked<KernelTable> kernel_table() {
+  static Guarded<KernelTable> table;
+  return table.lock();
 }
 
 }  // namespace
@@ -35,7 +34,7 @@ Descriptor RunningKernels::make_file() {
   return file;
 }
 
-// A kernel may have written anything there, or the worker have cut the file short.
+// A kernel may have written anything there, and the worker may have cut the file short.
 std::vector<std::string> RunningKernels::read(const Descriptor& file) {
   std::vector<Entry> entries(most_kernel_names);
   if (::pread(file.get(), entries.data(), kernel_file_size, 0) < 0) return {};
@@ -51,12 +50,12 @@ void RunningKernels::attach(const Descriptor& file) {
   void* memory =
       ::mmap(nullptr, kernel_file_size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   checked(memory == MAP_FAILED ? -1 : 0, "mmap");
-  kernel_table().unused = {static_cast<Entry*>(memory), most_kernel_names};
+  kernel_table()->unused = {static_cast<Entry*>(memory), most_kernel_names};
 }
 
 RunningKernels::Entry* RunningKernels::entry_for(std::string_view name) {
-  auto& [mutex, unused, by_name] = kernel_table();
-  const std::lock_guard lock(mutex);
+  const auto table = kernel_table();
+  auto& [unused, by_name] = *table;
   if (const auto known = by_name.find(name); known != by_name.end()) return known->second;
   if (unused.empty()) return nullptr;
   Entry& entry = std::exchange(unused, unused.subspan(1)).front();

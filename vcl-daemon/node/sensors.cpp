@@ -76,17 +76,18 @@ std::optional<float> highest_temperature(const fs::path& root) {
 
 }  // namespace
 
-/// All that are online, since the load average is the whole machine's, whatever we are bound to.
+/// All online processors, whatever our affinity, since the load average is the whole machine's.
 unsigned processors() {
   return static_cast<unsigned>(std::max(1L, ::sysconf(_SC_NPROCESSORS_ONLN)));
 }
 
-Readings read_sensors(const fs::path& root) {
+void read_sensors(const fs::path& root, NodeState& state) {
   const double average = leading_number(sensor_text(root / "proc/loadavg")).value_or(0);
   const std::string meminfo = sensor_text(root / "proc/meminfo");
-  return {static_cast<float>(std::clamp(average, 0.0, 1e6) / processors()),
-          meminfo_bytes(meminfo, "MemTotal:"), meminfo_bytes(meminfo, "MemAvailable:"),
-          highest_temperature(root)};
+  state.cpu_load = static_cast<float>(std::clamp(average, 0.0, 1e6) / processors());
+  state.memory_total = meminfo_bytes(meminfo, "MemTotal:");
+  state.memory_available = meminfo_bytes(meminfo, "MemAvailable:");
+  state.temperature = highest_temperature(root);
 }
 
 std::string machine_identity(const fs::path& root) {

@@ -20,26 +20,24 @@ class DeviceRegion final : public Region {
   }
 
   void read(std::uint64_t position, std::span<std::byte> into, Ended ended) override {
-    storage_->device().downloads().post(
-        [this, position, into](cl_command_queue queue, Events& events) {
-          box_.for_each_piece(position, into.size(), [&](const Box& piece, std::uint64_t at) {
-            storage_->read(queue, piece, &into[at - position], events);
-          });
-        },
-        std::move(ended));
+    post(storage_->device().downloads(), position, into, std::move(ended));
   }
 
   void write(std::uint64_t position, std::span<const std::byte> from, Ended ended) override {
-    storage_->device().uploads().post(
-        [this, position, from](cl_command_queue queue, Events& events) {
-          box_.for_each_piece(position, from.size(), [&](const Box& piece, std::uint64_t at) {
-            storage_->write(queue, piece, &from[at - position], events);
-          });
-        },
-        std::move(ended));
+    post(storage_->device().uploads(), position, from, std::move(ended));
   }
 
  private:
+  template <class Byte>
+  void post(TransferQueue& transfers, std::uint64_t position, std::span<Byte> host, Ended ended) {
+    const auto enqueue = [this, position, host](cl_command_queue queue, Events& events) {
+      box_.for_each_piece(position, host.size(), [&](const Box& piece, std::uint64_t at) {
+        storage_->transfer(queue, piece, &host[at - position], events);
+      });
+    };
+    transfers.post(enqueue, std::move(ended));
+  }
+
   std::shared_ptr<Storage> storage_;
   Box box_;
 };
@@ -48,7 +46,8 @@ class DeviceRegion final : public Region {
 
 std::shared_ptr<Region> Actions::Part::open() const {
   if (!storage->direct()) return std::make_shared<DeviceRegion>(storage, box);
-  return std::make_shared<MemoryRegion>(storage->memory().get(), box, storage->memory());
+  const std::shared_ptr<std::byte> memory = storage->memory();
+  return std::make_shared<MemoryRegion>(memory.get(), box, memory);
 }
 
 Actions::Part Actions::find(const Extent& extent) const {
@@ -57,16 +56,14 @@ Actions::Part Actions::find(const Extent& extent) const {
   return {std::move(storage), extent.box};
 }
 
-Work Actions::prepare(Operation& operation) {
-  return std::visit([&](auto& action) { return work_for(operation, action); }, operation.action);
-}
-
+template <>
 Work Actions::work_for(const Operation& operation, Marker& /*marker*/) {
-  // In a lane it does not keep the next command from the driver.
+  // In a native queue it does not keep the next command from the driver.
   if (operation.queue != QueueId::none) return DriverCommand([](auto) { return Enqueued{}; });
   return Activity([](bool, const Ended& ended) { ended({}); });
 }
 
+template <>
 Work Actions::work_for(const Operation& /*operation*/, Report& report) {
   reporter_.note(report);
   return Activity([this](bool, const Ended& ended) {
@@ -95,6 +92,7 @@ std::shared_ptr<Binding> Actions::bind(Launch& launch) {
   return binding;
 }
 
+template <>
 Work Actions::work_for(const Operation& /*operation*/, Launch& launch) {
   std::shared_ptr<Executable> executable = objects_.programs.at(launch.program);
   std::shared_ptr<Binding> binding = bind(launch);
@@ -104,7 +102,8 @@ Work Actions::work_for(const Operation& /*operation*/, Launch& launch) {
   });
 }
 
-Work Actions::work_for(const Operation& operation, Sequence& sequence) const {
+template <>
+Work Actions::work_for(const Operation& operation, Sequence& sequence) {
   const SequenceRun::Finder finder{[this](StorageId id) { return objects_.storages.at(id); },
                                    [this](ProgramId id) { return objects_.programs.at(id); }};
   auto run = std::make_shared<SequenceRun>(std::move(sequence), finder,
@@ -113,19 +112,22 @@ Work Actions::work_for(const Operation& operation, Sequence& sequence) const {
       [run = std::move(run)](cl_command_queue queue) { return run->enqueue_slice(queue); });
 }
 
-Work Actions::work_for(const Operation& /*operation*/, Fill& fill) const {
+template <>
+Work Actions::work_for(const Operation& /*operation*/, Fill& fill) {
   return DriverCommand(
       [target = find(fill.target), pattern = std::move(fill.pattern)](cl_command_queue queue) {
         return target.storage->fill(queue, target.box, pattern);
       });
 }
 
-Work Actions::work_for(const Operation& /*operation*/, FillImage& fill) const {
+template <>
+Work Actions::work_for(const Operation& /*operation*/, FillImage& fill) {
   return DriverCommand([storage = objects_.storages.at(fill.image.storage),
                         fill](cl_command_queue queue) { return storage->fill_image(queue, fill); });
 }
 
-Work Actions::work_for(const Operation& operation, Copy& copy) const {
+template <>
+Work Actions::work_for(const Operation& operation, Copy& copy) {
   const Part source = find(copy.source);
   const Part target = find(copy.target);
   if (source.box.packed() != target.box.packed()) throw ProtocolError("a copy changes its shape");
@@ -135,15 +137,16 @@ Work Actions::work_for(const Operation& operation, Copy& copy) const {
       return source.storage->copy(queue, source.box, *target.storage, target.box);
     });
   }
-  return Activity([source, target](bool doomed, Ended ended) {
+  return Activity([this, source, target](bool doomed, Ended ended) {
     if (doomed) return ended({});
-    Crew::defer([source, target, ended = std::move(ended)] {
+    copies_.post([source, target, ended = std::move(ended)] {
       const Outcome started = attempt([&] { copy_region(source.open(), target.open(), ended); });
       if (started.failed()) ended(started);
     });
   });
 }
 
+template <>
 Work Actions::work_for(const Operation& /*operation*/, Send& send) {
   std::optional<Part> source;
   if (send.source) source = find(*send.source);
@@ -158,7 +161,7 @@ Work Actions::work_for(const Operation& /*operation*/, Send& send) {
     if (!send.digests || !region) {
       return outbox_.send(send.to, send.stream, std::move(region), ended, send.compression);
     }
-    Crew::defer([=, this] {
+    copies_.post([=, this] {
       const auto digests = make_digests(region->size());
       digest_region(region, digests, [=, this](Outcome outcome) {
         if (outcome.failed()) return fail(std::move(outcome));
@@ -176,16 +179,16 @@ void Actions::receive(OpId stream, const std::optional<Part>& target, Ended ende
   inbox_.open(stream, std::move(region), std::move(ended));
 }
 
-/// A failure that has a cause is this node's own, which no other source would mend.
+/// A failure with a cause happened on this node, so another source would not help.
 Ended Actions::stall_on_failure(OpId op, Part target, Ended ended) {
   return [this, op, target = std::move(target), ended = std::move(ended)](Outcome outcome) {
     if (!outcome.failed() || !outcome.cause.empty()) return ended(std::move(outcome));
-    const std::lock_guard lock(stalled_mutex_);
-    stalled_[op] = {target, ended};
+    stalled_.lock()->insert_or_assign(op, StalledReceive{target, ended});
     client_.post(Stalled{op});
   };
 }
 
+template <>
 Work Actions::work_for(const Operation& operation, Receive& receive) {
   std::optional<Part> target;
   if (receive.target) target = find(*receive.target);
@@ -197,10 +200,9 @@ Work Actions::work_for(const Operation& operation, Receive& receive) {
       });
 }
 
+template <>
 Work Actions::work_for(const Operation& operation, Refetch& refetch) {
-  std::unique_lock lock(stalled_mutex_);
-  auto found = stalled_.extract(refetch.stalled);
-  lock.unlock();
+  auto found = stalled_.lock()->extract(refetch.stalled);
   if (!found) throw ProtocolError("a refetch names no stalled operation");
   const StalledReceive stalled = std::move(found.mapped());
   if (!operation.doomed) inbox_.expect(operation.id, refetch.from, stalled.target.box.size());
@@ -214,6 +216,10 @@ Work Actions::work_for(const Operation& operation, Refetch& refetch) {
     }
     ended({});
   });
+}
+
+Work Actions::prepare(Operation& operation) {
+  return std::visit([&](auto& action) { return work_for(operation, action); }, operation.action);
 }
 
 }  // namespace vcl::daemon

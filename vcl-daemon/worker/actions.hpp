@@ -1,9 +1,7 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 
-#include "vcl-daemon/worker/crew.hpp"
 #include "vcl-daemon/worker/objects.hpp"
 #include "vcl-wire/flow/inbox.hpp"
 #include "vcl-wire/flow/outbox.hpp"
@@ -36,7 +34,7 @@ class Actions {
     Ended ended;
   };
 
-  struct KernelState {
+  struct KernelArguments {
     std::vector<ArgumentValue> values;
     std::weak_ptr<Binding> binding;  // of those values, while some launch holds it
   };
@@ -46,25 +44,18 @@ class Actions {
   void receive(OpId stream, const std::optional<Part>& target, Ended ended);
   Ended stall_on_failure(OpId op, Part target, Ended ended);
 
-  static Work work_for(const Operation& operation, Marker& marker);
-  Work work_for(const Operation& operation, Report& report);
-  Work work_for(const Operation& operation, Launch& launch);
-  Work work_for(const Operation& operation, Fill& fill) const;
-  Work work_for(const Operation& operation, FillImage& fill) const;
-  Work work_for(const Operation& operation, Copy& copy) const;
-  Work work_for(const Operation& operation, Send& send);
-  Work work_for(const Operation& operation, Receive& receive);
-  Work work_for(const Operation& operation, Refetch& refetch);
-  Work work_for(const Operation& operation, Sequence& sequence) const;
+  /// actions.cpp specialises it for each kind of Action.
+  template <class Kind>
+  Work work_for(const Operation& operation, Kind& action);
 
   Objects& objects_;
   Channel& client_;
   Inbox& inbox_;
   Outbox& outbox_;
   Reporter& reporter_;
-  std::map<ProgramId, std::map<std::uint32_t, KernelState>> arguments_;
-  std::mutex stalled_mutex_;
-  std::map<OpId, StalledReceive> stalled_;
+  std::map<ProgramId, std::map<std::uint32_t, KernelArguments>> arguments_;
+  Guarded<std::map<OpId, StalledReceive>> stalled_;
+  JobQueue copies_{4};  // copies and digests on the CPU
 };
 
 }  // namespace vcl::daemon

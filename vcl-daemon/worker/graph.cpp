@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "vcl-daemon/worker/crew.hpp"
 #include "vcl-wire/io/thread.hpp"
 
 namespace vcl::daemon {
@@ -19,7 +18,7 @@ void doom_dependents(const Task& task) {
   }
 }
 
-/// Reads a completed command's status and times, and lets go of all that it held.
+/// Reads a completed command's status and times, and releases all that it held.
 Outcome collect(Task& task, Driver& driver) {
   task.work = {};
   const Native<cl_event> event = std::move(task.event);
@@ -30,7 +29,7 @@ Outcome collect(Task& task, Driver& driver) {
   if (first && status == CL_COMPLETE) status = driver.await(first);
   task.kernel = nullptr;
   if (status != CL_COMPLETE) {
-    task.lane->failed = true;
+    task.queue->failed = true;
     return {status, "the driver failed a command: " + status_name(status)};
   }
   if (task.timed) {
@@ -47,105 +46,92 @@ Outcome collect(Task& task, Driver& driver) {
   return {};
 }
 
-void wait_for(Lane& lane, const Native<cl_event>& event) {
-  if (!event) return;
-  Driver& driver = lane.device->driver();
-  lane.spinner.wait([&] { return driver.status_of(event) <= CL_COMPLETE; },
-                    [&] { return driver.await(event) == CL_COMPLETE; });
-}
-
-/// On rusticl a queue that has had an error fails for good, so such a one is replaced.
-cl_command_queue native_queue(Lane& lane) {
-  if (lane.native && lane.failed) {
-    lane.device->driver().finish(lane.native.get());
-    lane.native = nullptr;
+/// On rusticl a queue that has had an error fails for good, so it is replaced.
+cl_command_queue usable_handle(NativeQueue& queue) {
+  if (queue.native && queue.failed) {
+    queue.device->driver().finish(queue.native.get());
+    queue.native = nullptr;
   }
-  if (!lane.native) {
-    lane.failed = false;
-    lane.native = lane.device->make_queue(lane.profiling);
+  if (!queue.native) {
+    queue.failed = false;
+    queue.native = queue.device->make_queue(queue.profiling);
   }
-  return lane.native.get();
+  return queue.native.get();
 }
 
 }  // namespace
 
-void Graph::add(const Operation& operation, Work work, std::shared_ptr<Lane> lane) {
-  {
-    const std::lock_guard lock(mutex_);
-    const auto earlier = [this](OpId id) { return id <= last_; };
-    if (operation.id != following(last_) || !std::ranges::all_of(operation.needs, earlier) ||
-        !std::ranges::all_of(operation.after, earlier)) {
-      throw ProtocolError("an operation is out of order");
-    }
-    Task& task = tasks_[take_next(last_)];
-    task.id = operation.id;
-    task.timed = operation.timed;
-    task.rationed = std::holds_alternative<Launch>(operation.action) ||
-                    std::holds_alternative<Sequence>(operation.action);
-    if (std::holds_alternative<DriverCommand>(work)) task.lane = std::move(lane);
-    task.work = std::move(work);
-    if (operation.doomed) task.outcome = {prerequisite_failed};
-    for (const OpId id : operation.needs) link(task, id, true);
-    for (const OpId id : operation.after) link(task, id, false);
-    if (task.blockers == 0) make_ready(task);
+void Graph::add(const Operation& operation, Work work, std::shared_ptr<NativeQueue> queue) {
+  Lock tasks = tasks_.lock();
+  const auto earlier = [&](OpId id) { return id <= tasks->last; };
+  if (operation.id != following(tasks->last) || !std::ranges::all_of(operation.needs, earlier) ||
+      !std::ranges::all_of(operation.after, earlier)) {
+    throw ProtocolError("an operation is out of order");
   }
+  Task& task = tasks->by_id[take_next(tasks->last)];
+  task.id = operation.id;
+  task.timed = operation.timed;
+  task.runs_kernels = std::holds_alternative<Launch>(operation.action) ||
+                      std::holds_alternative<Sequence>(operation.action);
+  if (std::holds_alternative<DriverCommand>(work)) task.queue = std::move(queue);
+  task.work = std::move(work);
+  if (operation.doomed) task.outcome = {prerequisite_failed};
+  for (const OpId id : operation.needs) link(tasks, task, id, true);
+  for (const OpId id : operation.after) link(tasks, task, id, false);
+  if (task.blockers == 0) make_ready(tasks, task);
+  tasks.unlock();
   start_activities();
 }
 
-void Graph::forget_failure(OpId id) {
-  const std::lock_guard lock(mutex_);
-  failed_.erase(id);
-}
-
-void Graph::link(Task& task, OpId prerequisite, bool passes_failure) {
-  const auto found = tasks_.find(prerequisite);
+void Graph::link(const Lock& tasks, Task& task, OpId prerequisite, bool passes_failure) {
+  const auto found = tasks->by_id.find(prerequisite);
+  const bool has_ended = found == tasks->by_id.end();
   const bool failed =
-      found != tasks_.end() ? found->second.outcome.failed() : failed_.contains(prerequisite);
+      has_ended ? tasks->failed.contains(prerequisite) : found->second.outcome.failed();
   if (failed && passes_failure) task.outcome = {prerequisite_failed};
-  if (found == tasks_.end()) return;
+  if (has_ended) return;
 
   Task& before = found->second;
-  const bool same_lane = task.lane && task.lane == before.lane;
-  before.dependents.push_back({&task, passes_failure, same_lane});
-  if (!same_lane || before.number == 0) ++task.blockers;
-  if (!same_lane && before.number != 0) {
-    before.lane->wanted.insert(before.number);
-    tend(before.lane);
+  const bool same_queue = task.queue && task.queue == before.queue;
+  before.dependents.push_back({&task, passes_failure, same_queue});
+  if (!same_queue || before.number == 0) ++task.blockers;
+  if (!same_queue && before.number != 0) {
+    before.queue->backlog.with(tasks).wanted.insert(before.number);
+    watch(tasks, before.queue);
   }
 }
 
-void Graph::make_ready(Task& first) {
-  if (!first.lane) return ready_activities.push_back(&first);
+void Graph::make_ready(const Lock& tasks, Task& first) {
+  if (!first.queue) return ready_activities.push_back(&first);
 
-  // Failed tasks pass through the lane too, so that none ends before those ahead of it.
-  Lane& lane = *first.lane;
-  lane.queued.push_back(&first);
-  for (std::size_t next = lane.queued.size() - 1; next < lane.queued.size(); ++next) {
-    Task& task = *lane.queued[next];
-    task.number = ++lane.last_number;
+  // Failed tasks pass through the queue too, so that none ends before those ahead of it.
+  auto& backlog = first.queue->backlog.with(tasks);
+  backlog.queued.push_back(&first);
+  for (std::size_t next = backlog.queued.size() - 1; next < backlog.queued.size(); ++next) {
+    Task& task = *backlog.queued[next];
+    task.number = ++backlog.last_number;
     for (const Task::Edge& edge : task.dependents) {
-      if (!edge.same_lane) {
-        lane.wanted.insert(task.number);
+      if (!edge.same_queue) {
+        backlog.wanted.insert(task.number);
       } else if (--edge.to->blockers == 0) {
-        lane.queued.push_back(edge.to);
+        backlog.queued.push_back(edge.to);
       }
     }
   }
-  if (!std::exchange(lane.submitting, true))
-    Crew::defer([this, kept = first.lane] { submit(kept); });
+  if (!std::exchange(backlog.submitting, true)) post_submit(first.queue);
 }
 
-void Graph::end(Task& task) {
+void Graph::end(const Lock& tasks, Task& task) {
   if (task.outcome.failed()) {
-    failed_.insert(task.id);
+    tasks->failed.insert(task.id);
     doom_dependents(task);
   }
   if (task.timed && !task.times) task.times = {task.id, task.started, clock_now()};
   reporter_.ended(task.id, std::move(task.outcome), task.times);
   for (const Task::Edge& edge : task.dependents) {
-    if (!edge.same_lane && --edge.to->blockers == 0) make_ready(*edge.to);
+    if (!edge.same_queue && --edge.to->blockers == 0) make_ready(tasks, *edge.to);
   }
-  tasks_.erase(OpId{task.id});
+  tasks->by_id.erase(OpId{task.id});
 }
 
 void Graph::start_activities() {
@@ -156,113 +142,121 @@ void Graph::start_activities() {
     if (task.timed) task.started = clock_now();
     const Activity activity = std::move(std::get<Activity>(task.work));
     activity(task.outcome.failed(), [this, &task](Outcome outcome) {
-      {
-        const std::lock_guard lock(mutex_);
-        if (!task.outcome.failed()) task.outcome = std::move(outcome);
-        end(task);
-      }
+      Lock tasks = tasks_.lock();
+      if (!task.outcome.failed()) task.outcome = std::move(outcome);
+      end(tasks, task);
+      tasks.unlock();
       start_activities();
     });
   }
   starting_activities = false;
 }
 
-// ---- Lanes ----
+// ---- Native queues ----
 
-Graph::Halt Graph::submit_first(Lane& lane, std::unique_lock<std::mutex>& lock) {
-  Task& task = *lane.queued.front();
-  const Ration::Leave leave = task.rationed ? lane.ration.take() : Ration::Leave::given;
-  if (leave == Ration::Leave::refused) return Halt::refused;
-  if (leave == Ration::Leave::watch) lane.wanted.insert(task.number);
+Graph::Halt Graph::submit_first(Lock& tasks, NativeQueue& queue) {
+  auto& backlog = queue.backlog.with(tasks);
+  Task& task = *backlog.queued.front();
+  const auto permit = task.runs_kernels ? queue.throttle.take() : Throttle::Permit::granted;
+  if (permit == Throttle::Permit::refused) return Halt::throttled;
+  if (permit == Throttle::Permit::watch) backlog.wanted.insert(task.number);
 
   const bool doomed = task.outcome.failed();
-  lock.unlock();
-  Enqueued put;
+  tasks.unlock();
+  bool has_more = false;
   Outcome outcome = attempt([&] {
-    cl_command_queue queue = native_queue(lane);
+    cl_command_queue handle = usable_handle(queue);
     if (task.timed && task.started == 0) task.started = clock_now();
-    if (!doomed) put = std::get<DriverCommand>(task.work)(queue);
+    Enqueued put = doomed ? Enqueued{} : std::get<DriverCommand>(task.work)(handle);
+    task.kernel = std::move(put.kernel);
+    if (!task.first_event) task.first_event = std::move(put.first);
+    if (put.last) task.event = std::move(put.last);
+    has_more = put.more;
   });
-  if (outcome.failed()) lane.failed = true;
-  lock.lock();
-  task.kernel = std::move(put.kernel);
-  if (!task.first_event) task.first_event = std::move(put.first);
-  if (put.last) task.event = std::move(put.last);
-  if (put.more) return Halt::unfinished;
+  if (outcome.failed()) queue.failed = true;
+  tasks.lock();
+  if (has_more) return Halt::unfinished;
 
   if (outcome.failed()) task.outcome = std::move(outcome);
   if (task.outcome.failed()) doom_dependents(task);
-  lane.queued.pop_front();
-  lane.submitted.push_back(&task);
+  backlog.queued.pop_front();
+  backlog.submitted.push_back(&task);
   return Halt::none;
 }
 
-void Graph::submit(const std::shared_ptr<Lane>& lane) {
-  std::unique_lock lock(mutex_);
-  Halt halt = Halt::none;
-  for (std::size_t round = lane->queued.size(); round > 0 && halt == Halt::none; --round) {
-    halt = submit_first(*lane, lock);
-  }
-  lock.unlock();
-  if (lane->native) lane->device->driver().flush(lane->native);
-  lock.lock();
-  lane->submitting = !lane->queued.empty();
-  if (halt == Halt::refused) {
-    lane->ration.when_ready([this, lane] { submit(lane); });
-  } else if (halt == Halt::unfinished) {
-    Crew::defer([this, lane, slice = lane->queued.front()->event] {
-      wait_for(*lane, slice);
-      lane->ration.give_back(1);
-      submit(lane);
-    });
-  } else if (lane->submitting) {
-    Crew::defer([this, lane] { submit(lane); });
-  }
-  tend(lane);
+void Graph::post_submit(const QueueRef& queue) {
+  queue->device->submissions().post([this, queue] { submit(queue); });
 }
 
-/// Sees to it that a thread waits for the first task that is wanted, or else for the last one.
-void Graph::tend(const std::shared_ptr<Lane>& lane) {
-  const std::deque<Task*>& submitted = lane->submitted;
+void Graph::submit(const QueueRef& queue) {
+  Lock tasks = tasks_.lock();
+  auto& backlog = queue->backlog.with(tasks);
+  Halt halt = Halt::none;
+  for (std::size_t left = backlog.queued.size(); left > 0 && halt == Halt::none; --left) {
+    halt = submit_first(tasks, *queue);
+  }
+  tasks.unlock();
+  if (queue->native) queue->device->driver().flush(queue->native);
+  tasks.lock();
+  backlog.submitting = !backlog.queued.empty();
+  if (halt == Halt::throttled) {
+    queue->throttle.when_ready([this, queue] { post_submit(queue); });
+  } else if (halt == Halt::unfinished) {
+    queue->device->when_ended(backlog.queued.front()->event, queue->spinner, [this, queue] {
+      queue->throttle.give_back(1);
+      post_submit(queue);
+    });
+  } else if (backlog.submitting) {
+    post_submit(queue);
+  }
+  watch(tasks, queue);
+}
+
+/// Arranges for `retire` to follow the first task that is wanted, or else the last one.
+void Graph::watch(const Lock& tasks, const QueueRef& queue) {
+  auto& backlog = queue->backlog.with(tasks);
+  const std::deque<Task*>& submitted = backlog.submitted;
   if (submitted.empty()) return;
   const std::uint64_t first = submitted.front()->number;
-  lane->wanted.erase(lane->wanted.begin(), lane->wanted.lower_bound(first));
+  backlog.wanted.erase(backlog.wanted.begin(), backlog.wanted.lower_bound(first));
   std::uint64_t number = submitted.back()->number;
-  if (!lane->wanted.empty()) number = std::min(number, *lane->wanted.begin());
-  if (!lane->awaited.empty() && *lane->awaited.begin() <= number) return;
+  if (!backlog.wanted.empty()) number = std::min(number, *backlog.wanted.begin());
+  if (!backlog.watched.empty() && *backlog.watched.begin() <= number) return;
 
   std::size_t index = number - first;
   while (index > 0 && !submitted[index]->event) --index;
-  lane->awaited.insert(number);
-  Crew::defer(
-      [this, lane, number, event = submitted[index]->event] { await(lane, number, event); });
+  backlog.watched.insert(number);
+  queue->device->when_ended(submitted[index]->event, queue->spinner,
+                            [this, queue, number] { retire(queue, number); });
 }
 
-void Graph::await(const std::shared_ptr<Lane>& lane, std::uint64_t number,
-                  const Native<cl_event>& event) {
-  Driver& driver = lane->device->driver();
-  wait_for(*lane, event);
+/// Ends the queue's tasks up to `number`, which the driver has finished.
+void Graph::retire(const QueueRef& queue, std::uint64_t number) {
+  Lock tasks = tasks_.lock();
+  auto& backlog = queue->backlog.with(tasks);
+  backlog.completed = std::max(backlog.completed, number);
+  if (std::exchange(backlog.retiring, true)) return;
 
-  {
-    const std::lock_guard in_order(lane->retiring);
+  for (std::uint64_t retired = 0; std::exchange(retired, backlog.completed) < backlog.completed;) {
     std::vector<std::pair<Task*, Outcome>> done;
-    std::unique_lock lock(mutex_);
-    for (auto& tasks = lane->submitted; !tasks.empty() && tasks.front()->number <= number;
-         tasks.pop_front()) {
-      done.emplace_back(tasks.front(), Outcome{});
+    for (auto& list = backlog.submitted; !list.empty() && list.front()->number <= retired;
+         list.pop_front()) {
+      done.emplace_back(list.front(), Outcome{});
     }
-    lock.unlock();
-    lane->ration.give_back(static_cast<std::size_t>(
-        std::ranges::count_if(done, [](const auto& entry) { return entry.first->rationed; })));
-    for (auto& [task, outcome] : done) outcome = collect(*task, driver);
-    lock.lock();
+    tasks.unlock();
+    queue->throttle.give_back(static_cast<std::size_t>(
+        std::ranges::count_if(done, [](const auto& entry) { return entry.first->runs_kernels; })));
+    for (auto& [task, outcome] : done) outcome = collect(*task, queue->device->driver());
+    tasks.lock();
     for (auto& [task, outcome] : done) {
       if (outcome.failed() && !task->outcome.failed()) task->outcome = std::move(outcome);
-      end(*task);
+      end(tasks, *task);
     }
-    lane->awaited.erase(lane->awaited.find(number));
-    tend(lane);
   }
+  backlog.retiring = false;
+  backlog.watched.erase(backlog.watched.begin(), backlog.watched.upper_bound(backlog.completed));
+  watch(tasks, queue);
+  tasks.unlock();
   start_activities();
 }
 

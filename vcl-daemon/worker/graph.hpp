@@ -21,46 +21,51 @@ using Activity = std::function<void(bool doomed, Ended)>;
 using Work = std::variant<DriverCommand, Activity>;
 
 struct Task;
+struct TaskTable;
 
 /// A native in-order queue and the tasks on their way through it. Only Graph looks inside.
-struct Lane {
+struct NativeQueue {
   /// `root` is the whole device, if `on` is part of one.
-  Lane(std::shared_ptr<Device> on, DeviceId root, bool timing, Sharing& sharing)
-      : device(std::move(on)), profiling(timing), ration(sharing, root) {}
+  NativeQueue(std::shared_ptr<Device> on, DeviceId root, bool timing, Sharing& sharing)
+      : device(std::move(on)), profiling(timing), throttle(sharing, root) {}
+
+  /// Tasks are numbered as they are queued.
+  struct Backlog {
+    std::deque<Task*> queued;
+    std::deque<Task*> submitted;
+    std::uint64_t last_number = 0;
+    std::uint64_t completed = 0;  // the driver has finished all up to this one
+    bool submitting = false;
+    bool retiring = false;            // one thread at a time ends tasks, so they end in order
+    std::set<std::uint64_t> wanted;   // those for which something outside the queue waits
+    std::set<std::uint64_t> watched;  // those whose end will call `retire`
+  };
 
   const std::shared_ptr<Device> device;
   const bool profiling;
-  Ration ration;
-  Native<cl_command_queue> native;  // made by the first submission, and anew after a failure
+  Throttle throttle;
+  Native<cl_command_queue> native;  // made by the first submission, and again after a failure
   std::atomic<bool> failed = false;
   Spinner spinner;
-  std::mutex retiring;  // keeps endings in order; taken before the graph's mutex
-
-  // Under the graph's mutex. Tasks are numbered as they are queued.
-  std::deque<Task*> queued;
-  std::deque<Task*> submitted;
-  std::uint64_t last_number = 0;
-  bool submitting = false;
-  std::set<std::uint64_t> wanted;        // those for which something outside the lane waits
-  std::multiset<std::uint64_t> awaited;  // those for which a thread waits
+  GuardedBy<Backlog, TaskTable> backlog;
 };
 
 struct Task {
   struct Edge {
     Task* to;
     bool passes_failure;
-    bool same_lane;  // then it is enough for this task to be queued first
+    bool same_queue;  // then it is enough for this task to be queued first
   };
 
   OpId id{};
   bool timed = false;
-  bool rationed = false;       // it runs kernels, and so needs its turn on the device
-  std::shared_ptr<Lane> lane;  // null for an Activity
+  bool runs_kernels = false;           // and so needs a turn on the device
+  std::shared_ptr<NativeQueue> queue;  // null for an Activity
   Work work;
   Outcome outcome;
   std::size_t blockers = 0;
   std::vector<Edge> dependents;
-  std::uint64_t number = 0;  // in its lane; 0 until it is queued
+  std::uint64_t number = 0;  // in its queue; 0 until it is queued
   std::uint64_t started = 0;
   RunningKernels::Mark kernel;
   Native<cl_event> first_event;  // of a task that has several
@@ -68,38 +73,45 @@ struct Task {
   std::optional<Times> times;
 };
 
+/// The tasks that have not ended. Its lock also guards their edges and each queue's backlog.
+struct TaskTable {
+  std::unordered_map<OpId, Task> by_id;
+  std::unordered_set<OpId> failed;
+  OpId last{};
+};
+
 /// The worker's dependency graph. A driver gets only commands that are ready or next in their own
 /// queue, and never learns of a failure: some drivers hang or abort when an event fails.
-/// Thread-safe, for threads of the Crew.
+/// Thread-safe, for threads of the pool.
 class Graph {
  public:
   explicit Graph(Reporter& reporter) : reporter_(reporter) {}
 
-  /// Only the operation's id, edges, flags and kind are read. A DriverCommand needs a lane.
-  void add(const Operation& operation, Work work, std::shared_ptr<Lane> lane);
+  /// Only the operation's id, edges, flags and kind are read. A DriverCommand needs a queue.
+  void add(const Operation& operation, Work work, std::shared_ptr<NativeQueue> queue);
 
-  void forget_failure(OpId id);
+  void forget_failure(OpId id) { tasks_.lock()->failed.erase(id); }
 
  private:
-  void link(Task& task, OpId prerequisite, bool passes_failure);
-  void make_ready(Task& first);
-  void end(Task& task);
+  using Lock = Locked<TaskTable>;
+  using QueueRef = std::shared_ptr<NativeQueue>;
+
+  /// Why a queue's first task has not been submitted in full.
+  enum class Halt : std::uint8_t { none, throttled, unfinished };
+
+  void link(const Lock& tasks, Task& task, OpId prerequisite, bool passes_failure);
+  void make_ready(const Lock& tasks, Task& first);
+  void end(const Lock& tasks, Task& task);
   void start_activities();
 
-  /// Why a lane's first task stays in its queue.
-  enum class Halt : std::uint8_t { none, refused, unfinished };
-
-  void submit(const std::shared_ptr<Lane>& lane);
-  static Halt submit_first(Lane& lane, std::unique_lock<std::mutex>& lock);
-  void tend(const std::shared_ptr<Lane>& lane);
-  void await(const std::shared_ptr<Lane>& lane, std::uint64_t number,
-             const Native<cl_event>& event);
+  void post_submit(const QueueRef& queue);
+  void submit(const QueueRef& queue);
+  static Halt submit_first(Lock& tasks, NativeQueue& queue);
+  void watch(const Lock& tasks, const QueueRef& queue);
+  void retire(const QueueRef& queue, std::uint64_t number);
 
   Reporter& reporter_;
-  std::mutex mutex_;
-  std::unordered_map<OpId, Task> tasks_;  // those that have not ended
-  std::unordered_set<OpId> failed_;
-  OpId last_{};
+  Guarded<TaskTable> tasks_;
 };
 
 }  // namespace vcl::daemon

@@ -8,7 +8,7 @@
 namespace vcl::daemon {
 
 /// Serves one client, as WorkerProcess describes, and then ends the process.
-[[noreturn]] void run_worker(const Workplace& place, std::span<const DeviceIdentity> described);
+[[noreturn]] void run_worker(const WorkerFolders& place, std::span<const DeviceIdentity> described);
 
 /// Loads the drivers, reports, and ends the process.
 [[noreturn]] void run_primer();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <mutex>
 #include <unordered_map>
 
 #include "vcl-daemon/driver/executable.hpp"
@@ -13,36 +12,27 @@ template <class Id, class Object>
 class Table {
  public:
   void add(Id id, const std::shared_ptr<Object>& object) {
-    const std::lock_guard lock(mutex_);
-    if (!objects_.try_emplace(id, object).second) throw ProtocolError("an id is in use");
+    if (!objects_.lock()->try_emplace(id, object).second) throw ProtocolError("an id is in use");
   }
 
   [[nodiscard]] std::shared_ptr<Object> at(Id id) const {
-    const std::lock_guard lock(mutex_);
-    const auto found = objects_.find(id);
-    if (found == objects_.end()) throw ProtocolError("an id names no object");
+    const auto objects = objects_.lock();
+    const auto found = objects->find(id);
+    if (found == objects->end()) throw ProtocolError("an id names no object");
     return found->second;
   }
 
-  void replace(Id id, std::shared_ptr<Object> object) {
-    const std::lock_guard lock(mutex_);
-    objects_[id].swap(object);
-  }
-
-  void remove(Id id) {
-    std::unique_lock lock(mutex_);
-    const auto removed = objects_.extract(id);
-    lock.unlock();
-  }
+  // These two destroy the old object after unlocking.
+  void replace(Id id, std::shared_ptr<Object> object) { (*objects_.lock())[id].swap(object); }
+  void remove(Id id) { const auto removed = objects_.lock()->extract(id); }
 
  private:
-  mutable std::mutex mutex_;
-  std::unordered_map<Id, std::shared_ptr<Object>> objects_;
+  Guarded<std::unordered_map<Id, std::shared_ptr<Object>>> objects_;
 };
 
 struct Objects {
   Table<DeviceId, Device> devices;
-  Table<QueueId, Lane> queues;
+  Table<QueueId, NativeQueue> queues;
   Table<StorageId, Storage> storages;
   Table<ProgramId, Executable> programs;
 };

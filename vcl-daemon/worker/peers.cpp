@@ -1,6 +1,6 @@
 #include "vcl-daemon/worker/peers.hpp"
 
-#include "vcl-daemon/worker/crew.hpp"
+#include "vcl-daemon/threads/thread_pool.hpp"
 #include "vcl-wire/auth/dial.hpp"
 #include "vcl-wire/flow/heartbeat.hpp"
 #include "vcl-wire/protocol/status.hpp"
@@ -8,60 +8,50 @@
 namespace vcl::daemon {
 
 struct Peers::Peer {
-  /// The link that the peer dials, and mends.
-  struct Incoming final : Channel::Handler {
-    explicit Incoming(Peer& of) : peer(of) {}
+  /// Stream frames arrive on the link that the peer dials, and only acknowledgements on ours.
+  struct LinkHandler final : Channel::Handler {
+    LinkHandler(Peer& of, bool ours) : peer(of), is_ours(ours) {}
     void on_message(Message&& /*message*/) override {
       throw ProtocolError("a peer sent a message");
     }
-    Payload landing(const FrameHeader& header) override {
-      return peer.peers.inbox_.landing(header);
+    Payload receive_buffer(const FrameHeader& header) override {
+      if (is_ours) throw ProtocolError("a peer sent a stream frame on the wrong link");
+      return peer.owner.inbox_.receive_buffer(header);
     }
-    void on_parcel(Frame&& parcel) override { peer.peers.accept(std::move(parcel)); }
-    void on_drop(Drop /*kind*/, const std::string& /*cause*/) override {}
-    Peer& peer;
-  };
-
-  /// Ours, on which only acknowledgements come.
-  struct Outgoing final : Channel::Handler {
-    explicit Outgoing(Peer& of) : peer(of) {}
-    void on_message(Message&& /*message*/) override {
-      throw ProtocolError("a peer sent a message");
-    }
-    Payload landing(const FrameHeader& /*header*/) override {
-      throw ProtocolError("a peer sent a parcel on the wrong link");
-    }
-    void on_parcel(Frame&& /*parcel*/) override {}
+    void on_stream_frame(Frame&& frame) override { peer.owner.accept(std::move(frame)); }
     void on_drop(Drop kind, const std::string& cause) override {
-      const std::lock_guard lock(peer.peers.mutex_);
-      if (kind == Drop::violation) return peer.peers.relay(peer, cause);
-      if (peer.route == Route::direct) peer.peers.call(peer, Attempt::mend);
+      if (!is_ours) return;
+      const Lock peers = peer.owner.peers_.lock();
+      if (kind == Drop::violation) return peer.owner.relay(peers, peer, cause);
+      if (peer.route.with(peers) != Route::direct) return;
+      peer.owner.connect(peers, peer, Attempt::reconnect);
     }
     Peer& peer;
+    const bool is_ours;
   };
 
-  enum class Route : std::uint8_t { untried, calling, direct, relayed, lost };
+  enum class Route : std::uint8_t { untried, connecting, direct, relayed, lost };
 
-  Peers& peers;
+  Peers& owner;
   const SiteId site;
   Peer* const older;
-  Incoming incoming_handler{*this};
-  Outgoing outgoing_handler{*this};
+  LinkHandler incoming_handler{*this, false};
+  LinkHandler outgoing_handler{*this, true};
   const std::shared_ptr<Channel> incoming =
-      std::make_shared<Channel>(peers.poller_, incoming_handler);
+      std::make_shared<Channel>(owner.poller_, incoming_handler);
   const std::shared_ptr<Channel> outgoing =
-      std::make_shared<Channel>(peers.poller_, outgoing_handler);
-  Ticket ticket{};
-  Route route = Route::untried;
+      std::make_shared<Channel>(owner.poller_, outgoing_handler);
+  GuardedBy<Ticket, Map> ticket{};
+  GuardedBy<Route, Map> route{};
 };
 
 Peers::Peers(SiteId self, Poller& poller, Channel& client)
-    : self_(self), poller_(poller), client_(client), heartbeat_(poller, [this] { beat(); }) {}
+    : self_(self), poller_(poller), client_(client), heartbeat_(poller, [this] { send_pings(); }) {}
 
 Peers::~Peers() = default;
 
-Peers::Peer& Peers::peer(SiteId site) {
-  std::unique_ptr<Peer>& found = peers_[site];
+Peers::Peer& Peers::peer(const Lock& peers, SiteId site) {
+  std::unique_ptr<Peer>& found = (*peers)[site];
   if (!found) {
     if (newest_ == nullptr) heartbeat_.start(ping_interval());
     found.reset(new Peer{*this, site, newest_});  // NOLINT(modernize-make-unique): an aggregate
@@ -71,15 +61,15 @@ Peers::Peer& Peers::peer(SiteId site) {
 }
 
 void Peers::meet(SiteId site, Ticket ticket) {
-  const std::lock_guard lock(mutex_);
-  peer(site).ticket = std::move(ticket);
+  const Lock peers = peers_.lock();
+  peer(peers, site).ticket.with(peers) = std::move(ticket);
 }
 
 void Peers::lose(SiteId site) {
   {
-    const std::lock_guard lock(mutex_);
-    Peer& lost = peer(site);
-    lost.route = Peer::Route::lost;
+    const Lock peers = peers_.lock();
+    Peer& lost = peer(peers, site);
+    lost.route.with(peers) = Peer::Route::lost;
     lost.incoming->close();
     lost.outgoing->close();
   }
@@ -88,73 +78,76 @@ void Peers::lose(SiteId site) {
 }
 
 void Peers::admit(SiteId site, std::unique_ptr<Transport> transport) {
-  std::unique_lock lock(mutex_);
-  Channel& incoming = *peer(site).incoming;
-  lock.unlock();
+  Channel& incoming = *peer(peers_.lock(), site).incoming;
   incoming.attach(std::move(transport));
 }
 
-Payload Peers::landing_from_client(const FrameHeader& header) {
+Payload Peers::buffer_for_client_frame(const FrameHeader& header) {
   if (header.from != SiteId::client) {
-    // The sender has given up on its direct link, which must not write behind the relay's back.
-    const std::lock_guard lock(mutex_);
-    peer(header.from).incoming->close();
+    // The sender now relays, so its direct link must no longer write to the same streams.
+    const Lock peers = peers_.lock();
+    peer(peers, header.from).incoming->close();
   }
-  return inbox_.landing(header);
+  return inbox_.receive_buffer(header);
 }
 
-void Peers::accept(Frame parcel) {
-  if (!outbox_.accept(parcel.header)) inbox_.accept(std::move(parcel));
+void Peers::accept(Frame frame) {
+  if (!outbox_.accept(frame.header)) inbox_.accept(std::move(frame));
 }
 
-void Peers::send(Frame parcel) {
-  if (parcel.header.to == SiteId::client) return client_.post(std::move(parcel));
-  const std::lock_guard lock(mutex_);
-  Peer& receiver = peer(parcel.header.to);
-  if (receiver.route == Peer::Route::untried) call(receiver, Attempt::first);
-  (receiver.route == Peer::Route::relayed ? client_ : *receiver.outgoing).post(std::move(parcel));
+void Peers::send(Frame frame) {
+  if (frame.header.to == SiteId::client) return client_.post(std::move(frame));
+  const Lock peers = peers_.lock();
+  Peer& receiver = peer(peers, frame.header.to);
+  if (receiver.route.with(peers) == Peer::Route::untried) connect(peers, receiver, Attempt::first);
+  (receiver.route.with(peers) == Peer::Route::relayed ? client_ : *receiver.outgoing)
+      .post(std::move(frame));
 }
 
-/// Parcels gather in the channel meanwhile.
-void Peers::call(Peer& peer, Attempt kind) {
-  peer.route = Peer::Route::calling;
-  Crew::defer([this, &peer, kind, call = Call{peer.ticket, Role::peer, self_, peer.site}] {
+/// Frames queue up in the channel meanwhile.
+void Peers::connect(const Lock& peers, Peer& peer, Attempt kind) {
+  peer.route.with(peers) = Peer::Route::connecting;
+  ThreadPool::defer([this, &peer, kind,
+                     call = Call{peer.ticket.with(peers), Role::peer, self_, peer.site}] {
     const Outcome outcome = attempt([&] {
-      Dialed dialed = kind == Attempt::mend
+      Dialed dialed = kind == Attempt::reconnect
                           ? redial(call, settings().node_timeout)
                           : std::move(dial({&call, 1}, settings().connect_timeout).front());
       if (!dialed.error.empty()) throw std::runtime_error(dialed.error);
       auto transport =
           make_transport(dialed.transport, Side::caller, std::move(dialed.socket), dialed.link_key);
       {
-        const std::lock_guard lock(mutex_);
-        if (peer.route != Peer::Route::calling) return;
-        peer.route = Peer::Route::direct;
+        const Lock again = peers_.lock();
+        if (peer.route.with(again) != Peer::Route::connecting) return;
+        peer.route.with(again) = Peer::Route::direct;
       }
       peer.outgoing->attach(std::move(transport));
     });
-    const std::lock_guard lock(mutex_);
-    if (outcome.failed()) relay(peer, outcome.cause);
+    if (outcome.failed()) relay(peers_.lock(), peer, outcome.cause);
   });
 }
 
-void Peers::relay(Peer& peer, const std::string& cause) {
-  if (peer.route == Peer::Route::lost || peer.route == Peer::Route::relayed) return;
-  peer.route = Peer::Route::relayed;
+void Peers::relay(const Lock& peers, Peer& peer, const std::string& cause) {
+  if (peer.route.with(peers) == Peer::Route::lost || peer.route.with(peers) == Peer::Route::relayed)
+    return;
+  peer.route.with(peers) = Peer::Route::relayed;
   client_.post(Relaying{peer.site, cause});
-  for (Frame& parcel : peer.outgoing->close()) client_.post(std::move(parcel));
+  for (Frame& frame : peer.outgoing->close()) client_.post(std::move(frame));
 }
 
-void Peers::beat() {
-  const std::lock_guard lock(mutex_);
-  for (const auto& [site, peer] : peers_) {
-    if (peer->route != Peer::Route::direct && peer->route != Peer::Route::calling) continue;
+void Peers::send_pings() {
+  const Lock peers = peers_.lock();
+  for (const auto& [site, peer] : *peers) {
+    if (peer->route.with(peers) != Peer::Route::direct &&
+        peer->route.with(peers) != Peer::Route::connecting)
+      continue;
     const unsigned silent = peer->outgoing->ping();
-    if (silent >= silent_pings_of_the_dead) {
-      relay(*peer, "it has fallen silent");
-    } else if (silent == silent_pings_before_redial && peer->route == Peer::Route::direct) {
+    if (silent >= silent_pings_before_loss) {
+      relay(peers, *peer, "it has fallen silent");
+    } else if (silent == silent_pings_before_redial &&
+               peer->route.with(peers) == Peer::Route::direct) {
       peer->outgoing->detach();
-      call(*peer, Attempt::mend);
+      connect(peers, *peer, Attempt::reconnect);
     }
   }
   heartbeat_.start(ping_interval());

@@ -8,10 +8,10 @@
 
 namespace vcl::daemon {
 
-/// The worker's streams, and the routes that their parcels take: to the client, straight to another
-/// worker, or to one by way of the client. A worker sends only on links that it has dialled itself,
-/// so two that call each other at once have nothing to settle. Thread-safe.
-class Peers final : Post {
+/// The worker's streams, and the routes that their stream frames take: to the client, straight to
+/// another worker, or to one by way of the client. A worker sends only on links that it has dialled
+/// itself, so there is no conflict when two dial each other at once. Thread-safe.
+class Peers final : FrameSink {
  public:
   Peers(SiteId self, Poller& poller, Channel& client);
   ~Peers() override;
@@ -26,22 +26,24 @@ class Peers final : Post {
   /// Takes a connection that `site` has dialled.
   void admit(SiteId site, std::unique_ptr<Transport> transport);
 
-  /// For parcels on the client's link.
-  Payload landing_from_client(const FrameHeader& header);
-  void accept(Frame parcel);
+  /// For stream frames on the client's link.
+  Payload buffer_for_client_frame(const FrameHeader& header);
+  void accept(Frame frame);
 
   /// The client's link too.
   void flush() override;
 
  private:
   struct Peer;
-  enum class Attempt : std::uint8_t { first, mend };
+  using Map = std::map<SiteId, std::unique_ptr<Peer>>;
+  using Lock = Locked<Map>;
+  enum class Attempt : std::uint8_t { first, reconnect };
 
-  void send(Frame parcel) override;
-  Peer& peer(SiteId site);
-  void call(Peer& peer, Attempt kind);
-  void relay(Peer& peer, const std::string& cause);
-  void beat();
+  void send(Frame frame) override;
+  Peer& peer(const Lock& peers, SiteId site);
+  void connect(const Lock& peers, Peer& peer, Attempt kind);
+  void relay(const Lock& peers, Peer& peer, const std::string& cause);
+  void send_pings();
 
   const SiteId self_;
   Poller& poller_;
@@ -50,9 +52,8 @@ class Peers final : Post {
   Outbox outbox_{self_, *this};
   Timer heartbeat_;
 
-  std::mutex mutex_;
-  std::map<SiteId, std::unique_ptr<Peer>> peers_;  // never removed
-  std::atomic<Peer*> newest_ = nullptr;            // the same, as a list to walk with no lock
+  Guarded<Map> peers_;                   // never removed
+  std::atomic<Peer*> newest_ = nullptr;  // the same, as a list to walk with no lock
 };
 
 }  // namespace vcl::daemon

@@ -5,15 +5,7 @@
 
 namespace vcl::daemon {
 
-void Questions::ask(Question question) {
-  Answerer find_content =
-      std::visit([this](auto& subject) { return answerer(subject); }, question.subject);
-  strand_.post([this, id = question.id, find_content = std::move(find_content)] {
-    Outcome outcome = attempt([&] { client_.post(Answer{.id = id, .content = find_content()}); });
-    if (outcome.failed()) client_.post(Answer{id, outcome.status, std::move(outcome.cause), {}});
-  });
-}
-
+template <>
 Questions::Answerer Questions::answerer(Build& build) {
   std::vector<std::shared_ptr<Executable>> inputs;
   inputs.reserve(build.objects.size());
@@ -27,7 +19,8 @@ Questions::Answerer Questions::answerer(Build& build) {
       };
 }
 
-Questions::Answerer Questions::answerer(GetBinary& question) const {
+template <>
+Questions::Answerer Questions::answerer(GetBinary& question) {
   return [this, program = objects_.programs.at(question.program)] {
     std::string binary = program->binary();
     cache_.remember_binary(binary);
@@ -35,28 +28,32 @@ Questions::Answerer Questions::answerer(GetBinary& question) const {
   };
 }
 
-Questions::Answerer Questions::answerer(GetSubGroupInfo& question) const {
+template <>
+Questions::Answerer Questions::answerer(GetSubGroupInfo& question) {
   return [program = objects_.programs.at(question.program), question] {
     return Content(program->sub_group_info(question));
   };
 }
 
-Questions::Answerer Questions::answerer(OpenDevice& question) const {
+template <>
+Questions::Answerer Questions::answerer(OpenDevice& question) {
   return [device = objects_.devices.at(question.device)] {
     device->context();
     return Content();
   };
 }
 
-Questions::Answerer Questions::answerer(GetDeviceInfo& question) const {
+template <>
+Questions::Answerer Questions::answerer(GetDeviceInfo& question) {
   return [device = objects_.devices.at(question.device), name = question.name] {
     const auto guard = device->driver().guard();
-    std::optional<std::string> bytes = property_of(device->id(), name);
+    std::optional<std::string> bytes = query_bytes(clGetDeviceInfo, device->id(), name);
     if (!bytes) throw ClError(CL_INVALID_VALUE);
     return Content(std::move(*bytes));
   };
 }
 
+template <>
 Questions::Answerer Questions::answerer(Partition& partition) {
   return [this, parent = objects_.devices.at(partition.parent), partition] {
     std::vector<DeviceFacts> facts;
@@ -70,6 +67,15 @@ Questions::Answerer Questions::answerer(Partition& partition) {
     }
     return Content(std::move(facts));
   };
+}
+
+void Questions::ask(Question question) {
+  Answerer find_content =
+      std::visit([this](auto& subject) { return answerer(subject); }, question.subject);
+  jobs_.post([this, id = question.id, find_content = std::move(find_content)] {
+    Outcome outcome = attempt([&] { client_.post(Answer{.id = id, .content = find_content()}); });
+    if (outcome.failed()) client_.post(Answer{id, outcome.status, std::move(outcome.cause), {}});
+  });
 }
 
 }  // namespace vcl::daemon

@@ -4,7 +4,6 @@
 
 #include "vcl-daemon/driver/build_cache.hpp"
 #include "vcl-daemon/listener/confinement.hpp"
-#include "vcl-daemon/worker/crew.hpp"
 #include "vcl-daemon/worker/objects.hpp"
 #include "vcl-wire/config/settings.hpp"
 
@@ -13,7 +12,7 @@ namespace vcl::daemon {
 /// Answers the client's Questions, in order and away from the thread that reads them.
 class Questions {
  public:
-  Questions(Objects& objects, Channel& client, const Workplace& place)
+  Questions(Objects& objects, Channel& client, const WorkerFolders& place)
       : objects_(objects),
         client_(client),
         folder_(place.headers),
@@ -26,18 +25,15 @@ class Questions {
   using Content = decltype(Answer::content);
   using Answerer = std::function<Content()>;
 
-  Answerer answerer(Build& build);
-  Answerer answerer(GetBinary& question) const;
-  Answerer answerer(GetSubGroupInfo& question) const;
-  Answerer answerer(Partition& partition);
-  Answerer answerer(OpenDevice& question) const;
-  Answerer answerer(GetDeviceInfo& question) const;
+  /// questions.cpp specialises it for each subject.
+  template <class Subject>
+  Answerer answerer(Subject& subject);
 
   Objects& objects_;
   Channel& client_;
   const std::filesystem::path folder_;
   const BuildCache cache_;
-  Strand strand_;
+  JobQueue jobs_{1};
 };
 
 }  // namespace vcl::daemon

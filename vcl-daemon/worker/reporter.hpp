@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 
 #include "vcl-wire/flow/channel.hpp"
 #include "vcl-wire/flow/region.hpp"
@@ -11,8 +10,8 @@ namespace vcl::daemon {
 /// Makes this process's stdout a pipe, and returns the end to read.
 Descriptor capture_stdout();
 
-/// Tells the client what has ended and what kernels have printed. It keeps endings to itself until
-/// the client asks, one is a failure, or many have gathered. Thread-safe.
+/// Tells the client what has ended and what kernels have printed. It holds completions back until
+/// the client asks, one is a failure, or there are 1,024. Thread-safe.
 class Reporter {
  public:
   Reporter(Poller& poller, Channel& client, Descriptor captured_stdout);
@@ -24,16 +23,19 @@ class Reporter {
   void report_if_due();
 
  private:
-  void forward_output();
+  struct Unsent {
+    Progress progress;
+    std::size_t count = 0;
+    std::uint64_t noted_at = 0;
+  };
+
+  void forward_output(const Locked<Unsent>& order);
 
   Channel& client_;
   const Descriptor stdout_;
   Watch printed_;
   std::atomic<bool> due_ = false;
-  std::mutex mutex_;
-  Progress progress_;
-  std::size_t count_ = 0;
-  std::uint64_t noted_at_ = 0;
+  Guarded<Unsent> unsent_;
 };
 
 }  // namespace vcl::daemon

@@ -13,7 +13,7 @@
 #include "vcl-daemon/worker/peers.hpp"
 #include "vcl-daemon/worker/questions.hpp"
 #include "vcl-daemon/worker/sharing.hpp"
-#include "vcl-daemon/worker/vigil.hpp"
+#include "vcl-daemon/worker/watchdog.hpp"
 #include "vcl-wire/auth/dial.hpp"
 #include "vcl-wire/protocol/overloaded.hpp"
 #include "vcl-wire/protocol/quota.hpp"
@@ -26,13 +26,13 @@ constexpr std::chrono::milliseconds no_deadline{-1};
 /// Ends at once: a kernel may never end, and the system frees all that the drivers hold.
 [[noreturn]] void end_worker(int status) { std::_Exit(status); }
 
-/// The threads that drivers start inherit the batch policy, under which a thread that is woken does
-/// not displace its waker. PoCL wakes its threads while it holds the lock that they need.
+/// The threads that drivers start inherit the batch policy, under which a woken thread does not
+/// preempt the one that woke it. PoCL wakes its threads while it holds the lock that they need.
 Discovery load_drivers() {
   const sched_param none{};
   const bool changed =
       ::sched_getscheduler(0) == SCHED_OTHER && ::sched_setscheduler(0, SCHED_BATCH, &none) == 0;
-  Discovery found(Crew::defer);
+  Discovery found;
   if (changed) ::sched_setscheduler(0, SCHED_OTHER, &none);
   return found;
 }
@@ -43,25 +43,22 @@ struct Arrival {
 };
 
 Arrival next_arrival() {
-  try {
-    Packet packet = receive_packet(WorkerProcess::control, chunk_size, no_deadline);
-    return {decode<Admission>(packet.bytes), std::move(packet.descriptor)};
-  } catch (const std::system_error&) {
-    end_worker(0);  // the listener has gone
-  }
+  std::optional<Packet> packet = receive_packet(WorkerProcess::control, no_deadline);
+  if (!packet || packet->bytes.empty()) end_worker(0);  // the listener has gone
+  return {decode<Admission>(packet->bytes), std::move(packet->descriptor)};
 }
 
 class Session final : Channel::Handler {
  public:
   Session(const Admission& opening, Discovery& found, Descriptor captured_stdout,
-          const Workplace& place)
+          const WorkerFolders& place)
       : key_(opening.session_key),
         own_devices_(opening.numbering.size()),
         clears_storage_(place.has_other_users),
         quota_(opening.limits),
-        sharing_(crew_.poller(), Descriptor(WorkerProcess::sharing), *client_, own_devices_),
-        reporter_(crew_.poller(), *client_, std::move(captured_stdout)),
-        peers_(opening.claim.to, crew_.poller(), *client_),
+        sharing_(pool_.poller(), Descriptor(WorkerProcess::sharing), *client_, own_devices_),
+        reporter_(pool_.poller(), *client_, std::move(captured_stdout)),
+        peers_(opening.claim.to, pool_.poller(), *client_),
         questions_(objects_, *client_, place) {
     for (std::uint32_t id = 0; const DeviceIdentity identity : opening.numbering) {
       objects_.devices.add(DeviceId{id++}, found.take(identity));
@@ -69,17 +66,17 @@ class Session final : Channel::Handler {
   }
 
   [[noreturn]] void run(Arrival first) {
-    absence_.start(hang_up_grace);
+    reconnect_deadline_.start(hang_up_grace);
     admit(std::move(first));
     arrivals_.arm();
-    crew_.run();
+    pool_.run();
   }
 
  private:
   void admit(Arrival arrival) {
     const Claim& claim = arrival.admission.claim;
     if (!arrival.socket) return;
-    if (claim.role != Role::peer) vigil_.watch(arrival.socket);
+    if (claim.role != Role::peer) watchdog_.watch(arrival.socket);
     const Outcome outcome = attempt([&] {
       auto transport = make_transport(claim.transport, Side::listener, std::move(arrival.socket),
                                       arrival.admission.link_key);
@@ -90,7 +87,7 @@ class Session final : Channel::Handler {
     if (outcome.failed()) log::info("a connection failed as it began: {}", outcome.cause);
   }
 
-  void settle() {
+  void send_pending() {
     reporter_.report_if_due();
     peers_.flush();
   }
@@ -100,10 +97,10 @@ class Session final : Channel::Handler {
     std::visit(Overloaded{
                    [this](Operation& operation) { add(operation); },
                    [this](CreateQueue& queue) {
-                     objects_.queues.add(queue.id,
-                                         std::make_shared<Lane>(objects_.devices.at(queue.device),
-                                                                quota_.root_of(queue.device),
-                                                                queue.profiling, sharing_));
+                     objects_.queues.add(
+                         queue.id, std::make_shared<NativeQueue>(objects_.devices.at(queue.device),
+                                                                 quota_.root_of(queue.device),
+                                                                 queue.profiling, sharing_));
                    },
                    [this](CreateStorage& storage) {
                      objects_.storages.add(
@@ -129,12 +126,12 @@ class Session final : Channel::Handler {
   }
 
   void add(Operation& operation) {
-    auto lane = operation.queue != QueueId::none ? objects_.queues.at(operation.queue) : nullptr;
+    auto queue = operation.queue != QueueId::none ? objects_.queues.at(operation.queue) : nullptr;
     Work work = actions_.prepare(operation);
-    if (!lane && std::holds_alternative<DriverCommand>(work)) {
+    if (!queue && std::holds_alternative<DriverCommand>(work)) {
       throw ProtocolError("a driver command names no queue");
     }
-    graph_.add(operation, std::move(work), std::move(lane));
+    graph_.add(operation, std::move(work), std::move(queue));
   }
 
   void release(const Release& released) {
@@ -157,9 +154,11 @@ class Session final : Channel::Handler {
                released.id);
   }
 
-  Payload landing(const FrameHeader& header) override { return peers_.landing_from_client(header); }
+  Payload receive_buffer(const FrameHeader& header) override {
+    return peers_.buffer_for_client_frame(header);
+  }
 
-  void on_parcel(Frame&& parcel) override { peers_.accept(std::move(parcel)); }
+  void on_stream_frame(Frame&& frame) override { peers_.accept(std::move(frame)); }
 
   void on_drop(Drop kind, const std::string& cause) override {
     sharing_.report();
@@ -167,19 +166,19 @@ class Session final : Channel::Handler {
       log::error("a worker gave up on its client: {}", cause);
       end_worker(1);
     }
-    // Shared memory has no network to fail, so its end is the client's.
+    // Shared memory has no network to fail, so a drop means that the client has gone.
     if (leaving_ || local_) end_worker(0);
     const auto timeout = settings().node_timeout;
-    absence_.start(kind == Drop::hung_up ? std::min(timeout, hang_up_grace) : timeout);
+    reconnect_deadline_.start(kind == Drop::hung_up ? std::min(timeout, hang_up_grace) : timeout);
   }
 
   const Key key_;
   const std::size_t own_devices_;
   const bool clears_storage_;
   Quota quota_;
-  Crew crew_{[this] { settle(); }};
+  ThreadPool pool_{[this] { send_pending(); }};
   const std::shared_ptr<Channel> client_ =
-      std::make_shared<Channel>(crew_.poller(), static_cast<Channel::Handler&>(*this));
+      std::make_shared<Channel>(pool_.poller(), static_cast<Channel::Handler&>(*this));
   Sharing sharing_;
   Objects objects_;
   Reporter reporter_;
@@ -187,15 +186,15 @@ class Session final : Channel::Handler {
   Graph graph_{reporter_};
   Actions actions_{objects_, *client_, peers_.inbox(), peers_.outbox(), reporter_};
   Questions questions_;
-  Vigil vigil_{crew_.poller()};
+  Watchdog watchdog_{pool_.poller()};
 
-  Watch arrivals_{crew_.poller(), WorkerProcess::control, [this] {
+  Watch arrivals_{pool_.poller(), WorkerProcess::control, [this] {
                     admit(next_arrival());
                     arrivals_.arm();
                   }};
-  Timer absence_{crew_.poller(), [this] {
-                   if (!client_->attached()) end_worker(0);
-                 }};
+  Timer reconnect_deadline_{pool_.poller(), [this] {
+                              if (!client_->attached()) end_worker(0);
+                            }};
   std::atomic<bool> leaving_ = false;
   std::atomic<bool> local_ = false;
 };
@@ -208,15 +207,15 @@ void run_primer() {
   end_worker(0);
 }
 
-void run_worker(const Workplace& place, std::span<const DeviceIdentity> described) {
+void run_worker(const WorkerFolders& place, std::span<const DeviceIdentity> described) {
   ::prctl(PR_SET_NAME, "vcld");
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   ::fcntl(WorkerProcess::control, F_SETFD, FD_CLOEXEC);
   ::fcntl(WorkerProcess::sharing, F_SETFD, FD_CLOEXEC);
   RunningKernels::attach(Descriptor(WorkerProcess::kernels));
   // Chunks come and go at the network's pace, and must not cost page faults each time.
-  ::mallopt(M_MMAP_THRESHOLD, 4 << 20);   // NOLINT(concurrency-mt-unsafe): no thread yet
-  ::mallopt(M_TRIM_THRESHOLD, 32 << 20);  // NOLINT(concurrency-mt-unsafe)
+  ::mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 32 << 20);
 
   Discovery found = load_drivers();
   const DriverReport report = found.report(described);

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "vcl-daemon/node/datagram.hpp"
-#include "vcl-daemon/worker/crew.hpp"
+#include "vcl-daemon/threads/thread_pool.hpp"
 #include "vcl-wire/protocol/codec.hpp"
 #include "vcl-wire/protocol/status.hpp"
 
@@ -15,12 +14,12 @@ constexpr std::uint64_t backlog_alone = 50 * millisecond;
 constexpr std::uint64_t backlog_shared = 10 * millisecond;
 
 /// After such a pause, the next kernels may be quite unlike the last.
-constexpr std::uint64_t forgetful_pause = 10 * millisecond;
+constexpr std::uint64_t long_pause = 10 * millisecond;
 
-/// That a client has become brief matters only to others, so alone it waits for the next report.
-bool is_urgent(const Demand& told, const Demand& now, bool shared) {
-  return told.returned != now.returned || told.wants != now.wants ||
-         (told.brief != now.brief && (shared || !now.brief));
+/// A change to `brief` matters only to other clients. With none, it waits for the next report.
+bool is_urgent(const Demand& sent, const Demand& now, bool shared) {
+  return sent.returned != now.returned || sent.wants != now.wants ||
+         (sent.brief != now.brief && (shared || !now.brief));
 }
 
 }  // namespace
@@ -28,165 +27,168 @@ bool is_urgent(const Demand& told, const Demand& now, bool shared) {
 Sharing::Sharing(Poller& poller, Descriptor listener, Channel& client, std::size_t devices)
     : listener_(std::move(listener)),
       client_(client),
-      directions_(poller, listener_.get(), [this] { hear(); }),
+      updates_(poller, listener_.get(), [this] { receive(); }),
       report_timer_(poller, [this] { report(); }),
-      review_timer_(poller,
-                    [this] {
-                      const std::lock_guard lock(mutex_);
-                      review(clock_now());
-                    }),
-      shares_(devices) {
-  directions_.arm();
+      review_timer_(poller, [this] { review(state_.lock(), clock_now()); }) {
+  state_.lock()->shares.resize(devices);
+  updates_.arm();
 }
 
 void Sharing::introduce(ClientFacts facts) {
   for (std::string* text : {&facts.name, &facts.user, &facts.host}) {
     text->resize(std::min(text->size(), ClientFacts::max_text));
   }
-  const std::lock_guard lock(mutex_);
-  facts_ = std::move(facts);
-  send(clock_now());
+  const Lock state = state_.lock();
+  state->facts = std::move(facts);
+  send(state, clock_now());
 }
 
 void Sharing::lease(const Lease& lease) {
-  if (raw(lease.device) >= shares_.size()) throw ProtocolError("a lease names no device");
-  const std::lock_guard lock(mutex_);
-  shares_[raw(lease.device)].told.demand.lease = lease;
-  send(clock_now());
-  report_soon();
+  const Lock state = state_.lock();
+  if (raw(lease.device) >= state->shares.size()) throw ProtocolError("a lease names no device");
+  state->shares[raw(lease.device)].sent.demand.lease = lease;
+  send(state, clock_now());
+  report_soon(state);
 }
 
 void Sharing::note_memory(const Quota& quota) {
-  const std::lock_guard lock(mutex_);
-  for (std::uint32_t i = 0; Share & share : shares_)
-    share.told.memory = quota.bytes_on(DeviceId{i++});
-  report_soon();
+  const Lock state = state_.lock();
+  for (std::uint32_t i = 0; Share & share : state->shares)
+    share.sent.memory = quota.bytes_on(DeviceId{i++});
+  report_soon(state);
 }
 
-void Sharing::hear() {
-  const std::optional<std::string> bytes = receive_datagram(listener_);
-  if (bytes && bytes->empty()) std::_Exit(0);  // the listener has gone
-  const std::lock_guard lock(mutex_);
-  directions_.arm();
-  if (!bytes) return;
-  auto directions = decode<Directions>(*bytes);
+void Sharing::receive() {
+  const std::optional<Packet> packet = receive_packet(listener_.get(), {});
+  if (packet && packet->bytes.empty()) std::_Exit(0);  // the listener has gone
+  const Lock state = state_.lock();
+  updates_.arm();
+  if (!packet) return;
+  auto update = decode<WorkerUpdate>(packet->bytes);
   const std::uint64_t now = clock_now();
-  for (std::uint32_t i = 0; i < std::min(shares_.size(), directions.grants.size()); ++i) {
-    shares_[i].turn.take(directions.grants[i], now);
-    shares_[i].shared = directions.state.standing(DeviceId{i}).shared;
+  for (std::uint32_t i = 0; i < std::min(state->shares.size(), update.grants.size()); ++i) {
+    state->shares[i].turn.take(update.grants[i], now);
+    state->shares[i].shared = update.state.standing(DeviceId{i}).shared;
   }
-  review(now);
-  if (std::exchange(edition_, directions.edition) != directions.edition) {
-    client_.post(std::move(directions.state));
+  review(state, now);
+  if (std::exchange(state->revision, update.revision) != update.revision) {
+    client_.post(std::move(update.state));
   }
 }
 
 /// Wakes the queues that can go on, and tells the listener what it must know at once.
-void Sharing::review(std::uint64_t now) {
+void Sharing::review(const Lock& state, std::uint64_t now) {
   std::optional<std::uint64_t> next;
   bool changed = false;
-  for (Share& share : shares_) {
+  for (Share& share : state->shares) {
     share.turn.set_pending(!share.parked.empty() || share.woken > 0);
     if (const auto due = share.turn.review(now)) next = std::min(next.value_or(*due), *due);
-    std::erase_if(share.parked, [&](const std::pair<Ration*, Job>& entry) {
-      if (!entry.first->ready(now)) return false;
-      entry.first->woken_ = true;
+    std::erase_if(share.parked, [&](const std::pair<Throttle*, Job>& entry) {
+      if (!entry.first->ready(state, now)) return false;
+      entry.first->window_.with(state).woken = true;
       ++share.woken;
-      Crew::defer(entry.second);
+      ThreadPool::defer(entry.second);
       return true;
     });
-    changed = changed || is_urgent(share.told.demand, share.turn.demand(), share.shared);
+    changed = changed || is_urgent(share.sent.demand, share.turn.demand(), share.shared);
   }
   if (next) review_timer_.start(std::chrono::nanoseconds(*next - now));
-  if (changed) send(now);
+  if (changed) send(state, now);
 }
 
-void Sharing::send(std::uint64_t now) {
-  Usage usage{facts_};
-  usage.devices.reserve(shares_.size());
-  for (Share& share : shares_) {
-    const Lease lease = share.told.demand.lease;
-    share.told.demand = share.turn.demand();
-    share.told.demand.lease = lease;
-    share.told.running = share.turn.running();
-    share.told.busy_time = share.turn.busy_time(now);
-    share.told.kernels = share.turn.kernels();
-    usage.devices.push_back(share.told);
+void Sharing::send(const Lock& state, std::uint64_t now) {
+  Usage usage{state->facts};
+  usage.devices.reserve(state->shares.size());
+  for (Share& share : state->shares) {
+    const Lease lease = share.sent.demand.lease;
+    share.sent.demand = share.turn.demand();
+    share.sent.demand.lease = lease;
+    share.sent.running = share.turn.running();
+    share.sent.busy_time = share.turn.busy_time(now);
+    share.sent.kernels = share.turn.kernels();
+    usage.devices.push_back(share.sent);
   }
-  if (!send_datagram(listener_, encode(usage))) report_soon();
+  if (!send_packet(listener_.get(), encode(usage))) report_soon(state);
 }
 
-void Sharing::report_soon() {
-  if (reported_at_ != 0) return;
-  reported_at_ = clock_now();
+void Sharing::report_soon(const Lock& state) {
+  if (state->reported_at != 0) return;
+  state->reported_at = clock_now();
   report_timer_.start(std::chrono::nanoseconds(Usage::interval));
 }
 
 void Sharing::report() {
-  const std::lock_guard lock(mutex_);
+  const Lock state = state_.lock();
   const std::uint64_t now = clock_now();
-  const auto interval = static_cast<float>(now - std::exchange(reported_at_, 0));
-  for (Share& share : shares_) {
+  const auto interval = static_cast<float>(now - std::exchange(state->reported_at, 0));
+  for (Share& share : state->shares) {
     share.turn.measure_burst(now);
     const std::uint64_t total = share.turn.busy_time(now);
     const std::uint64_t busy = total - std::exchange(share.reported_busy_time, total);
-    share.told.busy = static_cast<float>(busy) / interval;
-    // The reports of a lessee show that it is not frozen.
-    if (busy > 0 || share.told.demand.lease.ticket != 0) report_soon();
+    share.sent.busy = static_cast<float>(busy) / interval;
+    // A lease holder's reports show that it is not frozen.
+    if (busy > 0 || share.sent.demand.lease.ticket != 0) report_soon(state);
   }
-  send(now);
+  send(state, now);
 }
 
-// ---- Ration ----
+// ---- Throttle ----
 
-bool Ration::ready(std::uint64_t now) const {
-  return running_ < window_ && share_.turn.allows(running_ * kernel_time_, now);
+bool Throttle::ready(const Sharing::Lock& state, std::uint64_t now) {
+  const Window& window = window_.with(state);
+  return window.running < window.size &&
+         state->shares[device_].turn.allows(window.running * window.kernel_time, now);
 }
 
-Ration::Leave Ration::take() {
-  const std::lock_guard lock(sharing_.mutex_);
-  Turn& turn = share_.turn;
-  const bool in_stride = running_ > 0 && turn.is_open();
-  const std::uint64_t now = in_stride ? 0 : clock_now();
-  if (!ready(now)) {
-    filled_ = filled_ || running_ >= window_;
-    return Leave::refused;
+Throttle::Permit Throttle::take() {
+  const auto state = sharing_.state_.lock();
+  Sharing::Share& share = state->shares[device_];
+  Window& window = window_.with(state);
+  const bool needs_clock = window.running == 0 || !share.turn.is_open();
+  const std::uint64_t now = needs_clock ? clock_now() : 0;
+  if (!ready(state, now)) {
+    window.filled = window.filled || window.running >= window.size;
+    return Permit::refused;
   }
-  if (std::exchange(woken_, false)) --share_.woken;
-  turn.launch(now);
-  if (running_++ == 0) {
-    if (now - progressed_ > forgetful_pause) window_ = std::min(window_, window_after_a_pause);
-    progressed_ = now;
-    unwatched_ = 0;
-    sharing_.report_soon();
-    sharing_.review(now);
+  if (std::exchange(window.woken, false)) --share.woken;
+  share.turn.launch(now);
+  if (window.running++ == 0) {
+    if (now - window.progressed > long_pause)
+      window.size = std::min(window.size, window_after_a_pause);
+    window.progressed = now;
+    window.unwatched = 0;
+    sharing_.report_soon(state);
+    sharing_.review(state, now);
   }
-  if (++unwatched_ < window_ / 2 || running_ == window_) return Leave::given;
-  unwatched_ = 0;
-  return Leave::watch;
+  if (++window.unwatched < window.size / 2 || window.running == window.size) return Permit::granted;
+  window.unwatched = 0;
+  return Permit::watch;
 }
 
-void Ration::when_ready(Job retry) {
-  const std::lock_guard lock(sharing_.mutex_);
-  if (std::exchange(woken_, false)) --share_.woken;
-  share_.parked.emplace_back(this, std::move(retry));
-  sharing_.review(clock_now());
+void Throttle::when_ready(Job retry) {
+  const auto state = sharing_.state_.lock();
+  Sharing::Share& share = state->shares[device_];
+  if (std::exchange(window_.with(state).woken, false)) --share.woken;
+  share.parked.emplace_back(this, std::move(retry));
+  sharing_.review(state, clock_now());
 }
 
-void Ration::give_back(std::size_t kernels) {
+void Throttle::give_back(std::size_t kernels) {
   if (kernels == 0) return;
-  const std::lock_guard lock(sharing_.mutex_);
+  const auto state = sharing_.state_.lock();
+  Sharing::Share& share = state->shares[device_];
+  Window& window = window_.with(state);
   const std::uint64_t now = clock_now();
-  running_ -= kernels;
-  share_.turn.retire(kernels, now);
+  window.running -= kernels;
+  share.turn.retire(kernels, now);
 
   // The window grows only while it is what holds the queue back.
-  kernel_time_ = (now - std::exchange(progressed_, now)) / kernels;
+  window.kernel_time = (now - std::exchange(window.progressed, now)) / kernels;
   const std::uint64_t fitting =
-      (share_.shared ? backlog_shared : backlog_alone) / (kernel_time_ + 1);
-  const std::size_t grown = std::exchange(filled_, false) ? 4 * window_ : window_;
-  window_ = std::clamp<std::size_t>(fitting, least_window, std::min(grown, most_window));
-  sharing_.review(now);
+      (share.shared ? backlog_shared : backlog_alone) / (window.kernel_time + 1);
+  const std::size_t grown = std::exchange(window.filled, false) ? 4 * window.size : window.size;
+  window.size = std::clamp<std::size_t>(fitting, least_window, std::min(grown, most_window));
+  sharing_.review(state, now);
 }
 
 }  // namespace vcl::daemon

@@ -1,18 +1,17 @@
 #pragma once
 
-#include <mutex>
-
 #include "vcl-daemon/worker/turn.hpp"
 #include "vcl-wire/flow/channel.hpp"
 #include "vcl-wire/protocol/quota.hpp"
+#include "vcl-wire/protocol/status.hpp"
 
 namespace vcl::daemon {
 
-class Ration;
+class Throttle;
 
-/// A worker's dealings with its listener: turns on the devices, leases, its usage, and the node's
-/// state for its client. While nobody else wants a device, launches need no message. Thread-safe,
-/// for threads of the Crew.
+/// A worker's side of device sharing. It gets turns and leases from the listener, reports usage to
+/// it, and passes the node's state on to the client. While nobody else wants a device, launches
+/// need no message. Thread-safe.
 class Sharing {
  public:
   Sharing(Poller& poller, Descriptor listener, Channel& client, std::size_t devices);
@@ -25,55 +24,61 @@ class Sharing {
   /// For when storage has been made or released.
   void note_memory(const Quota& quota);
 
-  /// It does this by itself now and then. A worker that may end does it to make the counts whole.
+  /// Sends the usage. It runs on a timer, and a worker that may end calls it for the final counts.
   void report();
 
  private:
-  friend class Ration;
+  friend class Throttle;
 
   struct Share {
     Turn turn;
     bool shared = false;
-    std::vector<std::pair<Ration*, Job>> parked;
-    unsigned woken = 0;  // rations that have yet to try again
-    DeviceUsage told;
+    std::vector<std::pair<Throttle*, Job>> parked;
+    unsigned woken = 0;  // throttles that have yet to try again
+    DeviceUsage sent;
     std::uint64_t reported_busy_time = 0;
   };
 
-  void hear();
-  void report_soon();
-  void review(std::uint64_t now);
-  void send(std::uint64_t now);
+  struct State {
+    std::vector<Share> shares;
+    ClientFacts facts;
+    std::uint32_t revision = 0;
+    std::uint64_t reported_at = 0;  // 0 while no report is due
+  };
+  using Lock = Locked<State>;
+
+  void receive();
+  void report_soon(const Lock& state);
+  void review(const Lock& state, std::uint64_t now);
+  void send(const Lock& state, std::uint64_t now);
 
   const Descriptor listener_;
   Channel& client_;
-  Watch directions_;
+  Watch updates_;
   Timer report_timer_;
   Timer review_timer_;
-
-  std::mutex mutex_;
-  std::vector<Share> shares_;
-  ClientFacts facts_;
-  std::uint32_t edition_ = 0;
-  std::uint64_t reported_at_ = 0;  // 0 while no report is due
+  Guarded<State> state_;
 };
 
-/// One native queue's access to its device. What a driver has cannot be taken back when another
-/// client comes, so this also keeps the queue short: about 50 ms of kernels.
-class Ration {
+/// Limits one native queue's launches to its client's turns on the device. A kernel cannot be taken
+/// back from the driver when another client comes, so it also keeps the driver's backlog to about
+/// 50 ms.
+class Throttle {
  public:
   /// `root` is the queue's device, or the one that it is part of.
-  Ration(Sharing& sharing, DeviceId root)
-      : sharing_(sharing), share_(sharing.shares_.at(raw(root))) {}
+  Throttle(Sharing& sharing, DeviceId root) : sharing_(sharing), device_(raw(root)) {
+    if (device_ >= sharing.state_.lock()->shares.size())
+      throw ProtocolError("a queue has no device");
+  }
 
-  enum class Leave : std::uint8_t {
+  enum class Permit : std::uint8_t {
     refused,  ///< `when_ready` must follow
-    given,
-    watch,  ///< given; report this kernel's end at once, so that the driver never runs dry
+    granted,
+    watch,  ///< granted; report this kernel's end at once, so that the driver never runs dry
   };
 
   /// Asks to give the driver one kernel.
-  Leave take();
+  Permit take();
 
   /// Defers `retry`, which must call `take`, as soon as that may succeed.
   void when_ready(Job retry);
@@ -87,19 +92,21 @@ class Ration {
   static constexpr std::size_t window_after_a_pause = 8;
   static constexpr std::size_t most_window = 256;
 
-  [[nodiscard]] bool ready(std::uint64_t now) const;
+  struct Window {
+    std::size_t size = least_window;  // kernels that the driver may have
+    std::size_t running = 0;
+    std::size_t unwatched = 0;
+    bool filled = false;
+    bool woken = false;
+    std::uint64_t progressed = 0;   // when it last left idleness, or a kernel retired
+    std::uint64_t kernel_time = 0;  // of recent kernels
+  };
+
+  bool ready(const Sharing::Lock& state, std::uint64_t now);
 
   Sharing& sharing_;
-  Sharing::Share& share_;
-
-  // Under the mutex of `sharing_`.
-  std::size_t running_ = 0;
-  std::size_t window_ = least_window;
-  std::size_t unwatched_ = 0;
-  bool filled_ = false;
-  bool woken_ = false;
-  std::uint64_t progressed_ = 0;   // when its running kernels last changed from none, or retired
-  std::uint64_t kernel_time_ = 0;  // lately
+  const std::size_t device_;
+  GuardedBy<Window, Sharing::State> window_;
 };
 
 }  // namespace vcl::daemon

@@ -34,7 +34,7 @@ void Turn::launch(std::uint64_t now) {
   if (running_++ == 0) burst_began_ = now;
 }
 
-/// One slow launch, such as a driver's first, soon fades.
+/// A moving average, so that one slow launch, such as a driver's first, is soon forgotten.
 void Turn::measure_burst(std::uint64_t now) {
   if (!running()) return;
   usual_burst_ = (7 * usual_burst_ + std::min(now - burst_began_, 16 * brief_burst)) / 8;

@@ -8,8 +8,9 @@ namespace vcl::daemon {
 /// back. It does no I/O and reads no clock. A burst lasts while it has kernels in the driver.
 class Turn {
  public:
-  /// Whether a kernel may follow `backlog` nanoseconds of others, without a look at the clock.
+  /// Whether it has the turn and nobody waits, so that `allows` needs no time.
   [[nodiscard]] bool is_open() const { return holds() && grant_.kind == Grant::Kind::open; }
+  /// Whether a kernel may follow `backlog` nanoseconds of others.
   [[nodiscard]] bool allows(std::uint64_t backlog, std::uint64_t now) const;
 
   [[nodiscard]] bool running() const { return running_ > 0; }

@@ -34,7 +34,7 @@ void sequence_kernel(cl_sequence_vcl handle, cl_kernel kernel, cl_uint dimension
   Recorder& sequence = SequenceObject::from(handle);
   const LaunchRequest request =
       request_launch(sequence.queue(), kernel, dimensions, offset, global, local);
-  std::vector<instruction::Step> steps;
+  std::vector<instruction::Increment> steps;
   for (const cl_arg_step_vcl& step : optional_list(count, given)) {
     steps.push_back({step.arg_index, step.loop, given_number(step.type, step.amount)});
   }

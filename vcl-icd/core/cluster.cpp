@@ -78,7 +78,7 @@ Cluster& Cluster::get() {
 void Cluster::spread(DeviceList& devices) {
   const std::vector<Node*> nodes = nodes_of(devices);
   if (nodes.empty()) return;
-  const Node* first = nodes[nodes.front()->welcome.turn % nodes.size()];
+  const Node* first = nodes[nodes.front()->welcome.rotation % nodes.size()];
   std::ranges::rotate(devices, std::ranges::find(devices, first, [](const auto& device) {
                         return &device->node();
                       }));

@@ -31,9 +31,9 @@ instruction::Part Recording::use(const Portion& portion, bool reads, bool writes
   return {name(portion.memory), within};
 }
 
-void Recording::add(const LaunchRequest& request, std::vector<instruction::Step> steps) {
+void Recording::add(const LaunchRequest& request, std::vector<instruction::Increment> steps) {
   require_room();
-  for (const instruction::Step& step : steps) {
+  for (const instruction::Increment& step : steps) {
     require(step.index < request.arguments.size(), CL_INVALID_ARG_INDEX);
     const auto* bytes = std::get_if<std::string>(&request.arguments[step.index].value);
     const auto kind =
@@ -41,13 +41,13 @@ void Recording::add(const LaunchRequest& request, std::vector<instruction::Step>
     require(
         bytes != nullptr && bytes->size() == size_of(step.amount) && kind != ParameterKind::buffer,
         CL_INVALID_ARG_SIZE);
-    const auto first = std::ranges::find(steps, step.index, &instruction::Step::index);
+    const auto first = std::ranges::find(steps, step.index, &instruction::Increment::index);
     require(step.loop < open_loops_ && step.amount.index() == first->amount.index(),
             CL_INVALID_VALUE);
   }
   if (request.empty()) return;
 
-  instruction::Run run{.launch = request.launch, .steps = std::move(steps)};
+  instruction::Run run{.launch = request.launch, .increments = std::move(steps)};
   for (const auto& [value, memory] : request.arguments) {
     if (memory)
       run.objects.push_back({static_cast<std::uint32_t>(run.values.size()), name(memory)});

@@ -10,7 +10,7 @@ namespace vcl::icd {
 /// throws has added nothing.
 class Recording {
  public:
-  void add(const LaunchRequest& request, std::vector<instruction::Step> steps = {});
+  void add(const LaunchRequest& request, std::vector<instruction::Increment> steps = {});
   void add(const CopyRequest& request);
   void add(const FillRequest& request);
   void add(const FillImageRequest& request);

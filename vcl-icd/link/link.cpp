@@ -131,12 +131,12 @@ void Link::on_message(Message&& message) {
       message);
 }
 
-Payload Link::landing(const FrameHeader& header) {
-  return header.to == SiteId::client ? runtime_.inbox().landing(header)
+Payload Link::receive_buffer(const FrameHeader& header) {
+  return header.to == SiteId::client ? runtime_.inbox().receive_buffer(header)
                                      : Payload::allocate(header.size);
 }
 
-void Link::on_parcel(Frame&& parcel) {
+void Link::on_stream_frame(Frame&& parcel) {
   if (parcel.header.to != SiteId::client) return runtime_.send(std::move(parcel));
   if (counted_wait_ != runtime_.current_wait()) {
     const Runtime::Lock lock;
@@ -239,7 +239,7 @@ void Link::beat() {
       pings * ping_interval() < driver_load_time) {
     excuse_if_node_answers(pings);
   }
-  if (silent >= silent_pings_of_the_dead) {
+  if (silent >= silent_pings_before_loss) {
     lose(fmt::format("it has not answered for {} s (the node_timeout setting)",
                      static_cast<double>(settings().node_timeout.count()) / 1e3));
   } else if (silent == silent_pings_before_redial && !resuming_ &&

@@ -70,8 +70,8 @@ class Link final : Channel::Handler {
   };
 
   void on_message(Message&& message) override;
-  Payload landing(const FrameHeader& header) override;
-  void on_parcel(Frame&& parcel) override;
+  Payload receive_buffer(const FrameHeader& header) override;
+  void on_stream_frame(Frame&& parcel) override;
   void on_drop(Drop kind, const std::string& cause) override;
 
   void take(Progress& progress);

@@ -7,7 +7,7 @@
 #include <cstdlib>
 
 #include "vcl-icd/link/runtime.hpp"
-#include "vcl-wire/auth/roll_call.hpp"
+#include "vcl-wire/auth/dial_nodes.hpp"
 #include "vcl-wire/config/error.hpp"
 #include "vcl-wire/config/node_list.hpp"
 #include "vcl-wire/io/thread.hpp"
@@ -73,7 +73,7 @@ void follow_local_sockets(std::span<Node* const> nodes, std::span<Call> calls,
 /// Needs no lock.
 std::vector<NodeReply> ask_for_facts(std::span<const Endpoint> addresses, const Key& key) {
   const Call model{{.transport = TransportChoice::tcp, .key = key}, Role::facts};
-  return roll_call(addresses, model, settings().connect_timeout);
+  return dial_nodes(addresses, model, settings().connect_timeout);
 }
 
 std::unique_ptr<Node> node_of(NodeReply& reply, std::uint32_t index, const Key& key) {

@@ -16,7 +16,7 @@ namespace vcl::icd {
 ///
 /// Unless a comment says otherwise, everything in this library is used under the lock. It is never
 /// held while bytes move or the program's code runs.
-class Runtime final : public Post {
+class Runtime final : public FrameSink {
  public:
   /// On release, it runs what was put off with `later` and `flush_soon`.
   class Lock {

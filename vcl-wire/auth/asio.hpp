@@ -1,4 +1,4 @@
-// Boost.Asio, which is slow to compile: only dial.cpp and gate.cpp include this.
+// Boost.Asio, which is slow to compile: only dial.cpp and acceptor.cpp include this.
 #pragma once
 
 #include <sys/socket.h>

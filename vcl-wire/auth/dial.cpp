@@ -213,7 +213,7 @@ Dialed redial(const Call& call, milliseconds patience) {
   const auto spent = [&] { return duration_cast<milliseconds>(steady_clock::now() - start); };
   milliseconds limit = patience;
   for (milliseconds pause{1};; pause = std::min(2 * pause, longest_pause)) {
-    // A call that went into a partition is made afresh, rather than left to TCP's growing pauses.
+    // A call with no answer is started again, rather than left to TCP's exponential backoff.
     const auto attempt = std::clamp(patience - spent(), longest_pause, hang_up_grace);
     Dialed dialed = std::move(dial({&call, 1}, attempt).front());
     limit = dialed.absent ? std::min(limit, spent() + hang_up_grace) : patience;

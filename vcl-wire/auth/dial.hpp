@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "vcl-wire/auth/derived_keys.hpp"
 #include "vcl-wire/io/descriptor.hpp"
 #include "vcl-wire/protocol/greeting.hpp"
 
@@ -44,8 +45,8 @@ SessionId random_session_id();
 /// drops is made again a few times; if it opens a session, then under a fresh id.
 std::vector<Dialed> dial(std::span<const Call> calls, std::chrono::milliseconds deadline);
 
-/// Calls again and again to mend a dropped link, until the node answers or `patience` runs out.
-/// Absence means that the daemon is gone, so it is borne for `hang_up_grace` at most.
+/// Reconnects a dropped link, retrying until the node answers or `patience` runs out. A closed port
+/// means that the daemon is gone, so that is retried for `hang_up_grace` at most.
 Dialed redial(const Call& call, std::chrono::milliseconds patience);
 
 /// How long a worker waits for a client whose end of the connection was closed.

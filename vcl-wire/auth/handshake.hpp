@@ -9,7 +9,8 @@
 #include <string>
 #include <string_view>
 
-#include "vcl-wire/auth/ticket.hpp"
+#include "vcl-wire/auth/derived_keys.hpp"
+#include "vcl-wire/protocol/ticket.hpp"
 
 namespace vcl {
 

@@ -8,7 +8,7 @@
 #include <array>
 #include <optional>
 
-#include "vcl-wire/auth/ticket.hpp"
+#include "vcl-wire/auth/derived_keys.hpp"
 #include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl {

@@ -37,7 +37,7 @@ void read_handover_field(std::string_view name, std::string_view value, Handover
   } else if (name == "port") {
     handover.port = static_cast<std::uint16_t>(handover_number(value, UINT16_MAX));
   } else if (name == "missed-beats") {
-    handover.missed_beats = static_cast<std::uint32_t>(handover_number(value, UINT32_MAX));
+    handover.missed_heartbeats = static_cast<std::uint32_t>(handover_number(value, UINT32_MAX));
   } else if (name == "gpus-from-slurm") {
     handover.gpus_from_slurm = handover_number(value, 1) == 1;
   } else if (name == "variable") {
@@ -56,7 +56,7 @@ std::string handover_bytes(const Handover& handover) {
   };
   add("key", to_hex(handover.key));
   add("port", handover.port);
-  add("missed-beats", handover.missed_beats);
+  add("missed-beats", handover.missed_heartbeats);
   add("gpus-from-slurm", handover.gpus_from_slurm ? 1 : 0);
   for (const auto& [name, value] : handover.variables) add("variable", name + "=" + value);
   if (bytes.size() >= handover_limit) {

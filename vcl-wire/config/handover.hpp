@@ -20,16 +20,16 @@ inline constexpr std::string_view launched_flag = "--launched";
 inline constexpr std::size_t handover_limit = 64 << 10;  ///< bytes
 
 /// After the handover the launcher sends a byte this often, for as long as it wants the daemon.
-inline constexpr std::chrono::seconds handover_beat{1};
+inline constexpr std::chrono::seconds heartbeat_interval{1};
 
 /// Starts the line by which a daemon reports. What else is on its output is the login's noise.
 inline constexpr std::string_view ready_mark = "vcld-ready ";
 
 struct Handover {
   Key key;
-  std::uint16_t port = 0;           ///< 0: any free one
-  std::uint32_t missed_beats = 30;  ///< in a row, after which the daemon ends
-  bool gpus_from_slurm = false;     ///< serve no GPU that Slurm has not given to this step
+  std::uint16_t port = 0;                ///< 0: any free one
+  std::uint32_t missed_heartbeats = 30;  ///< in a row, after which the daemon ends
+  bool gpus_from_slurm = false;          ///< serve no GPU that Slurm has not given to this step
   std::map<std::string, std::string> variables;
 
   friend bool operator==(const Handover&, const Handover&) = default;

@@ -1,7 +1,7 @@
 #include "vcl-wire/config/key.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -94,11 +94,7 @@ Key random_key() {
   return key;
 }
 
-std::string to_hex(const Key& key) {
-  std::string digits;
-  for (const std::uint8_t byte : key.bytes) digits += fmt::format("{:02x}", byte);
-  return digits;
-}
+std::string to_hex(const Key& key) { return fmt::format("{:02x}", fmt::join(key.bytes, "")); }
 
 std::optional<Key> key_from_hex(std::string_view digits) {
   Key key;

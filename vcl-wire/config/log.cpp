@@ -1,15 +1,13 @@
 #include "vcl-wire/config/log.hpp"
 
-#include <pthread.h>
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
-#include <cerrno>
-#include <csignal>
 #include <exception>
 #include <string>
 
+#include "process/signals.hpp"
 #include "vcl-wire/config/printable.hpp"
 
 namespace vcl::log {
@@ -18,24 +16,14 @@ namespace {
 constinit std::atomic<Level> threshold = Level::warn;
 constinit std::atomic<const char*> program = "vcl";
 
-/// SIGPIPE is blocked meanwhile, and one that the write raises is taken back.
 void write_to_stderr(std::string_view bytes) {
-  sigset_t broken_pipe;
-  sigset_t mask;
-  sigemptyset(&broken_pipe);
-  sigaddset(&broken_pipe, SIGPIPE);
-  ::pthread_sigmask(SIG_BLOCK, &broken_pipe, &mask);
+  const SignalsBlocked no_broken_pipe(signal_set({SIGPIPE}));
   while (!bytes.empty()) {
     const ssize_t written = ::write(STDERR_FILENO, bytes.data(), bytes.size());
-    if (written >= 0) {
-      bytes.remove_prefix(static_cast<std::size_t>(written));
-    } else if (errno != EINTR) {
-      const timespec at_once{};
-      if (errno == EPIPE) ::sigtimedwait(&broken_pipe, nullptr, &at_once);
-      break;
-    }
+    if (written < 0 && errno == EPIPE) discard_broken_pipe();
+    if (written < 0 && errno != EINTR) return;
+    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
   }
-  ::pthread_sigmask(SIG_SETMASK, &mask, nullptr);
 }
 
 void emit(std::string_view label, fmt::string_view format, fmt::format_args args) noexcept {

@@ -1,7 +1,5 @@
 #include "vcl-wire/config/settings_list.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "vcl-wire/config/codecs.hpp"
@@ -186,16 +184,6 @@ std::string Setting::variable() const { return "VCL_" + text::upper(name); }
 std::span<const Setting> setting_list() {
   static const auto* const list = new std::vector<Setting>(make_setting_list());  // never destroyed
   return *list;
-}
-
-std::string settings_as_markdown() {
-  std::string table = "| setting | variable | value | default | meaning |\n|---|---|---|---|---|\n";
-  for (const Setting& entry : setting_list()) {
-    const std::string initial = entry.show(Settings{});
-    table += fmt::format("| `{}` | `{}` | {} | {} | {} |\n", entry.name, entry.variable(),
-                         entry.syntax, initial.empty() ? "" : "`" + initial + "`", entry.help);
-  }
-  return table;
 }
 
 }  // namespace vcl

@@ -33,7 +33,4 @@ struct Setting {
 
 std::span<const Setting> setting_list();
 
-/// The table in docs/settings.md.
-std::string settings_as_markdown();
-
 }  // namespace vcl

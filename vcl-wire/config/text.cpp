@@ -1,5 +1,7 @@
 #include "vcl-wire/config/text.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -74,12 +76,7 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 }
 
 std::string join(std::span<const std::string> pieces, std::string_view separator) {
-  std::string result;
-  for (const std::string& piece : pieces) {
-    if (&piece != pieces.data()) result += separator;
-    result += piece;
-  }
-  return result;
+  return fmt::to_string(fmt::join(pieces, separator));
 }
 
 std::string lower(std::string_view text) { return shift_letters(text, 'A', 'a'); }

@@ -1,4 +1,4 @@
-// How a channel takes up one connection after another.
+// How a channel attaches and drops connections.
 #include "vcl-wire/flow/channel.hpp"
 
 #include <sys/socket.h>
@@ -21,79 +21,69 @@ void Channel::attach(std::unique_ptr<Transport> transport) {
     };
   };
   // A watch may fire for a hang-up before it is armed, so readers wait until all is in place.
-  const std::lock_guard no_reader(delivery_);
+  const auto no_reader = decoder_.lock();
   connection->readable.emplace(poller_, connection->transport->socket(),
                                when_alive(std::mem_fn(&Channel::on_readable)));
-  connection->writable.emplace(poller_, connection->twin.get(),
-                               when_alive([](Channel& self, const auto& ready) {
-                                 {
-                                   const std::lock_guard lock(self.mutex_);
-                                   ready->awaiting_room = false;
-                                   self.dirty_ = true;
-                                 }
-                                 self.flush();
-                               }));
-  std::unique_lock lock(mutex_);
-  retire_connection(lock);
-  if (closed_) return;
-  connection_ = connection;
-  connection->resuming = std::exchange(was_attached_, true);
-  dirty_ = acknowledgement_due_ = true;
-  lock.unlock();
+  const auto on_writable = [](Channel& self, const auto& ready) {
+    ready->output.with(self.state_.lock()).awaiting_room = false;
+    self.dirty_ = true;
+    self.flush();
+  };
+  connection->writable.emplace(poller_, connection->duplicate.get(), when_alive(on_writable));
+  auto state = state_.lock();
+  retire_connection(state);
+  if (state->closed) return;
+  state->connection = connection;
+  connection->output.with(state).resuming = std::exchange(state->was_attached, true);
+  dirty_ = state->acknowledgement_due = true;
+  state.unlock();
   connection->readable->arm();
   flush();
 }
 
-std::shared_ptr<Channel::Connection> Channel::retire_connection(
-    std::unique_lock<std::mutex>& lock) {
-  std::shared_ptr<Connection> old = std::move(connection_);
-  if (!old) return old;
-  lock.unlock();
-  {
-    const std::lock_guard no_transport_call(old->in_use);
-    old->retired = true;
-  }
-  ::shutdown(old->twin.get(), SHUT_RDWR);
-  lock.lock();
-  return old;
+void Channel::retire_connection(Locked<State>& state) {
+  const std::shared_ptr<Connection> old = std::move(state->connection);
+  if (!old) return;
+  state.unlock();
+  old->retire();
+  ::shutdown(old->duplicate.get(), SHUT_RDWR);
+  state.lock();
 }
 
-bool Channel::attached() {
-  const std::lock_guard lock(mutex_);
-  return connection_ != nullptr;
-}
+bool Channel::attached() { return state_.lock()->connection != nullptr; }
 
 void Channel::detach() {
-  std::unique_lock lock(mutex_);
-  retire_connection(lock);
+  auto state = state_.lock();
+  retire_connection(state);
 }
 
 std::vector<Frame> Channel::close() {
-  std::unique_lock lock(mutex_);
-  closed_ = true;
-  retire_connection(lock);
-  std::vector<Frame> parcels;
-  for (std::deque<Frame>* frames : {&numbered_, &urgent_, &chunks_}) {
+  auto state = state_.lock();
+  state->closed = true;
+  retire_connection(state);
+  std::vector<Frame> unacknowledged;
+  for (std::deque<Frame>* frames : {&state->numbered, &state->urgent, &state->chunks}) {
     for (Frame& frame : std::exchange(*frames, {})) {
-      if (frame.header.is_parcel()) parcels.push_back(std::move(frame));
+      if (frame.header.is_stream_frame()) unacknowledged.push_back(std::move(frame));
     }
   }
-  batch_ = {};
-  return parcels;
+  state->batch = {};
+  return unacknowledged;
 }
 
 void Channel::disown() {
-  if (!connection_) return;
-  ::close(connection_->transport->socket());
-  ::close(connection_->twin.get());
+  const std::shared_ptr<Connection>& connection = state_.after_fork().connection;
+  if (!connection) return;
+  ::close(connection->transport->socket());
+  ::close(connection->duplicate.get());
 }
 
 void Channel::drop(const std::shared_ptr<Connection>& connection, Handler::Drop kind,
                    const std::string& cause) {
-  std::unique_lock lock(mutex_);
-  if (connection_ != connection) return;
-  retire_connection(lock);
-  lock.unlock();
+  auto state = state_.lock();
+  if (state->connection != connection) return;
+  retire_connection(state);
+  state.unlock();
   handler_.on_drop(kind, cause);
 }
 

@@ -3,19 +3,19 @@
 #include <atomic>
 #include <deque>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "vcl-wire/flow/frame.hpp"
+#include "vcl-wire/io/guarded.hpp"
 #include "vcl-wire/io/poller.hpp"
 #include "vcl-wire/io/transport.hpp"
 #include "vcl-wire/protocol/codec.hpp"
 
 namespace vcl {
 
-/// Messages and parcels between two sites, each delivered exactly once, over one connection after
-/// another: frames are numbered, and kept until the other end has acknowledged them. Every method
-/// is thread-safe, and none waits for the network.
+/// Messages and stream frames between two sites, each delivered exactly once, over one connection
+/// after another: frames are numbered, and kept until the other end has acknowledged them. Every
+/// method is thread-safe, and none waits for the network.
 class Channel : public std::enable_shared_from_this<Channel> {
  public:
   /// Called on threads that poll, one call at a time and in order. A call may use the channel.
@@ -26,9 +26,9 @@ class Channel : public std::enable_shared_from_this<Channel> {
     /// May throw ProtocolError, as the next two may.
     virtual void on_message(Message&& message) = 0;
 
-    /// Where the payload of this parcel is to be read to.
-    virtual Payload landing(const FrameHeader& header) = 0;
-    virtual void on_parcel(Frame&& parcel) = 0;
+    /// Where the payload of this stream frame is to be read to.
+    virtual Payload receive_buffer(const FrameHeader& header) = 0;
+    virtual void on_stream_frame(Frame&& frame) = 0;
 
     enum class Drop : std::uint8_t { broken, hung_up, violation };
 
@@ -48,8 +48,8 @@ class Channel : public std::enable_shared_from_this<Channel> {
   /// Ends the connection with no `on_drop`. Frames are kept for the next one.
   void detach();
 
-  /// Ends it for good. After this it touches no payload or landing. Returns the parcels that were
-  /// not acknowledged, in order.
+  /// Ends it for good. After this it touches no payload or destination. Returns the stream frames
+  /// that were not acknowledged, in order.
   std::vector<Frame> close();
 
   /// For a forked child: gives up the child's share of the socket, and takes no lock.
@@ -58,8 +58,8 @@ class Channel : public std::enable_shared_from_this<Channel> {
   /// Queues a message, and returns how many bytes now wait in the open batch.
   std::size_t post(const Message& message);
 
-  /// Queues a parcel. Only chunks can be overtaken by what is posted later.
-  void post(Frame parcel);
+  /// Queues a stream frame. Only chunks can be overtaken by what is posted later.
+  void post(Frame frame);
 
   /// Writes what the socket takes, and the rest follows by itself. A thread that polls calls this
   /// after each handler.
@@ -74,41 +74,42 @@ class Channel : public std::enable_shared_from_this<Channel> {
  private:
   struct Connection;
 
+  /// Its lock is never held while bytes move.
+  struct State {
+    std::shared_ptr<Connection> connection;
+    bool closed = false;
+    bool was_attached = false;
+    Encoder encoder;
+    std::string batch;
+    std::deque<Frame> urgent;
+    std::deque<Frame> chunks;
+    std::deque<Frame> numbered;      // not yet acknowledged; the first has number `acknowledged`
+    std::uint64_t acknowledged = 0;  // frames that the other end has received
+    std::uint64_t received = 0;      // frames that this end has received
+    std::size_t unanswered = 0;      // the weight of those that this end has not acknowledged
+    std::uint64_t reads = 0;         // calls of `on_readable`
+    bool ping_due = false;
+    bool acknowledgement_due = false;
+
+    void seal_batch();
+  };
+
   void on_readable(const std::shared_ptr<Connection>& connection);
-  bool read_some(Connection& connection);
-  bool deliver_next(Connection& connection);
+  bool read_some(Connection& connection, const Locked<Decoder>& decoder);
+  bool deliver_next(Connection& connection, const Locked<Decoder>& decoder);
   bool accept_frame(Connection& connection, const FrameHeader& header);
   void drop(const std::shared_ptr<Connection>& connection, Handler::Drop kind,
             const std::string& cause);
 
-  void write_all(Connection& connection, std::unique_lock<std::mutex>& lock);
-  void load(Connection& connection);
-  void seal_batch();
-  void forget_acknowledged();
-  std::shared_ptr<Connection> retire_connection(std::unique_lock<std::mutex>& lock);
+  void write_all(Connection& connection, Locked<State>& state);
+  void load(Connection& connection, const Locked<State>& state);
+  static void retire_connection(Locked<State>& state);
 
   Poller& poller_;
   Handler& handler_;
 
-  std::mutex delivery_;  // held while reading and calling the handler; taken before any other
-  Decoder decoder_;
-
-  std::mutex mutex_;  // guards the rest; never held while bytes move
-  std::shared_ptr<Connection> connection_;
-  bool closed_ = false;
-  bool was_attached_ = false;
-  Encoder encoder_;
-  std::string batch_;
-  std::deque<Frame> urgent_;
-  std::deque<Frame> chunks_;
-  std::deque<Frame> numbered_;  // not yet acknowledged; the first has number `forgotten_`
-  std::uint64_t forgotten_ = 0;
-  std::uint64_t acknowledged_ = 0;  // frames that the other end has had
-  std::uint64_t received_ = 0;      // frames that this end has had
-  std::size_t unanswered_ = 0;      // a measure of those that it has not yet acknowledged
-  std::uint64_t read_turns_ = 0;
-  bool ping_due_ = false;
-  bool acknowledgement_due_ = false;
+  Guarded<Decoder> decoder_;  // locked while reading and calling the handler, before any other lock
+  Guarded<State> state_;
 
   std::atomic<bool> dirty_ = false;
   std::atomic<unsigned> silent_pings_ = 0;

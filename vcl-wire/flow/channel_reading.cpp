@@ -8,7 +8,8 @@
 namespace vcl {
 namespace {
 
-constexpr std::size_t turn_size = std::size_t{1} << 20;  // then other work gets its turn
+constexpr std::size_t read_budget = std::size_t{1}
+                                    << 20;  // bytes to read before other work may run
 
 // An end that only listens acknowledges after this much, counting each frame as `frame_weight`
 // more.
@@ -29,8 +30,8 @@ void check_header(const FrameHeader& header) {
     }
   };
   if (header.kind > FrameKind::abort) throw ProtocolError("a frame is of no known kind");
-  if (header.packed > (header.kind == FrameKind::chunk ? 1 : 0)) {
-    throw ProtocolError("a frame is packed in no known way");
+  if (header.compressed > (header.kind == FrameKind::chunk ? 1 : 0)) {
+    throw ProtocolError("a frame is compressed in no known way");
   }
   if (header.size > limit()) throw ProtocolError("a frame is longer than its kind allows");
 }
@@ -38,20 +39,17 @@ void check_header(const FrameHeader& header) {
 }  // namespace
 
 void Channel::on_readable(const std::shared_ptr<Connection>& connection) {
-  const std::lock_guard reading(delivery_);
+  const auto decoder = decoder_.lock();
   try {
-    const std::uint64_t stop = bytes_received_ + turn_size;
+    const std::uint64_t stop = bytes_received_ + read_budget;
     bool drained = false;
     while (!drained && bytes_received_ < stop) {
-      drained = read_some(*connection);
-      while (deliver_next(*connection)) {
+      drained = read_some(*connection, decoder);
+      while (deliver_next(*connection, decoder)) {
       }
     }
-    {
-      const std::lock_guard lock(mutex_);
-      ++read_turns_;
-    }
-    // A transport may hold bytes that the socket does not show. Writability brings the next turn.
+    ++state_.lock()->reads;
+    // A transport may hold bytes that the socket does not show. Writability then wakes it again.
     connection->readable->arm(drained ? Watch::When::readable : Watch::When::either);
   } catch (const Disconnected& end) {
     drop(connection, end.hung_up() ? Handler::Drop::hung_up : Handler::Drop::broken, end.what());
@@ -61,34 +59,38 @@ void Channel::on_readable(const std::shared_ptr<Connection>& connection) {
 }
 
 /// Returns whether the transport is drained.
-bool Channel::read_some(Connection& connection) {
-  const std::span<std::byte> buffer = connection.buffer.bytes;
-  const std::size_t kept = connection.unread.size();
-  if (kept > 0) std::memmove(buffer.data(), connection.unread.data(), kept);
+bool Channel::read_some(Connection& connection, const Locked<Decoder>& decoder) {
+  Connection::Input& input = connection.input.with(decoder);
+  const std::span<std::byte> buffer = input.buffer.bytes;
+  const std::size_t kept = input.unread.size();
+  if (kept > 0) std::memmove(buffer.data(), input.unread.data(), kept);
 
-  // The rest of a payload goes straight to its landing. After a chunk, so should the next one's.
-  std::span<std::byte> landing;
+  // The rest of a payload goes straight to its destination. After a chunk, so should the next
+  // one's.
+  std::span<std::byte> destination;
   std::size_t ahead = buffer.size() - kept;
-  if (connection.arriving) {
-    landing = connection.arriving->payload.bytes.subspan(connection.arrived);
-    if (connection.arriving->header.kind == FrameKind::chunk) ahead = sizeof(FrameHeader);
+  if (input.arriving) {
+    destination = input.arriving->payload.bytes.subspan(input.arrived);
+    if (input.arriving->header.kind == FrameKind::chunk) ahead = sizeof(FrameHeader);
   }
-  const std::array parts{iovec{landing.data(), landing.size()}, iovec{&buffer[kept], ahead}};
+  const std::array parts{iovec{destination.data(), destination.size()},
+                         iovec{&buffer[kept], ahead}};
   const auto [size, drained] =
       connection.unless_retired([&] { return connection.transport->read(parts); });
 
-  const std::size_t landed = std::min(size, landing.size());
-  connection.arrived += landed;
-  connection.unread = buffer.first(kept + size - landed);
+  const std::size_t stored = std::min(size, destination.size());
+  input.arrived += stored;
+  input.unread = buffer.first(kept + size - stored);
   bytes_received_ += size;
   if (size > 0) silent_pings_ = 0;
   return drained;
 }
 
 /// Returns false when it needs more bytes.
-bool Channel::deliver_next(Connection& connection) {
-  std::span<std::byte>& unread = connection.unread;
-  if (!connection.arriving) {
+bool Channel::deliver_next(Connection& connection, const Locked<Decoder>& decoder) {
+  Connection::Input& input = connection.input.with(decoder);
+  std::span<std::byte>& unread = input.unread;
+  if (!input.arriving) {
     FrameHeader header;
     if (unread.size() < FrameHeader::short_length) return false;
     header.kind = static_cast<FrameKind>(unread.front());
@@ -101,53 +103,51 @@ bool Channel::deliver_next(Connection& connection) {
         unread.first(std::min<std::size_t>(header.size, unread.size()));
     unread = unread.subspan(here.size());
     Payload payload{here, nullptr};
-    if (header.is_parcel() || here.size() < header.size) {
-      payload = header.is_parcel() ? handler_.landing(header) : Payload::allocate(header.size);
+    if (header.is_stream_frame() || here.size() < header.size) {
+      payload = header.is_stream_frame() ? handler_.receive_buffer(header)
+                                         : Payload::allocate(header.size);
       connection.unless_retired([&] { std::ranges::copy(here, payload.bytes.begin()); });
     }
-    connection.arriving = Frame{header, std::move(payload)};
-    connection.arrived = here.size();
+    input.arriving = Frame{header, std::move(payload)};
+    input.arrived = here.size();
   }
-  if (connection.arrived < connection.arriving->header.size) return false;
+  if (input.arrived < input.arriving->header.size) return false;
 
-  Frame frame = *std::exchange(connection.arriving, std::nullopt);
+  Frame frame = *std::exchange(input.arriving, std::nullopt);
   if (!accept_frame(connection, frame.header)) return true;
-  if (frame.header.is_parcel()) {
-    handler_.on_parcel(std::move(frame));
+  if (frame.header.is_stream_frame()) {
+    handler_.on_stream_frame(std::move(frame));
   } else {
     std::string_view batch(reinterpret_cast<char*>(frame.payload.bytes.data()), frame.header.size);
-    while (!batch.empty()) handler_.on_message(decoder_.take(batch));
+    while (!batch.empty()) handler_.on_message(decoder->take(batch));
   }
   return true;
 }
 
 /// Does the bookkeeping for a complete frame, and returns whether the handler is to have it.
 bool Channel::accept_frame(Connection& connection, const FrameHeader& header) {
-  const std::lock_guard lock(mutex_);
-  if (connection_.get() != &connection) throw Disconnected("the connection was replaced", false);
-  if (header.received < acknowledged_ || header.received > forgotten_ + numbered_.size()) {
+  const auto state = state_.lock();
+  if (state->connection.get() != &connection)
+    throw Disconnected("the connection was replaced", false);
+  if (header.received < state->acknowledged ||
+      header.received > state->acknowledged + state->numbered.size()) {
     throw ProtocolError("a frame acknowledges what was never sent");
   }
-  acknowledged_ = header.received;
-  forget_acknowledged();
-  if (std::exchange(connection.resuming, false)) {
-    connection.next = acknowledged_;
+  for (; state->acknowledged < header.received; ++state->acknowledged) state->numbered.pop_front();
+  if (auto& output = connection.output.with(state); std::exchange(output.resuming, false)) {
+    output.next = state->acknowledged;
     dirty_ = true;
   }
 
   const bool numbered = header.kind >= FrameKind::batch;
   if (numbered) {
-    ++received_;
-    unanswered_ += header.size + frame_weight;
+    ++state->received;
+    state->unanswered += header.size + frame_weight;
   }
-  if (header.kind == FrameKind::ping || unanswered_ >= acknowledge_after) {
-    dirty_ = acknowledgement_due_ = true;
+  if (header.kind == FrameKind::ping || state->unanswered >= acknowledge_after) {
+    dirty_ = state->acknowledgement_due = true;
   }
   return numbered;
-}
-
-void Channel::forget_acknowledged() {
-  for (; forgotten_ < acknowledged_; ++forgotten_) numbered_.pop_front();
 }
 
 }  // namespace vcl

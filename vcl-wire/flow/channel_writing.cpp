@@ -14,71 +14,74 @@ constexpr std::size_t frames_per_write = 64;
 }  // namespace
 
 std::size_t Channel::post(const Message& message) {
-  const std::lock_guard lock(mutex_);
-  if (closed_) return 0;
-  const std::size_t before = batch_.size();
-  encoder_.append(message, batch_);
-  if (batch_.size() > max_batch_size) {
-    std::string alone = batch_.size() - before <= max_batch_size ? batch_.substr(before) : "";
-    batch_.resize(before);
-    batch_.shrink_to_fit();
+  const auto state = state_.lock();
+  if (state->closed) return 0;
+  const std::size_t before = state->batch.size();
+  state->encoder.append(message, state->batch);
+  if (state->batch.size() > max_batch_size) {
+    std::string alone =
+        state->batch.size() - before <= max_batch_size ? state->batch.substr(before) : "";
+    state->batch.resize(before);
+    state->batch.shrink_to_fit();
     if (alone.empty()) {
       throw ClError(CL_OUT_OF_RESOURCES, "a message is longer than the limit of " +
                                              std::to_string(max_batch_size >> 20) + " MiB");
     }
-    seal_batch();
-    batch_ = std::move(alone);
+    state->seal_batch();
+    state->batch = std::move(alone);
   }
   dirty_ = true;
-  return batch_.size();
+  return state->batch.size();
 }
 
-void Channel::post(Frame parcel) {
-  const std::lock_guard lock(mutex_);
-  if (closed_) return;
-  parcel.header.size = static_cast<std::uint32_t>(parcel.payload.bytes.size());
-  seal_batch();
-  (parcel.header.kind == FrameKind::chunk ? chunks_ : urgent_).push_back(std::move(parcel));
+void Channel::post(Frame frame) {
+  const auto state = state_.lock();
+  if (state->closed) return;
+  frame.header.size = static_cast<std::uint32_t>(frame.payload.bytes.size());
+  state->seal_batch();
+  (frame.header.kind == FrameKind::chunk ? state->chunks : state->urgent)
+      .push_back(std::move(frame));
   dirty_ = true;
 }
 
 unsigned Channel::ping() {
-  const std::lock_guard lock(mutex_);
-  dirty_ = ping_due_ = true;
+  const auto state = state_.lock();
+  dirty_ = state->ping_due = true;
   return silent_pings_++;
 }
 
-void Channel::seal_batch() {
-  if (batch_.empty()) return;
-  Payload payload = Payload::allocate(batch_.size());
-  std::memcpy(payload.bytes.data(), batch_.data(), batch_.size());
-  urgent_.push_back({{.kind = FrameKind::batch, .size = static_cast<std::uint32_t>(batch_.size())},
-                     std::move(payload)});
-  batch_.clear();
-  if (batch_.capacity() > chunk_size) batch_.shrink_to_fit();
+void Channel::State::seal_batch() {
+  if (batch.empty()) return;
+  Payload payload = Payload::allocate(batch.size());
+  std::memcpy(payload.bytes.data(), batch.data(), batch.size());
+  urgent.push_back({{.kind = FrameKind::batch, .size = static_cast<std::uint32_t>(batch.size())},
+                    std::move(payload)});
+  batch.clear();
+  if (batch.capacity() > chunk_size) batch.shrink_to_fit();
 }
 
 void Channel::flush() {
   if (!dirty_) return;
-  std::unique_lock lock(mutex_);
-  const std::shared_ptr<Connection> connection = connection_;
-  if (!connection || connection->writing || connection->awaiting_room) return;
-  connection->writing = true;
+  auto state = state_.lock();
+  const std::shared_ptr<Connection> connection = state->connection;
+  if (!connection) return;
+  Connection::Output& output = connection->output.with(state);
+  if (output.awaiting_room || std::exchange(output.writing, true)) return;
   try {
-    write_all(*connection, lock);
-    connection->writing = false;
+    write_all(*connection, state);
+    output.writing = false;
   } catch (const Disconnected&) {
     // The reader reports it, once it has had what the other end sent before the end.
-    ::shutdown(connection->twin.get(), SHUT_RDWR);
+    ::shutdown(connection->duplicate.get(), SHUT_RDWR);
   }
 }
 
-void Channel::write_all(Connection& connection, std::unique_lock<std::mutex>& lock) {
+void Channel::write_all(Connection& connection, Locked<State>& state) {
   std::vector<iovec>& parts = connection.parts;
-  while (connection_.get() == &connection) {
-    if (parts.empty()) load(connection);
-    const std::uint64_t turns_before = read_turns_;
-    lock.unlock();
+  while (state->connection.get() == &connection) {
+    if (parts.empty()) load(connection, state);
+    const std::uint64_t reads_before = state->reads;
+    state.unlock();
     auto [size, backlog] =
         connection.unless_retired([&] { return connection.transport->write(parts); });
     bytes_sent_ += size;
@@ -90,13 +93,13 @@ void Channel::write_all(Connection& connection, std::unique_lock<std::mutex>& lo
     parts.erase(parts.begin(), part);
     if (parts.empty()) connection.loaded.clear();
 
-    lock.lock();
+    state.lock();
     if (backlog) {
-      connection.awaiting_room = true;
+      connection.output.with(state).awaiting_room = true;
       connection.writable->arm(Watch::When::writable);
       return;
     }
-    if (stuck && turns_before == read_turns_) {
+    if (stuck && reads_before == state->reads) {
       dirty_ = true;  // the flush that follows the next read goes on
       return;
     }
@@ -105,30 +108,31 @@ void Channel::write_all(Connection& connection, std::unique_lock<std::mutex>& lo
 }
 
 /// Numbers the frames that are to go next, and lays them out for one write.
-void Channel::load(Connection& connection) {
+void Channel::load(Connection& connection, const Locked<State>& state) {
+  Connection::Output& output = connection.output.with(state);
   std::vector<Frame>& loaded = connection.loaded;
-  seal_batch();
+  state->seal_batch();
   std::size_t size = 0;
-  const bool more = !connection.resuming;
+  const bool more = !output.resuming;
   while (more && loaded.size() < frames_per_write && size < chunk_size) {
-    if (connection.next == forgotten_ + numbered_.size()) {
-      std::deque<Frame>& waiting = urgent_.empty() ? chunks_ : urgent_;
+    if (output.next == state->acknowledged + state->numbered.size()) {
+      std::deque<Frame>& waiting = state->urgent.empty() ? state->chunks : state->urgent;
       if (waiting.empty()) break;
-      numbered_.push_back(std::move(waiting.front()));
+      state->numbered.push_back(std::move(waiting.front()));
       waiting.pop_front();
     }
-    size += loaded.emplace_back(numbered_[connection.next++ - forgotten_]).header.size;
+    size += loaded.emplace_back(state->numbered[output.next++ - state->acknowledged]).header.size;
   }
-  if (ping_due_ || (acknowledgement_due_ && loaded.empty())) {
-    loaded.push_back({{.kind = ping_due_ ? FrameKind::ping : FrameKind::acknowledgement}});
+  if (state->ping_due || (state->acknowledgement_due && loaded.empty())) {
+    loaded.push_back({{.kind = state->ping_due ? FrameKind::ping : FrameKind::acknowledgement}});
   }
-  if (!loaded.empty()) unanswered_ = 0;
-  ping_due_ = acknowledgement_due_ = false;
-  dirty_ = more && (connection.next < forgotten_ + numbered_.size() || !urgent_.empty() ||
-                    !chunks_.empty());
+  if (!loaded.empty()) state->unanswered = 0;
+  state->ping_due = state->acknowledgement_due = false;
+  dirty_ = more && (output.next < state->acknowledged + state->numbered.size() ||
+                    !state->urgent.empty() || !state->chunks.empty());
 
   for (Frame& frame : loaded) {
-    frame.header.received = received_;
+    frame.header.received = state->received;
     connection.parts.push_back({&frame.header, frame.header.length()});
     if (frame.header.size > 0) {
       connection.parts.push_back({frame.payload.bytes.data(), frame.header.size});

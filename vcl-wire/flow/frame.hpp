@@ -26,7 +26,7 @@ enum class FrameKind : std::uint8_t {
 
   batch,  ///< messages
 
-  // The rest are *parcels*: they belong to a stream, and the client may relay them.
+  // The rest are *stream frames*: they belong to a stream, and the client may relay them.
   whole,   ///< all of a short stream
   chunk,   ///< bytes of a long stream, from `position`
   credit,  ///< the receiver is ready, and has stored the bytes before `position`
@@ -36,12 +36,12 @@ enum class FrameKind : std::uint8_t {
 /// Starts every frame, as it is in memory: both ends have one byte order.
 struct FrameHeader {
   FrameKind kind{};
-  std::uint8_t packed = 0;  ///< 1 for a chunk whose payload is compressed
+  std::uint8_t compressed = 0;  ///< 1 for a chunk whose payload is compressed
   std::uint16_t unused = 0;
   std::uint32_t size = 0;      ///< of the payload that follows
   std::uint64_t received = 0;  ///< how many numbered frames the sender has had
 
-  // Parcels only. Other frames end before these.
+  // Stream frames only. Other frames end before these.
   SiteId from{};
   SiteId to{};
   OpId stream{};
@@ -49,8 +49,10 @@ struct FrameHeader {
 
   static constexpr std::size_t short_length = 16;
 
-  [[nodiscard]] bool is_parcel() const { return kind > FrameKind::batch; }
-  [[nodiscard]] std::size_t length() const { return is_parcel() ? sizeof *this : short_length; }
+  [[nodiscard]] bool is_stream_frame() const { return kind > FrameKind::batch; }
+  [[nodiscard]] std::size_t length() const {
+    return is_stream_frame() ? sizeof *this : short_length;
+  }
 };
 static_assert(offsetof(FrameHeader, from) == FrameHeader::short_length);
 
@@ -72,13 +74,13 @@ struct Frame {
   Payload payload;
 };
 
-/// Where streams hand in their parcels. `send` never blocks and never calls back.
-class Post {
+/// Takes the outgoing stream frames. `send` never blocks and never calls back.
+class FrameSink {
  public:
-  virtual ~Post() = default;
-  virtual void send(Frame parcel) = 0;
+  virtual ~FrameSink() = default;
+  virtual void send(Frame frame) = 0;
 
-  /// Writes what has been sent now, since the calling thread has more long work ahead.
+  /// Writes what has been sent now, before the calling thread does more slow work.
   virtual void flush() {}
 };
 

@@ -9,9 +9,9 @@
 namespace vcl {
 
 /// With the pause before the first of them, they take just under `node_timeout`.
-inline constexpr unsigned silent_pings_of_the_dead = 8;
+inline constexpr unsigned silent_pings_before_loss = 8;
 
-/// After this many, the connection is given up and made afresh, in case the fault is its alone.
+/// After this many, it reconnects, in case only this connection is broken.
 inline constexpr unsigned silent_pings_before_redial = 4;
 
 /// How long a new worker may take to load its drivers. It answers nothing meanwhile.

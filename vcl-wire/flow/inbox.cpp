@@ -2,34 +2,34 @@
 
 #include <vector>
 
-#include "vcl-wire/flow/packer.hpp"
+#include "vcl-wire/flow/compressor.hpp"
 #include "vcl-wire/protocol/status.hpp"
 
 namespace vcl {
 
 void Inbox::expect(OpId stream, SiteId from, std::uint64_t size) {
-  const std::lock_guard lock(mutex_);
-  last_expected_ = stream;
-  Stream& expected = streams_[stream];
+  const auto state = state_.lock();
+  state->last_expected = stream;
+  Stream& expected = state->streams[stream];
   expected.from = from;
   expected.size = size;
   if (expected.arrived > size) throw ProtocolError("a stream is longer than its target");
-  if (lost_.contains(from)) cut(expected, site_lost);
+  if (state->lost.contains(from)) cut(expected, site_lost);
 }
 
 void Inbox::open(OpId stream, std::shared_ptr<Region> target, Ended ended) {
-  std::unique_lock lock(mutex_);
-  Stream& opened = streams_.at(stream);
+  auto state = state_.lock();
+  Stream& opened = state->streams.at(stream);
   opened.opened = true;
   opened.target = std::move(target);
   opened.ended = std::move(ended);
-  advance(stream, lock);
+  advance(stream, state);
 }
 
-Payload Inbox::landing(const FrameHeader& header) {
-  const std::lock_guard lock(mutex_);
-  const auto found = streams_.find(header.stream);
-  if (found == streams_.end() || !found->second.target || header.packed != 0) {
+Payload Inbox::receive_buffer(const FrameHeader& header) {
+  const auto state = state_.lock();
+  const auto found = state->streams.find(header.stream);
+  if (found == state->streams.end() || !found->second.target || header.compressed != 0) {
     return Payload::allocate(header.size);
   }
   const Stream& stream = found->second;
@@ -41,14 +41,14 @@ Payload Inbox::landing(const FrameHeader& header) {
   return stream.target->stage(header.size);
 }
 
-void Inbox::accept(Frame parcel) {
-  const FrameHeader& header = parcel.header;
-  const bool packed = header.packed != 0;
-  const std::size_t size = packed ? unpacked_size(parcel.payload.bytes) : header.size;
-  std::unique_lock lock(mutex_);
-  const bool expected = header.stream <= last_expected_;
-  if (expected && !streams_.contains(header.stream)) return;
-  Stream& stream = streams_[header.stream];
+void Inbox::accept(Frame frame) {
+  const FrameHeader& header = frame.header;
+  const bool compressed = header.compressed != 0;
+  const std::size_t size = compressed ? decompressed_size(frame.payload.bytes) : header.size;
+  auto state = state_.lock();
+  const bool expected = header.stream <= state->last_expected;
+  if (expected && !state->streams.contains(header.stream)) return;
+  Stream& stream = state->streams[header.stream];
   if (header.kind == FrameKind::abort) {
     cut(stream, prerequisite_failed);
   } else if (header.position == stream.arrived && !stream.cut) {
@@ -57,24 +57,24 @@ void Inbox::accept(Frame parcel) {
     }
     stream.begun = true;
     stream.arrived += size;
-    if (size > 0) stream.waiting.push_back({std::move(parcel.payload), size, packed});
+    if (size > 0) stream.waiting.push_back({std::move(frame.payload), size, compressed});
   }
-  advance(header.stream, lock);
+  advance(header.stream, state);
 }
 
 void Inbox::lose(SiteId site) {
-  std::unique_lock lock(mutex_);
-  lost_.insert(site);
+  auto state = state_.lock();
+  state->lost.insert(site);
   std::vector<OpId> affected;
-  for (auto& [id, stream] : streams_) {
-    if (id > last_expected_ || stream.from != site) continue;
+  for (auto& [id, stream] : state->streams) {
+    if (id > state->last_expected || stream.from != site) continue;
     cut(stream, site_lost);
     affected.push_back(id);
   }
-  lock.unlock();
+  state.unlock();
   for (const OpId id : affected) {
-    std::unique_lock again(mutex_);
-    if (streams_.contains(id)) advance(id, again);
+    auto again = state_.lock();
+    if (again->streams.contains(id)) advance(id, again);
   }
 }
 
@@ -86,54 +86,54 @@ void Inbox::cut(Stream& stream, cl_int status) {
 }
 
 /// Does whatever the stream's state allows. May return with the lock released.
-void Inbox::advance(OpId id, std::unique_lock<std::mutex>& lock) {
-  Stream& stream = streams_.at(id);
+void Inbox::advance(OpId id, Locked<State>& state) {
+  Stream& stream = state->streams.at(id);
   if (!stream.opened || std::exchange(stream.advancing, true)) return;
-  while (!stream.waiting.empty() && !stream.cut) store_next(id, stream, lock);
+  while (!stream.waiting.empty() && !stream.cut) store_next(id, stream, state);
   stream.advancing = false;
 
   give_credit(id, stream);
   if (stream.stored < stream.started) return;
   if (!stream.cut && (!stream.begun || stream.stored < stream.size)) return;
-  auto node = streams_.extract(id);
-  lock.unlock();
+  auto node = state->streams.extract(id);
+  state.unlock();
   node.mapped().target = nullptr;
   node.mapped().ended(std::move(node.mapped().outcome));
 }
 
-void Inbox::store_next(OpId id, Stream& stream, std::unique_lock<std::mutex>& lock) {
+void Inbox::store_next(OpId id, Stream& stream, Locked<State>& state) {
   Piece piece = std::move(stream.waiting.front());
   stream.waiting.pop_front();
   const std::size_t size = piece.size;
   const std::uint64_t position = std::exchange(stream.started, stream.started + size);
 
   // After a failure the rest is still taken, so that the sender need not know.
-  const bool landed_in_place = piece.payload.owner == stream.target;
-  if (!stream.target || landed_in_place || stream.outcome.failed()) {
+  const bool received_in_place = piece.payload.owner == stream.target;
+  if (!stream.target || received_in_place || stream.outcome.failed()) {
     stream.stored += size;
     return;
   }
-  lock.unlock();
+  state.unlock();
   store(std::move(piece), *stream.target, position, [this, id, &stream, size](Outcome outcome) {
-    std::unique_lock again(mutex_);
+    auto again = state_.lock();
     stream.stored += size;
     if (outcome.failed()) stream.outcome = std::move(outcome);
     advance(id, again);
   });
-  lock.lock();
+  state.lock();
 }
 
 void Inbox::store(Piece piece, Region& target, std::uint64_t position, Ended ended) {
   Payload plain = std::move(piece.payload);
-  if (piece.packed) {
-    const Payload packed = std::exchange(plain, {});
+  if (piece.compressed) {
+    const Payload compressed = std::exchange(plain, {});
     std::byte* address = target.address();
-    Outcome unpacked = attempt([&] {
+    Outcome decompressed = attempt([&] {
       plain =
           address != nullptr ? Payload{{address + position, piece.size}} : target.stage(piece.size);
-      unpack(packed.bytes, plain.bytes);
+      decompress(compressed.bytes, plain.bytes);
     });
-    if (unpacked.failed() || address != nullptr) return ended(std::move(unpacked));
+    if (decompressed.failed() || address != nullptr) return ended(std::move(decompressed));
   }
   target.write(position, plain.bytes,
                [plain, ended = std::move(ended)](Outcome outcome) { ended(std::move(outcome)); });
@@ -143,7 +143,7 @@ void Inbox::give_credit(OpId id, Stream& stream) {
   if (stream.size <= inline_limit || !stream.begun || stream.cut) return;
   if (stream.credited == stream.stored) return;
   stream.credited = stream.stored;
-  post_.send({{.kind = FrameKind::credit,
+  sink_.send({{.kind = FrameKind::credit,
                .from = self_,
                .to = stream.from,
                .stream = id,

@@ -22,48 +22,48 @@ void Outbox::send(SiteId to, OpId stream, std::shared_ptr<Region> source, Ended 
   const std::uint64_t size = source ? source->size() : 0;
   if (size <= inline_limit) return send_whole(to, stream, source, std::move(ended));
 
-  std::unique_lock lock(mutex_);
-  Route& route = routes_[to];
+  Lock routes = routes_.lock();
+  Route& route = (*routes)[to];
   if (route.lost) {
-    lock.unlock();
+    routes.unlock();
     ended({site_lost});
     return;
   }
   route.streams.emplace(stream, Stream{std::move(source), std::move(ended), size, compression});
   route.early.unsent.emplace(size, stream);
   // An empty chunk, so that the receiver can answer even if the standing window is full.
-  post_.send({{.kind = FrameKind::chunk, .from = self_, .to = to, .stream = stream}});
-  pump(to, route, lock);
+  sink_.send({{.kind = FrameKind::chunk, .from = self_, .to = to, .stream = stream}});
+  pump(to, route, routes);
 }
 
 void Outbox::send_whole(SiteId to, OpId stream, const std::shared_ptr<Region>& source,
                         Ended ended) {
-  const Frame parcel{{.kind = FrameKind::whole, .from = self_, .to = to, .stream = stream},
-                     source ? source->stage(source->size()) : Payload{}};
-  auto send_it = [this, source, parcel, ended = std::move(ended)](Outcome outcome) {
-    outcome.failed() ? abort(parcel.header.to, parcel.header.stream) : post_.send(parcel);
+  const Frame frame{{.kind = FrameKind::whole, .from = self_, .to = to, .stream = stream},
+                    source ? source->stage(source->size()) : Payload{}};
+  auto send_it = [this, source, frame, ended = std::move(ended)](Outcome outcome) {
+    outcome.failed() ? abort(frame.header.to, frame.header.stream) : sink_.send(frame);
     ended(std::move(outcome));
   };
-  source ? source->read(0, parcel.payload.bytes, std::move(send_it)) : send_it({});
+  source ? source->read(0, frame.payload.bytes, std::move(send_it)) : send_it({});
 }
 
 void Outbox::abort(SiteId to, OpId stream) {
-  post_.send({{.kind = FrameKind::abort, .from = self_, .to = to, .stream = stream}});
+  sink_.send({{.kind = FrameKind::abort, .from = self_, .to = to, .stream = stream}});
 }
 
-bool Outbox::accept(const FrameHeader& parcel) {
-  if (parcel.kind == FrameKind::credit) accept_credit(parcel);
-  if (parcel.kind == FrameKind::chunk) {
-    const std::lock_guard lock(mutex_);
-    const auto found = routes_.find(parcel.from);
-    if (found != routes_.end()) found->second.pacer.note_counterflow(clock_now());
+bool Outbox::accept(const FrameHeader& frame) {
+  if (frame.kind == FrameKind::credit) accept_credit(frame);
+  if (frame.kind == FrameKind::chunk) {
+    const Lock routes = routes_.lock();
+    const auto found = routes->find(frame.from);
+    if (found != routes->end()) found->second.pacer.note_counterflow(clock_now());
   }
-  return parcel.kind == FrameKind::credit;
+  return frame.kind == FrameKind::credit;
 }
 
 void Outbox::accept_credit(const FrameHeader& credit) {
-  std::unique_lock lock(mutex_);
-  Route& route = routes_[credit.from];
+  Lock routes = routes_.lock();
+  Route& route = (*routes)[credit.from];
   const auto found = route.streams.find(credit.stream);
   if (found == route.streams.end() || credit.position < found->second.stored) return;
   Stream& stream = found->second;
@@ -92,26 +92,26 @@ void Outbox::accept_credit(const FrameHeader& credit) {
     ended = std::move(stream.ended);
     route.streams.erase(found);
   }
-  lock.unlock();
+  routes.unlock();
   if (ended) ended({});
-  lock.lock();
-  pump(credit.from, route, lock);
+  routes.lock();
+  pump(credit.from, route, routes);
 }
 
 void Outbox::lose(SiteId site) {
-  std::unique_lock lock(mutex_);
-  Route& route = routes_[site];
+  Lock routes = routes_.lock();
+  Route& route = (*routes)[site];
   route.lost = true;
-  pump(site, route, lock);
+  pump(site, route, routes);
 }
 
 /// Does whatever the route's state allows. May return with the lock released.
-void Outbox::pump(SiteId to, Route& route, Lock& lock) {
+void Outbox::pump(SiteId to, Route& route, Lock& routes) {
   if (std::exchange(route.pumping, true)) return;
   while (true) {
     if (!route.read.empty()) {
-      send_next(to, route, lock);
-    } else if (!read_next(to, route, lock)) {
+      send_next(to, route, routes);
+    } else if (!read_next(to, route, routes)) {
       break;
     }
   }
@@ -121,13 +121,13 @@ void Outbox::pump(SiteId to, Route& route, Lock& lock) {
   if (!route.lost || route.reading > 0) return;
   const auto streams = std::exchange(route.streams, {});
   route.early = route.opened = {};
-  lock.unlock();
+  routes.unlock();
   for (const auto& [id, stream] : streams) {
     if (stream.ended) stream.ended({site_lost});
   }
 }
 
-bool Outbox::Route::has_room(const Class& group) const {
+bool Outbox::Route::has_room(const Group& group) const {
   if (group.unsent.empty()) return false;
   if (&group == &opened) return pacer.has_room(opened.in_flight, clock_now());
   const bool paced = group.unsent.begin()->first > copy_limit;
@@ -136,8 +136,8 @@ bool Outbox::Route::has_room(const Class& group) const {
 }
 
 /// Starts to read the chunk that is to go next, if there is room for one.
-bool Outbox::read_next(SiteId to, Route& route, Lock& lock) {
-  Class& group = route.has_room(route.opened) ? route.opened : route.early;
+bool Outbox::read_next(SiteId to, Route& route, Lock& routes) {
+  Group& group = route.has_room(route.opened) ? route.opened : route.early;
   if (route.lost || route.reading == most_chunks_being_read || !route.has_room(group)) return false;
 
   const OpId id = group.unsent.begin()->second;
@@ -158,57 +158,57 @@ bool Outbox::read_next(SiteId to, Route& route, Lock& lock) {
     route.read.push_back(std::move(chunk));
     return true;
   }
-  lock.unlock();
+  routes.unlock();
   Outcome staged = attempt([&] { chunk.payload = source->stage(chunk.size); });
   auto take = [this, to, &route, chunk](Outcome outcome) mutable {
     chunk.outcome = std::move(outcome);
-    Lock again(mutex_);
+    Lock again = routes_.lock();
     route.read.push_back(std::move(chunk));
     pump(to, route, again);
   };
   staged.failed() ? take(std::move(staged))
                   : source->read(chunk.position, chunk.payload.bytes, std::move(take));
-  lock.lock();
+  routes.lock();
   return true;
 }
 
-void Outbox::send_next(SiteId to, Route& route, Lock& lock) {
+void Outbox::send_next(SiteId to, Route& route, Lock& routes) {
   Chunk chunk = std::move(route.read.front());
   route.read.pop_front();
   Stream& stream = route.streams.at(chunk.stream);
-  std::optional<Payload> packed;
+  std::optional<Payload> compressed;
   const std::optional<double> capacity = route.pacer.capacity(clock_now());
   const bool always = stream.compression == Compression::always;
   if (!chunk.outcome.failed() &&
       (always || (stream.compression == Compression::automatic && capacity))) {
-    lock.unlock();
+    routes.unlock();
     chunk.outcome = attempt([&] {
-      packed = always ? pack(chunk.payload.bytes)
-                      : route.packer.pack_if_faster(chunk.payload.bytes, *capacity);
+      compressed = always ? compress(chunk.payload.bytes)
+                          : route.compressor.compress_if_faster(chunk.payload.bytes, *capacity);
     });
-    lock.lock();
+    routes.lock();
   }
   --route.reading;
   if (chunk.outcome.failed() || stream.outcome.failed()) {
-    return drop_chunk(to, route, std::move(chunk), lock);
+    return drop_chunk(to, route, std::move(chunk), routes);
   }
 
-  const bool is_packed = packed.has_value();
-  Payload payload = std::move(packed).value_or(std::move(chunk.payload));
-  Class& group = route.class_of(stream);
+  const bool is_compressed = compressed.has_value();
+  Payload payload = std::move(compressed).value_or(std::move(chunk.payload));
+  Group& group = route.group_of(stream);
   const bool first =
       group.in_flight == group.reading && route.opened.in_flight == route.opened.reading;
   group.reading -= chunk.size;
   stream.reading -= chunk.size;
-  const Pacer::Flight flight{payload.bytes.size(), stream.opened, is_packed, first};
-  // However well it packs, one turn of this thread must stay short.
+  const Pacer::Flight flight{payload.bytes.size(), stream.opened, is_compressed, first};
+  // A chunk weighs at least 1/8 of its size, which bounds the time spent compressing in one go.
   const std::uint64_t weight = std::max(flight.bytes, chunk.size / 8);
   const std::uint64_t end = chunk.position + chunk.size;
   stream.unstored.push_back({end, weight, route.pacer.depart(flight, clock_now())});
   stream.in_flight += weight - chunk.size;
   group.in_flight += weight - chunk.size;
-  post_.send({{.kind = FrameKind::chunk,
-               .packed = is_packed,
+  sink_.send({{.kind = FrameKind::chunk,
+               .compressed = is_compressed,
                .from = self_,
                .to = to,
                .stream = chunk.stream,
@@ -218,17 +218,17 @@ void Outbox::send_next(SiteId to, Route& route, Lock& lock) {
   const std::shared_ptr<Region> finished = end == stream.size ? std::move(stream.source) : nullptr;
   const Ended ended =
       finished && !sent_in_place(*finished) ? std::exchange(stream.ended, nullptr) : nullptr;
-  if (!is_packed && !ended) return;
-  lock.unlock();
-  if (is_packed) post_.flush();
+  if (!is_compressed && !ended) return;
+  routes.unlock();
+  if (is_compressed) sink_.flush();
   if (ended) ended({});
-  lock.lock();
+  routes.lock();
 }
 
 /// The stream fails with its last chunk that was being read.
-void Outbox::drop_chunk(SiteId to, Route& route, Chunk chunk, Lock& lock) {
+void Outbox::drop_chunk(SiteId to, Route& route, Chunk chunk, Lock& routes) {
   Stream& stream = route.streams.at(chunk.stream);
-  Class& group = route.class_of(stream);
+  Group& group = route.group_of(stream);
   if (!stream.outcome.failed()) stream.outcome = std::move(chunk.outcome);
   group.unsent.erase({stream.size, chunk.stream});
   group.reading -= chunk.size;
@@ -238,9 +238,9 @@ void Outbox::drop_chunk(SiteId to, Route& route, Chunk chunk, Lock& lock) {
   group.in_flight -= stream.in_flight;
   auto failed = route.streams.extract(chunk.stream);
   abort(to, chunk.stream);
-  lock.unlock();
+  routes.unlock();
   failed.mapped().ended(std::move(failed.mapped().outcome));
-  lock.lock();
+  routes.lock();
 }
 
 }  // namespace vcl

@@ -2,14 +2,13 @@
 
 #include <deque>
 #include <map>
-#include <mutex>
-#include <optional>
 #include <set>
 #include <unordered_map>
 
+#include "vcl-wire/flow/compressor.hpp"
 #include "vcl-wire/flow/pacer.hpp"
-#include "vcl-wire/flow/packer.hpp"
 #include "vcl-wire/flow/region.hpp"
+#include "vcl-wire/io/guarded.hpp"
 #include "vcl-wire/protocol/actions.hpp"
 
 namespace vcl {
@@ -18,15 +17,15 @@ namespace vcl {
 /// shortest streams first. Thread-safe.
 class Outbox {
  public:
-  /// Bytes on their way to one site, for streams that it has not yet opened. The others, and any
-  /// that are longer than `copy_limit`, keep to the route's Pacer.
+  /// The most bytes in flight to one site for streams that it has not opened yet. Opened streams,
+  /// and those longer than `copy_limit`, are limited by the route's Pacer.
   static constexpr std::uint64_t standing_window = std::uint64_t{4} << 20;
 
   /// A stream up to this size is copied, and ends as soon as it is queued. A longer one is sent
   /// from its source, which must stay as it is until the receiver has stored all of it.
   static constexpr std::uint64_t copy_limit = std::uint64_t{1} << 20;
 
-  Outbox(SiteId self, Post& post) : self_(self), post_(post) {}
+  Outbox(SiteId self, FrameSink& sink) : self_(self), sink_(sink) {}
 
   /// With no source it is a signal.
   void send(SiteId to, OpId stream, std::shared_ptr<Region> source, Ended ended,
@@ -35,8 +34,9 @@ class Outbox {
   /// In place of `send`: fails the stream at its receiver.
   void abort(SiteId to, OpId stream);
 
-  /// Must see every parcel that arrives. Returns whether it was a credit; any other is the Inbox's.
-  [[nodiscard]] bool accept(const FrameHeader& parcel);
+  /// Must see every stream frame that arrives. Returns whether it was a credit; any other is the
+  /// Inbox's.
+  [[nodiscard]] bool accept(const FrameHeader& frame);
 
   /// Fails the streams to `site`, now and later.
   void lose(SiteId site);
@@ -63,7 +63,7 @@ class Outbox {
   };
 
   /// Streams that share a window.
-  struct Class {
+  struct Group {
     std::set<std::pair<std::uint64_t, OpId>> unsent;  // by size
     std::uint64_t in_flight = 0;                      // these two are the sums of its streams'
     std::uint64_t reading = 0;
@@ -79,32 +79,31 @@ class Outbox {
 
   struct Route {
     std::unordered_map<OpId, Stream> streams;
-    Class early;
-    Class opened;
+    Group early;
+    Group opened;
     Pacer pacer;
-    Packer packer;           // for the thread that is pumping
+    Compressor compressor;   // for the thread that is pumping
     bool pumping = false;    // a thread is in `pump`, and will look at the route again
     unsigned reading = 0;    // chunks that were taken and not yet sent
     std::deque<Chunk> read;  // those of them that are ready
     bool lost = false;
 
-    Class& class_of(const Stream& stream) { return stream.opened ? opened : early; }
-    [[nodiscard]] bool has_room(const Class& group) const;
+    Group& group_of(const Stream& stream) { return stream.opened ? opened : early; }
+    [[nodiscard]] bool has_room(const Group& group) const;
   };
 
-  using Lock = std::unique_lock<std::mutex>;
+  using Lock = Locked<std::map<SiteId, Route>>;
 
   void accept_credit(const FrameHeader& credit);
   void send_whole(SiteId to, OpId stream, const std::shared_ptr<Region>& source, Ended ended);
-  void pump(SiteId to, Route& route, Lock& lock);
-  bool read_next(SiteId to, Route& route, Lock& lock);
-  void send_next(SiteId to, Route& route, Lock& lock);
-  void drop_chunk(SiteId to, Route& route, Chunk chunk, Lock& lock);
+  void pump(SiteId to, Route& route, Lock& routes);
+  bool read_next(SiteId to, Route& route, Lock& routes);
+  void send_next(SiteId to, Route& route, Lock& routes);
+  void drop_chunk(SiteId to, Route& route, Chunk chunk, Lock& routes);
 
   const SiteId self_;
-  Post& post_;
-  std::mutex mutex_;
-  std::map<SiteId, Route> routes_;
+  FrameSink& sink_;
+  Guarded<std::map<SiteId, Route>> routes_;
 };
 
 }  // namespace vcl

@@ -7,24 +7,24 @@ namespace {
 
 constexpr std::uint64_t millisecond = 1'000'000;
 
-/// The queue that is kept, so that a late thread at either end does not leave the route idle.
-constexpr std::uint64_t cushion = 2 * millisecond;
+/// Extra time in the window, so that a late thread at either end does not leave the route idle.
+constexpr std::uint64_t margin = 2 * millisecond;
 
 /// Allowed for credits to wait behind bulk bytes that come the other way.
-constexpr std::uint64_t counterflow_cushion = 2 * cushion;
+constexpr std::uint64_t counterflow_margin = 2 * margin;
 
 constexpr std::uint64_t delay_lifetime = 200 * millisecond;
 constexpr std::uint64_t capacity_lifetime = 2000 * millisecond;
 
 }  // namespace
 
-/// While the route has room, a round trip takes `delay_`, so each one widens the window by half or
-/// more. Once it is full, any surplus only stands in its queue, so less is kept.
+/// The window is 1.5 x the bandwidth-delay product, so it grows 1.5 x with each round trip while
+/// the route has room. On a full route the surplus would only sit in a queue, so the factor is 1.2.
 std::uint64_t Pacer::window() const {
   const auto lately = [&](std::optional<std::uint64_t> time) {
-    return time && delivered_at_ < *time + 16 * (delay_ + cushion);
+    return time && delivered_at_ < *time + 16 * (delay_ + margin);
   };
-  const std::uint64_t slack = cushion + (lately(counterflow_at_) ? counterflow_cushion : 0);
+  const std::uint64_t slack = margin + (lately(counterflow_at_) ? counterflow_margin : 0);
   const double trip = (lately(full_at_) ? 1.2 : 1.5) * static_cast<double>(delay_);
   const double bytes = rate_ * (trip + static_cast<double>(slack)) / 1e9;
   return static_cast<std::uint64_t>(std::clamp<double>(bytes, least_window, most_window));
@@ -64,15 +64,15 @@ void Pacer::arrive(const Flight& flight, std::uint64_t now) {
   if (delay_ == 0) delay_ = trip;
   delay_ = std::min(trip, flight.alone && flight.awaited ? 2 * delay_ + millisecond / 2 : delay_);
 
-  // Credits may come in a bunch, but bytes cannot arrive faster than they left.
+  // Credits may come in a burst, but bytes cannot arrive faster than they left.
   const std::uint64_t interval = std::max({now - flight.since, flight.sending, trip});
   const double seen =
       static_cast<double>(delivered_ - flight.delivered) * 1e9 / static_cast<double>(interval);
   capacity_ = std::max(capacity_, seen);
 
-  // A chunk that stood in a queue shows the route's speed, and any other only a least speed. A
-  // packed one may have waited for the compressor.
-  const bool queued = flight.awaited && !flight.packed && trip > delay_ + cushion / 2;
+  // A chunk that stood in a queue shows the route's speed, and any other only a lower bound. A
+  // compressed one may have waited for the compressor.
+  const bool queued = flight.awaited && !flight.compressed && trip > delay_ + margin / 2;
   const double weight = static_cast<double>(flight.bytes) / static_cast<double>(4 * window());
   rate_ = queued ? rate_ + weight * (seen - rate_) : std::max(rate_, seen);
   queued_bytes_ = queued ? queued_bytes_ + flight.bytes : 0;

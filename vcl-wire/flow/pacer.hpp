@@ -8,9 +8,9 @@
 
 namespace vcl {
 
-/// Learns a route's speed and delay from its credits, and says how much may be on its way: enough
-/// to fill it, and so little more that a message waits only milliseconds behind bulk bytes, in
-/// whatever queue they stand. Times are nanoseconds of any one clock.
+/// Estimates a route's bandwidth and delay from its credits, and limits the bytes in flight: enough
+/// to fill the route, but so few more that a message waits only milliseconds behind bulk bytes.
+/// Times are nanoseconds of any one clock.
 class Pacer {
  public:
   static constexpr std::uint64_t least_window = chunk_size;
@@ -20,12 +20,12 @@ class Pacer {
   struct Flight {
     std::uint64_t bytes = 0;  ///< on the wire
     bool awaited = false;     ///< its receiver was ready, so any delay is the route's
-    bool packed = false;
+    bool compressed = false;
     bool alone = false;  ///< nothing was ahead of it
     std::uint64_t sent = 0;
-    std::uint64_t delivered = 0;  ///< the route's total then,
-    std::uint64_t since = 0;      ///< when it had got there,
-    std::uint64_t sending = 0;    ///< and for how long what was on its way had been leaving
+    std::uint64_t delivered = 0;  ///< the route's total when it was sent
+    std::uint64_t since = 0;      ///< when that total was reached
+    std::uint64_t sending = 0;    ///< how long sending the bytes then in flight took
   };
 
   [[nodiscard]] std::uint64_t window() const;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
-#include <mutex>
 #include <utility>
 
+#include "vcl-wire/io/guarded.hpp"
 #include "vcl-wire/protocol/status.hpp"
 
 namespace vcl {
@@ -18,23 +18,25 @@ class RegionCopy : public std::enable_shared_from_this<RegionCopy> {
   /// One thread at a time starts chunks, in a loop, so those that end at once do not nest.
   void pump() {
     constexpr unsigned most_in_flight = 8;
-    std::unique_lock lock(mutex_);
-    if (std::exchange(pumping_, true)) return;
-    while (started_ < source_->size() && in_flight_ < most_in_flight && !outcome_.failed()) {
-      const std::uint64_t position = started_;
+    auto state = state_.lock();
+    if (std::exchange(state->pumping, true)) return;
+    while (state->started < source_->size() && state->in_flight < most_in_flight &&
+           !state->outcome.failed()) {
+      const std::uint64_t position = state->started;
       const std::size_t size = std::min(chunk_size, source_->size() - position);
-      started_ += size;
-      ++in_flight_;
-      lock.unlock();
+      state->started += size;
+      ++state->in_flight;
+      state.unlock();
       start(position, size);
-      lock.lock();
+      state.lock();
     }
-    if (in_flight_ > 0) {
-      pumping_ = false;
+    if (state->in_flight > 0) {
+      state->pumping = false;
       return;
     }
-    lock.unlock();
-    ended_(std::move(outcome_));
+    Outcome outcome = std::move(state->outcome);
+    state.unlock();
+    ended_(std::move(outcome));
   }
 
  private:
@@ -55,9 +57,9 @@ class RegionCopy : public std::enable_shared_from_this<RegionCopy> {
 
   void end_chunk(Outcome outcome) {
     {
-      const std::lock_guard lock(mutex_);
-      --in_flight_;
-      if (!outcome_.failed()) outcome_ = std::move(outcome);
+      const auto state = state_.lock();
+      --state->in_flight;
+      if (!state->outcome.failed()) state->outcome = std::move(outcome);
     }
     pump();
   }
@@ -66,11 +68,13 @@ class RegionCopy : public std::enable_shared_from_this<RegionCopy> {
   const std::shared_ptr<Region> target_;
   const Ended ended_;
 
-  std::mutex mutex_;
-  bool pumping_ = false;
-  std::uint64_t started_ = 0;
-  unsigned in_flight_ = 0;
-  Outcome outcome_;
+  struct State {
+    bool pumping = false;
+    std::uint64_t started = 0;
+    unsigned in_flight = 0;
+    Outcome outcome;
+  };
+  Guarded<State> state_;
 };
 
 }  // namespace

@@ -1,31 +1,36 @@
 #include "vcl-wire/io/descriptor.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <array>
-#include <cstdint>
 #include <cstring>
+#include <memory>
 
 namespace vcl {
 namespace {
 
-void await_socket(int socket, short events, std::chrono::milliseconds deadline) {
-  pollfd wanted{socket, events, 0};
-  const int timeout = static_cast<int>(deadline.count());
-  if (checked(uninterrupted([&] { return ::poll(&wanted, 1, timeout); }), "poll") == 0) {
-    throw std::system_error(ETIMEDOUT, std::generic_category());
-  }
+bool becomes_readable(int descriptor, std::chrono::milliseconds time) {
+  pollfd wanted{descriptor, POLLIN, 0};
+  const int timeout = static_cast<int>(time.count());
+  return checked(uninterrupted([&] { return ::poll(&wanted, 1, timeout); }), "poll") > 0;
 }
 
-/// One run of bytes, with room for one descriptor.
-struct Envelope {
-  Envelope(char* bytes, std::size_t size) : part{bytes, size} {
+Descriptor above_standard_streams(int end) {
+  Descriptor own(end);
+  if (end > STDERR_FILENO) return own;
+  return Descriptor(checked(::fcntl(end, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "fcntl"));
+}
+
+/// A msghdr for one buffer, with room for one descriptor.
+struct SocketMessage {
+  SocketMessage(char* bytes, std::size_t size) : part{bytes, size} {
     header.msg_iov = &part;
     header.msg_iovlen = 1;
     header.msg_control = control.data();
-    header.msg_controllen = control.size();
+    header.msg_controllen = CMSG_LEN(sizeof(int));
   }
 
   iovec part;
@@ -33,59 +38,63 @@ struct Envelope {
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
 };
 
-void receive_exactly(int socket, char* bytes, std::size_t size, Descriptor& passed,
-                     std::chrono::milliseconds deadline) {
-  while (size > 0) {
-    await_socket(socket, POLLIN, deadline);
-    Envelope envelope(bytes, size);
-    const auto got = static_cast<std::size_t>(
-        checked(::recvmsg(socket, &envelope.header, MSG_CMSG_CLOEXEC | MSG_DONTWAIT), "recvmsg"));
-    if (got == 0) throw std::system_error(ECONNRESET, std::generic_category());
-    if (const cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header)) {
-      int descriptor = -1;
-      std::memcpy(&descriptor, CMSG_DATA(rights), sizeof descriptor);
-      passed = Descriptor(descriptor);
-    }
-    bytes += got;
-    size -= got;
-  }
-}
-
 }  // namespace
 
 Descriptor::~Descriptor() {
   if (value_ >= 0) ::close(value_);
 }
 
-void send_packet(int socket, std::string_view bytes, int descriptor,
-                 std::chrono::milliseconds deadline) {
-  std::string whole(bytes_of(static_cast<std::uint32_t>(bytes.size())));
-  whole += bytes;
-  for (std::size_t sent = 0; sent < whole.size();) {
-    await_socket(socket, POLLOUT, deadline);
-    Envelope envelope(&whole[sent], whole.size() - sent);
-    if (descriptor >= 0 && sent == 0) {
-      cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
-      rights->cmsg_len = CMSG_LEN(sizeof descriptor);
-      rights->cmsg_level = SOL_SOCKET;
-      rights->cmsg_type = SCM_RIGHTS;
-      std::memcpy(CMSG_DATA(rights), &descriptor, sizeof descriptor);
-    } else {
-      envelope.header.msg_controllen = 0;
-    }
-    sent += static_cast<std::size_t>(
-        checked(::sendmsg(socket, &envelope.header, MSG_NOSIGNAL | MSG_DONTWAIT), "sendmsg"));
-  }
+DescriptorPair make_pipe() {
+  std::array<int, 2> ends{};
+  checked(::pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
+  return {above_standard_streams(ends[0]), above_standard_streams(ends[1])};
 }
 
-Packet receive_packet(int socket, std::size_t max_size, std::chrono::milliseconds deadline) {
-  Packet packet;
-  std::uint32_t size = 0;
-  receive_exactly(socket, reinterpret_cast<char*>(&size), sizeof size, packet.descriptor, deadline);
-  if (size > max_size) throw std::system_error(EMSGSIZE, std::generic_category());
-  packet.bytes.resize(size);
-  receive_exactly(socket, packet.bytes.data(), size, packet.descriptor, deadline);
-  return packet;
+DescriptorPair make_socket_pair(int type) {
+  std::array<int, 2> ends{};
+  checked(::socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()), "cannot make a socket");
+  return {above_standard_streams(ends[0]), above_standard_streams(ends[1])};
+}
+
+std::string read_whole(const Descriptor& file) {
+  std::string bytes(checked(::lseek(file.get(), 0, SEEK_END), "cannot read a file"), '\0');
+  checked(::pread(file.get(), bytes.data(), bytes.size(), 0), "cannot read a file");
+  return bytes;
+}
+
+std::optional<std::string> read_within(int descriptor, std::chrono::milliseconds time) {
+  if (!becomes_readable(descriptor, time)) return std::nullopt;
+  std::array<char, 4096> block{};
+  const ssize_t size = uninterrupted([&] { return ::read(descriptor, &block, block.size()); });
+  return std::string(block.data(), size > 0 ? size : 0);
+}
+
+bool send_packet(int socket, std::string_view bytes, int descriptor) {
+  SocketMessage message(const_cast<char*>(bytes.data()),
+                        bytes.size());  // NOLINT(*-stringview-data-usage)
+  cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
+  *rights = {CMSG_LEN(sizeof descriptor), SOL_SOCKET, SCM_RIGHTS};
+  std::memcpy(CMSG_DATA(rights), &descriptor, sizeof descriptor);
+  if (descriptor < 0) message.header.msg_controllen = 0;
+  return ::sendmsg(socket, &message.header, MSG_NOSIGNAL | MSG_DONTWAIT) >= 0;
+}
+
+std::optional<Packet> receive_packet(int socket, std::chrono::milliseconds time, std::size_t size) {
+  if (!becomes_readable(socket, time)) return std::nullopt;
+  const auto buffer = std::make_unique_for_overwrite<char[]>(size);  // NOLINT(*-c-arrays)
+  SocketMessage message(buffer.get(), size);
+  const auto read = [&] {
+    return ::recvmsg(socket, &message.header, MSG_CMSG_CLOEXEC | MSG_DONTWAIT);
+  };
+  ssize_t got = read();
+  // A reset is reported once, ahead of the packets that were sent before it.
+  if (got < 0 && errno == ECONNRESET) got = read();
+  if (got <= 0) return Packet{};
+  int descriptor = -1;
+  if (const cmsghdr* rights = CMSG_FIRSTHDR(&message.header)) {
+    std::memcpy(&descriptor, CMSG_DATA(rights), sizeof descriptor);
+  }
+  return Packet{std::string(buffer.get(), static_cast<std::size_t>(got)), Descriptor(descriptor)};
 }
 
 }  // namespace vcl

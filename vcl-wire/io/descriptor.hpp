@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <chrono>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -22,6 +23,7 @@ class Descriptor {
   ~Descriptor();
 
   [[nodiscard]] int get() const { return value_; }
+  int release() { return std::exchange(value_, -1); }
   explicit operator bool() const { return value_ >= 0; }
 
  private:
@@ -50,15 +52,31 @@ std::string_view bytes_of(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof(T)};  // NOLINT(*-sizeof-expression)
 }
 
-/// Bytes and perhaps a descriptor, passed over a local stream socket.
+/// The two ends of a pipe or a socket pair. Both close on exec, and neither has the number of a
+/// standard stream, even if the program was started with those closed.
+using DescriptorPair = std::pair<Descriptor, Descriptor>;
+DescriptorPair make_pipe();  ///< the first end reads
+DescriptorPair make_socket_pair(int type);
+
+/// All of a regular file, whatever its offset.
+std::string read_whole(const Descriptor& file);
+
+/// Reads once. Returns no value if nothing came in time, and an empty string at end of file.
+std::optional<std::string> read_within(int descriptor, std::chrono::milliseconds time);
+
+/// One message on a local socket: 1 byte to 64 KiB, and perhaps a descriptor.
 struct Packet {
-  std::string bytes;
+  static constexpr std::size_t max_size = std::size_t{64} << 10;
+
+  std::string bytes;  ///< empty if the other end has gone
   Descriptor descriptor;
 };
 
-/// These two wait up to `deadline` for each step, and throw std::system_error.
-void send_packet(int socket, std::string_view bytes, int descriptor,
-                 std::chrono::milliseconds deadline);
-Packet receive_packet(int socket, std::size_t max_size, std::chrono::milliseconds deadline);
+/// Never waits. Returns false if there is no room for it now, or the other end has gone.
+bool send_packet(int socket, std::string_view bytes, int descriptor = -1);
+
+/// Returns no value if none came in time. A stream socket needs the packet's exact `size`.
+std::optional<Packet> receive_packet(int socket, std::chrono::milliseconds time,
+                                     std::size_t size = Packet::max_size);
 
 }  // namespace vcl

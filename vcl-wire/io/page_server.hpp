@@ -2,7 +2,6 @@
 
 #include <list>
 
-#include "vcl-wire/config/endpoint.hpp"
 #include "vcl-wire/io/poller.hpp"
 
 namespace vcl {
@@ -11,7 +10,7 @@ namespace vcl {
 /// poller that one thread serves.
 class PageServer {
  public:
-  static constexpr std::size_t max_visitors = 32;  ///< beyond this, the oldest is dropped
+  static constexpr std::size_t max_connections = 32;  ///< beyond this, the oldest is dropped
   static constexpr std::size_t max_request = 8192;
 
   struct Page {
@@ -20,30 +19,27 @@ class PageServer {
     std::function<std::string()> content;
   };
 
-  /// Throws ConfigError.
-  PageServer(Poller& poller, Endpoint address, Page page);
-  ~PageServer();
+  PageServer(Poller& poller, Page page) : poller_(poller), page_(std::move(page)) {}
 
-  /// With the port that was really taken.
-  [[nodiscard]] const Endpoint& address() const { return address_; }
+  void add(Descriptor socket);
 
-  /// The answer to what a visitor has sent so far. Empty while its request is not whole.
+  /// The answer to what a caller has sent so far. Empty while its request is incomplete.
   static std::string reply_to(std::string_view received, const Page& page);
 
  private:
-  struct Visitor;
+  struct Connection {
+    Descriptor socket;
+    std::optional<Watch> watch;
+    std::string request;
+    std::string reply;  // what is left to send
+  };
 
-  void accept();
-  void attend(Visitor& visitor);
-  bool read_request(Visitor& visitor) const;
+  void serve(Connection& connection);
+  bool read_request(Connection& connection) const;
 
   Poller& poller_;
-  Endpoint address_;
   const Page page_;
-  const Descriptor socket_;
-  Watch arrivals_{poller_, socket_.get(), [this] { accept(); }};
-  Timer pause_{poller_, [this] { arrivals_.arm(); }};
-  std::list<Visitor> visitors_;  // oldest first
+  std::list<Connection> connections_;  // oldest first
 };
 
 }  // namespace vcl

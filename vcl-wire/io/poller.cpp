@@ -26,23 +26,21 @@ std::shared_ptr<const Job> Poller::next(bool block) {
   epoll_event event{};
   if (::epoll_wait(epoll_.get(), &event, 1, block ? -1 : 0) != 1) return nullptr;
   const std::uint64_t key = event.data.u64;
-  const std::lock_guard lock(mutex_);
-  const auto found = handlers_.find(key);
-  return found == handlers_.end() ? nullptr : found->second;
+  const auto handlers = handlers_.lock();
+  const auto found = handlers->find(key);
+  return found == handlers->end() ? nullptr : found->second;
 }
 
 Watch::Watch(Poller& poller, int descriptor, Job handler)
     : poller_(poller), descriptor_(descriptor) {
-  const std::lock_guard lock(poller_.mutex_);
-  key_ = ++poller_.last_key_;
+  const auto handlers = poller_.handlers_.lock();
   control(EPOLL_CTL_ADD, 0);
-  poller_.handlers_.emplace(key_, std::make_shared<const Job>(std::move(handler)));
+  handlers->emplace(key_, std::make_shared<const Job>(std::move(handler)));
 }
 
 Watch::~Watch() {
   ::epoll_ctl(poller_.descriptor(), EPOLL_CTL_DEL, descriptor_, nullptr);
-  const std::lock_guard lock(poller_.mutex_);
-  poller_.handlers_.erase(key_);
+  poller_.handlers_.lock()->erase(key_);
 }
 
 void Watch::arm(When when) {

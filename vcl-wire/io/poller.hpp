@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <unordered_map>
 
 #include "vcl-wire/io/descriptor.hpp"
+#include "vcl-wire/io/guarded.hpp"
 #include "vcl-wire/io/spinner.hpp"
 
 namespace vcl {
@@ -37,9 +37,8 @@ class Poller {
 
   Descriptor epoll_;
   Spinner spinner_;
-  std::mutex mutex_;
-  std::unordered_map<std::uint64_t, std::shared_ptr<const Job>> handlers_;
-  std::uint64_t last_key_ = 0;
+  std::atomic<std::uint64_t> last_key_ = 0;
+  Guarded<std::unordered_map<std::uint64_t, std::shared_ptr<const Job>>> handlers_;
 };
 
 /// Fires once for each `arm`. Its handler may still run just after it is destroyed.
@@ -61,7 +60,7 @@ class Watch {
 
   Poller& poller_;
   int descriptor_;
-  std::uint64_t key_;
+  const std::uint64_t key_ = ++poller_.last_key_;
 };
 
 /// Must outlive the threads that poll.
@@ -77,7 +76,8 @@ class Timer {
   Watch watch_;
 };
 
-/// Runs its handler once for each ring. Must outlive the threads that poll.
+/// An eventfd that wakes a polling thread, which runs the handler once for each `ring`.
+/// Must outlive the threads that poll.
 class Bell {
  public:
   Bell(Poller& poller, Job handler);

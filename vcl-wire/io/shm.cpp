@@ -1,6 +1,5 @@
 // Transport shm: a ring in shared memory each way. The socket carries only wake-ups, and its end
 // tells of the other process's death.
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -140,15 +139,17 @@ class ShmTransport final : public Transport {
 }  // namespace
 
 std::unique_ptr<Transport> make_shm_transport(Side side, Descriptor socket) {
-  const auto deadline = settings().connect_timeout;
+  constexpr std::uint32_t carrier = 0;  // a descriptor cannot be sent without bytes
   Descriptor memory;
   if (side == Side::caller) {
     memory = Descriptor(checked(::memfd_create("vcl-link", MFD_CLOEXEC), "memfd_create"));
     checked(::ftruncate(memory.get(), sizeof(Rings)), "ftruncate");
-    send_packet(socket.get(), {}, memory.get(), deadline);
-  } else {
-    memory = receive_packet(socket.get(), 0, deadline).descriptor;
+    checked(send_packet(socket.get(), bytes_of(carrier), memory.get()) ? 0 : -1, "sendmsg");
+  } else if (auto packet =
+                 receive_packet(socket.get(), settings().connect_timeout, sizeof carrier)) {
+    memory = std::move(packet->descriptor);
   }
+  if (!memory) throw Disconnected("the caller sent no shared memory", false);
   return std::make_unique<ShmTransport>(side, std::move(socket), memory);
 }
 

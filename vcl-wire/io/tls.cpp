@@ -3,9 +3,10 @@
 #include <openssl/ssl.h>
 
 #include <array>
-#include <mutex>
 
 #include "vcl-wire/io/transport.hpp"
+
+#include "vcl-wire/io/guarded.hpp"
 
 namespace vcl {
 namespace {
@@ -32,34 +33,36 @@ T tls_checked(T result) {
 class TlsTransport final : public Transport {
  public:
   TlsTransport(Side side, Descriptor socket, const Key& key)
-      : Transport(std::move(socket)), key_(key), ssl_(tls_checked(SSL_new(shared_context()))) {
+      : Transport(std::move(socket)), key_(key) {
+    const auto tls = state_.lock();
+    tls->ssl.reset(tls_checked(SSL_new(shared_context())));
     constexpr std::size_t buffer_size = std::size_t{256} << 10;
     BIO* inner = nullptr;
     BIO* outer = nullptr;
     tls_checked(BIO_new_bio_pair(&inner, buffer_size, &outer, buffer_size));
-    network_.reset(outer);
-    SSL_set_bio(ssl_.get(), inner, inner);
-    SSL_set_app_data(ssl_.get(), this);
-    (side == Side::caller ? SSL_set_connect_state : SSL_set_accept_state)(ssl_.get());
-    shake_hands();
+    tls->network.reset(outer);
+    SSL_set_bio(tls->ssl.get(), inner, inner);
+    SSL_set_app_data(tls->ssl.get(), this);
+    (side == Side::caller ? SSL_set_connect_state : SSL_set_accept_state)(tls->ssl.get());
+    handshake(tls);
   }
 
   Read read(std::span<const iovec> parts) override {
-    const std::lock_guard lock(mutex_);
+    const auto tls = state_.lock();
     std::size_t size = 0;
     bool drained = false;
     for (const iovec& part : parts) {
       for (std::size_t done = 0; done < part.iov_len;) {
         std::size_t count = 0;
         char* into = static_cast<char*>(part.iov_base) + done;
-        if (has_input() && shake_hands() &&
-            went(SSL_read_ex(ssl_.get(), into, part.iov_len - done, &count))) {
+        if (has_input(tls) && handshake(tls) &&
+            succeeded(tls, SSL_read_ex(tls->ssl.get(), into, part.iov_len - done, &count))) {
           done += count;
           size += count;
         } else if (drained) {
           return {size, true};
         } else {
-          drained = pull();
+          drained = pull(tls);
         }
       }
     }
@@ -67,31 +70,39 @@ class TlsTransport final : public Transport {
   }
 
   Written write(std::span<const iovec> parts) override {
-    const std::lock_guard lock(mutex_);
-    if (!push()) return {0, true};
-    if (!established_) return {0, false};
+    const auto tls = state_.lock();
+    if (!push(tls)) return {0, true};
+    if (!tls->established) return {0, false};
 
     // Small parts share a record. The buffer is empty here, so all that is offered fits.
     constexpr std::size_t most = std::size_t{224} << 10;
     constexpr std::size_t small = 8 << 10;
     std::size_t size = 0;
-    gathered_.clear();
+    tls->gathered.clear();
     for (const iovec& part : parts) {
       const std::string_view bytes(static_cast<char*>(part.iov_base),
                                    std::min(part.iov_len, most - size));
       size += bytes.size();
       if (bytes.size() <= small) {
-        gathered_ += bytes;
+        tls->gathered += bytes;
       } else {
-        encrypt(std::exchange(gathered_, {}));
-        encrypt(bytes);
+        encrypt(tls, std::exchange(tls->gathered, {}));
+        encrypt(tls, bytes);
       }
     }
-    encrypt(gathered_);
-    return {size, !push()};
+    encrypt(tls, tls->gathered);
+    return {size, !push(tls)};
   }
 
  private:
+  struct State {
+    std::unique_ptr<SSL, FreeWith<SSL_free>> ssl;
+    std::unique_ptr<BIO, FreeWith<BIO_free>> network;
+    std::string gathered;
+    bool established = false;
+  };
+  using Lock = Locked<State>;
+
   static SSL_CTX* shared_context() {
     static SSL_CTX* const context = [] {
       SSL_CTX* made = tls_checked(SSL_CTX_new(TLS_method()));
@@ -126,64 +137,62 @@ class TlsTransport final : public Transport {
   }
 
   /// False if OpenSSL needs more bytes first.
-  bool went(int result) {
+  static bool succeeded(const Lock& tls, int result) {
     if (result == 1) return true;
-    if (SSL_want_read(ssl_.get()) && ERR_peek_last_error() == 0) return false;
+    if (SSL_want_read(tls->ssl.get()) && ERR_peek_last_error() == 0) return false;
     throw_tls_error();
   }
 
   /// Asking this costs much less than a read that fails.
-  bool has_input() const {
-    return SSL_has_pending(ssl_.get()) == 1 || BIO_ctrl_pending(SSL_get_rbio(ssl_.get())) > 0;
+  static bool has_input(const Lock& tls) {
+    return SSL_has_pending(tls->ssl.get()) == 1 ||
+           BIO_ctrl_pending(SSL_get_rbio(tls->ssl.get())) > 0;
   }
 
-  bool shake_hands() {
+  bool handshake(const Lock& tls) {
     if (ERR_peek_error() != 0) ERR_clear_error();  // the thread may be the program's, with its own
-    if (established_) return true;
-    established_ = went(SSL_do_handshake(ssl_.get()));
+    if (tls->established) return true;
+    tls->established = succeeded(tls, SSL_do_handshake(tls->ssl.get()));
     // OpenSSL's client would also settle for a server with any certificate and no key.
-    if (established_ && SSL_session_reused(ssl_.get()) != 1) {
+    if (tls->established && SSL_session_reused(tls->ssl.get()) != 1) {
       throw Disconnected("TLS: the other end did not use the key", false);
     }
-    push();
-    return established_;
+    push(tls);
+    return tls->established;
   }
 
-  void encrypt(std::string_view bytes) {
+  static void encrypt(const Lock& tls, std::string_view bytes) {
     std::size_t count = 0;
-    if (!bytes.empty()) tls_checked(SSL_write_ex(ssl_.get(), bytes.data(), bytes.size(), &count));
+    if (!bytes.empty())
+      tls_checked(SSL_write_ex(tls->ssl.get(), bytes.data(), bytes.size(), &count));
   }
 
   /// From the socket to OpenSSL. Returns whether the socket is drained.
-  bool pull() {
+  bool pull(const Lock& tls) {
     char* room = nullptr;
-    const int size = BIO_nwrite0(network_.get(), &room);
+    const int size = BIO_nwrite0(tls->network.get(), &room);
     tls_checked(size > 0);
     const iovec part{room, static_cast<std::size_t>(size)};
     const Read result = read_socket({&part, 1});
-    BIO_nwrite(network_.get(), &room, static_cast<int>(result.size));
+    BIO_nwrite(tls->network.get(), &room, static_cast<int>(result.size));
     return result.drained;
   }
 
   /// From OpenSSL to the socket. Returns whether all of it went.
-  bool push() {
-    while (BIO_ctrl_pending(network_.get()) > 0) {
+  bool push(const Lock& tls) {
+    while (BIO_ctrl_pending(tls->network.get()) > 0) {
       char* bytes = nullptr;
-      const int size = BIO_nread0(network_.get(), &bytes);
+      const int size = BIO_nread0(tls->network.get(), &bytes);
       const iovec part{bytes, static_cast<std::size_t>(size)};
       const Written result = write_socket({&part, 1});
-      BIO_nread(network_.get(), &bytes, static_cast<int>(result.size));
+      BIO_nread(tls->network.get(), &bytes, static_cast<int>(result.size));
       if (result.backlog) return false;
     }
     return true;
   }
 
   const Key key_;
-  std::mutex mutex_;  // an SSL object is for one thread at a time; nothing blocks under this
-  std::unique_ptr<SSL, FreeWith<SSL_free>> ssl_;
-  std::unique_ptr<BIO, FreeWith<BIO_free>> network_;
-  std::string gathered_;
-  bool established_ = false;
+  Guarded<State> state_;  // an SSL object is for one thread at a time; nothing blocks under this
 };
 
 }  // namespace

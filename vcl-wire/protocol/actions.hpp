@@ -1,4 +1,4 @@
-// The simple things that a worker can be told to do.
+// What an operation does. vcl-daemon/worker/actions.cpp has a handler for each action.
 #pragma once
 
 #include <CL/cl.h>
@@ -142,5 +142,11 @@ struct Refetch {
 
   void serialize(auto& archive) { archive(stalled, from); }
 };
+
+struct Sequence;
+
+/// An action's place in this list is its number on the wire.
+using Action =
+    std::variant<Marker, Report, Launch, Fill, FillImage, Copy, Send, Receive, Sequence, Refetch>;
 
 }  // namespace vcl

@@ -48,7 +48,7 @@ class Writer : std::streambuf {
     if constexpr (Scalar<T>) {
       archive_.save_binary(&value, sizeof value);
     } else if constexpr (!std::is_empty_v<T>) {
-      // One `serialize` serves both directions, so it cannot be const. This one only reads.
+      // One `serialize` serves both update, so it cannot be const. This one only reads.
       const_cast<T&>(value).serialize(*this);  // NOLINT(*-const-cast)
     }
   }
@@ -209,8 +209,8 @@ template std::string encode(const NodeStatus&);
 template NodeStatus decode(std::string_view);
 template std::string encode(const Usage&);
 template Usage decode(std::string_view);
-template std::string encode(const Directions&);
-template Directions decode(std::string_view);
+template std::string encode(const WorkerUpdate&);
+template WorkerUpdate decode(std::string_view);
 template std::string encode(const Admission&);
 template Admission decode(std::string_view);
 template std::string encode(const std::vector<KernelFacts>&);

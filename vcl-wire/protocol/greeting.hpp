@@ -1,9 +1,9 @@
 // What a listener says to a proven caller, and what it exchanges with its own workers.
 #pragma once
 
-#include "vcl-wire/auth/ticket.hpp"
 #include "vcl-wire/protocol/facts.hpp"
 #include "vcl-wire/protocol/node_state.hpp"
+#include "vcl-wire/protocol/ticket.hpp"
 
 namespace vcl {
 
@@ -21,14 +21,14 @@ struct Welcome {
   std::string status;                     ///< only for Role::status: an encoded NodeStatus
   NodeState state;
   std::string machine;                   ///< the same for all daemons that share a load average
-  std::uint32_t turn = 0;                ///< how many callers have asked for the facts before
+  std::uint32_t rotation = 0;            ///< how many callers have asked for the facts before
   std::string local_socket;              ///< an abstract socket, for callers on the same host
   std::optional<Endpoint> peer_address;  ///< where other nodes are to dial this one
   SessionLimits limits;
 
   void serialize(auto& archive) {
-    archive(refusal, devices, numbering, status, state, machine, turn, local_socket, peer_address,
-            limits);
+    archive(refusal, devices, numbering, status, state, machine, rotation, local_socket,
+            peer_address, limits);
   }
 };
 

@@ -31,7 +31,7 @@ constexpr Id following(Id id) {
   return static_cast<Id>(raw(id) + 1);
 }
 
-/// Steps `last` on, and returns it.
+/// Increments `last`, and returns it.
 template <class Id>
 constexpr Id take_next(Id& last) {
   return last = following(last);

@@ -3,9 +3,9 @@
 
 #include <variant>
 
-#include "vcl-wire/auth/ticket.hpp"
 #include "vcl-wire/protocol/node_state.hpp"
 #include "vcl-wire/protocol/operations.hpp"
+#include "vcl-wire/protocol/ticket.hpp"
 
 namespace vcl {
 
@@ -196,8 +196,8 @@ struct Progress {
   std::vector<Failure> failures;
   std::vector<Times> times;
   std::uint64_t clock = 0;  ///< when it was sent
-  /// The latest new Report's `asked`, plus the time since it came; or 0. What the client's clock
-  /// has gained on this is a round trip, however long the operations took.
+  /// The latest new Report's `asked`, plus the time since it came; or 0. The client's clock
+  /// minus this is one round trip, however long the operations took.
   std::uint64_t echo = 0;
   void serialize(auto& archive) { archive(ended, failures, times, clock, echo); }
 };
@@ -208,7 +208,7 @@ struct Output {
   void serialize(auto& archive) { archive(text); }
 };
 
-/// The worker cannot reach `site`, and now sends that site's parcels through the client.
+/// The worker cannot reach `site`, and now sends that site's stream frames through the client.
 struct Relaying {
   SiteId site{};
   std::string cause;

@@ -1,4 +1,4 @@
-// How a node stands, and what a client tells it so that its devices can be shared.
+// A node's state, and what a client tells it so that its devices can be shared.
 #pragma once
 
 #include <cstdint>
@@ -47,7 +47,7 @@ struct NodeState {
   }
 };
 
-/// Who a client says that it is. It opens a session, and comes again when the weight changes.
+/// Who a client says that it is. It is sent first, and again when the weight changes.
 struct ClientFacts {
   static constexpr std::size_t max_text = 256;  ///< bytes; a node cuts off the rest
   static constexpr std::uint32_t max_weight = 1000;

@@ -1,13 +1,10 @@
-// The steps of the dependency graph that a worker runs.
+// The nodes of the dependency graph that a worker runs.
 #pragma once
 
 #include "vcl-wire/protocol/actions.hpp"
 #include "vcl-wire/protocol/sequence.hpp"
 
 namespace vcl {
-
-using Action =
-    std::variant<Marker, Report, Launch, Fill, FillImage, Copy, Send, Receive, Sequence, Refetch>;
 
 /// Edges name only earlier operations of the same worker, so the graph has no cycle.
 struct Operation {

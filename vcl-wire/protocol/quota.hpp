@@ -9,7 +9,7 @@
 
 namespace vcl {
 
-/// The account of what one session holds on its node, kept from the client's messages alone. Both
+/// Counts what one session holds on its node, from the client's messages alone. Both
 /// ends keep one: the client to refuse a call at once, since creating has no answer, and the worker
 /// to end a session that goes past the limits all the same.
 class Quota {

@@ -9,7 +9,7 @@
 namespace vcl {
 namespace {
 
-void insist(bool holds, const char* otherwise) {
+void expect(bool holds, const char* otherwise) {
   if (!holds) throw ProtocolError(std::string("a sequence ") + otherwise);
 }
 
@@ -18,73 +18,74 @@ class SequenceCheck {
  public:
   explicit SequenceCheck(const Sequence& sequence)
       : objects_(sequence.objects), ends_(sequence.instructions.size()) {
-    insist(ends_.size() <= Sequence::max_instructions, "has too many instructions");
+    expect(ends_.size() <= Sequence::max_instructions, "has too many instructions");
     for (; place_ < ends_.size(); ++place_) {
       std::visit([this](const auto& next) { check(next); }, sequence.instructions[place_]);
     }
-    insist(open_.empty(), "has a loop with no end");
+    expect(open_.empty(), "has a loop with no end");
   }
 
   std::vector<std::size_t> ends() && { return std::move(ends_); }
 
  private:
   [[nodiscard]] const View& object(std::uint32_t index) const {
-    insist(index < objects_.size(), "names an object that it does not have");
+    expect(index < objects_.size(), "names an object that it does not have");
     return objects_[index];
   }
 
   void check(const instruction::Part& part) const {
-    insist(part.box.fits(object(part.object).size), "has a box that leaves its object");
+    expect(part.box.fits(object(part.object).size), "has a box that leaves its object");
   }
 
   void check_number(const instruction::Part& part, std::size_t size) const {
     check(part);
-    insist(part.box == Box::linear(part.box.offset, size), "has a number of the wrong size");
+    expect(part.box == Box::linear(part.box.offset, size), "has a number of the wrong size");
   }
 
   void check(const instruction::Run& run) const {
     const auto is_view = [](const auto& value) { return std::holds_alternative<View>(value); };
-    insist(std::ranges::none_of(run.values, is_view), "names a storage directly");
+    expect(std::ranges::none_of(run.values, is_view), "names a storage directly");
     for (const auto& [index, name] : run.objects) {
       std::ignore = object(name);
-      insist(index < run.values.size() && run.values[index].index() == 0, "misplaces an argument");
+      expect(index < run.values.size() && run.values[index].index() == 0, "misplaces an argument");
     }
-    for (const auto& [index, loop, amount] : run.steps) {
+    for (const auto& [index, loop, amount] : run.increments) {
       const auto* bytes =
           index < run.values.size() ? std::get_if<std::string>(&run.values[index]) : nullptr;
-      insist(bytes != nullptr && bytes->size() == size_of(amount), "steps what is no such number");
-      insist(loop < open_.size(), "steps with a loop that is not open");
+      expect(bytes != nullptr && bytes->size() == size_of(amount),
+             "increments an argument of another size");
+      expect(loop < open_.size(), "increments in a loop that is not open");
     }
   }
 
   void check(const instruction::Copy& copy) const {
     check(copy.source);
     check(copy.target);
-    insist(copy.source.box.packed() == copy.target.box.packed(), "has a copy that changes shape");
+    expect(copy.source.box.packed() == copy.target.box.packed(), "has a copy that changes shape");
   }
 
   void check(const instruction::Fill& fill) const { check(fill.target); }
   void check(const instruction::FillImage& fill) const { std::ignore = object(fill.object); }
 
   void check(const instruction::Loop& /*loop*/) {
-    insist(open_.size() < Sequence::max_depth, "nests too deeply");
+    expect(open_.size() < Sequence::max_depth, "nests too deeply");
     open_.push_back(place_);
   }
 
   void check(const instruction::EndLoop& end) {
-    insist(!open_.empty(), "ends a loop that is not open");
+    expect(!open_.empty(), "ends a loop that is not open");
     if (end.count) check_number(*end.count, sizeof(cl_ulong));
     ends_[open_.back()] = place_;
     open_.pop_back();
   }
 
   void check(const instruction::Swap& swap) const {
-    insist(object(swap.first).size == object(swap.second).size, "swaps objects of two sizes");
+    expect(object(swap.first).size == object(swap.second).size, "swaps objects of two sizes");
   }
 
   void check(const instruction::ExitIf& exit) const {
     check_number(exit.number, size_of(exit.value));
-    insist(exit.comparison <= Comparison::greater_equal, "compares in no known way");
+    expect(exit.comparison <= Comparison::greater_equal, "compares in no known way");
   }
 
   const std::vector<View>& objects_;
@@ -128,18 +129,18 @@ std::optional<std::size_t> SequenceCursor::advance() {
     return std::nullopt;
   }
   if (const auto* loop = std::get_if<instruction::Loop>(&taken)) {
-    loops_.push_back({next_, loop->turns, 0});
-    next_ = ends_[place];  // which decides whether a turn begins
+    loops_.push_back({next_, loop->iterations, 0});
+    next_ = ends_[place];  // which decides whether an iteration begins
     return std::nullopt;
   }
   if (const auto* end = std::get_if<instruction::EndLoop>(&taken)) {
     OpenLoop& loop = loops_.back();
-    if (loop.begun < loop.turns) {
+    if (loop.begun < loop.iterations) {
       ++loop.begun;
       next_ = loop.start;
       return std::nullopt;
     }
-    turns_begun_ = loop.begun;
+    iterations_begun_ = loop.begun;
     loops_.pop_back();
     if (!end->count) return std::nullopt;
   }
@@ -151,24 +152,25 @@ void SequenceCursor::leave() {
     next_ = sequence_.instructions.size();
     return;
   }
-  loops_.back().turns = 0;
+  loops_.back().iterations = 0;
   next_ = ends_[loops_.back().start - 1];
 }
 
-std::string SequenceCursor::stepped(const instruction::Run& run, std::uint32_t index) const {
+std::string SequenceCursor::incremented(const instruction::Run& run, std::uint32_t index) const {
   std::string bytes = std::get<std::string>(run.values[index]);
-  const auto first = std::ranges::find(run.steps, index, &instruction::Step::index);
-  const auto add_steps = [&]<class T>(T value) {
+  const auto first = std::ranges::find(run.increments, index, &instruction::Increment::index);
+  const auto add_increments = [&]<class T>(T value) {
     auto sum = static_cast<Wide<T>>(value);
-    for (const instruction::Step& step : run.steps) {
-      const T* amount = step.index == index ? std::get_if<T>(&step.amount) : nullptr;
-      const std::uint64_t turn = loops_[loops_.size() - 1 - step.loop].begun - 1;
-      if (amount != nullptr) sum += static_cast<Wide<T>>(turn) * static_cast<Wide<T>>(*amount);
+    for (const instruction::Increment& increment : run.increments) {
+      const T* amount = increment.index == index ? std::get_if<T>(&increment.amount) : nullptr;
+      const std::uint64_t iteration = loops_[loops_.size() - 1 - increment.loop].begun - 1;
+      if (amount != nullptr) sum += static_cast<Wide<T>>(iteration) * static_cast<Wide<T>>(*amount);
     }
     value = static_cast<T>(sum);
     std::memcpy(bytes.data(), &value, sizeof value);
   };
-  if (first != run.steps.end()) std::visit(add_steps, read_number(first->amount, bytes.data()));
+  if (first != run.increments.end())
+    std::visit(add_increments, read_number(first->amount, bytes.data()));
   return bytes;
 }
 

@@ -30,8 +30,8 @@ struct ObjectArgument {
   void serialize(auto& archive) { archive(index, object); }
 };
 
-/// Adds `amount` to a value for each turn of a loop.
-struct Step {
+/// Adds `amount` to a value for each iteration of a loop.
+struct Increment {
   std::uint32_t index = 0;
   std::uint32_t loop = 0;  ///< 0 is the innermost
   Number amount;
@@ -42,8 +42,8 @@ struct Run {
   Launch launch;                      ///< with no changed argument
   std::vector<ArgumentValue> values;  ///< not set where `objects` gives one
   std::vector<ObjectArgument> objects;
-  std::vector<Step> steps;
-  void serialize(auto& archive) { archive(launch, values, objects, steps); }
+  std::vector<Increment> increments;
+  void serialize(auto& archive) { archive(launch, values, objects, increments); }
 };
 
 struct Copy {
@@ -65,12 +65,12 @@ struct FillImage {
 };
 
 struct Loop {
-  std::uint64_t turns = 0;
-  void serialize(auto& archive) { archive(turns); }
+  std::uint64_t iterations = 0;
+  void serialize(auto& archive) { archive(iterations); }
 };
 
 struct EndLoop {
-  std::optional<Part> count;  ///< gets the number of turns that began
+  std::optional<Part> count;  ///< gets the number of iterations that began
   void serialize(auto& archive) { archive(count); }
 };
 
@@ -124,16 +124,16 @@ class SequenceCursor {
   /// The object that an instruction's `object` now stands for.
   [[nodiscard]] std::uint32_t resolve(std::uint32_t object) const { return names_[object]; }
 
-  /// The bytes of `run`'s argument `index` in this turn.
-  [[nodiscard]] std::string stepped(const instruction::Run& run, std::uint32_t index) const;
+  /// The bytes of `run`'s argument `index` in this iteration.
+  [[nodiscard]] std::string incremented(const instruction::Run& run, std::uint32_t index) const;
 
   /// Of the loop that ended last.
-  [[nodiscard]] std::uint64_t turns_begun() const { return turns_begun_; }
+  [[nodiscard]] std::uint64_t iterations_begun() const { return iterations_begun_; }
 
  private:
   struct OpenLoop {
     std::size_t start;  // of its body
-    std::uint64_t turns;
+    std::uint64_t iterations;
     std::uint64_t begun;
   };
 
@@ -142,7 +142,7 @@ class SequenceCursor {
   std::vector<std::uint32_t> names_;
   std::vector<OpenLoop> loops_;
   std::size_t next_ = 0;
-  std::uint64_t turns_begun_ = 0;
+  std::uint64_t iterations_begun_ = 0;
 };
 
 }  // namespace vcl

@@ -1,6 +1,6 @@
-// What a listener and its workers tell each other about the node's devices. Each datagram holds the
-// sender's whole state, so one that cannot be sent now is simply replaced by the next.
-// Times are nanoseconds.
+// The messages between a listener and its workers about turns. A turn is one client's time slice on
+// a device. Each packet holds the sender's whole state, so one that cannot be sent now is
+// replaced by the next. Times are nanoseconds.
 #pragma once
 
 #include "vcl-wire/protocol/node_state.hpp"
@@ -9,7 +9,7 @@ namespace vcl {
 
 inline constexpr std::uint64_t millisecond = 1'000'000;
 
-/// Leave to run kernels on a device. It lasts until the worker gives it back.
+/// Permission to run kernels on a device. It lasts until the worker gives it back.
 struct Grant {
   enum class Kind : std::uint8_t {
     open,       ///< nobody waits: keep it, even while idle
@@ -17,8 +17,8 @@ struct Grant {
     revoked,    ///< it was kept too long, and has gone to another
   };
 
-  /// A turn that is contested so soon is charged from its start, since the other client has only
-  /// paused between two kernels.
+  /// A turn that is contested within this time is charged from its start, since the other client
+  /// had only paused between two kernels.
   static constexpr std::uint64_t longest_pause = 20 * millisecond;
 
   std::uint32_t turn = 0;  ///< counts the worker's grants for this device
@@ -58,12 +58,12 @@ struct Usage {
   void serialize(auto& archive) { archive(client, devices); }
 };
 
-/// To a worker, which passes `state` on to its client if `edition` is new.
-struct Directions {
+/// To a worker, which passes `state` on to its client if `revision` is new.
+struct WorkerUpdate {
   std::vector<Grant> grants;
-  std::uint32_t edition = 0;
+  std::uint32_t revision = 0;
   NodeState state;
-  void serialize(auto& archive) { archive(grants, edition, state); }
+  void serialize(auto& archive) { archive(grants, revision, state); }
 };
 
 }  // namespace vcl

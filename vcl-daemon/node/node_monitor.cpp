@@ -1,4 +1,4 @@
-#include "vcl-daemon/node/condition.hpp"
+#include "vcl-daemon/node/node_monitor.hpp"
 
 #include <cmath>
 #include <tuple>
@@ -11,7 +11,7 @@
 
 namespace vcl::daemon {
 
-Condition::Condition(const NodeOptions& options) : options_(options) {
+NodeMonitor::NodeMonitor(const NodeOptions& options) : options_(options) {
   state_.load_limit = options.max_load / 100;
   refresh(clock_now());
   if (options.max_temperature && !state_.temperature) {
@@ -19,17 +19,13 @@ Condition::Condition(const NodeOptions& options) : options_(options) {
   }
 }
 
-void Condition::refresh(std::uint64_t now) {
+void NodeMonitor::refresh(std::uint64_t now) {
   if (read_at_ != 0 && now - read_at_ < 250 * millisecond) return;
   read_at_ = now;
-  const Readings readings = read_sensors(options_.sensors);
-  state_.cpu_load = readings.cpu_load;
-  state_.memory_total = readings.memory_total;
-  state_.memory_available = readings.memory_available;
-  state_.temperature = readings.temperature;
-  if (!options_.max_temperature || !readings.temperature) return;
+  read_sensors(options_.sensors, state_);
+  if (!options_.max_temperature || !state_.temperature) return;
 
-  const float degrees = *readings.temperature;
+  const float degrees = *state_.temperature;
   const float limit = *options_.max_temperature;
   const bool hot = state_.overheated ? degrees > limit - cooling : degrees >= limit;
   if (std::exchange(state_.overheated, hot) == hot) return;
@@ -38,25 +34,25 @@ void Condition::refresh(std::uint64_t now) {
                 : fmt::format("cooled to {:.0f} C", degrees));
 }
 
-void Condition::set_drained(bool drained) {
+void NodeMonitor::set_drained(bool drained) {
   if (std::exchange(state_.drained, drained) == drained) return;
   log::line(drained ? "drained: work is asked to leave until 'vcl resume'" : "resumed");
 }
 
-bool is_news(const NodeState& told, const NodeState& now, bool figures) {
+bool is_worth_sending(const NodeState& sent, const NodeState& now, bool with_readings) {
   const auto flags = [](const NodeState& state) {
     return std::tuple(state.drained, state.overheated, state.stopping,
                       state.cpu_load - state.own_load > state.load_limit);
   };
-  if (flags(told) != flags(now) || told.devices != now.devices) return true;
-  const auto far = [&](auto a, auto b, double step) {
-    return std::abs(static_cast<double>(a) - static_cast<double>(b)) > step;
+  if (flags(sent) != flags(now) || sent.devices != now.devices) return true;
+  const auto far = [&](auto a, auto b, double margin) {
+    return std::abs(static_cast<double>(a) - static_cast<double>(b)) > margin;
   };
-  return figures &&
-         (told.clients != now.clients || told.users != now.users ||
-          far(told.cpu_load, now.cpu_load, 0.1) || far(told.own_load, now.own_load, 0.1) ||
-          far(told.temperature.value_or(-100), now.temperature.value_or(-100), 2) ||
-          far(told.memory_available, now.memory_available,
+  return with_readings &&
+         (sent.clients != now.clients || sent.users != now.users ||
+          far(sent.cpu_load, now.cpu_load, 0.1) || far(sent.own_load, now.own_load, 0.1) ||
+          far(sent.temperature.value_or(-100), now.temperature.value_or(-100), 2) ||
+          far(sent.memory_available, now.memory_available,
               static_cast<double>(now.memory_total) / 20));
 }
 

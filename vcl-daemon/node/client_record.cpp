@@ -1,11 +1,10 @@
-#include "vcl-daemon/node/tenant.hpp"
+#include "vcl-daemon/node/client_record.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <ctime>
 
-#include "vcl-daemon/node/condition.hpp"
-#include "vcl-daemon/node/datagram.hpp"
+#include "vcl-daemon/node/node_monitor.hpp"
 #include "vcl-daemon/node/sensors.hpp"
 #include "vcl-wire/protocol/codec.hpp"
 #include "vcl-wire/protocol/status.hpp"
@@ -22,8 +21,8 @@ std::optional<double> cpu_seconds_of(pid_t process) {
 
 }  // namespace
 
-Tenant::Tenant(Poller& poller, Descriptor socket, pid_t worker, std::string key_name,
-               std::size_t devices, Job readable)
+ClientRecord::ClientRecord(Poller& poller, Descriptor socket, pid_t worker, std::string key_name,
+                           std::size_t devices, Job readable)
     : socket_(std::move(socket)),
       watch_(poller, socket_.get(), std::move(readable)),
       worker_(worker),
@@ -33,19 +32,19 @@ Tenant::Tenant(Poller& poller, Descriptor socket, pid_t worker, std::string key_
   watch_.arm();
 }
 
-void Tenant::count_devices(std::size_t devices) {
+void ClientRecord::count_devices(std::size_t devices) {
   ran_at_.resize(devices);
   usage_.devices.resize(devices);
-  told_.grants.resize(devices);
+  sent_.grants.resize(devices);
 }
 
-bool Tenant::receive() {
-  const std::optional<std::string> bytes = receive_datagram(socket_);
+bool ClientRecord::receive() {
+  const std::optional<Packet> packet = receive_packet(socket_.get(), {});
   watch_.arm();
-  if (!bytes) return true;
+  if (!packet) return true;
   Usage heard;
   try {
-    heard = decode<Usage>(*bytes);
+    heard = decode<Usage>(packet->bytes);
   } catch (const ProtocolError&) {
     return false;
   }
@@ -66,21 +65,22 @@ bool Tenant::receive() {
   return true;
 }
 
-void Tenant::direct(const std::vector<Grant>& grants, const NodeState& state, bool figures) {
-  if (is_news(told_.state, state, figures)) {
-    told_.state = state;
-    ++told_.edition;
+void ClientRecord::send_update(const std::vector<Grant>& grants, const NodeState& state,
+                               bool with_readings) {
+  if (is_worth_sending(sent_.state, state, with_readings)) {
+    sent_.state = state;
+    ++sent_.revision;
     unsent_ = true;
   }
-  if (grants != told_.grants) {
-    told_.grants = grants;
+  if (grants != sent_.grants) {
+    sent_.grants = grants;
     unsent_ = true;
   }
-  if (unsent_) unsent_ = !send_datagram(socket_, encode(told_));
+  if (unsent_) unsent_ = !send_packet(socket_.get(), encode(sent_));
 }
 
 /// The load decays as the kernel's average over a minute does.
-void Tenant::tick(std::uint64_t now) {
+void ClientRecord::tick(std::uint64_t now) {
   ++silent_ticks_;
   const double seconds = static_cast<double>(now - ticked_) / 1e9;
   if (seconds <= 0) return;
@@ -90,7 +90,7 @@ void Tenant::tick(std::uint64_t now) {
   ticked_ = now;
 }
 
-bool Tenant::ran_lately(std::size_t device, std::uint64_t now) const {
+bool ClientRecord::ran_lately(std::size_t device, std::uint64_t now) const {
   return ran_at_[device] != 0 && now < ran_at_[device] + 3 * Usage::interval;
 }
 

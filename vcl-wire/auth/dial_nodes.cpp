@@ -1,4 +1,4 @@
-#include "vcl-wire/auth/roll_call.hpp"
+#include "vcl-wire/auth/dial_nodes.hpp"
 
 #include <fmt/core.h>
 
@@ -60,8 +60,8 @@ std::vector<Candidate> candidates_for(std::span<const Endpoint> nodes,
 
 }  // namespace
 
-std::vector<NodeReply> roll_call(std::span<const Endpoint> nodes, const Call& model,
-                                 std::chrono::milliseconds deadline) {
+std::vector<NodeReply> dial_nodes(std::span<const Endpoint> nodes, const Call& model,
+                                  std::chrono::milliseconds deadline) {
   std::vector<Candidate> candidates = candidates_for(nodes, deadline);
   std::vector<Call> calls;
   std::vector<Dialed*> results;

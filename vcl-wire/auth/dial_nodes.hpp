@@ -20,7 +20,7 @@ struct NodeReply {
 /// A name with several IPv4 addresses, or with several IPv6 addresses and no other, is called at
 /// each. Addresses that reach a daemon which has answered already are left out, so a host with two
 /// networks is one node. Looking the names up and calling them each take `deadline` at most.
-std::vector<NodeReply> roll_call(std::span<const Endpoint> nodes, const Call& model,
-                                 std::chrono::milliseconds deadline);
+std::vector<NodeReply> dial_nodes(std::span<const Endpoint> nodes, const Call& model,
+                                  std::chrono::milliseconds deadline);
 
 }  // namespace vcl

@@ -2,9 +2,7 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
 #include <string>
-#include <string_view>
 
 #include "vcl-wire/config/endpoint.hpp"
 #include "vcl-wire/config/key.hpp"
@@ -15,14 +13,14 @@ namespace vcl {
 
 /// Why a caller connects, and so which key it must prove.
 enum class Role : std::uint8_t {
-  facts,    ///< the daemon's key: to hear of the devices and the load, and hang up
+  facts,    ///< the daemon's key: to get the devices and the load, then hang up
   load,     ///< the same, without the devices
-  status,   ///< the same, to hear of its clients too
+  status,   ///< the same, with its clients too
   drain,    ///< the daemon's main key: to ask work to leave the node
   undrain,  ///< the same, to take that back
   open,     ///< the daemon's key: to start a session
-  resume,   ///< the session's key: to mend the client's link
-  peer,     ///< the session's peer key: to make or mend a link from another worker
+  resume,   ///< the session's key: to reconnect the client's link
+  peer,     ///< the session's peer key: to connect from another worker
 };
 
 using SessionId = std::array<std::uint8_t, 16>;
@@ -37,7 +35,7 @@ struct Claim {
   void serialize(auto& archive) { archive(role, transport, session, from, to); }
 };
 
-/// All that it takes to call a node.
+/// The address and the credentials for connecting to a node.
 struct Ticket {
   Endpoint address;
   std::string local_socket;  ///< from the node's Welcome; needed for shm
@@ -46,14 +44,5 @@ struct Ticket {
   Key key;
   void serialize(auto& archive) { archive(address, local_socket, transport, session, key); }
 };
-
-/// A key for one purpose, from which `key` cannot be recovered.
-Key derive_key(const Key& key, std::string_view purpose);
-
-inline Key peer_key(const Key& session_key) { return derive_key(session_key, "peer"); }
-
-/// Hides the peer key of `site` from whoever lacks `session_key`, since transport tcp does not.
-/// Doing it again brings the key back.
-Key masked(const Key& key, const Key& session_key, SiteId site);
 
 }  // namespace vcl

@@ -7,27 +7,27 @@
 
 namespace vcl::daemon {
 
-/// A client's worker, as the node's Steward sees it. Kernels can write anywhere in a worker, so
-/// nothing that it sends is trusted beyond its own account.
-class Tenant {
+/// The NodeManager's record of one client and its worker. Kernels can write anywhere in a worker,
+/// so what it sends may affect only its own client.
+class ClientRecord {
  public:
   /// `readable` runs when there is something for `receive`.
-  Tenant(Poller& poller, Descriptor socket, pid_t worker, std::string key_name, std::size_t devices,
-         Job readable);
+  ClientRecord(Poller& poller, Descriptor socket, pid_t worker, std::string key_name,
+               std::size_t devices, Job readable);
 
-  /// Takes the next Usage, if one has come. Returns false if the worker has gone or makes no sense.
+  /// Takes the next Usage, if one has come. Returns false if the worker has gone or sent garbage.
   bool receive();
 
   /// Sends what is new, and whatever could not be sent before.
-  void direct(const std::vector<Grant>& grants, const NodeState& state, bool figures);
+  void send_update(const std::vector<Grant>& grants, const NodeState& state, bool with_readings);
 
-  /// What its client knows without being told.
-  void presume(NodeState state) { told_.state = std::move(state); }
+  /// Sets the state that the client has from its Welcome.
+  void assume_known(NodeState state) { sent_.state = std::move(state); }
 
-  /// The node's, which only grows.
+  /// Sets the node's number of devices, which only grows.
   void count_devices(std::size_t devices);
 
-  /// For each of the Steward's ticks.
+  /// For each of the NodeManager's ticks.
   void tick(std::uint64_t now);
 
   [[nodiscard]] const Usage& usage() const { return usage_; }
@@ -52,7 +52,7 @@ class Tenant {
   Usage usage_;
   std::vector<std::uint64_t> ran_at_;
   unsigned silent_ticks_ = 0;
-  Directions told_;
+  WorkerUpdate sent_;
   bool unsent_ = false;
 
   std::uint64_t ticked_ = began_;

@@ -12,16 +12,15 @@
 
 namespace vcl {
 
-/// A daemon's door and its event loop: it accepts connections and lets only proven ones through.
+/// A daemon's event loop. It accepts connections, and passes on those that prove a key.
 /// Everything happens on the thread that calls `run`.
-class Gate {
+class Acceptor {
  public:
-  class Keeper {
+  class Handler {
    public:
-    virtual ~Keeper() = default;
+    virtual ~Handler() = default;
 
-    /// The keys of which `claim` must prove one; none if it names no known session. The claim is
-    /// unproven.
+    /// The keys that may prove `claim`, which is not yet trusted. None for an unknown session.
     virtual std::vector<NamedKey> keys_for(const Claim& claim) = 0;
 
     /// What a proven caller is told.
@@ -31,11 +30,14 @@ class Gate {
     virtual void admit(const Admission& admission, Descriptor socket) = 0;
   };
 
-  explicit Gate(Keeper& keeper);
-  ~Gate();
+  explicit Acceptor(Handler& handler);
+  ~Acceptor();
 
   /// Returns the address with the port that was really taken. Throws ConfigError.
   Endpoint listen(const Endpoint& address);
+
+  /// The same for a port with no handshake: `accepted` gets every connection.
+  Endpoint listen_openly(const Endpoint& address, std::function<void(Descriptor)> accepted);
 
   /// The name of the abstract socket on which it listens too.
   [[nodiscard]] const std::string& local_socket() const;

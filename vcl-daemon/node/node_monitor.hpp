@@ -6,14 +6,14 @@
 namespace vcl::daemon {
 
 /// The part of a node's state that is the same for every client. Changes are logged.
-class Condition {
+class NodeMonitor {
  public:
   /// Once overheated, a node must cool by this many degrees below its limit.
   static constexpr float cooling = 5;
 
-  explicit Condition(const NodeOptions& options);
+  explicit NodeMonitor(const NodeOptions& options);
 
-  /// Reads the sensors, unless that was done a moment ago.
+  /// Reads the sensors, at most every 250 ms.
   void refresh(std::uint64_t now);
 
   void set_drained(bool drained);
@@ -27,7 +27,7 @@ class Condition {
   std::uint64_t read_at_ = 0;
 };
 
-/// Whether a client that knows `told` should hear of `now`. Figures count only if `figures`.
-bool is_news(const NodeState& told, const NodeState& now, bool figures);
+/// Whether `now` differs enough from `sent`. Load, memory and temperature count `with_readings`.
+bool is_worth_sending(const NodeState& sent, const NodeState& now, bool with_readings);
 
 }  // namespace vcl::daemon

@@ -53,7 +53,11 @@ int Command::exec(const char* program) {
 }
 
 Child::Child(Setup setup, const std::function<int()>& body) {
-  std::signal(SIGCHLD, SIG_DFL);  // if it was inherited as ignored, no wait status would be kept
+  // While SIGCHLD is ignored, no wait status is kept. Resetting it always would drop a pending one.
+  struct sigaction inherited{};
+  ::sigaction(SIGCHLD, nullptr, &inherited);
+  if (inherited.sa_handler == SIG_IGN) std::signal(SIGCHLD, SIG_DFL);
+
   const pid_t parent = ::getpid();
   pid_ = ::fork();
   if (pid_ < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");

@@ -103,6 +103,7 @@ bool Device::set_callback(const Native<cl_event>& event, const Job& then) {
   const auto on_end = [](cl_event, cl_int, void* data) {
     const std::unique_ptr<Pending> pending(static_cast<Pending*>(data));
     pending->first->post(std::move(pending->second));
+    ThreadPool::share_deferred();  // a driver may call back on a thread that it keeps waiting
   };
   const auto guard = driver_.guard();
   if (driver_.status_of(event) <= CL_COMPLETE) return false;

@@ -1,0 +1,1 @@
+vcl_add_test(process-tests SOURCES child_test.cpp LIBRARIES vcl-process vcl-wire)

@@ -142,13 +142,13 @@ std::string stream_frame(FrameKind kind, std::uint64_t stream, std::uint64_t pos
 }
 
 std::string packed_chunk(std::uint64_t stream, std::uint64_t position, std::size_t size) {
-  const Payload packed = pack(std::vector<std::byte>(size)).value();
+  const Payload compressed = compress(std::vector<std::byte>(size)).value();
   return frame({.kind = FrameKind::chunk,
                 .compressed = 1,
                 .to = here,
                 .stream = OpId{stream},
                 .position = position},
-               {reinterpret_cast<const char*>(packed.bytes.data()), packed.bytes.size()});
+               {reinterpret_cast<const char*>(compressed.bytes.data()), compressed.bytes.size()});
 }
 
 std::string batch(const Message& message) {

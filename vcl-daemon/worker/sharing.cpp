@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "vcl-daemon/threads/thread_pool.hpp"
 #include "vcl-wire/protocol/codec.hpp"
 #include "vcl-wire/protocol/status.hpp"
 
@@ -87,7 +86,7 @@ void Sharing::review(const Lock& state, std::uint64_t now) {
       if (!entry.first->ready(state, now)) return false;
       entry.first->window_.with(state).woken = true;
       ++share.woken;
-      ThreadPool::defer(entry.second);
+      entry.second();
       return true;
     });
     changed = changed || is_urgent(share.sent.demand, share.turn.demand(), share.shared);

@@ -80,7 +80,7 @@ class Throttle {
   /// Asks to give the driver one kernel.
   Permit take();
 
-  /// Defers `retry`, which must call `take`, as soon as that may succeed.
+  /// Calls `retry`, under the lock, when `take` may succeed. It must post a job that calls `take`.
   void when_ready(Job retry);
 
   void give_back(std::size_t kernels);

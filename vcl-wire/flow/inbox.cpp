@@ -1,5 +1,6 @@
 #include "vcl-wire/flow/inbox.hpp"
 
+#include <utility>
 #include <vector>
 
 #include "vcl-wire/flow/compressor.hpp"

@@ -21,7 +21,7 @@ target_include_directories(vcl-extension INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/vcl-icd/include>)
 
 add_subdirectory(dataflow)
-add_subdirectory(process)
+add_subdirectory(common)
 if(VCL_BUILD_PLATFORM)
   add_subdirectory(vcl-wire)
   add_subdirectory(vcl-daemon)

@@ -6,7 +6,7 @@ find_library(CSV_LIBRARY csv REQUIRED)
 
 # What every program on MGL needs, the SHOC ports too: these two libraries.
 add_library(app-common STATIC common/exit.cpp common/files.cpp common/progress.cpp)
-target_link_libraries(app-common PUBLIC MGL::mgl fmt::fmt Threads::Threads)
+target_link_libraries(app-common PUBLIC MGL::mgl vcl-common fmt::fmt Threads::Threads)
 
 add_library(app-command-line STATIC common/command_line.cpp)
 target_compile_definitions(app-command-line PRIVATE PROJECT_VERSION="${PROJECT_VERSION}")

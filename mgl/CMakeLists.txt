@@ -11,7 +11,7 @@ add_library(mgl-plan STATIC
   sched/estimates.cpp sched/links.cpp sched/locality.cpp sched/placement.cpp sched/ranking.cpp
   sched/repartition.cpp sched/scaling.cpp sched/speeds.cpp sched/speeds_file.cpp sched/starting.cpp)
 target_include_directories(mgl-plan PUBLIC include)
-target_link_libraries(mgl-plan PUBLIC dataflow fmt::fmt)
+target_link_libraries(mgl-plan PUBLIC dataflow vcl-common fmt::fmt)
 
 add_library(mgl SHARED
   api/buffer.cpp api/context.cpp api/handlers.cpp api/task.cpp
@@ -21,7 +21,7 @@ add_library(mgl SHARED
   executors/host/host_call.cpp executors/host/host_executor.cpp
   executors/opencl/discovery.cpp executors/opencl/node_commands.cpp
   executors/opencl/opencl_executor.cpp
-  executors/opencl/driver/admission.cpp executors/opencl/driver/cl.cpp
+  executors/opencl/driver/admission.cpp
   executors/opencl/driver/commands.cpp executors/opencl/driver/completions.cpp
   executors/opencl/driver/device_memory.cpp executors/opencl/driver/device_registry.cpp
   executors/opencl/driver/lanes.cpp executors/opencl/driver/platform.cpp

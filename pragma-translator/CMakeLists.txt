@@ -24,7 +24,7 @@ add_library(mglc-frontend OBJECT
   frontend/signature.cpp frontend/sources.cpp frontend/stand_in.cpp frontend/survey.cpp
   frontend/tooling.cpp frontend/types.cpp)
 target_include_directories(mglc-frontend SYSTEM PRIVATE ${llvm_headers})
-target_link_libraries(mglc-frontend PUBLIC fmt::fmt ${MGLC_CLANG_LIBRARY} ${MGLC_LLVM_LIBRARY})
+target_link_libraries(mglc-frontend PUBLIC vcl-common fmt::fmt ${MGLC_CLANG_LIBRARY} ${MGLC_LLVM_LIBRARY})
 target_compile_definitions(mglc-frontend
   PRIVATE MGLC_CLANG_DRIVER="${llvm_programs}/clang++"
   PUBLIC MGLC_CLANG_RESOURCES="${llvm_libraries}/clang/19")
@@ -35,7 +35,7 @@ add_executable(mglc
   driver/system.cpp driver/toolchain.cpp driver/translate.cpp
   emit/emit.cpp emit/kernel.cpp emit/rewrite.cpp emit/statements.cpp
   syntax/directive.cpp syntax/spelling.cpp)
-target_link_libraries(mglc PRIVATE mglc-frontend vcl-process)
+target_link_libraries(mglc PRIVATE mglc-frontend)
 add_dependencies(mglc mgl) # it links its programs with it
 
 file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})

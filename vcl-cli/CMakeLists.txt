@@ -4,7 +4,7 @@ find_package(CLI11 REQUIRED)
 add_library(vcl-launch STATIC
   child.cpp environment.cpp launcher.cpp local_cluster.cpp own_files.cpp remote_cluster.cpp
   run_command.cpp slurm_launch.cpp ssh_launch.cpp)
-target_link_libraries(vcl-launch PUBLIC vcl-process vcl-wire)
+target_link_libraries(vcl-launch PUBLIC vcl-common vcl-wire)
 file(RELATIVE_PATH library_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 target_compile_definitions(vcl-launch PRIVATE VCL_INSTALLED_LIBRARY_FOLDER="${library_folder}")
 

@@ -5,10 +5,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/files.hpp"
+#include "common/text.hpp"
 #include "vcl-cli/commands.hpp"
-#include "vcl-wire/config/files.hpp"
 #include "vcl-wire/config/log.hpp"
-#include "vcl-wire/config/text.hpp"
 #include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl::cli {

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
+#include "common/printable.hpp"
 #include "vcl-cli/commands.hpp"
-#include "vcl-wire/config/printable.hpp"
 #include "vcl-wire/config/settings_list.hpp"
 
 namespace vcl::cli {

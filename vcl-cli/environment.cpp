@@ -2,8 +2,8 @@
 
 #include <array>
 
+#include "common/text.hpp"
 #include "vcl-wire/config/settings_list.hpp"
-#include "vcl-wire/config/text.hpp"
 
 namespace vcl::cli {
 namespace {

@@ -1,7 +1,7 @@
 // The environments that `vcl` gives its children.
 #pragma once
 
-#include "process/child.hpp"
+#include "common/process/child.hpp"
 #include "vcl-wire/config/settings.hpp"
 
 namespace vcl::cli {

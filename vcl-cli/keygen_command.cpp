@@ -2,11 +2,11 @@
 
 #include <filesystem>
 
+#include "common/error.hpp"
+#include "common/text.hpp"
 #include "vcl-cli/commands.hpp"
-#include "vcl-wire/config/error.hpp"
 #include "vcl-wire/config/keyring.hpp"
 #include "vcl-wire/config/settings.hpp"
-#include "vcl-wire/config/text.hpp"
 
 namespace vcl::cli {
 namespace {

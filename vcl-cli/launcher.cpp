@@ -8,10 +8,10 @@
 #include <csignal>
 #include <utility>
 
+#include "common/error.hpp"
+#include "common/text.hpp"
 #include "vcl-cli/child.hpp"
-#include "vcl-wire/config/error.hpp"
 #include "vcl-wire/config/log.hpp"
-#include "vcl-wire/config/text.hpp"
 
 namespace vcl::cli {
 namespace {

@@ -3,12 +3,12 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "common/text.hpp"
 #include "vcl-cli/commands.hpp"
 #include "vcl-cli/node_commands.hpp"
 #include "vcl-cli/run_command.hpp"
 #include "vcl-cli/screen.hpp"
 #include "vcl-wire/config/log.hpp"
-#include "vcl-wire/config/text.hpp"
 
 namespace vcl::cli {
 namespace {

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "process/foreground.hpp"
+#include "common/process/foreground.hpp"
+#include "common/text.hpp"
 #include "vcl-cli/child.hpp"
 #include "vcl-cli/local_cluster.hpp"
 #include "vcl-cli/own_files.hpp"
 #include "vcl-cli/remote_cluster.hpp"
 #include "vcl-wire/config/settings_list.hpp"
-#include "vcl-wire/config/text.hpp"
 
 namespace vcl::cli {
 namespace {

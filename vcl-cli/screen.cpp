@@ -13,8 +13,8 @@
 #include <sstream>
 #include <tuple>
 
-#include "process/signals.hpp"
-#include "vcl-wire/config/files.hpp"
+#include "common/files.hpp"
+#include "common/process/signals.hpp"
 
 namespace vcl::cli {
 namespace {

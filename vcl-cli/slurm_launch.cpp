@@ -3,11 +3,11 @@
 #include <array>
 #include <set>
 
+#include "common/text.hpp"
 #include "vcl-cli/child.hpp"
 #include "vcl-cli/remote_cluster.hpp"
 #include "vcl-wire/config/host_range.hpp"
 #include "vcl-wire/config/node_list.hpp"
-#include "vcl-wire/config/text.hpp"
 
 namespace vcl::cli {
 namespace {

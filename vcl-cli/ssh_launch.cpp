@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "common/text.hpp"
 #include "vcl-cli/child.hpp"
 #include "vcl-cli/remote_cluster.hpp"
 #include "vcl-wire/config/addresses.hpp"
 #include "vcl-wire/config/node_list.hpp"
-#include "vcl-wire/config/text.hpp"
 
 namespace vcl::cli {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <array>
 
+#include "common/text.hpp"
 #include "vcl-cli/status_text.hpp"
 #include "vcl-cli/table.hpp"
-#include "vcl-wire/config/text.hpp"
 
 namespace vcl::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <clocale>
 #include <cwchar>
 
-#include "vcl-wire/config/printable.hpp"
+#include "common/printable.hpp"
 
 namespace vcl::cli {
 namespace {

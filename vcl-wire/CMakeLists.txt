@@ -5,7 +5,6 @@ find_library(VCL_STATIC_SERIALIZATION libboost_serialization.a HINTS ${Boost_LIB
 find_package(OpenSSL 3.0 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET GLOBAL liblz4)
-find_path(VCL_OPENCL_HEADERS CL/cl.h REQUIRED)
 
 set(flow_sources
   flow/channel.cpp flow/channel_reading.cpp flow/channel_writing.cpp flow/compressor.cpp
@@ -14,9 +13,8 @@ add_library(vcl-wire STATIC
   auth/acceptor.cpp auth/dial.cpp auth/dial_nodes.cpp auth/handshake.cpp auth/local_socket.cpp
   ${flow_sources} flow/digests.cpp
   io/descriptor.cpp io/page_server.cpp io/poller.cpp io/shm.cpp io/tls.cpp io/transport.cpp
-  protocol/codec.cpp protocol/quota.cpp protocol/sequence.cpp protocol/status.cpp
+  protocol/codec.cpp protocol/quota.cpp protocol/sequence.cpp
   protocol/type_sizes.cpp)
-target_include_directories(vcl-wire SYSTEM PUBLIC ${VCL_OPENCL_HEADERS})
 target_link_libraries(vcl-wire
   PUBLIC vcl-config Threads::Threads
   PRIVATE Boost::headers OpenSSL::SSL PkgConfig::LZ4
@@ -28,7 +26,7 @@ set_target_properties(vcl-wire PROPERTIES UNITY_BUILD_MODE GROUP)
 set_source_files_properties(auth/dial.cpp auth/acceptor.cpp PROPERTIES UNITY_GROUP asio)
 set_source_files_properties(${flow_sources} protocol/sequence.cpp PROPERTIES UNITY_GROUP flow)
 set_source_files_properties(auth/handshake.cpp io/descriptor.cpp io/poller.cpp io/shm.cpp io/tls.cpp
-                            io/transport.cpp protocol/status.cpp
+                            io/transport.cpp
                             auth/local_socket.cpp protocol/quota.cpp protocol/type_sizes.cpp
                             PROPERTIES UNITY_GROUP base)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)

@@ -16,6 +16,7 @@
 #include <thread>
 #include <utility>
 
+#include "common/printable.hpp"
 #include "mgl-programs/common/devices.hpp"
 #include "mgl-programs/common/exit.hpp"
 #include "mgl-programs/common/files.hpp"
@@ -172,7 +173,7 @@ class Runner {
     const std::string name = item.input.string();
     const bool named = text.starts_with("cannot read " + name);
     const std::string line = named ? text : fmt::format("{}: {}", name, text);
-    progress_.say(fmt::format("{}: {}", batch_.program, printable(line)));
+    progress_.say(fmt::format("{}: {}", batch_.program, vcl::text::printable(line, "\t")));
   }
 
   const Batch& batch_;

@@ -9,7 +9,8 @@
 #include <array>
 #include <stdexcept>
 
-#include "mgl-programs/common/decimal.hpp"
+#include "common/printable.hpp"
+#include "common/text.hpp"
 #include "mgl-programs/common/exit.hpp"
 
 namespace app {
@@ -26,8 +27,8 @@ CLI::callback_t callback_for(const std::string& names, const CommandLine::Take& 
       try {
         take(word);
       } catch (const std::invalid_argument& expected) {
-        throw CLI::ValidationError(
-            names, fmt::format("expected {}, not '{}'", expected.what(), printable(word)));
+        throw CLI::ValidationError(names, fmt::format("expected {}, not '{}'", expected.what(),
+                                                      vcl::text::printable(word, "\t")));
       }
     }
     return true;
@@ -100,7 +101,7 @@ void CommandLine::bounded(const std::string& names, const std::string& help, T& 
   option(names, whole ? "N" : "X",
          has_default ? fmt::format("{}; {} by default", help, target) : help,
          [&target, least, most](const std::string& text) {
-           const std::optional<T> value = decimal<T>(text);
+           const std::optional<T> value = vcl::text::to_number<T>(text);
            if (!value || *value < least || *value > most) {
              throw std::invalid_argument(
                  fmt::format("a {}number from {} to {}", whole ? "whole " : "", least, most));

@@ -6,6 +6,8 @@
 #include <cstdio>
 #include <stdexcept>
 
+#include "common/printable.hpp"
+
 namespace app {
 
 int guarded(const char* program, const std::function<int()>& body) noexcept {
@@ -16,19 +18,9 @@ int guarded(const char* program, const std::function<int()>& body) noexcept {
   } catch (const std::bad_alloc&) {
     std::fprintf(stderr, "%s: the host is out of memory\n", program);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s: %s\n", program, printable(error.what(), true).c_str());
+    std::fprintf(stderr, "%s: %s\n", program, vcl::text::printable(error.what(), "\t\n").c_str());
   }
   return cannot_run;
-}
-
-std::string printable(std::string_view text, bool lines) {
-  std::string safe;
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    const bool plain = (code >= ' ' && code != 0x7F) || code == '\t' || (lines && code == '\n');
-    safe += plain ? std::string(1, letter) : fmt::format("\\x{:02x}", code);
-  }
-  return safe;
 }
 
 void require_host_memory(double bytes) {

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <string>
-#include <string_view>
 
 namespace app {
 
@@ -17,10 +15,6 @@ struct Exit {
 
 /// Runs `body`, and turns what it throws into a message and an exit status.
 int guarded(const char* program, const std::function<int()>& body) noexcept;
-
-/// `text` with its control characters spelled out, so that a name from outside cannot steer the
-/// terminal. Tabs stay, and so do line ends if `lines` is set.
-std::string printable(std::string_view text, bool lines = false);
 
 /// Throws if this machine has less memory than that.
 void require_host_memory(double bytes);

@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <string>
 
-#include "mgl-programs/common/decimal.hpp"
+#include "common/text.hpp"
 
 namespace app {
 namespace {
@@ -75,7 +75,7 @@ std::optional<double> number_in(std::string_view cell, char decimal) {
   } else if (lead == 0 || cell.starts_with('.')) {
     return std::nullopt;
   }
-  return app::decimal<double>(plain.append(cell));
+  return vcl::text::to_number<double>(plain.append(cell));
 }
 
 bool is_missing(std::string_view cell) {

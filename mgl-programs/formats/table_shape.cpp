@@ -7,7 +7,7 @@
 #include <set>
 #include <stdexcept>
 
-#include "mgl-programs/common/decimal.hpp"
+#include "common/text.hpp"
 #include "mgl-programs/formats/cells.hpp"
 
 namespace app {
@@ -201,7 +201,9 @@ void find_first_line(TableShape& shape, const Rows& rows, const Columns& figures
 // One column with decimal commas, or with spaces between thousands, looks like two of whole
 // numbers under a title.
 void require_two_columns(const TableShape& shape, const Rows& rows) {
-  const auto is_whole = [](const std::string& cell) { return decimal<long>(cell).has_value(); };
+  const auto is_whole = [](const std::string& cell) {
+    return vcl::text::to_number<long>(cell).has_value();
+  };
   if (shape.width != 2 || !shape.header.cells.empty() || rows.size() < 2 ||
       (shape.delimiter != ',' && shape.delimiter != ' ') || rows[0].cells.size() != 1 ||
       rows[1].line != shape.first_line || !std::ranges::all_of(rows[1].cells, is_whole)) {

@@ -8,7 +8,8 @@
 #include <iterator>
 #include <limits>
 
-#include "mgl-programs/common/decimal.hpp"
+#include "common/printable.hpp"
+#include "common/text.hpp"
 #include "mgl-programs/common/devices.hpp"
 #include "mgl-programs/common/exit.hpp"
 #include "mgl-programs/common/files.hpp"
@@ -104,7 +105,8 @@ void add_data(SweepFlags& flags, const std::string& name, const fs::path& file) 
   }
   for (const std::string& note : table.notes) {
     if (!flags.common.quiet)
-      fmt::print(stderr, "{}: {}\n", own_name, printable(file.string() + ": " + note));
+      fmt::print(stderr, "{}: {}\n", own_name,
+                 vcl::text::printable(file.string() + ": " + note, "\t"));
   }
   const MGL::Array<float> numbers(floats_of(table, file));
   flags.kernel.fixed.emplace_back(name, in(numbers));
@@ -144,8 +146,8 @@ class RowWriter {
   void report(const MGL::Sweep::Row& row) {
     ++failed_;
     if (std::exchange(last_error_, row.error->what()) == row.error->what()) return;
-    progress_.say(
-        fmt::format("{}: from the row {} {}", own_name, line_, printable(last_error_, true)));
+    progress_.say(fmt::format("{}: from the row {} {}", own_name, line_,
+                              vcl::text::printable(last_error_, "\t\n")));
   }
 
   Output& output_;

@@ -4,8 +4,8 @@
 
 #include <stdexcept>
 
+#include "common/text.hpp"
 #include "mgl-programs/common/command_line.hpp"
-#include "mgl-programs/common/decimal.hpp"
 
 namespace app {
 namespace {
@@ -15,7 +15,7 @@ constexpr const char* axis_forms =
 
 template <class T>
 T required(const std::string& text) {
-  const std::optional<T> number = decimal<T>(text);
+  const std::optional<T> number = vcl::text::to_number<T>(text);
   if (!number) throw std::invalid_argument(axis_forms);
   return *number;
 }

@@ -3,80 +3,56 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
-#include <charconv>
 #include <cmath>
-#include <concepts>
 #include <cstdlib>
 #include <string>
+
+#include "common/text.hpp"
 
 namespace MGL::detail {
 namespace {
 
-bool same_word(std::string_view a, std::string_view b) {
-  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
-  return std::ranges::equal(a, b, {}, lower, lower);
-}
+namespace text = vcl::text;
 
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
-
-// Each returns what was expected, if `text` is not that.
-const char* parse_setting(std::string_view text, std::string& value) {
-  value = text;
-  return nullptr;
-}
-
-const char* parse_setting(std::string_view text, bool& value) {
-  const auto is = [&](std::string_view word) { return same_word(text, word); };
-  value = is("1") || is("true") || is("on") || is("yes");
-  return value || is("0") || is("false") || is("off") || is("no") ? nullptr : "1 or 0";
-}
-
-const char* parse_setting(std::string_view text, std::uint64_t& value) {
-  const char* const last = std::to_address(text.end());
-  const auto [end, error] = std::from_chars(std::to_address(text.begin()), last, value);
-  return error == std::errc() && end == last ? nullptr : "a whole number";
-}
-
-const char* parse_setting(std::string_view text, double& value) {
-  if (same_word(text, "off")) text = "0";
-  if (text.ends_with('s')) text = trimmed(text.substr(0, text.size() - 1));
-  const char* const last = std::to_address(text.end());
-  const auto [end, error] = std::from_chars(std::to_address(text.begin()), last, value);
-  return error == std::errc() && end == last ? nullptr : "a number of seconds";
-}
-
-/// The enumerators are numbered as `names` are.
-template <class Enum>
-bool parse_name(std::string_view text, std::initializer_list<std::string_view> names, Enum& value) {
-  const auto found = std::ranges::find_if(names, [&](auto name) { return same_word(text, name); });
-  if (found != names.end()) value = static_cast<Enum>(found - names.begin());
-  return found != names.end();
-}
-
-const char* parse_setting(std::string_view text, Order& value) {
-  return parse_name(text, {"first-come", "shortest-first", "round-robin"}, value)
-             ? nullptr
-             : "first-come, shortest-first or round-robin";
-}
-
-const char* parse_setting(std::string_view text, PlacementRule& value) {
-  return parse_name(text, {"earliest-finish", "round-robin"}, value)
-             ? nullptr
-             : "earliest-finish or round-robin";
-}
-
-void override_from(const char* variable, auto& value) {
+/// `parse` gives nothing for a text that is not what is `expected`.
+void override_from(const char* variable, auto& value, const auto& parse, const char* expected) {
   const char* const given = std::getenv(variable);
-  const std::string_view text = trimmed(given != nullptr ? given : "");
-  if (text.empty()) return;
-  if (const char* expected = parse_setting(text, value)) {
-    throw Error(ERROR_CONTEXT, fmt::format("{} must be {}, not '{}'", variable, expected, text));
+  const std::string_view typed = text::trim(given != nullptr ? given : "");
+  if (typed.empty()) return;
+  const auto parsed = parse(typed);
+  if (!parsed) {
+    throw Error(ERROR_CONTEXT, fmt::format("{} must be {}, not '{}'", variable, expected, typed));
   }
+  value = *parsed;
+}
+
+void override_from(const char* variable, std::string& value) {
+  override_from(variable, value, [](std::string_view typed) { return std::optional(typed); }, "");
+}
+void override_from(const char* variable, bool& value) {
+  override_from(variable, value, text::to_flag, "1 or 0");
+}
+void override_from(const char* variable, std::uint64_t& value) {
+  override_from(variable, value, text::to_unsigned, "a whole number");
+}
+void override_from(const char* variable, double& value) {
+  const auto parse = [](auto typed) {
+    return text::to_seconds(text::lower(typed) == "off" ? "0" : typed);
+  };
+  override_from(variable, value, parse, "a number of seconds");
+}
+
+/// The enumerators are numbered as the names in `choices` are.
+template <class Enum>
+void override_from(const char* variable, Enum& value, const char* choices) {
+  const auto parse = [&](std::string_view typed) {
+    auto names = text::split(choices, ", ");
+    std::erase(names, "or");
+    const auto found = std::ranges::find(names, text::lower(typed));
+    return found != names.end() ? std::optional(static_cast<Enum>(found - names.begin()))
+                                : std::nullopt;
+  };
+  override_from(variable, value, parse, choices);
 }
 
 void complete_seconds(const char* variable, double& value) {
@@ -90,7 +66,7 @@ void complete_seconds(const char* variable, double& value) {
 void complete_for_changes(Options& options) {
   override_from("MGL_RECOVERY", options.recovery);
   complete_seconds("MGL_CHECKPOINT_INTERVAL", options.checkpoint_interval);
-  override_from("MGL_CHECKPOINT_MEMORY", options.checkpoint_memory);
+  override_from("MGL_CHECKPOINT_MEMORY", options.checkpoint_memory, text::to_bytes, "a size");
   override_from("MGL_TRIES", options.tries);
   complete_seconds("MGL_NODE_WAIT", options.node_wait);
   override_from("MGL_START_COMMAND", options.start_command);
@@ -109,7 +85,7 @@ void complete_for_changes(Options& options) {
 
 std::optional<std::string_view> find_backend(std::string_view name) {
   for (const std::string_view known : {opencl_backend_name, host_backend_name}) {
-    if (same_word(name, known)) return known;
+    if (text::lower(name) == text::lower(known)) return known;
   }
   return std::nullopt;
 }
@@ -117,14 +93,14 @@ std::optional<std::string_view> find_backend(std::string_view name) {
 Options complete(Options options) {
   override_from("MGL_PLATFORM", options.platform);
   override_from("MGL_MAX_DEVICES", options.max_devices);
-  override_from("MGL_DEVICE_MEMORY", options.device_memory);
+  override_from("MGL_DEVICE_MEMORY", options.device_memory, text::to_bytes, "a size");
   override_from("MGL_HOST_THREADS", options.host_threads);
   override_from("MGL_WINDOW", options.window);
   override_from("MGL_CHECK", options.check);
   override_from("MGL_PROFILE", options.profile_file);
   override_from("MGL_GRAPH", options.graph_file);
-  override_from("MGL_ORDER", options.order);
-  override_from("MGL_PLACEMENT", options.placement);
+  override_from("MGL_ORDER", options.order, "first-come, shortest-first or round-robin");
+  override_from("MGL_PLACEMENT", options.placement, "earliest-finish or round-robin");
   override_from("MGL_LOOKAHEAD", options.lookahead);
   override_from("MGL_SPEEDS", options.speeds_file);
   complete_for_changes(options);
@@ -143,9 +119,7 @@ Options complete(Options options) {
     throw Error(ERROR_CONTEXT, fmt::format("the lookahead must be zero or more seconds, not {}",
                                            options.lookahead));
   }
-  if (bool on = false; parse_setting(options.speeds_file, on) == nullptr) {
-    options.speeds_file = on ? "" : "off";
-  }
+  if (const auto on = text::to_flag(options.speeds_file)) options.speeds_file = *on ? "" : "off";
   if (options.check) options.host_threads = 1;
   options.profile |= !options.profile_file.empty() || !options.graph_file.empty();
   return options;

@@ -12,12 +12,12 @@
 #include <algorithm>
 #include <charconv>
 #include <chrono>
-#include <cstdlib>
 #include <fstream>
 #include <functional>
 #include <thread>
 #include <utility>
 
+#include "common/files.hpp"
 #include "mgl/core/failure.hpp"
 
 namespace MGL::detail {
@@ -130,28 +130,6 @@ class FolderLock {
   int descriptor_;
 };
 
-// A reader sees the old file or the new one, whatever happens to this process.
-bool replace_file(const fs::path& path, const std::string& text) {
-  std::string draft = path.string() + ".XXXXXX";
-  const int descriptor = ::mkostemp(draft.data(), O_CLOEXEC);
-  if (descriptor < 0) return false;
-  const bool written = std::cmp_equal(::write(descriptor, text.data(), text.size()), text.size());
-  if (::close(descriptor) == 0 && written && ::rename(draft.c_str(), path.c_str()) == 0)
-    return true;
-  ::unlink(draft.c_str());
-  return false;
-}
-
-fs::path cache_folder() {
-  const auto folder = [](const char* variable) {
-    const char* value = std::getenv(variable);
-    return value != nullptr && *value == '/' ? fs::path(value) : fs::path();
-  };
-  if (fs::path cache = folder("XDG_CACHE_HOME"); !cache.empty()) return cache;
-  const fs::path home = folder("HOME");
-  return home.empty() ? home : home / ".cache";
-}
-
 }  // namespace
 
 std::uint64_t digest_of(std::initializer_list<std::string_view> words) {
@@ -194,10 +172,11 @@ std::string SavedSpeeds::print() const {
 
 SpeedsFile::SpeedsFile(const std::string& setting) : named_(!setting.empty()) {
   if (setting == "off") return;
-  if (!named_ && cache_folder().empty()) return;
+  const fs::path cache = vcl::user_cache_root();
+  if (!named_ && !cache.is_absolute()) return;
   std::error_code error;  // which leaves the path empty
   path_ = fs::weakly_canonical(
-      fs::absolute(named_ ? fs::path(setting) : cache_folder() / "mgl/speeds", error), error);
+      fs::absolute(named_ ? fs::path(setting) : cache / "mgl/speeds", error), error);
 }
 
 SavedSpeeds SpeedsFile::load() const {
@@ -219,7 +198,8 @@ void SpeedsFile::save(const SavedSpeeds& update) const {
 
   for (const auto& [key, kernel] : update.kernels) all.kernels[key] = kernel;
   for (const auto& [key, link] : update.links) all.links[key] = link;
-  if (!replace_file(path_, fmt::format("{} {}\n{}", speeds_magic, speeds_version, all.print()))) {
+  if (!vcl::replace_file(path_,
+                         fmt::format("{} {}\n{}", speeds_magic, speeds_version, all.print()))) {
     give_up("cannot be written");
   }
 }

@@ -1,6 +1,6 @@
 #include "pragma-translator/driver/system.hpp"
 
-#include "process/foreground.hpp"
+#include "common/process/foreground.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>

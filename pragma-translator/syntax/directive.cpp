@@ -1,5 +1,6 @@
 #include "pragma-translator/syntax/directive.hpp"
 
+#include "common/text.hpp"
 #include "pragma-translator/syntax/spelling.hpp"
 
 #include <fmt/core.h>
@@ -60,11 +61,6 @@ bool is_name(std::string_view text) {
   if (text.empty() || text.find_first_of("\"'") != std::string_view::npos) return false;
   const auto first = static_cast<unsigned char>(text.front());
   return std::isalpha(first) != 0 || first == '_' || first >= 0x80;
-}
-
-std::string lower_case(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
 }
 
 std::string unknown(std::string_view what, std::string_view word,
@@ -205,11 +201,11 @@ class DirectiveParser {
       return "";
     }
     if (rule.takes == Takes::name) return word;
-    if (std::ranges::count(rule.choices, lower_case(word)) == 0) {
+    if (std::ranges::count(rule.choices, vcl::text::lower(word)) == 0) {
       fail(range.begin,
            unknown(rule.kind == ClauseKind::target ? "target" : "device type", word, rule.choices));
     }
-    return lower_case(word);
+    return vcl::text::lower(word);
   }
 
   std::string parse_string(TokenRange range) {

@@ -5,8 +5,8 @@
 #include <stdexcept>
 #include <vector>
 
+#include "common/text.hpp"
 #include "mgl-programs/common/command_line.hpp"
-#include "mgl-programs/common/decimal.hpp"
 #include "mgl-programs/common/files.hpp"
 
 namespace shoc {
@@ -28,7 +28,7 @@ CommandLine::Take numbers_into(const std::vector<T*>& targets, T least, T most,
     const std::vector<std::string> words = app::split(text, ',');
     if (words.size() != targets.size()) throw std::invalid_argument(expected);
     for (std::size_t at = 0; at < words.size(); ++at) {
-      const std::optional<T> value = app::decimal<T>(words[at]);
+      const std::optional<T> value = vcl::text::to_number<T>(words[at]);
       if (!value || *value < least || *value > most) throw std::invalid_argument(expected);
       *targets[at] = *value;
     }

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "vcl-wire/config/error.hpp"
+#include "common/error.hpp"
 
 namespace vcl {
 namespace {

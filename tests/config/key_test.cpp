@@ -6,9 +6,9 @@
 #include <array>
 #include <thread>
 
+#include "common/error.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/scratch.hpp"
-#include "vcl-wire/config/error.hpp"
 
 namespace vcl {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <gmock/gmock.h>
 
+#include "common/files.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/scratch.hpp"
-#include "vcl-wire/config/files.hpp"
 #include "vcl-wire/config/settings_list.hpp"
 
 namespace vcl {

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
+#include "common/text.hpp"
 #include "tests/conformance/error_calls.hpp"
 #include "tests/conformance/fixture.hpp"
-#include "vcl-wire/config/text.hpp"
 
 namespace vcl::test {
 namespace {

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
+#include "common/text.hpp"
 #include "tests/conformance/fixture.hpp"
-#include "vcl-wire/config/text.hpp"
 
 namespace vcl::test {
 namespace {

@@ -128,7 +128,8 @@ TEST_F(Planning, ALargeReplicaIsPassedAlongAndASmallOneComesFromTheFirst) {
 TEST_F(Planning, AHaloThatANeighbourHasTooComesFromTheHostWithTheRest) {
   buffer->claim_for_host(whole);
   copies(a, Box::of({0, (size / 2) + 64}));
-  EXPECT_THAT(fetch(b, Box::of({size / 2, size})), ElementsAre(from(host, Box::of({size / 2, size}))));
+  EXPECT_THAT(fetch(b, Box::of({size / 2, size})),
+              ElementsAre(from(host, Box::of({size / 2, size}))));
 }
 
 TEST_F(Planning, AColumnMovesAsOneBox) {

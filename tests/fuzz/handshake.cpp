@@ -2,8 +2,8 @@
 // chooses.
 #include "vcl-wire/auth/handshake.hpp"
 
+#include "common/error.hpp"
 #include "tests/fuzz/fuzz.hpp"
-#include "vcl-wire/config/error.hpp"
 #include "vcl-wire/config/handover.hpp"
 #include "vcl-wire/io/descriptor.hpp"
 #include "vcl-wire/protocol/codec.hpp"

@@ -1,6 +1,6 @@
 // Lists of nodes, Slurm's ranges, MPI's host files and single addresses.
+#include "common/error.hpp"
 #include "tests/fuzz/fuzz.hpp"
-#include "vcl-wire/config/error.hpp"
 #include "vcl-wire/config/host_range.hpp"
 #include "vcl-wire/config/node_list.hpp"
 

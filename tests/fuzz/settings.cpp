@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
+#include "common/text.hpp"
 #include "tests/fuzz/fuzz.hpp"
 #include "vcl-wire/config/settings_file.hpp"
 #include "vcl-wire/config/settings_list.hpp"
-#include "vcl-wire/config/text.hpp"
 
 namespace vcl::fuzz {
 namespace {

@@ -1,1 +1,1 @@
-vcl_add_test(process-tests SOURCES child_test.cpp LIBRARIES vcl-process vcl-wire)
+vcl_add_test(process-tests SOURCES child_test.cpp LIBRARIES vcl-common vcl-wire)

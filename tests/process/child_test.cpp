@@ -2,7 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "process/child.hpp"
+#include "common/process/child.hpp"
 #include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl::process {

@@ -8,10 +8,10 @@
 #include <atomic>
 #include <csignal>
 
+#include "common/text.hpp"
 #include "tests/support/socket.hpp"
 #include "vcl-wire/config/key.hpp"
 #include "vcl-wire/config/settings_list.hpp"
-#include "vcl-wire/config/text.hpp"
 
 namespace vcl::test {
 namespace {

@@ -12,8 +12,8 @@
 #include <filesystem>
 #include <sstream>
 
+#include "common/text.hpp"
 #include "tests/support/scratch.hpp"
-#include "vcl-wire/config/text.hpp"
 
 namespace vcl::test {
 namespace {

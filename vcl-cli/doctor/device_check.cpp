@@ -1,10 +1,10 @@
 #include <deque>
 
+#include "common/text.hpp"
 #include "vcl-cli/doctor/checks.hpp"
 #include "vcl-cli/doctor/exercises.hpp"
 #include "vcl-cli/doctor/probe.hpp"
 #include "vcl-cli/own_files.hpp"
-#include "vcl-wire/config/text.hpp"
 
 namespace vcl::cli {
 namespace {

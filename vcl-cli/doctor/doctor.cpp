@@ -1,10 +1,10 @@
 // `vcl doctor`: the order of its checks, and those that run no program.
 
+#include "common/error.hpp"
+#include "common/text.hpp"
 #include "vcl-cli/doctor/checks.hpp"
 #include "vcl-cli/node_commands.hpp"
 #include "vcl-wire/auth/handshake.hpp"
-#include "vcl-wire/config/error.hpp"
-#include "vcl-wire/config/text.hpp"
 
 namespace vcl::cli {
 namespace {

@@ -9,9 +9,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "common/opencl.hpp"
+#include "common/text.hpp"
 #include "vcl-cli/doctor/probe.hpp"
-#include "vcl-wire/config/text.hpp"
-#include "vcl-wire/protocol/queries.hpp"
 #include "vcl-wire/protocol/status.hpp"
 
 namespace vcl::cli {

@@ -4,8 +4,8 @@
 
 #include <string>
 
+#include "common/printable.hpp"
 #include "vcl-cli/screen.hpp"
-#include "vcl-wire/config/printable.hpp"
 
 namespace vcl::cli {
 

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "common/files.hpp"
+#include "common/text.hpp"
 #include "vcl-cli/doctor/checks.hpp"
 #include "vcl-cli/doctor/exercises.hpp"
 #include "vcl-cli/doctor/probe.hpp"
 #include "vcl-cli/own_files.hpp"
-#include "vcl-wire/config/files.hpp"
 #include "vcl-wire/config/icd_files.hpp"
-#include "vcl-wire/config/text.hpp"
 
 namespace vcl::cli {
 namespace {

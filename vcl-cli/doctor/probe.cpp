@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "vcl-wire/config/printable.hpp"
-#include "vcl-wire/config/text.hpp"
+#include "common/printable.hpp"
+#include "common/text.hpp"
 
 namespace vcl::cli {
 namespace {

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "common/files.hpp"
 #include "vcl-wire/config/log.hpp"
 #include "vcl-wire/io/descriptor.hpp"
 #include "vcl-wire/protocol/codec.hpp"
@@ -101,13 +102,9 @@ void BuildCache::store(const std::string& key, const Entry& entry) const {
   std::error_code failed;
   if (fs::create_directories(folder_, failed))
     fs::permissions(folder_, fs::perms::owner_all, failed);
-  const fs::path draft = folder_ / fmt::format("draft-{}-{}", ::getpid(), key);
-  if ((std::ofstream(draft, std::ios::binary) << bytes_of(header) << body).flush()) {
-    fs::rename(draft, folder_ / key, failed);
-  } else {
+  if (!replace_file(folder_ / key, std::string(bytes_of(header)) + body)) {
     log::info("cannot write to the build cache in {}", folder_.string());
   }
-  fs::remove(draft, failed);
   trim();
 }
 

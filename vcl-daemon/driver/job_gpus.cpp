@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "common/text.hpp"
 #include "vcl-daemon/driver/device_facts.hpp"
-#include "vcl-wire/config/text.hpp"
 
 namespace vcl::daemon {
 

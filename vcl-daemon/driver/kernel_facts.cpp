@@ -1,9 +1,5 @@
 #include "vcl-daemon/driver/kernel_facts.hpp"
 
-#include <fmt/core.h>
-
-#include "vcl-wire/protocol/type_sizes.hpp"
-
 namespace vcl::daemon {
 namespace {
 
@@ -29,7 +25,7 @@ ParameterFacts describe_parameter(cl_kernel kernel, cl_uint index) {
   facts.type = query_text(clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_TYPE_NAME);
   facts.name = query_text(clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_NAME);
   facts.kind = kind_of(facts);
-  if (facts.kind == ParameterKind::value) facts.size = built_in_size(facts.type);
+  if (facts.kind == ParameterKind::value) facts.size = built_in_type(facts.type).size();
   return facts;
 }
 
@@ -74,28 +70,21 @@ void probe_parameters(const Device& device, Built& built,
   }
   if (by_type.empty()) return;
 
-  // The one constant that a program can be asked for is a kernel's required work-group size.
-  std::string probes = "\n\n";
+  std::string probes;
   for (std::size_t number = 0; const auto& [type, parameters] : by_type) {
-    probes += fmt::format(
-        "__kernel __attribute__((reqd_work_group_size(sizeof({0}), "
-        "1 + __builtin_types_compatible_p({0}, sampler_t), __alignof__({0})))) "
-        "void vcl_probe_{1}(void) {{}}\n",
-        type, number++);
+    probes += probe_source(type, number++);
   }
   const Native<cl_program> program = build(probes);
   if (!program) return;
 
   for (std::size_t number = 0; const auto& [type, parameters] : by_type) {
-    const std::string name = fmt::format("vcl_probe_{}", number++);
-    const auto probe = device.driver().own(clCreateKernel(program.get(), name.c_str(), nullptr));
-    if (!probe) continue;
-    const auto sizes =
-        work_group_fact<Sizes>(device, probe.get(), CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
-    built.alignments.push_back({type, sizes[2]});
+    const auto guard = device.driver().guard();
+    const auto probed = read_probe(program.get(), device.id(), number++);
+    if (!probed) continue;
+    built.alignments.push_back({type, probed->alignment});
     for (ParameterFacts* parameter : parameters) {
-      parameter->size = sizes[0];
-      if (sizes[1] == 2) parameter->kind = ParameterKind::sampler;
+      parameter->size = probed->size;
+      if (probed->is_sampler) parameter->kind = ParameterKind::sampler;
     }
   }
 }

@@ -7,10 +7,10 @@
 #include <mutex>
 #include <vector>
 
+#include "common/opencl.hpp"
 #include "vcl-daemon/node/running_kernels.hpp"
 #include "vcl-daemon/threads/thread_pool.hpp"
 #include "vcl-wire/protocol/facts.hpp"
-#include "vcl-wire/protocol/queries.hpp"
 #include "vcl-wire/protocol/status.hpp"
 
 namespace vcl::daemon {
@@ -79,10 +79,7 @@ class Driver {
   /// A command's execution status. One that the driver cannot tell counts as a failure.
   cl_int status_of(const Native<cl_event>& event) {
     const auto lock = guard();
-    cl_int status = CL_QUEUED;
-    const cl_int asked = clGetEventInfo(event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS,
-                                        sizeof status, &status, nullptr);
-    return asked == CL_SUCCESS ? status : asked;
+    return vcl::status_of(event.get());
   }
 
   /// Waits for a command that has been flushed, and returns CL_COMPLETE or its error. Only the

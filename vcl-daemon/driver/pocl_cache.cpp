@@ -5,8 +5,8 @@
 #include <chrono>
 #include <thread>
 
-#include "vcl-wire/config/files.hpp"
-#include "vcl-wire/config/text.hpp"
+#include "common/files.hpp"
+#include "common/text.hpp"
 
 namespace vcl::daemon {
 

@@ -1,7 +1,7 @@
 // A storage's native objects. storage_commands.cpp has what is done with them.
 #include "vcl-daemon/driver/storage.hpp"
 
-#include "vcl-wire/io/pages.hpp"
+#include "common/pages.hpp"
 
 namespace vcl::daemon {
 namespace {

@@ -17,12 +17,12 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "common/error.hpp"
+#include "common/files.hpp"
+#include "common/text.hpp"
 #include "vcl-daemon/listener/landlock.hpp"
-#include "vcl-wire/config/error.hpp"
-#include "vcl-wire/config/files.hpp"
 #include "vcl-wire/config/icd_files.hpp"
 #include "vcl-wire/config/settings.hpp"
-#include "vcl-wire/config/text.hpp"
 #include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl::daemon {

@@ -10,12 +10,12 @@
 #include <deque>
 #include <map>
 
+#include "common/printable.hpp"
 #include "vcl-daemon/listener/landlock.hpp"
 #include "vcl-daemon/listener/worker_pool.hpp"
 #include "vcl-daemon/node/node_manager.hpp"
 #include "vcl-wire/auth/acceptor.hpp"
 #include "vcl-wire/auth/derived_keys.hpp"
-#include "vcl-wire/config/printable.hpp"
 
 namespace vcl::daemon {
 namespace {

@@ -9,9 +9,9 @@
 #include <cstring>
 #include <tuple>
 
+#include "common/files.hpp"
+#include "common/text.hpp"
 #include "vcl-daemon/node/running_kernels.hpp"
-#include "vcl-wire/config/files.hpp"
-#include "vcl-wire/config/text.hpp"
 #include "vcl-wire/flow/heartbeat.hpp"
 #include "vcl-wire/protocol/codec.hpp"
 

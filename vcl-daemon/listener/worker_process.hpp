@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "process/child.hpp"
+#include "common/process/child.hpp"
 #include "vcl-daemon/listener/confinement.hpp"
 #include "vcl-wire/io/descriptor.hpp"
 #include "vcl-wire/protocol/greeting.hpp"

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "vcl-wire/config/printable.hpp"
+#include "common/printable.hpp"
 
 namespace vcl::daemon {
 namespace {

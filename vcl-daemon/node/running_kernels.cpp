@@ -7,7 +7,7 @@
 #include <map>
 #include <span>
 
-#include "vcl-wire/config/printable.hpp"
+#include "common/printable.hpp"
 #include "vcl-wire/io/guarded.hpp"
 
 namespace vcl::daemon {

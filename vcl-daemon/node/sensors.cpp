@@ -7,10 +7,10 @@
 #include <cmath>
 #include <vector>
 
-#include "vcl-wire/config/error.hpp"
-#include "vcl-wire/config/files.hpp"
+#include "common/error.hpp"
+#include "common/files.hpp"
+#include "common/text.hpp"
 #include "vcl-wire/config/key.hpp"
-#include "vcl-wire/config/text.hpp"
 
 namespace vcl::daemon {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <limits>
 
+#include "common/printable.hpp"
 #include "vcl-icd/api/entry.hpp"
 #include "vcl-icd/objects/khr_command_buffer.hpp"
 #include "vcl-icd/objects/platform.hpp"
-#include "vcl-wire/config/printable.hpp"
 
 namespace vcl::icd {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <cstring>
 
+#include "common/text.hpp"
 #include "vcl-icd/api/entry.hpp"
 #include "vcl-icd/source/options.hpp"
-#include "vcl-wire/config/text.hpp"
 
 namespace vcl::icd {
 namespace {

@@ -1,7 +1,7 @@
 #include "vcl-icd/executor/store.hpp"
 
+#include "common/pages.hpp"
 #include "vcl-icd/executor/shared_memory.hpp"
-#include "vcl-wire/io/pages.hpp"
 
 namespace vcl::icd {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "vcl-wire/config/text.hpp"
+#include "common/text.hpp"
 #include "vcl-wire/io/thread.hpp"
 
 namespace vcl::icd {

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <string_view>
 
-#include "vcl-wire/config/text.hpp"
+#include "common/text.hpp"
 #include "vcl-wire/io/descriptor.hpp"
 #include "vcl-wire/protocol/type_sizes.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "vcl-wire/config/text.hpp"
+#include "common/text.hpp"
 
 namespace vcl::icd {
 namespace {

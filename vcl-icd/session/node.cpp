@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "common/error.hpp"
 #include "vcl-icd/session/runtime.hpp"
 #include "vcl-wire/auth/dial_nodes.hpp"
-#include "vcl-wire/config/error.hpp"
 #include "vcl-wire/config/node_list.hpp"
 #include "vcl-wire/io/thread.hpp"
 

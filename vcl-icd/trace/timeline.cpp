@@ -10,7 +10,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "vcl-wire/config/files.hpp"
+#include "common/files.hpp"
 #include "vcl-wire/config/log.hpp"
 #include "vcl-wire/io/thread.hpp"
 

@@ -7,10 +7,10 @@
 #include <list>
 #include <map>
 
+#include "common/error.hpp"
 #include "vcl-wire/auth/asio.hpp"
 #include "vcl-wire/auth/handshake.hpp"
 #include "vcl-wire/auth/local_socket.hpp"
-#include "vcl-wire/config/error.hpp"
 #include "vcl-wire/protocol/codec.hpp"
 
 namespace vcl {

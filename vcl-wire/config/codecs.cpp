@@ -3,37 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <cmath>
-#include <optional>
 #include <span>
 
-#include "vcl-wire/config/files.hpp"
+#include "common/files.hpp"
 
 namespace vcl::codec {
 namespace {
-
-struct Unit {
-  std::string_view names;  ///< in lower case; "-" stands for no unit
-  std::uint64_t factor;
-};
-
-/// A decimal number and one of `units`, with or without a space between them.
-std::optional<std::uint64_t> read_quantity(std::string_view text, std::span<const Unit> units) {
-  double number = 0;
-  const auto [stop, error] =
-      std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed);
-  if (error != std::errc{}) return std::nullopt;
-  const std::string suffix = text::lower(text::trim(text.substr(stop - text.data())));
-  for (const Unit& unit : units) {
-    const auto names = text::split(unit.names, " ");
-    if (std::ranges::find(names, suffix.empty() ? "-" : suffix) == names.end()) continue;
-    const double scaled = std::round(number * static_cast<double>(unit.factor));
-    if (scaled >= 0 && scaled < 0x1p63) return static_cast<std::uint64_t>(scaled);
-  }
-  return std::nullopt;
-}
 
 [[noreturn]] void refuse(std::string_view text, std::string_view wanted) {
   throw ConfigError(fmt::format("{} is not {}", text::quote(text), wanted));
@@ -42,9 +18,7 @@ std::optional<std::uint64_t> read_quantity(std::string_view text, std::span<cons
 }  // namespace
 
 bool Flag::read(std::string_view text) {
-  const std::string word = text::lower(text);
-  if (word == "1" || word == "true" || word == "yes" || word == "on") return true;
-  if (word == "0" || word == "false" || word == "no" || word == "off") return false;
+  if (const auto flag = text::to_flag(text)) return *flag;
   refuse(text, syntax());
 }
 
@@ -55,12 +29,7 @@ std::uint32_t Count::read(std::string_view text) {
 }
 
 std::uint64_t Bytes::read(std::string_view text) {
-  constexpr std::array<Unit, 5> units{{{"- b", 1},
-                                       {"k kb kib", 1ULL << 10U},
-                                       {"m mb mib", 1ULL << 20U},
-                                       {"g gb gib", 1ULL << 30U},
-                                       {"t tb tib", 1ULL << 40U}}};
-  if (const auto bytes = read_quantity(text, units)) return *bytes;
+  if (const auto bytes = text::to_bytes(text)) return *bytes;
   refuse(text, "a size, such as 4096, 512M or 1.5G");
 }
 
@@ -75,13 +44,10 @@ std::string Bytes::show(std::uint64_t value) {
 }
 
 std::chrono::milliseconds Duration::read(std::string_view text) {
-  constexpr std::array<Unit, 4> units{
-      {{"ms", 1}, {"- s sec second seconds", 1000}, {"m min", 60'000}, {"h", 3'600'000}}};
-  const auto count = read_quantity(text, units);
-  if (!count) refuse(text, "a time, such as 500ms, 3s or 2min");
-  const std::chrono::milliseconds time(*count);
-  if (*count == 0 || time > std::chrono::hours(24)) refuse(text, "between 1ms and 24h");
-  return time;
+  const double count = std::round(text::to_seconds(text).value_or(-1) * 1e3);
+  if (count < 0 || !std::isfinite(count)) refuse(text, "a time, such as 500ms, 3s or 2min");
+  if (count == 0 || count > 24 * 3600e3) refuse(text, "between 1ms and 24h");
+  return std::chrono::milliseconds(static_cast<std::int64_t>(count));
 }
 
 std::string Duration::show(std::chrono::milliseconds value) {

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "vcl-wire/config/error.hpp"
-#include "vcl-wire/config/text.hpp"
+#include "common/error.hpp"
+#include "common/text.hpp"
 
 namespace vcl::codec {
 

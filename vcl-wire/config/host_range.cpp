@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "vcl-wire/config/error.hpp"
-#include "vcl-wire/config/text.hpp"
+#include "common/error.hpp"
+#include "common/text.hpp"
 
 namespace vcl {
 namespace {

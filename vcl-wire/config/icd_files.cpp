@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <set>
 
-#include "vcl-wire/config/error.hpp"
-#include "vcl-wire/config/files.hpp"
-#include "vcl-wire/config/text.hpp"
+#include "common/error.hpp"
+#include "common/files.hpp"
+#include "common/text.hpp"
 
 namespace vcl {
 

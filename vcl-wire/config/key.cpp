@@ -10,10 +10,10 @@
 #include <cstdio>
 #include <optional>
 
-#include "vcl-wire/config/error.hpp"
-#include "vcl-wire/config/files.hpp"
+#include "common/error.hpp"
+#include "common/files.hpp"
+#include "common/text.hpp"
 #include "vcl-wire/config/log.hpp"
-#include "vcl-wire/config/text.hpp"
 
 namespace vcl {
 namespace {

@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <set>
 
-#include "vcl-wire/config/error.hpp"
-#include "vcl-wire/config/text.hpp"
+#include "common/error.hpp"
+#include "common/text.hpp"
 
 namespace vcl {
 namespace {

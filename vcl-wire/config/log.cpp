@@ -7,8 +7,8 @@
 #include <exception>
 #include <string>
 
-#include "process/signals.hpp"
-#include "vcl-wire/config/printable.hpp"
+#include "common/printable.hpp"
+#include "common/process/signals.hpp"
 
 namespace vcl::log {
 namespace {

@@ -6,8 +6,8 @@
 #include <array>
 #include <set>
 
+#include "common/files.hpp"
 #include "vcl-wire/config/codecs.hpp"
-#include "vcl-wire/config/files.hpp"
 #include "vcl-wire/config/host_range.hpp"
 
 namespace vcl {

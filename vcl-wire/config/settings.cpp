@@ -8,12 +8,12 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "vcl-wire/config/files.hpp"
+#include "common/files.hpp"
+#include "common/text.hpp"
 #include "vcl-wire/config/key.hpp"
 #include "vcl-wire/config/node_list.hpp"
 #include "vcl-wire/config/settings_file.hpp"
 #include "vcl-wire/config/settings_list.hpp"
-#include "vcl-wire/config/text.hpp"
 
 namespace vcl {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <optional>
 
-#include "vcl-wire/config/error.hpp"
-#include "vcl-wire/config/files.hpp"
-#include "vcl-wire/config/text.hpp"
+#include "common/error.hpp"
+#include "common/files.hpp"
+#include "common/text.hpp"
 #include "vcl-wire/config/toml.hpp"
 
 namespace vcl {

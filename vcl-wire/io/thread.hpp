@@ -7,7 +7,7 @@
 #include <thread>
 #include <utility>
 
-#include "process/signals.hpp"
+#include "common/process/signals.hpp"
 
 namespace vcl {
 

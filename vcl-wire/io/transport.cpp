@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "vcl-wire/config/files.hpp"
+#include "common/files.hpp"
 
 namespace vcl {
 namespace {

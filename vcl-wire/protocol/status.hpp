@@ -5,6 +5,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "common/opencl.hpp"
+
 namespace vcl {
 
 /// The status of whatever could not run because something that it needed had failed.
@@ -12,9 +14,6 @@ inline constexpr cl_int prerequisite_failed = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN
 
 /// The status of whatever was lost with a node or a link.
 inline constexpr cl_int site_lost = CL_OUT_OF_RESOURCES;
-
-/// The code's name in the OpenCL headers.
-std::string status_name(cl_int status);
 
 /// A failure that has an OpenCL error code.
 class ClError : public std::runtime_error {

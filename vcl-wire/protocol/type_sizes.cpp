@@ -1,7 +1,6 @@
 #include "vcl-wire/protocol/type_sizes.hpp"
 
 #include <algorithm>
-#include <map>
 
 namespace vcl {
 namespace {
@@ -22,19 +21,6 @@ std::uint64_t channel_count(cl_channel_order order) {
 }
 
 }  // namespace
-
-std::uint64_t built_in_size(std::string_view type) {
-  static const std::map<std::string_view, std::uint64_t> scalars{
-      {"char", 1}, {"uchar", 1}, {"short", 2}, {"ushort", 2}, {"half", 2},  {"int", 4},
-      {"uint", 4}, {"float", 4}, {"long", 8},  {"ulong", 8},  {"double", 8}};
-  static const std::map<std::string_view, std::uint64_t> lanes{{"", 1},  {"2", 2}, {"3", 4},
-                                                               {"4", 4}, {"8", 8}, {"16", 16}};
-  if (type.starts_with("unsigned ")) type.remove_prefix(type.find(' ') + 1);
-  const std::size_t digits = std::min(type.find_first_of("0123456789"), type.size());
-  const auto scalar = scalars.find(type.substr(0, digits));
-  const auto count = lanes.find(type.substr(digits));
-  return scalar != scalars.end() && count != lanes.end() ? scalar->second * count->second : 0;
-}
 
 std::uint64_t pixel_size(const ImageFormat& format) {
   const auto [order, type] = format;

@@ -1,46 +1,27 @@
 #include "mgl/executors/opencl/node_commands.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <csignal>
 #include <system_error>
 #include <utility>
 
+#include "common/process/child.hpp"
 #include "mgl/core/failure.hpp"
 
 namespace MGL::detail {
 namespace {
 
 // The argument is the shell's $1, so it is never parsed. The program's stdout stays its own.
-pid_t spawn_shell(std::string_view what, std::string command, std::string argument) {
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-
-  std::string shell = "/bin/sh";
-  std::string flag = "-c";
-  const std::array<char*, 6> words{shell.data(), flag.data(),     command.data(),
-                                   shell.data(), argument.data(), nullptr};
-  pid_t child = 0;
-  const int error = posix_spawn(&child, shell.c_str(), &files, &attributes, words.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
-  if (error == 0) return child;
-  report(fmt::format("cannot run {}: {}", what, std::generic_category().message(error)));
+pid_t spawn_shell(std::string_view what, const std::string& command,
+                  const std::string& argument) try {
+  return vcl::process::Command({"/bin/sh", "-c", command, "/bin/sh", argument})
+      .spawn({{STDIN_FILENO, vcl::process::null_device}, {STDOUT_FILENO, STDERR_FILENO}});
+} catch (const std::system_error& error) {
+  report(fmt::format("cannot run {}: {}", what, error.what()));
   return 0;
 }
 

@@ -30,7 +30,7 @@ std::uint64_t journal_memory(const Options& options) {
 clEnterTaskVCL_fn tracer_of(const Platform& platform) {
   clEnterTaskVCL_fn enter = nullptr;
   if (platform.has_extension("cl_vcl_trace") &&
-      cl::query<cl_bool>(clGetPlatformInfo, platform.id, CL_PLATFORM_TRACING_VCL) != CL_FALSE) {
+      vcl::query<cl_bool>(clGetPlatformInfo, platform.id, CL_PLATFORM_TRACING_VCL) != CL_FALSE) {
     platform.find("clEnterTaskVCL", enter);
   }
   return enter;

@@ -41,7 +41,7 @@ cl::Event transfer_with_host(const Transfer& transfer, const Target& target, cl_
 }
 
 std::vector<std::byte> read_now(cl_mem memory, const Target& target) {
-  std::vector<std::byte> bytes(cl::query<std::size_t>(clGetMemObjectInfo, memory, CL_MEM_SIZE));
+  std::vector<std::byte> bytes(vcl::query<std::size_t>(clGetMemObjectInfo, memory, CL_MEM_SIZE));
   submit(target, "reading a buffer", clEnqueueReadBuffer, memory, CL_TRUE, 0U, bytes.size(),
          bytes.data());
   return bytes;
@@ -59,7 +59,7 @@ cl_mem Commands::memory(AllocationId allocation) const {
 }
 
 std::size_t Commands::size_of(AllocationId allocation) const {
-  return cl::query<std::size_t>(clGetMemObjectInfo, memory(allocation), CL_MEM_SIZE);
+  return vcl::query<std::size_t>(clGetMemObjectInfo, memory(allocation), CL_MEM_SIZE);
 }
 
 cl::Event Commands::clear(const Clear& clear, const Target& target) const {

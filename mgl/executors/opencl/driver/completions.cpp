@@ -33,7 +33,7 @@ double seconds_between(cl_ulong from, cl_ulong to) {
 // The device's clock gives only differences, so its times are counted from the enqueueing.
 Execution execution_of(cl_event first, cl_event last, double enqueued_at) {
   const auto time = [&](cl_event event, cl_profiling_info name) {
-    return cl::query<cl_ulong>(clGetEventProfilingInfo, event, name);
+    return vcl::query<cl_ulong>(clGetEventProfilingInfo, event, name);
   };
   const cl_ulong started = time(first, CL_PROFILING_COMMAND_START);
   const double start =
@@ -136,7 +136,7 @@ bool Lanes::advance_loop(Pending& pending) {
 
 bool Lanes::retire_front(LaneState& lane) {
   const cl::Event& event = lane.pending.front().event;
-  const cl_int status = event ? cl::status_of(event.get()) : CL_COMPLETE;
+  const cl_int status = event ? vcl::status_of(event.get()) : CL_COMPLETE;
   if (status > CL_COMPLETE) return false;
   if (status == CL_COMPLETE && advance_loop(lane.pending.front())) return false;
 
@@ -182,7 +182,7 @@ void Lanes::note_failure(Pending& done, cl_int status) {
   if (!done.error) {
     const Error error(ERROR_DEVICE,
                       fmt::format("{} failed with {}", describe_command(done.to_undo.get()),
-                                  cl::error_name(status)));
+                                  vcl::status_name(status)));
     done.error = std::make_unique<Error>(on_device(error, registry_.devices()[device]));
     done.interrupted = record_error(*done.error, owner);
     replace_queue(done.id.lane);

@@ -37,7 +37,7 @@ cl_int DeviceMemory::copy_now(DeviceIndex device, auto enqueue, cl_mem buffer, a
   status = enqueue(queue.get(), buffer, CL_FALSE, 0, bytes.size(), bytes.data(), 0, nullptr, &made);
   if (const cl::Event event{made}; status == CL_SUCCESS) {
     clWaitForEvents(1, &made);
-    status = cl::status_of(made);
+    status = vcl::status_of(made);
   }
   if (status != CL_SUCCESS) queue = nullptr;  // it may fail every later command
   return status;

@@ -16,17 +16,6 @@ DeviceType type_of(cl_device_type type) {
   return (type & CL_DEVICE_TYPE_GPU) != 0 ? DEVICE_GPU : DEVICE_ACCELERATOR;
 }
 
-// The list that `get_ids(subject..., count, ids, count_ret)` gives, which may be empty.
-template <class Id>
-std::vector<Id> list_of(auto get_ids, auto... subject) {
-  cl_uint count = 0;
-  if (get_ids(subject..., 0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
-  std::vector<Id> ids(count);
-  if (get_ids(subject..., count, ids.data(), &count) != CL_SUCCESS) return {};
-  ids.resize(std::min<std::size_t>(count, ids.size()));
-  return ids;
-}
-
 void add_devices(Platform& platform, const Options& options) {
   for (cl_device_id device : platform.usable_devices()) {
     platform.devices.push_back(device);
@@ -45,8 +34,8 @@ int preference(const Platform& platform) {
 Platform Platform::choose(const Options& options) {
   std::vector<Platform> usable;
   std::string passed_over;
-  for (cl_platform_id id : list_of<cl_platform_id>(clGetPlatformIDs)) {
-    Platform platform{id, cl::query<std::string>(clGetPlatformInfo, id, CL_PLATFORM_NAME)};
+  for (cl_platform_id id : vcl::query_list<cl_platform_id>(clGetPlatformIDs)) {
+    Platform platform{id, vcl::query_text(clGetPlatformInfo, id, CL_PLATFORM_NAME)};
     // VCL appends the names of its nodes' platforms to its own.
     if (platform.has_nodes() && platform.name.starts_with("VCL (")) platform.name = "VCL";
     if (!boost::icontains(platform.name, options.platform)) {
@@ -71,34 +60,34 @@ Platform Platform::choose(const Options& options) {
 }
 
 bool Platform::has_extension(std::string_view extension) const {
-  return cl::query<std::string>(clGetPlatformInfo, id, CL_PLATFORM_EXTENSIONS).find(extension) !=
+  return vcl::query_text(clGetPlatformInfo, id, CL_PLATFORM_EXTENSIONS).find(extension) !=
          std::string::npos;
 }
 
 cl_node_flags_vcl Platform::flags_of(cl_device_id device) const {
   if (!is_available(device)) return CL_NODE_LOST_VCL;
   if (!has_states) return 0;
-  return cl::query<cl_node_state_vcl>(clGetDeviceInfo, device, CL_DEVICE_NODE_STATE_VCL).flags;
+  return vcl::query<cl_node_state_vcl>(clGetDeviceInfo, device, CL_DEVICE_NODE_STATE_VCL).flags;
 }
 
 double Platform::round_trip_to(cl_device_id device) const {
   if (!has_states) return 0;
   return 1e-9 * static_cast<double>(
-                    cl::query<cl_ulong>(clGetDeviceInfo, device, CL_DEVICE_NODE_ROUND_TRIP_VCL));
+                    vcl::query<cl_ulong>(clGetDeviceInfo, device, CL_DEVICE_NODE_ROUND_TRIP_VCL));
 }
 
 std::vector<cl_device_id> Platform::usable_devices() const {
-  auto found = list_of<cl_device_id>(clGetDeviceIDs, id, CL_DEVICE_TYPE_ALL);
+  auto found = vcl::query_list<cl_device_id>(clGetDeviceIDs, id, CL_DEVICE_TYPE_ALL);
   std::erase_if(found, [this](cl_device_id device) {
     return (flags_of(device) & CL_NODE_LOST_VCL) != 0 ||
-           cl::query<cl_bool>(clGetDeviceInfo, device, CL_DEVICE_COMPILER_AVAILABLE) == CL_FALSE;
+           vcl::query<cl_bool>(clGetDeviceInfo, device, CL_DEVICE_COMPILER_AVAILABLE) == CL_FALSE;
   });
   return found;
 }
 
 DeviceInfo Platform::info_of(cl_device_id device, const Options& options) const {
   const auto get = [&]<class T>(cl_device_info fact, const T& /*type*/) {
-    return cl::query<T>(clGetDeviceInfo, device, fact);
+    return vcl::query<T>(clGetDeviceInfo, device, fact);
   };
   std::uint64_t memory = get(CL_DEVICE_GLOBAL_MEM_SIZE, cl_ulong{});
   memory -= memory / reserved_share;
@@ -126,7 +115,7 @@ bool is_same_model(const DeviceInfo& a, const DeviceInfo& b) {
 }
 
 bool is_available(cl_device_id device) {
-  return cl::query<cl_bool>(clGetDeviceInfo, device, CL_DEVICE_AVAILABLE) != CL_FALSE;
+  return vcl::query<cl_bool>(clGetDeviceInfo, device, CL_DEVICE_AVAILABLE) != CL_FALSE;
 }
 
 Error on_device(const Error& error, const DeviceInfo& device) {

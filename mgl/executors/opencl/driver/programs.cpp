@@ -14,7 +14,7 @@ constexpr int most_rounds = 3;
 
 Error no_such_kernel(const std::string& name, cl_program program) {
   const std::string names = boost::replace_all_copy(
-      cl::query<std::string>(clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES), ";", ", ");
+      vcl::query_text(clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES), ";", ", ");
   return {ERROR_KERNEL_NAME, fmt::format("the program has no kernel named '{}'; it has {}", name,
                                          names.empty() ? "none" : names)};
 }
@@ -31,7 +31,7 @@ bool is_alive(const Member* member) { return is_available(member->handle); }
 
 BuiltKernel::OnDevice facts_of(cl_kernel kernel, cl_device_id device, BuiltKernel& built) {
   const auto get = [&]<class T>(cl_kernel_work_group_info fact, T /*type*/) {
-    return cl::query<T>(clGetKernelWorkGroupInfo, kernel, device, fact);
+    return vcl::query<T>(clGetKernelWorkGroupInfo, kernel, device, fact);
   };
   built.required_work_group = get(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, built.required_work_group);
   return {kernel, get(CL_KERNEL_WORK_GROUP_SIZE, std::size_t{}),
@@ -140,15 +140,14 @@ cl::Program Programs::compile(const ProgramSource& source,
 
   std::string log;
   for (cl_device_id device : devices) {
-    log =
-        cl::query<std::string>(clGetProgramBuildInfo, program.get(), device, CL_PROGRAM_BUILD_LOG);
+    log = vcl::query_text(clGetProgramBuildInfo, program.get(), device, CL_PROGRAM_BUILD_LOG);
     if (!log.empty()) break;
   }
   const std::string options =
       source.options.empty() ? "" : fmt::format(" with options '{}'", source.options);
   throw Error(ERROR_BUILD,
               fmt::format("the program does not compile{} for {} ({}):\n{}", options,
-                          members.front()->info.name, cl::error_name(status), log),
+                          members.front()->info.name, vcl::status_name(status), log),
               log);
 }
 
@@ -172,7 +171,7 @@ void Programs::renew(const KernelSource& source, BuiltProgram& program, Versions
     if (status != CL_SUCCESS) {
       error = status == CL_INVALID_KERNEL_NAME
                   ? no_such_kernel(source.name, build.program.get())
-                  : Error(ERROR_DEVICE, "clCreateKernel failed with " + cl::error_name(status));
+                  : Error(ERROR_DEVICE, "clCreateKernel failed with " + vcl::status_name(status));
       continue;
     }
     cl_kernel kernel = program.handles.emplace_back(std::move(handle)).get();

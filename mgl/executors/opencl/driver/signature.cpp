@@ -4,45 +4,27 @@
 #include <mgl/error.hpp>
 
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <limits>
 #include <string_view>
 #include <utility>
 
+#include "common/text.hpp"
+
 namespace MGL::detail {
 namespace {
 
 using TypeKind = Type::Kind;
 
-constexpr auto built_in_types = std::to_array<std::pair<std::string_view, Type>>({
-    {"char", Type::Of<cl_char>()},
-    {"uchar", Type::Of<cl_uchar>()},
-    {"short", Type::Of<cl_short>()},
-    {"ushort", Type::Of<cl_ushort>()},
-    {"int", Type::Of<cl_int>()},
-    {"uint", Type::Of<cl_uint>()},
-    {"long", Type::Of<cl_long>()},
-    {"ulong", Type::Of<cl_ulong>()},
-    {"float", Type::Of<cl_float>()},
-    {"double", Type::Of<cl_double>()},
-});
-
-// Reads names such as "uint", "float4" and "float4*".
-void parse_type(std::string_view name, Parameter& parameter) {
-  name = name.substr(0, name.find_first_of("* "));
-  const std::size_t digits = std::min(name.find_first_of("0123456789"), name.size());
-  std::size_t width = 1;
-  const char* const end = name.data() + name.size();
-  if (digits != name.size() && std::from_chars(&name[digits], end, width).ptr != end) return;
-  if (width != 1 && width != 2 && width != 3 && width != 4 && width != 8 && width != 16) return;
-  for (const auto& [known, type] : built_in_types) {
-    if (known != name.substr(0, digits)) continue;
-    parameter.scalar = type;
-    parameter.width = width == 3 ? 4 : width;
-    parameter.size = type.size * parameter.width;
-  }
+/// None for a half, which C++ does not have.
+std::optional<Type> type_of(const vcl::ScalarType* scalar) {
+  if (scalar == nullptr || scalar->name == "half") return std::nullopt;
+  if (scalar->name == "float") return Type::Of<cl_float>();
+  if (scalar->name == "double") return Type::Of<cl_double>();
+  const bool is_unsigned = scalar->name.starts_with('u');
+  return Type{.kind = is_unsigned ? TypeKind::unsigned_integer : TypeKind::signed_integer,
+              .size = scalar->size};
 }
 
 // An image is known by its access qualifier, since a type of the program's may have any name.
@@ -73,8 +55,8 @@ bool with_number_type(Type type, const Visit& visit) {
 }
 
 std::string name_of(Type type) {
-  for (const auto& [name, known] : built_in_types) {
-    if (known == type) return std::string(name);
+  for (const vcl::ScalarType& scalar : vcl::scalar_types) {
+    if (type_of(&scalar) == type) return std::string(scalar.name);
   }
   return fmt::format("{}-byte", type.size);
 }
@@ -136,8 +118,6 @@ bool needs_probe(const Parameter& parameter) {
   return parameter.kind == Parameter::Kind::value && !parameter.scalar;
 }
 
-std::string probe_name(std::size_t index) { return fmt::format("mgl_probe_{}", index); }
-
 // Signs may differ, and bytes may stand for anything.
 void check_elements(const Use& use, const Parameter& parameter) {
   const Type given = use.element;
@@ -169,59 +149,46 @@ void bind_operand(Operand& operand, const Parameter& parameter) {
 
 std::vector<Parameter> parameters_of(cl_kernel kernel) {
   std::vector<Parameter> parameters(
-      cl::query<cl_uint>(clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS));
+      vcl::query<cl_uint>(clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS));
   for (cl_uint index = 0; index < parameters.size(); ++index) {
     const auto text = [&](cl_kernel_arg_info name) {
-      return cl::query<std::string>(clGetKernelArgInfo, kernel, index, name);
+      return vcl::query_text(clGetKernelArgInfo, kernel, index, name);
     };
     const auto qualifier = [&](cl_kernel_arg_info name) {
-      return cl::query<cl_uint>(clGetKernelArgInfo, kernel, index, name);
+      return vcl::query<cl_uint>(clGetKernelArgInfo, kernel, index, name);
     };
     const std::string type = text(CL_KERNEL_ARG_TYPE_NAME);
     Parameter& parameter = parameters[index];
     parameter.kind = kind_of(qualifier(CL_KERNEL_ARG_ADDRESS_QUALIFIER),
                              qualifier(CL_KERNEL_ARG_ACCESS_QUALIFIER), type);
-    parameter.read_only = (cl::query<cl_kernel_arg_type_qualifier>(
+    parameter.read_only = (vcl::query<cl_kernel_arg_type_qualifier>(
                                clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER) &
                            CL_KERNEL_ARG_TYPE_CONST) != 0;
     parameter.type = type;
     parameter.declaration = fmt::format("{} {}", type, text(CL_KERNEL_ARG_NAME));
-    parse_type(type, parameter);
+    const vcl::BuiltInType built_in = vcl::built_in_type(vcl::text::trim(type.substr(0, type.find('*'))));
+    parameter.scalar = type_of(built_in.scalar);
+    parameter.width = built_in.width;
+    parameter.size = built_in.size();
   }
   return parameters;
 }
 
-// A kernel's required work-group size is the one constant that the host can ask for. Here it holds
-// the type's size, and its place among the built-in types counted from 2.
 std::string probe_for(const std::vector<Parameter>& parameters) {
   std::string probe;
   for (std::size_t index = 0; index < parameters.size(); ++index) {
-    if (!needs_probe(parameters[index])) continue;
-    const std::string& type = parameters[index].type;
-    probe += fmt::format("\n\n__attribute__((reqd_work_group_size(sizeof({}), 1", type);
-    for (std::size_t place = 0; place < built_in_types.size(); ++place) {
-      const std::string_view name = built_in_types[place].first;
-      const bool optional = name == "double";
-      probe += fmt::format("{}\n+ {} * __builtin_types_compatible_p({}, {})\n{}",
-                           optional ? "\n#ifdef cl_khr_fp64" : "", place + 1, type, name,
-                           optional ? "#endif\n" : "");
-    }
-    probe += fmt::format(", 1))) kernel void {}(global int* x) {{}}\n", probe_name(index));
+    if (needs_probe(parameters[index])) probe += vcl::probe_source(parameters[index].type, index);
   }
   return probe;
 }
 
 void read_probe(cl_program probe, cl_device_id device, std::vector<Parameter>& parameters) {
   for (std::size_t index = 0; index < parameters.size(); ++index) {
-    if (!needs_probe(parameters[index])) continue;
-    const cl::Kernel kernel(clCreateKernel(probe, probe_name(index).c_str(), nullptr));
-    if (!kernel) continue;
-    const auto [size, place, one] = cl::query<std::array<std::size_t, 3>>(
-        clGetKernelWorkGroupInfo, kernel.get(), device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
-    parameters[index].size = size;
-    if (place >= 2 && place - 2 < built_in_types.size()) {
-      parameters[index].scalar = built_in_types[place - 2].second;
-    }
+    const auto probed =
+        needs_probe(parameters[index]) ? vcl::read_probe(probe, device, index) : std::nullopt;
+    if (!probed) continue;
+    parameters[index].size = probed->size;
+    parameters[index].scalar = type_of(probed->scalar);
   }
 }
 

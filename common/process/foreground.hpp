@@ -2,7 +2,7 @@
 // with one thread.
 #pragma once
 
-#include "process/child.hpp"
+#include "common/process/child.hpp"
 
 namespace vcl::process {
 

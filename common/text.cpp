@@ -1,10 +1,9 @@
-#include "vcl-wire/config/text.hpp"
+#include "common/text.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <numeric>
 
 namespace vcl::text {
@@ -20,7 +19,26 @@ std::string shift_letters(std::string_view text, char from, char to) {
   return result;
 }
 
-/// The fewest insertions, deletions, changes and swaps of neighbours that turn `a` into `b`.
+struct Unit {
+  std::string_view names;  ///< in lower case; "-" stands for no unit
+  double factor;
+};
+
+/// A decimal number and one of `units`, with or without a space between them.
+std::optional<double> to_quantity(std::string_view text, std::initializer_list<Unit> units) {
+  double number = 0;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{}) return std::nullopt;
+  const std::string suffix = lower(trim(text.substr(stop - text.data())));
+  for (const auto& [names, factor] : units) {
+    if (std::ranges::count(split(names, " "), suffix.empty() ? "-" : suffix) > 0) {
+      return number * factor;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> before;
   std::vector<std::size_t> last(b.size() + 1);
@@ -39,8 +57,6 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   }
   return last.back();
 }
-
-}  // namespace
 
 std::string_view trim(std::string_view text) {
   for (std::size_t size = 0; size != text.size();) {
@@ -105,6 +121,28 @@ std::optional<std::uint64_t> to_unsigned(std::string_view text) {
   const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc{} || stop != text.data() + text.size()) return std::nullopt;
   return value;
+}
+
+std::optional<bool> to_flag(std::string_view text) {
+  const std::string word = lower(text);
+  if (word == "1" || word == "true" || word == "yes" || word == "on") return true;
+  if (word == "0" || word == "false" || word == "no" || word == "off") return false;
+  return std::nullopt;
+}
+
+std::optional<std::uint64_t> to_bytes(std::string_view text) {
+  const auto bytes = to_quantity(text, {{"- b", 1},
+                                        {"k kb kib", 0x1p10},
+                                        {"m mb mib", 0x1p20},
+                                        {"g gb gib", 0x1p30},
+                                        {"t tb tib", 0x1p40}});
+  if (bytes && *bytes >= 0 && *bytes < 0x1p63) return std::llround(*bytes);
+  return to_unsigned(text);
+}
+
+std::optional<double> to_seconds(std::string_view text) {
+  return to_quantity(text,
+                     {{"ms", 1e-3}, {"- s sec second seconds", 1}, {"m min", 60}, {"h", 3600}});
 }
 
 std::optional<std::string> nearest(std::string_view typed, std::span<const std::string> names) {

@@ -1,4 +1,4 @@
-#include "vcl-wire/config/printable.hpp"
+#include "common/printable.hpp"
 
 #include <fmt/core.h>
 
@@ -33,11 +33,11 @@ Character first_character(std::string_view text) {
   return code < least[size] || code > 0x10ffff || surrogate ? Character{} : Character{code, size};
 }
 
-std::string printable(std::string_view text) {
+std::string printable(std::string_view text, std::string_view kept) {
   std::string shown;
   while (!text.empty()) {
     const auto [code, size] = first_character(text);
-    if (size > 0 && !is_unprintable(code)) {
+    if (size > 0 && (!is_unprintable(code) || kept.find(text.front()) != std::string_view::npos)) {
       shown += text.substr(0, size);
     } else if (code == '\n') {
       shown += "\\n";

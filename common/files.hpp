@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace vcl {
 
@@ -17,6 +18,10 @@ struct SmallFile {
 /// Nothing if there is no such file. Throws ConfigError, naming it, if it cannot be read or has
 /// more than `limit` bytes.
 std::optional<SmallFile> read_small_file(const std::string& path, std::size_t limit);
+
+/// Returns whether it could. A reader sees the old file or the new one, whatever happens to this
+/// process. The new one is for its owner alone.
+bool replace_file(const std::string& path, std::string_view bytes);
 
 /// Empty if the user has none.
 std::string home_folder();

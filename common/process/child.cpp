@@ -1,6 +1,7 @@
-#include "process/child.hpp"
+#include "common/process/child.hpp"
 
 #include <fcntl.h>
+#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -50,6 +51,27 @@ int Command::exec(const char* program) {
   environ = &pointers_[words_ + 1];
   ::execvp(program != nullptr ? program : pointers_[0], pointers_.data());
   return errno;
+}
+
+pid_t Command::spawn(const std::map<int, int>& descriptors) {
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  for (const auto& [number, ours] : descriptors) {
+    ours == null_device ? posix_spawn_file_actions_addopen(&files, number, "/dev/null", O_RDWR, 0)
+                        : posix_spawn_file_actions_adddup2(&files, ours, number);
+  }
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  const sigset_t none = signal_set({});
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  pid_t child = 0;
+  const int error = posix_spawn(&child, pointers_[0], &files, &attributes, pointers_.data(),
+                                &pointers_[words_ + 1]);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  if (error != 0) throw std::system_error(error, std::generic_category());
+  return child;
 }
 
 Child::Child(Setup setup, const std::function<int()>& body) {

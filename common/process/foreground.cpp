@@ -1,4 +1,4 @@
-#include "process/foreground.hpp"
+#include "common/process/foreground.hpp"
 
 #include <sys/prctl.h>
 #include <sys/wait.h>

@@ -1,4 +1,4 @@
-// The one place where VCL's programs start processes.
+// The one place where the project starts processes.
 #pragma once
 
 #include <sys/types.h>
@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "process/signals.hpp"
+#include "common/process/signals.hpp"
 
 namespace vcl::process {
 
@@ -29,6 +29,11 @@ class Command {
   /// Replaces this process by `program`, or else by the first word, which is looked up in the
   /// command's own PATH. It returns only if that fails, and then gives errno.
   int exec(const char* program = nullptr);
+
+  /// Starts the first word, which is a path, with no signal blocked and with `descriptors` as in a
+  /// Setup. Unlike a Child it changes nothing in this process, so a library may use it. The caller
+  /// reaps it. Throws std::system_error.
+  pid_t spawn(const std::map<int, int>& descriptors);
 
  private:
   std::vector<std::string> text_;

@@ -1,5 +1,6 @@
-#include "vcl-wire/config/files.hpp"
+#include "common/files.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <pwd.h>
 #include <sys/stat.h>
@@ -12,8 +13,9 @@
 #include <memory>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
-#include "vcl-wire/config/error.hpp"
+#include "common/error.hpp"
 
 namespace vcl {
 namespace {
@@ -57,6 +59,16 @@ std::optional<SmallFile> read_small_file(const std::string& path, std::size_t li
   }
   if (bytes.find('\0') != std::string::npos) throw unreadable("it is not text; save it as UTF-8");
   return SmallFile{without_mark_or_returns(bytes), status.st_mode};
+}
+
+bool replace_file(const std::string& path, std::string_view bytes) {
+  std::string draft = path + ".XXXXXX";
+  const int file = ::mkostemp(draft.data(), O_CLOEXEC);
+  if (file < 0) return false;
+  const bool written = std::cmp_equal(::write(file, bytes.data(), bytes.size()), bytes.size());
+  if (::close(file) == 0 && written && ::rename(draft.c_str(), path.c_str()) == 0) return true;
+  ::unlink(draft.c_str());
+  return false;
 }
 
 std::string home_folder() {

@@ -1,6 +1,8 @@
 // Text as people type it.
 #pragma once
 
+#include <charconv>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -33,6 +35,25 @@ std::string shell_word(std::string_view text);
 
 /// Nothing unless all of `text` is a decimal number that fits.
 std::optional<std::uint64_t> to_unsigned(std::string_view text);
+
+/// A finite decimal number that fits, with any spaces around it and perhaps a plus sign.
+template <class T>
+std::optional<T> to_number(std::string_view text) {
+  text = trim(text);
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  T value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(value)) return {};
+  return value;
+}
+
+// The values of settings: "yes" or "0", "1.5GiB" or "4096", "500ms" or "3".
+std::optional<bool> to_flag(std::string_view text);
+std::optional<std::uint64_t> to_bytes(std::string_view text);
+std::optional<double> to_seconds(std::string_view text);
+
+/// The fewest insertions, deletions, changes and swaps of neighbours that turn `a` into `b`.
+std::size_t edit_distance(std::string_view a, std::string_view b);
 
 /// The one of `names` that `typed` most likely means, if any is close.
 std::optional<std::string> nearest(std::string_view typed, std::span<const std::string> names);

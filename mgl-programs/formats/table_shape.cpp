@@ -151,8 +151,9 @@ Columns chosen_columns(const TableShape& shape, const std::vector<std::string>& 
       named =
           std::ranges::find_if(names, [&](auto& name) { return equal_in_any_case(name, word); });
     }
-    const std::size_t number =
-        named != names.end() ? named - names.begin() + 1 : decimal<std::size_t>(word).value_or(0);
+    const std::size_t number = named != names.end()
+                                   ? named - names.begin() + 1
+                                   : vcl::text::to_number<std::size_t>(word).value_or(0);
     if (number == 0 || number > shape.width) {
       throw std::runtime_error(fmt::format("it has no column {}; its columns are 1 to {}{}{}",
                                            cited(word), shape.width, names.empty() ? "" : ": ",

@@ -62,7 +62,7 @@ SweepFlags parse_flags(int argc, const char* const* argv) {
               [&](const std::string& text) {
                 constexpr const char* expected = "NAME=N, with a whole number";
                 const auto [name, number] = parse_assignment(text, expected);
-                const auto size = decimal<std::size_t>(number);
+                const auto size = vcl::text::to_number<std::size_t>(number);
                 if (!size) throw std::invalid_argument(expected);
                 flags.kernel.sizes.emplace_back(name, *size);
               });

@@ -58,16 +58,15 @@ class ArgumentBinder {
     const Expression& data = datum.item->expression;
     if (datum.parameters.empty()) {
       if (!datum.is_passed_by_value) {
-        diagnostics_.error(data.span, fmt::format("'{}' is not an argument of the call to '{}'",
-                                                  data.code, launch_.kernel->name));
+        diagnostics_.error(data.span, "'{}' is not an argument of the call to '{}'", data.code,
+                           launch_.kernel->name);
       } else if (datum.written != nullptr) {
         diagnostics_.error(datum.written->expression.span,
-                           fmt::format("'{}' goes by value, so it cannot be an output", data.code));
+                           "'{}' goes by value, so it cannot be an output", data.code);
       }
     } else if (data.type.is_temporary) {
-      diagnostics_.error(data.span, fmt::format("'{}' is a temporary, which would die before the "
-                                                "task runs",
-                                                data.code));
+      diagnostics_.error(data.span, "'{}' is a temporary, which would die before the task runs",
+                         data.code);
     } else if (datum.written != nullptr) {
       check_output(datum);
     } else {
@@ -77,14 +76,12 @@ class ArgumentBinder {
 
  private:
   void point_to(const Parameter& parameter) {
-    diagnostics_.note(parameter.span,
-                      fmt::format("parameter '{}' is declared here", parameter.name));
+    diagnostics_.note(parameter.span, "parameter '{}' is declared here", parameter.name);
   }
 
   void mismatch(const Expression& argument, const Parameter& parameter, std::string_view why = "") {
-    diagnostics_.error(argument.span,
-                       fmt::format("cannot pass '{}' to parameter '{}' of type '{}'{}",
-                                   argument.type.name, parameter.name, parameter.type, why));
+    diagnostics_.error(argument.span, "cannot pass '{}' to parameter '{}' of type '{}'{}",
+                       argument.type.name, parameter.name, parameter.type, why);
     point_to(parameter);
   }
 
@@ -93,17 +90,16 @@ class ArgumentBinder {
     if (datum == nullptr) {
       if (argument.type.is_number()) return mismatch(argument, parameter);
       diagnostics_.error(argument.span,
-                         fmt::format("buffer argument '{}' is in no 'input', 'output' or 'inout' "
-                                     "clause",
-                                     argument.code));
+                         "buffer argument '{}' is in no 'input', 'output' or 'inout' clause",
+                         argument.code);
       return point_to(parameter);
     }
     datum->parameters.push_back(&parameter);
     if (!starts_at(argument, *datum->item)) {
       diagnostics_.warning(argument.span,
-                           fmt::format("the kernel's element 0 is the first of the section, not of "
-                                       "'{0}'; pass '&{0}[{1}]' to say so",
-                                       argument.code, first_of(*datum->item)));
+                           "the kernel's element 0 is the first of the section, not of "
+                           "'{0}'; pass '&{0}[{1}]' to say so",
+                           argument.code, first_of(*datum->item));
     }
     // The argument's type is the one to ask, as a cast in it is the user's word.
     const auto& element = argument.type.element;
@@ -111,8 +107,8 @@ class ArgumentBinder {
       mismatch(argument, parameter, difference(*element, parameter.layout));
     } else if (is_unmeasurable(*datum->item, parameter)) {
       diagnostics_.error(datum->item->expression.span,
-                         fmt::format("the length of '{}' is unknown, as it points to void; cast it",
-                                     datum->item->expression.code));
+                         "the length of '{}' is unknown, as it points to void; cast it",
+                         datum->item->expression.code);
     }
   }
 
@@ -149,12 +145,10 @@ class ArgumentBinder {
   void check_output(const Datum& datum) {
     const Expression& data = datum.written->expression;
     if (data.type.is_const) {
-      diagnostics_.error(data.span,
-                         fmt::format("'{}' is const, so it cannot be an output", data.code));
+      diagnostics_.error(data.span, "'{}' is const, so it cannot be an output", data.code);
     } else if (std::ranges::all_of(datum.parameters, &Parameter::is_const)) {
-      diagnostics_.error(data.span,
-                         fmt::format("'{}' cannot be an output: kernel '{}' takes it as const",
-                                     data.code, launch_.kernel->name));
+      diagnostics_.error(data.span, "'{}' cannot be an output: kernel '{}' takes it as const",
+                         data.code, launch_.kernel->name);
       point_to(*datum.parameters.front());
     }
   }
@@ -164,9 +158,9 @@ class ArgumentBinder {
         std::ranges::find(datum.parameters, Parameter::Use::writes, &Parameter::use);
     if (writer == datum.parameters.end()) return;
     const Expression& data = datum.item->expression;
-    diagnostics_.warning(data.span, fmt::format("kernel '{}' writes to '{}', which is only an "
-                                                "input; the host will not see it",
-                                                launch_.kernel->name, data.code));
+    diagnostics_.warning(
+        data.span, "kernel '{}' writes to '{}', which is only an input; the host will not see it",
+        launch_.kernel->name, data.code);
     point_to(**writer);
   }
 
@@ -183,12 +177,12 @@ void bind_arguments(Launch& launch, Diagnostics& diagnostics) {
     const bool too_many = arguments.size() > parameters.size();
     const Span call = launch.task->call_span;
     diagnostics.error(too_many ? arguments[parameters.size()].span : Span{call.last, call.last},
-                      fmt::format("too {} arguments to kernel '{}': expected {}, have {}",
-                                  too_many ? "many" : "few", launch.kernel->name, parameters.size(),
-                                  arguments.size()));
+                      "too {} arguments to kernel '{}': expected {}, have {}",
+                      too_many ? "many" : "few", launch.kernel->name, parameters.size(),
+                      arguments.size());
     if (!too_many) {
       const Parameter& missing = parameters[arguments.size()];
-      diagnostics.note(missing.span, fmt::format("parameter '{}' has no argument", missing.name));
+      diagnostics.note(missing.span, "parameter '{}' has no argument", missing.name);
     }
     return;
   }

@@ -1,8 +1,6 @@
 // What `input`, `output`, `inout` and `on` may name, and when two mentions are the same data.
 #include "pragma-translator/check/rules.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace mglc {
@@ -44,9 +42,8 @@ void check_section(const Item& item, std::size_t rank, Diagnostics& diagnostics)
   } else if (extent >= 0 &&
              (first.value_or(0) > extent ||
               count.value_or(0) > extent - std::max<std::int64_t>(first.value_or(0), 0))) {
-    diagnostics.error(section.span, fmt::format("the section passes the end of '{}', which has {} "
-                                                "elements",
-                                                item.expression.code, extent));
+    diagnostics.error(section.span, "the section passes the end of '{}', which has {} elements",
+                      item.expression.code, extent);
   }
 }
 
@@ -56,19 +53,20 @@ void check_item(const Item& item, Diagnostics& diagnostics) {
   const Expression& data = item.expression;
   const HostType& type = data.type;
   if (type.form == HostType::Form::object && !item.sections.empty()) {
-    diagnostics.error(data.span, fmt::format("'{}' has no sections: its type '{}' is not an array, "
-                                             "a pointer or a contiguous container",
-                                             data.code, type.name));
+    diagnostics.error(data.span,
+                      "'{}' has no sections: its type '{}' is not an array, "
+                      "a pointer or a contiguous container",
+                      data.code, type.name);
     return;
   }
-  if (!type.is_dependent() && !type.element) {
-    diagnostics.error(
-        data.span,
-        type.form == HostType::Form::object
-            ? fmt::format("'{}' of type '{}' is neither plain data nor a contiguous container",
-                          data.code, type.name)
-            : fmt::format("the elements of '{}' have type '{}', which is not plain data", data.code,
-                          type.element_name));
+  const bool is_plain = type.is_dependent() || type.element;
+  if (!is_plain && type.form == HostType::Form::object) {
+    diagnostics.error(data.span,
+                      "'{}' of type '{}' is neither plain data nor a contiguous container",
+                      data.code, type.name);
+  } else if (!is_plain) {
+    diagnostics.error(data.span, "the elements of '{}' have type '{}', which is not plain data",
+                      data.code, type.element_name);
   }
   for (std::size_t rank = 0; rank < item.sections.size(); ++rank) {
     check_section(item, rank, diagnostics);
@@ -105,9 +103,8 @@ void collect_data(Launch& launch, Diagnostics& diagnostics) {
         check_item(item, diagnostics);
         datum = launch.data.insert(datum, Datum{.item = &item, .access = clause.kind});
       } else if (length_key(item) != length_key(*datum->item)) {
-        diagnostics.error(
-            item.expression.span,
-            fmt::format("'{}' is listed twice with different lengths", item.expression.code));
+        diagnostics.error(item.expression.span, "'{}' is listed twice with different lengths",
+                          item.expression.code);
         diagnostics.note(datum->item->expression.span, "it is first listed here");
       }
       if (datum->access != clause.kind) datum->access = ClauseKind::inout;

@@ -10,8 +10,8 @@ constexpr std::size_t max_dimensions = 3;
 void check_sizes(const Clause& clause, std::int64_t least, Diagnostics& diagnostics) {
   if (clause.items.size() > max_dimensions) {
     diagnostics.error(clause.items[max_dimensions].expression.span,
-                      fmt::format("'{}' has {} dimensions; a kernel has at most {}", clause.name,
-                                  clause.items.size(), max_dimensions));
+                      "'{}' has {} dimensions; a kernel has at most {}", clause.name,
+                      clause.items.size(), max_dimensions);
   }
   for (const Item& size : clause.items) {
     check_count(size.expression, fmt::format("a {} size", clause.name), least, diagnostics);
@@ -20,10 +20,8 @@ void check_sizes(const Clause& clause, std::int64_t least, Diagnostics& diagnost
 
 void check_groups(const Clause& global, const Clause& local, Diagnostics& diagnostics) {
   if (local.items.size() != global.items.size()) {
-    diagnostics.error(
-        local.span,
-        fmt::format("'local' has {} dimension{}, but 'global' has {}", local.items.size(),
-                    local.items.size() == 1 ? "" : "s", global.items.size()));
+    diagnostics.error(local.span, "'local' has {} dimension{}, but 'global' has {}",
+                      local.items.size(), local.items.size() == 1 ? "" : "s", global.items.size());
     return;
   }
   for (std::size_t i = 0; i < local.items.size(); ++i) {
@@ -31,7 +29,7 @@ void check_groups(const Clause& global, const Clause& local, Diagnostics& diagno
     const std::int64_t group = local.items[i].expression.constant.value_or(0);
     if (group > 0 && whole > 0 && whole % group != 0) {
       diagnostics.error(local.items[i].expression.span,
-                        fmt::format("local size {} does not divide global size {}", group, whole));
+                        "local size {} does not divide global size {}", group, whole);
     }
   }
 }
@@ -41,8 +39,8 @@ void check_one_count(const Clause* clause, std::string_view what, std::int64_t l
   if (clause == nullptr) return;
   if (clause->items.size() > 1) {
     diagnostics.error(clause->items[1].expression.span,
-                      fmt::format("'{}' takes one number: a task is split along its last dimension",
-                                  clause->name));
+                      "'{}' takes one number: a task is split along its last dimension",
+                      clause->name);
   }
   check_count(clause->items.front().expression, what, least, diagnostics);
 }
@@ -54,10 +52,9 @@ void check_count(const Expression& count, std::string_view what, std::int64_t le
   const HostType& type = count.type;
   const bool is_integer = (type.is_number() || type.converts_to_number) && !type.is_floating();
   if (!type.is_dependent() && !is_integer) {
-    diagnostics.error(count.span, fmt::format("{} must be an integer, not '{}'", what, type.name));
+    diagnostics.error(count.span, "{} must be an integer, not '{}'", what, type.name);
   } else if (count.constant && *count.constant < least) {
-    diagnostics.error(count.span,
-                      fmt::format("{} must be at least {}, not {}", what, least, *count.constant));
+    diagnostics.error(count.span, "{} must be at least {}, not {}", what, least, *count.constant);
   }
 }
 

@@ -28,7 +28,7 @@ class Findings {
  private:
   void name_instantiation(const Statement& statement, bool is_wanted) {
     if (is_wanted && statement.instantiation) {
-      all_.note(statement.instantiation->span, statement.instantiation->message);
+      all_.add(Severity::note, statement.instantiation->span, statement.instantiation->message);
     }
   }
 

@@ -1,8 +1,6 @@
 // `scatter` and `halo`: a task can be split if no two parts write the same data.
 #include "pragma-translator/check/rules.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <span>
 
@@ -15,22 +13,22 @@ Datum* find_listed(Launch& launch, const Item& item, const Clause& clause,
   Datum* datum = find_datum(launch, data);
   if (datum != nullptr && !datum->parameters.empty()) return datum;
   const bool is_count = clause.kind == ClauseKind::scatter && data.type.is_number();
-  diagnostics.error(
-      data.span, fmt::format("'{}' in '{}' is not a buffer of this task{}", data.code, clause.name,
-                             is_count ? "; the number of parts goes in 'parts'" : ""));
+  diagnostics.error(data.span, "'{}' in '{}' is not a buffer of this task{}", data.code,
+                    clause.name, is_count ? "; the number of parts goes in 'parts'" : "");
   return nullptr;
 }
 
 void widen(Datum& datum, const Expression& width, Span mention, Diagnostics& diagnostics) {
   const std::string& name = datum.item->expression.code;
   if (!datum.is_scattered) {
-    diagnostics.error(mention, fmt::format("'{}' has a halo but is not scattered", name));
+    diagnostics.error(mention, "'{}' has a halo but is not scattered", name);
   } else if (datum.written != nullptr) {
-    diagnostics.error(mention, fmt::format("'{}' is an output, so it cannot have a halo: parts "
-                                           "would read what others are writing",
-                                           name));
+    diagnostics.error(
+        mention,
+        "'{}' is an output, so it cannot have a halo: parts would read what others are writing",
+        name);
   } else if (datum.halo != nullptr) {
-    diagnostics.error(mention, fmt::format("'{}' has more than one halo", name));
+    diagnostics.error(mention, "'{}' has more than one halo", name);
   }
   datum.halo = &width;
 }
@@ -72,7 +70,7 @@ void bind_scatter(Launch& launch, Diagnostics& diagnostics) {
     if (scatter == nullptr &&
         (clause.kind == ClauseKind::halo || clause.kind == ClauseKind::border ||
          clause.kind == ClauseKind::parts)) {
-      diagnostics.error(clause.span, fmt::format("'{}' needs a 'scatter' clause", clause.name));
+      diagnostics.error(clause.span, "'{}' needs a 'scatter' clause", clause.name);
     }
     if (clause.kind != ClauseKind::scatter) continue;
     for (const Item& item : clause.items) {
@@ -93,16 +91,15 @@ void bind_scatter(Launch& launch, Diagnostics& diagnostics) {
   for (const Datum& datum : launch.data) {
     if (datum.written == nullptr || datum.is_scattered) continue;
     const Expression& output = datum.written->expression;
-    diagnostics.error(output.span, fmt::format("output '{}' must be scattered too, or every part "
-                                               "would write all of it",
-                                               output.code));
+    diagnostics.error(output.span,
+                      "output '{}' must be scattered too, or every part would write all of it",
+                      output.code);
   }
   if (!can_be_rewritten(*launch.kernel)) {
-    diagnostics.error(
-        scatter->span,
-        fmt::format("kernel '{}' cannot be scattered, because it is declared twice or a macro "
-                    "spells its parameters or its opening brace",
-                    launch.kernel->name));
+    diagnostics.error(scatter->span,
+                      "kernel '{}' cannot be scattered, because it is declared twice or a macro "
+                      "spells its parameters or its opening brace",
+                      launch.kernel->name);
   }
 }
 

@@ -30,21 +30,6 @@ bool is_file(const Argument& argument) {
   return argument.role == Role::source || argument.role == Role::input;
 }
 
-Words mode_flags(Mode mode) {
-  switch (mode) {
-    case Mode::compile:
-      return {"-c"};
-    case Mode::assemble:
-      return {"-S"};
-    case Mode::check:
-      return {"-fsyntax-only"};
-    case Mode::preprocess:
-      return {"-E"};
-    default:
-      return {};
-  }
-}
-
 /// Refuses what would lose a file, before anything is written or removed.
 void check_files(const CommandLine& line) {
   const auto files = std::ranges::count_if(line.arguments, is_file);
@@ -176,7 +161,7 @@ class Build {
       line_.arguments[job.argument] = {Role::input, {object}};
       return run_command(command += {"-c", "-o", object});
     }
-    return run_command(command += output_flags());
+    return run_command(command += line_.output_flags());
   }
 
   /// Gives the compiler all that is left: other sources, and the link.
@@ -187,14 +172,9 @@ class Build {
                           std::ranges::count(line_.arguments, source, &Argument::role) > 0;
     Words command = toolchain_.command(
         line_, {source, input, meaning, compiler, linker, dependency}, compiles && has_files);
-    command += output_flags();
+    command += line_.output_flags();
     if (line_.mode == Mode::link && has_files) command += toolchain_.link_flags();
     return run_command(command);
-  }
-
-  [[nodiscard]] Words output_flags() const {
-    Words flags = mode_flags(line_.mode);
-    return line_.output.empty() ? flags : flags += {"-o", line_.output};
   }
 
   /// `-M` and `-MM`

@@ -300,6 +300,15 @@ Words CommandLine::words(std::initializer_list<Role> roles) const {
   return result;
 }
 
+Words CommandLine::output_flags() const {
+  Words flags;
+  for (const auto& [flag, meaning] : modes) {
+    if (meaning == mode && mode <= Mode::preprocess) flags.emplace_back(flag);
+  }
+  if (!output.empty()) flags.insert(flags.end(), {"-o", output});
+  return flags;
+}
+
 CommandLine parse_command_line(const Words& words) {
   return CommandLineParser(words, "").read_arguments();
 }

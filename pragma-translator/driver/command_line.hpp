@@ -62,6 +62,9 @@ struct CommandLine {
 
   /// The words of the arguments that have one of these roles, in order.
   [[nodiscard]] Words words(std::initializer_list<Role> roles) const;
+
+  /// The mode and the output, as a compiler takes them.
+  [[nodiscard]] Words output_flags() const;
 };
 
 /// Throws std::runtime_error.

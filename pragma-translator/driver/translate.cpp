@@ -4,7 +4,6 @@
 #include "pragma-translator/emit/emit.hpp"
 #include "pragma-translator/frontend/frontend.hpp"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -28,7 +27,7 @@ Diagnostics graded(const Diagnostics& diagnostics, const CommandLine& line) {
     if (severity != Severity::note) is_shown = !is_warning || !line.warnings_are_off;
     if (!is_shown) continue;
     if (is_warning && line.warnings_are_errors) {
-      result.error(span, message + " [-Werror]");
+      result.error(span, "{} [-Werror]", message);
     } else {
       result.add(severity, span, message);
     }
@@ -48,10 +47,8 @@ std::optional<Translation> translate(const std::string& path, const Words& flags
 
   Diagnostics diagnostics;
   const std::vector<Launch> launches = plan(program, diagnostics);
-  frontend.report(graded(diagnostics, line));
-  if (frontend.has_only_doubts() && accepts(emit(program, launches))) frontend.dismiss_doubts();
-  fmt::print(stderr, "{}", frontend.diagnostics(line.error_limit));
-  if (frontend.has_errors()) return std::nullopt;
+  const auto is_accepted = [&] { return accepts(emit(program, launches)); };
+  if (!frontend.conclude(graded(diagnostics, line), line.error_limit, is_accepted)) return {};
   return Translation{emit(program, launches), true, dependencies_of(program)};
 }
 

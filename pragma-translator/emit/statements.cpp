@@ -72,17 +72,12 @@ std::string names_of(const Launch& launch, const std::function<bool(const Datum&
   return "{" + names + "}";
 }
 
-std::string_view method_for(ClauseKind access) {
-  if (access == ClauseKind::input) return "input";
-  if (access == ClauseKind::output) return "output";
-  return access == ClauseKind::overwrite ? "overwrite" : "inout";
-}
-
-void write_data(LineKeeper& out, const Launch& launch, const Item& item) {
+void write_data(LineKeeper& out, const Launch& launch, const Clause& clause, const Item& item) {
   const auto datum = std::ranges::find(launch.data, &item, &Datum::item);
   if (datum == launch.data.end() || datum->parameters.empty()) return;
   out.move_to(item.expression.line);
-  out << "." << method_for(datum->access) << "(" << name_of(*datum) << ", " << item << ")";
+  const std::string method = datum->access == clause.kind ? clause.name : "inout";
+  out << "." << method << "(" << name_of(*datum) << ", " << item << ")";
   for (std::size_t i = 1; i < datum->parameters.size(); ++i) {
     out << fmt::format(".same(\"{}\", {})", datum->parameters[i]->name, name_of(*datum));
   }
@@ -116,7 +111,7 @@ void write_clause(LineKeeper& out, const Launch& launch, const Clause& clause) {
       out << ".device(" << mglc::quoted(clause.word) << ")";
       break;
     default:
-      for (const Item& item : clause.items) write_data(out, launch, item);
+      for (const Item& item : clause.items) write_data(out, launch, clause, item);
   }
 }
 

@@ -7,7 +7,6 @@
 #include <clang/AST/Attr.h>
 #include <clang/Basic/DiagnosticSema.h>
 #include <clang/Lex/HeaderSearchOptions.h>
-#include <fmt/core.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Path.h>
 
@@ -122,11 +121,11 @@ class DeviceChecker::Attempt {
       diagnostics.error(directive_.span(), "the code under this directive defines no kernel");
     } else if (function->getName() != kernel.name) {
       diagnostics.error(host_span(function->getLocation()),
-                        fmt::format("this kernel is called '{}', but its directive implements '{}'",
-                                    function->getName().str(), kernel.name));
+                        "this kernel is called '{}', but its directive implements '{}'",
+                        function->getName().str(), kernel.name);
     } else if (!function->hasAttr<clang::OpenCLKernelAttr>()) {
-      diagnostics.error(host_span(function->getLocation()),
-                        fmt::format("'{}' needs the qualifier 'kernel'", kernel.name));
+      diagnostics.error(host_span(function->getLocation()), "'{}' needs the qualifier 'kernel'",
+                        kernel.name);
     } else {
       const auto to_host = [this](clang::SourceLocation place) { return host_span(place); };
       read_signature(*function, sources_, to_host, kernel, diagnostics);
@@ -232,8 +231,7 @@ Kernel DeviceChecker::check(const Directive& directive, const clang::DeclContext
     auto invocation = Compilation::for_device(
         path, assemble(unit.pieces, host_->getSourceManager()), flags_for(unit, kernel));
     if (!invocation) {
-      diagnostics.error(directive.span(),
-                        fmt::format("'{}' are not OpenCL build options", kernel.options));
+      diagnostics.error(directive.span(), "'{}' are not OpenCL build options", kernel.options);
       reporter_.report(host_->getDiagnostics(), diagnostics);
       return kernel;
     }
@@ -330,10 +328,9 @@ void DeviceChecker::report_failure(const Unit& unit, const Attempt& attempt,
         host_->getSourceManager().isInSystemHeader(declaration->getLocation())) {
       continue;
     }
-    notes.note(span_of(declaration->getLocation()),
-               llvm::isa<clang::VarDecl>(declaration)
-                   ? fmt::format("the host's '{}' is not a constant; pass it as an argument", name)
-                   : fmt::format("the host's '{}' is not a plain type or function", name));
+    notes.note(span_of(declaration->getLocation()), "the host's '{}' is not {}", name,
+               llvm::isa<clang::VarDecl>(declaration) ? "a constant; pass it as an argument"
+                                                      : "a plain type or function");
   }
   reporter_.report(host_->getDiagnostics(), notes);
 }

@@ -7,7 +7,6 @@
 
 #include <clang/Basic/DiagnosticLex.h>
 #include <clang/Basic/DiagnosticSema.h>
-#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -15,10 +14,7 @@ namespace mglc {
 
 bool Explainer::claim(const clang::Diagnostic& error) {
   // After code that has no end the rest of its file was skipped, and the parser is lost.
-  if (llvm::is_contained(llvm::map_range(so_far_.list(), [](auto& d) { return d.severity; }),
-                         Severity::fatal)) {
-    return true;
-  }
+  if (std::ranges::count(so_far_.list(), Severity::fatal, &Diagnostic::severity) > 0) return true;
   const clang::SourceLocation location = error.getLocation();
   if (location.isInvalid()) return false;
   if (error.getID() == clang::diag::err_embedded_directive) return claim_embedded(location);
@@ -87,22 +83,20 @@ void Explainer::explain(Diagnostics& diagnostics) const {
         diagnostics.error(directive->span(), "a directive cannot be in the arguments of a macro");
         break;
       case Cause::misplaced:
-        diagnostics.error(
-            directive->span(),
-            fmt::format("'{}' must stand where a {} can", directive->spellings.front().text,
-                        directive->code.begin.isValid() ? "declaration" : "statement"));
+        diagnostics.error(directive->span(), "'{}' must stand where a {} can",
+                          directive->spellings.front().text,
+                          directive->code.begin.isValid() ? "declaration" : "statement");
         break;
       case Cause::redefined:
-        diagnostics.error(directive->span(), fmt::format("redefinition of kernel '{}'", kernel));
+        diagnostics.error(directive->span(), "redefinition of kernel '{}'", kernel);
         diagnostics.note(find_kernel(kernel)->span(), "previous definition is here");
         break;
       case Cause::unknown_kernel:
         explain_unknown_kernel(*directive, diagnostics);
         break;
       case Cause::plain_call:
-        diagnostics.error(
-            span_of(location),
-            fmt::format("'{}' is a kernel; call it under '#pragma mgl task'", kernel));
+        diagnostics.error(span_of(location), "'{}' is a kernel; call it under '#pragma mgl task'",
+                          kernel);
         break;
     }
   }
@@ -120,18 +114,16 @@ void Explainer::explain_unknown_kernel(const Directive& task, Diagnostics& diagn
   if (const Directive* kernel = find_kernel(call.name)) {
     const bool is_later =
         preprocessor_.getSourceManager().isBeforeInTranslationUnit(task.hash, kernel->hash);
-    diagnostics.error(
-        span, fmt::format("kernel '{}{}' {}", call.qualifier, call.name,
-                          is_later ? "is used before its definition" : "is not in scope here"));
-    diagnostics.note(kernel->span(), fmt::format("'{}' is defined here", call.name));
+    diagnostics.error(span, "kernel '{}{}' {}", call.qualifier, call.name,
+                      is_later ? "is used before its definition" : "is not in scope here");
+    diagnostics.note(kernel->span(), "'{}' is defined here", call.name);
     return;
   }
   std::vector<std::string_view> names;
   for (const Directive& directive : directives_) {
     if (!directive.code.kernel.empty()) names.emplace_back(directive.code.kernel);
   }
-  diagnostics.error(
-      span, fmt::format("unknown kernel '{}'{}", call.name, did_you_mean(call.name, names)));
+  diagnostics.error(span, "unknown kernel '{}'{}", call.name, did_you_mean(call.name, names));
 }
 
 }  // namespace mglc

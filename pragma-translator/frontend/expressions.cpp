@@ -42,15 +42,15 @@ const Expr* bare(const Expr* expression) {
   return expression;
 }
 
-/// `x`, for `&x`.
-const Expr* addressed(const Expr* expression) {
+/// The operand of a built-in or overloaded prefix operator, or null.
+const Expr* unary(const Expr* expression, clang::OverloadedOperatorKind kind) {
   if (const auto* call = llvm::dyn_cast<clang::CXXOperatorCallExpr>(expression)) {
-    const bool is_address = call->getOperator() == clang::OO_Amp && call->getNumArgs() == 1;
-    return is_address ? bare(call->getArg(0)) : nullptr;
+    return call->getOperator() == kind && call->getNumArgs() == 1 ? bare(call->getArg(0)) : nullptr;
   }
-  const auto* unary = llvm::dyn_cast<clang::UnaryOperator>(expression);
-  const bool is_address = unary != nullptr && unary->getOpcode() == clang::UO_AddrOf;
-  return is_address ? bare(unary->getSubExpr()) : nullptr;
+  const auto* operation = llvm::dyn_cast<clang::UnaryOperator>(expression);
+  const bool matches = operation != nullptr &&
+                       clang::UnaryOperator::getOverloadedOperator(operation->getOpcode()) == kind;
+  return matches ? bare(operation->getSubExpr()) : nullptr;
 }
 
 class Speller {
@@ -90,7 +90,7 @@ class Speller {
   [[nodiscard]] Address address(const Expr* pointer) const {
     pointer = bare(pointer);
     auto sum = binary(pointer, clang::OO_Plus);
-    if (const Expr* element = addressed(pointer)) {
+    if (const Expr* element = unary(pointer, clang::OO_Amp)) {
       sum = binary(outermost(element), clang::OO_Subscript);
     }
     if (sum) {
@@ -102,15 +102,8 @@ class Speller {
     if (const auto* call = llvm::dyn_cast<clang::CallExpr>(pointer)) {
       if (auto holder = holder_of(*call)) return {std::move(*holder), {}};
     }
-    const auto* unary = llvm::dyn_cast<clang::UnaryOperator>(pointer);
-    if (unary != nullptr && unary->getOpcode() == clang::UO_Deref) {
-      return {"*" + key(unary->getSubExpr()), {}};
-    }
-    if (const auto* call = llvm::dyn_cast<clang::CXXOperatorCallExpr>(pointer)) {
-      if (call->getOperator() == clang::OO_Star && call->getNumArgs() == 1)
-        return {"*" + key(call->getArg(0)), {}};
-    }
-    return {key(pointer), {}};
+    const Expr* dereferenced = unary(pointer, clang::OO_Star);
+    return {dereferenced != nullptr ? "*" + key(dereferenced) : key(pointer), {}};
   }
 
  private:
@@ -174,7 +167,7 @@ Expression describe(const Expr& expression, const Directive& directive, const So
     pointer = bare(llvm::cast<clang::CastExpr>(pointer)->getSubExpr());
   }
   result.address = speller.address(pointer);
-  if (const Expr* object = addressed(pointer)) {
+  if (const Expr* object = unary(pointer, clang::OO_Amp)) {
     result.pointee_keys = {speller.key(object), speller.key(speller.outermost(object))};
   }
   speller.add_terms(&expression, result.terms);

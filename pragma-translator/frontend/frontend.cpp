@@ -7,6 +7,7 @@
 #include "pragma-translator/frontend/pragmas.hpp"
 
 #include <clang/Basic/Stack.h>
+#include <fmt/core.h>
 
 namespace mglc {
 namespace {
@@ -29,7 +30,7 @@ class Frontend::Pass {
     const Sources& sources = Sources::attach(preprocessor);
     Diagnostics diagnostics;
     Explainer explainer(directives, diagnostics, preprocessor);
-    preprocessor.AddPragmaHandler(new PragmaReader(preprocessor, sources, directives, diagnostics));
+    read_pragmas(preprocessor, sources, directives, diagnostics);
     preprocessor.addPPCallbacks(
         std::make_unique<ConditionWatcher>(compilation->getSourceManager(), diagnostics));
     reporter.set_filter([&](const clang::Diagnostic& error) { return explainer.claim(error); });
@@ -105,20 +106,15 @@ bool Frontend::has_directives() const { return !pass_->directives.empty(); }
 
 const Program& Frontend::program() const { return pass_->program; }
 
-void Frontend::report(const Diagnostics& diagnostics) {
-  pass_->reporter.report(pass_->compilation->getDiagnostics(), diagnostics);
-}
-
-bool Frontend::has_errors() const { return pass_->reporter.getNumErrors() > 0; }
-
-bool Frontend::has_only_doubts() const {
-  return has_errors() && pass_->is_whole && !pass_->reporter.has_own_errors();
-}
-
-void Frontend::dismiss_doubts() { pass_->reporter.keep_only_own(); }
-
-std::string Frontend::diagnostics(unsigned error_limit) const {
-  return pass_->reporter.text(pass_->compilation->getSourceManager(), error_limit);
+bool Frontend::conclude(const Diagnostics& later, unsigned error_limit,
+                        const std::function<bool()>& compiler_accepts) {
+  Reporter& reporter = pass_->reporter;
+  reporter.report(pass_->compilation->getDiagnostics(), later);
+  const bool has_only_doubts =
+      reporter.getNumErrors() > 0 && pass_->is_whole && !reporter.has_own_errors();
+  if (has_only_doubts && compiler_accepts()) reporter.keep_only_own();
+  fmt::print(stderr, "{}", reporter.text(pass_->compilation->getSourceManager(), error_limit));
+  return reporter.getNumErrors() == 0;
 }
 
 }  // namespace mglc

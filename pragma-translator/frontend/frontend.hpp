@@ -3,6 +3,7 @@
 
 #include "pragma-translator/model/program.hpp"
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -28,15 +29,11 @@ class Frontend {
   [[nodiscard]] bool has_directives() const;
   [[nodiscard]] const Program& program() const;
 
-  /// Adds the diagnostics of later stages to the front end's.
-  void report(const Diagnostics& diagnostics);
-  [[nodiscard]] bool has_errors() const;
-  /// Whether the errors are all Clang's own, about C++ that another compiler may accept, and have
-  /// left the program whole.
-  [[nodiscard]] bool has_only_doubts() const;
-  void dismiss_doubts();
-  /// All diagnostics, as Clang prints them, with at most `error_limit` errors if that is not 0.
-  [[nodiscard]] std::string diagnostics(unsigned error_limit) const;
+  /// Prints the front end's diagnostics and those of `later` stages as Clang does, with at most
+  /// `error_limit` errors if that is not 0. Returns whether there was no error. If all errors are
+  /// Clang's own and have left the program whole, they count only if `compiler_accepts` is false.
+  bool conclude(const Diagnostics& later, unsigned error_limit,
+                const std::function<bool()>& compiler_accepts);
 
  private:
   class Pass;

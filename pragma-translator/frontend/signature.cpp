@@ -5,7 +5,6 @@
 
 #include <clang/AST/ParentMap.h>
 #include <clang/AST/TypeLoc.h>
-#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -17,14 +16,8 @@ using Use = Parameter::Use;
 /// Follows a pointer parameter up through the expressions around each of its mentions.
 class UseFinder {
  public:
-  explicit UseFinder(const clang::FunctionDecl& function)
-      : body_(*function.getBody()), parents_(function.getBody()) {}
+  explicit UseFinder(clang::Stmt* body) : parents_(body) {}
 
-  [[nodiscard]] Use use_of(const clang::ParmVarDecl& parameter) const {
-    return use_in(body_, parameter);
-  }
-
- private:
   [[nodiscard]] Use use_in(const clang::Stmt& statement,
                            const clang::ParmVarDecl& parameter) const {
     const auto* name = llvm::dyn_cast<clang::DeclRefExpr>(&statement);
@@ -36,6 +29,7 @@ class UseFinder {
     return use;
   }
 
+ private:
   [[nodiscard]] Use use_of_pointer(const clang::Expr& pointer) const {
     const auto* user =
         llvm::dyn_cast_or_null<clang::Expr>(parents_.getParentIgnoreParens(&pointer));
@@ -69,7 +63,6 @@ class UseFinder {
     return binary != nullptr && binary->isAssignmentOp() ? Use::writes : Use::may_write;
   }
 
-  const clang::Stmt& body_;
   clang::ParentMap parents_;
 };
 
@@ -89,7 +82,7 @@ std::optional<Extent> written_at(clang::SourceLocation token, const Sources& sou
 void read_signature(const clang::FunctionDecl& function, const Sources& sources,
                     const HostSpan& host_span, Kernel& kernel, Diagnostics& diagnostics) {
   const clang::ASTContext& context = function.getASTContext();
-  const UseFinder finder(function);
+  const UseFinder finder(function.getBody());
   for (const clang::ParmVarDecl* declaration : function.parameters()) {
     const clang::QualType type = declaration->getType().getUnqualifiedType();
     const clang::QualType held = type->isPointerType() ? type->getPointeeType() : type;
@@ -102,18 +95,18 @@ void read_signature(const clang::FunctionDecl& function, const Sources& sources,
                                     held.getAddressSpace() == clang::LangAS::opencl_constant,
                         .name_extent = written_at(declaration->getLocation(), sources)};
     const auto layout = layout_of(held, context);
-    if (!layout || parameter.name.empty()) {
-      diagnostics.error(
-          parameter.span,
-          parameter.name.empty()
-              ? "a kernel's parameter needs a name"
-              : fmt::format("a task cannot pass '{}': its type '{}' is not plain data",
-                            parameter.name, parameter.type));
+    if (parameter.name.empty()) {
+      diagnostics.error(parameter.span, "a kernel's parameter needs a name");
+      continue;
+    }
+    if (!layout) {
+      diagnostics.error(parameter.span, "a task cannot pass '{}': its type '{}' is not plain data",
+                        parameter.name, parameter.type);
       continue;
     }
     parameter.layout = *layout;
     if (parameter.kind == Parameter::Kind::buffer && !parameter.is_const) {
-      parameter.use = finder.use_of(*declaration);
+      parameter.use = finder.use_in(*function.getBody(), *declaration);
     }
     kernel.parameters.push_back(std::move(parameter));
   }

@@ -7,7 +7,8 @@
 
 namespace mglc {
 
-std::string plain_name(llvm::StringRef name) {
+/// A file's name as GCC gives it in `__FILE__`: without the "./" that Clang puts before it.
+static std::string plain_name(llvm::StringRef name) {
   return llvm::sys::path::remove_leading_dotslash(name).str();
 }
 

@@ -44,7 +44,4 @@ class Sources : public clang::PPCallbacks {
   llvm::DenseMap<clang::FileID, std::size_t> indices_;
 };
 
-/// A file's name as GCC gives it in `__FILE__`: without the "./" that Clang puts before it.
-std::string plain_name(llvm::StringRef name);
-
 }  // namespace mglc

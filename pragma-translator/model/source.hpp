@@ -1,6 +1,8 @@
 // The translator's input as plain values: files, places in them, and what is said about them.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -25,8 +27,6 @@ struct Diagnostic {
   Severity severity = Severity::error;
   Span span;
   std::string message;
-
-  bool operator==(const Diagnostic&) const = default;
 };
 
 class Diagnostics {
@@ -35,9 +35,19 @@ class Diagnostics {
     list_.push_back({severity, span, std::move(message)});
     errors_ += severity >= Severity::error ? 1 : 0;
   }
-  void error(Span span, std::string message) { add(Severity::error, span, std::move(message)); }
-  void warning(Span span, std::string message) { add(Severity::warning, span, std::move(message)); }
-  void note(Span span, std::string message) { add(Severity::note, span, std::move(message)); }
+
+  template <class... Values>
+  void error(Span span, fmt::format_string<Values...> format, Values&&... values) {
+    add(Severity::error, span, fmt::format(format, std::forward<Values>(values)...));
+  }
+  template <class... Values>
+  void warning(Span span, fmt::format_string<Values...> format, Values&&... values) {
+    add(Severity::warning, span, fmt::format(format, std::forward<Values>(values)...));
+  }
+  template <class... Values>
+  void note(Span span, fmt::format_string<Values...> format, Values&&... values) {
+    add(Severity::note, span, fmt::format(format, std::forward<Values>(values)...));
+  }
 
   [[nodiscard]] bool has_errors() const { return errors_ > 0; }
   [[nodiscard]] const std::vector<Diagnostic>& list() const { return list_; }

@@ -89,7 +89,7 @@ class DirectiveParser {
 
   /// Returns where reading can go on: nowhere.
   std::size_t fail(std::size_t index, std::string message) {
-    diagnostics_.error(tokens_[index].span, std::move(message));
+    diagnostics_.add(Severity::error, tokens_[index].span, std::move(message));
     return end_;
   }
 
@@ -271,9 +271,9 @@ std::optional<DirectiveSyntax> parse_directive(std::span<const Token> tokens,
   const Token& name = tokens.front();
   const auto* found = std::ranges::find(directive_names, name.text);
   if (found == directive_names.end()) {
-    diagnostics.error(name.span, is_name(name.text)
-                                     ? unknown("directive", name.text, directive_names)
-                                     : "expected a directive after '#pragma mgl'");
+    diagnostics.add(Severity::error, name.span,
+                    is_name(name.text) ? unknown("directive", name.text, directive_names)
+                                       : "expected a directive after '#pragma mgl'");
     return std::nullopt;
   }
   const auto kind = static_cast<DirectiveKind>(found - directive_names.begin());

@@ -1,5 +1,7 @@
 #include "pragma-translator/syntax/spelling.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "common/text.hpp"
@@ -25,12 +27,9 @@ std::string did_you_mean(std::string_view word, std::span<const std::string_view
 }
 
 std::string alternatives(std::span<const std::string_view> words) {
-  std::string text;
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    if (i > 0) text += i + 1 == words.size() ? " or " : ", ";
-    text += "'" + std::string(words[i]) + "'";
-  }
-  return text;
+  if (words.size() == 1) return fmt::format("'{}'", words.back());
+  return fmt::format("'{}' or '{}'", fmt::join(words.first(words.size() - 1), "', '"),
+                     words.back());
 }
 
 }  // namespace mglc

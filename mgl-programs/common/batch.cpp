@@ -17,6 +17,7 @@
 #include <utility>
 
 #include "common/printable.hpp"
+#include "common/text.hpp"
 #include "mgl-programs/common/devices.hpp"
 #include "mgl-programs/common/exit.hpp"
 #include "mgl-programs/common/files.hpp"
@@ -44,21 +45,23 @@ std::optional<std::pair<dev_t, ino_t>> identity_of(const fs::path& file) {
   return std::pair(facts.st_dev, facts.st_ino);
 }
 
+bool has_known_ending(const Batch& batch, const fs::path& file) {
+  const auto matches = [&](const std::string& ending) { return has_extension(file, ending); };
+  return std::ranges::any_of(batch.extensions, matches);
+}
+
 void list_folder(const Batch& batch, const fs::path& folder, std::vector<Item>& items) {
   std::set<fs::path> files;
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
-    const auto matches = [&](const std::string& ending) { return has_extension(entry, ending); };
     std::error_code unknown;
     const bool hidden = entry.path().filename().string().starts_with('.');
     if (hidden || entry.is_directory(unknown) || entry.is_other(unknown)) continue;
-    if (std::ranges::any_of(batch.extensions, matches)) files.insert(entry);
+    if (has_known_ending(batch, entry)) files.insert(entry);
   }
   for (const fs::path& file : files) items.push_back({file});
   if (!files.empty()) return;
-  std::string endings;
-  for (const std::string& ending : batch.extensions)
-    endings += (endings.empty() ? "" : " or ") + ending;
+  const std::string endings = vcl::text::join(batch.extensions, " or ");
   items.push_back({folder, {}, error ? error.message() : "it has no file that ends in " + endings});
 }
 
@@ -81,12 +84,8 @@ std::vector<Item> list_inputs(const Batch& batch) {
 bool output_is_a_file(const Batch& batch) {
   std::error_code unknown;
   if (batch.output.empty() || fs::is_directory(batch.output, unknown)) return false;
-  const auto matches = [&](const std::string& ending) {
-    return has_extension(batch.output, ending);
-  };
   const bool single = batch.inputs.size() == 1 && !fs::is_directory(batch.inputs[0], unknown);
-  const bool file =
-      fs::exists(batch.output, unknown) || std::ranges::any_of(batch.extensions, matches);
+  const bool file = fs::exists(batch.output, unknown) || has_known_ending(batch, batch.output);
   if (single || !file) return file || (single && batch.output.has_extension());
   throw std::runtime_error(fmt::format("with several inputs the output must be a folder, not {}",
                                        batch.output.string()));
@@ -122,7 +121,8 @@ class Runner {
       : batch_(batch),
         work_(work),
         files_(files),
-        progress_(batch.program, static_cast<std::int64_t>(files) * steps_per_file, !batch.quiet) {}
+        progress_(batch.program, static_cast<std::int64_t>(files) * steps_per_file,
+                  !batch.common.quiet) {}
 
   /// What the file has for stdout, or nothing if it failed.
   std::optional<std::string> run(const Item& item) {
@@ -132,7 +132,7 @@ class Runner {
       if (steps > shown) progress_.advance(steps - std::exchange(shown, steps));
     };
     const auto note = [&](const std::string& text) {
-      if (!batch_.quiet) say(item, text);
+      if (!batch_.common.quiet) say(item, text);
     };
     std::optional<std::string> result;
     try {
@@ -192,7 +192,7 @@ bool has_extension(const fs::path& file, const std::string& extension) {
 int run_batch(const Batch& batch, const std::function<std::string(const FileJob&)>& work) {
   std::vector<Item> items = list_inputs(batch);
   name_outputs(batch, items);
-  open_devices(batch.devices);
+  open_devices(batch.common.devices);
 
   std::vector<std::optional<std::string>> results(items.size());
   {

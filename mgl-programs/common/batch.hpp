@@ -1,12 +1,12 @@
 // Doing the same to many files, so that one bad file is named and the rest are done.
 #pragma once
 
-#include <mgl/device.hpp>
-
 #include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
+
+#include "mgl-programs/common/command_line.hpp"
 
 namespace app {
 
@@ -18,8 +18,7 @@ struct Batch {
   std::filesystem::path output{};
   /// Without `output`, the folder for an input's output. Empty means that it has none.
   std::function<std::filesystem::path(const std::filesystem::path&)> default_folder{};
-  MGL::DeviceType devices = MGL::DEVICE_ANY;
-  bool quiet = false;
+  CommonFlags common{};
 };
 
 /// The work on one file.

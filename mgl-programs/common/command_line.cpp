@@ -46,9 +46,7 @@ CommandLine::CommandLine(const std::string& program, const std::string& descript
                          const std::vector<std::string>& examples)
     : app_(std::make_unique<CLI::App>(description, program)) {
   app_->set_version_flag("--version", program + " " PROJECT_VERSION);
-  std::string footer = "Examples:";
-  for (const std::string& example : examples) footer += "\n  " + example;
-  app_->footer(footer);
+  app_->footer("Examples:\n  " + vcl::text::join(examples, "\n  "));
 }
 
 CommandLine::~CommandLine() = default;
@@ -72,9 +70,9 @@ void CommandLine::file(const std::string& names, const std::string& help, const 
   });
 }
 
-void CommandLine::output(const std::string& help, const Take& take) {
-  file("-o,--output", help, [take](const std::string& name) {
-    take(name == "-" || name == "/dev/fd/1" ? "/dev/stdout" : name);
+void CommandLine::output(const std::string& help, std::filesystem::path& target) {
+  file("-o,--output", help, [&target](const std::string& name) {
+    target = name == "-" || name == "/dev/fd/1" ? "/dev/stdout" : name;
   });
 }
 
@@ -94,8 +92,8 @@ void CommandLine::flag(const std::string& names, const std::string& help,
 }
 
 template <class T>
-void CommandLine::bounded(const std::string& names, const std::string& help, T& target, T least,
-                          T most) {
+void CommandLine::number(const std::string& names, const std::string& help, T& target,
+                         std::type_identity_t<T> least, std::type_identity_t<T> most) {
   constexpr bool whole = std::is_integral_v<T>;
   const bool has_default = target >= least && target <= most;
   option(names, whole ? "N" : "X",
@@ -110,20 +108,10 @@ void CommandLine::bounded(const std::string& names, const std::string& help, T& 
          });
 }
 
-void CommandLine::count(const std::string& names, const std::string& help, std::size_t& target,
-                        std::size_t least, std::size_t most) {
-  bounded(names, help, target, least, most);
-}
-
-void CommandLine::count(const std::string& names, const std::string& help, int& target, int least,
-                        int most) {
-  bounded(names, help, target, least, most);
-}
-
-void CommandLine::number(const std::string& names, const std::string& help, double& target,
-                         double least, double most) {
-  bounded(names, help, target, least, most);
-}
+template void CommandLine::number(const std::string&, const std::string&, int&, int, int);
+template void CommandLine::number(const std::string&, const std::string&, std::size_t&, std::size_t,
+                                  std::size_t);
+template void CommandLine::number(const std::string&, const std::string&, double&, double, double);
 
 void CommandLine::needs(const std::string& name, const std::string& other) {
   app_->get_option(name)->needs(app_->get_option(other));
@@ -162,15 +150,11 @@ CommonFlags CommandLine::parse_with_common_flags(int argc, const char* const* ar
 bool CommandLine::given(const std::string& name) const { return app_->count(name) != 0; }
 
 std::vector<std::string> split(const std::string& text, char separator) {
-  std::vector<std::string> pieces(1);
-  for (const char letter : text) {
-    if (letter == separator) {
-      pieces.emplace_back();
-    } else {
-      pieces.back() += letter;
-    }
+  std::vector<std::string> pieces;
+  for (std::size_t start = 0, end = 0; start <= text.size(); start = end + 1) {
+    end = std::min(text.find(separator, start), text.size());
+    pieces.push_back(CLI::detail::trim_copy(text.substr(start, end - start)));
   }
-  for (std::string& piece : pieces) CLI::detail::trim(piece);
   return pieces;
 }
 

@@ -4,9 +4,11 @@
 #include <mgl/device.hpp>
 
 #include <cstddef>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 namespace CLI {
@@ -42,17 +44,16 @@ class CommandLine {
   /// An option for a file's name, which may not be empty.
   void file(const std::string& names, const std::string& help, const Take& take);
   /// `-o FILE`. Every name of the standard output, such as "-", is given as "/dev/stdout".
-  void output(const std::string& help, const Take& take);
+  void output(const std::string& help, std::filesystem::path& target);
   /// An option for one of `words`, in any case. `take` gets its index.
   void choice(const std::string& names, const std::vector<std::string>& words,
               const std::string& help, const std::function<void(std::size_t)>& take);
   void flag(const std::string& names, const std::string& help, const std::function<void()>& set);
   /// An option for a number. The help shows the present value, unless that is out of the range.
-  void count(const std::string& names, const std::string& help, std::size_t& target,
-             std::size_t least, std::size_t most);
-  void count(const std::string& names, const std::string& help, int& target, int least, int most);
-  void number(const std::string& names, const std::string& help, double& target, double least,
-              double most);
+  /// T is int, std::size_t or double.
+  template <class T>
+  void number(const std::string& names, const std::string& help, T& target,
+              std::type_identity_t<T> least, std::type_identity_t<T> most);
 
   /// Rules among options that have been added.
   void needs(const std::string& name, const std::string& other);
@@ -67,9 +68,6 @@ class CommandLine {
   [[nodiscard]] bool given(const std::string& name) const;
 
  private:
-  template <class T>
-  void bounded(const std::string& names, const std::string& help, T& target, T least, T most);
-
   std::unique_ptr<CLI::App> app_;
   std::string operands_;
 };

@@ -27,10 +27,9 @@ Rows sample_of(std::string_view text, char delimiter) {
   return rows;
 }
 
-bool has_figures(const Row& row) {
-  return std::ranges::any_of(
-      row.cells, [](const auto& cell) { return is_number(cell) || is_decorated_number(cell); });
-}
+bool is_figure(std::string_view cell) { return is_number(cell) || is_decorated_number(cell); }
+
+bool has_figures(const Row& row) { return std::ranges::any_of(row.cells, is_figure); }
 
 /// The commonest number of cells in rows that have figures; the least, of several.
 std::size_t usual_width(const Rows& rows) {
@@ -60,7 +59,7 @@ char delimiter_of(std::string_view text) {
     std::size_t letters = 0;
     for (const Row& row : rows) {
       for (const std::string& cell : row.cells) {
-        letters += is_number(cell) || is_decorated_number(cell) ? cell.size() + 1 : 0;
+        letters += is_figure(cell) ? cell.size() + 1 : 0;
       }
     }
     // Spaces also set apart the words of a title, and thousands.
@@ -83,7 +82,7 @@ Columns figure_columns(const Rows& rows, std::size_t width) {
     for (std::size_t column = 0; column < width; ++column) {
       const std::string_view cell = row[column];
       if (is_missing(cell)) continue;
-      ++(is_number(cell) || is_decorated_number(cell) ? figures : words)[column];
+      ++(is_figure(cell) ? figures : words)[column];
     }
   }
   Columns columns;
@@ -94,9 +93,7 @@ Columns figure_columns(const Rows& rows, std::size_t width) {
 }
 
 std::size_t figures_in(const Row& row, const Columns& columns) {
-  return std::ranges::count_if(columns, [&](std::size_t column) {
-    return is_number(row[column]) || is_decorated_number(row[column]);
-  });
+  return std::ranges::count_if(columns, [&](std::size_t column) { return is_figure(row[column]); });
 }
 
 /// How many different names a row has for the columns. Units in brackets are none.
@@ -151,8 +148,9 @@ Columns chosen_columns(const TableShape& shape, const std::vector<std::string>& 
       named =
           std::ranges::find_if(names, [&](auto& name) { return equal_in_any_case(name, word); });
     }
-    const std::size_t number =
-        named != names.end() ? named - names.begin() + 1 : decimal<std::size_t>(word).value_or(0);
+    const std::size_t number = named != names.end()
+                                   ? named - names.begin() + 1
+                                   : vcl::text::to_number<std::size_t>(word).value_or(0);
     if (number == 0 || number > shape.width) {
       throw std::runtime_error(fmt::format("it has no column {}; its columns are 1 to {}{}{}",
                                            cited(word), shape.width, names.empty() ? "" : ": ",

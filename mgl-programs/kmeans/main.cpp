@@ -48,24 +48,22 @@ int run(int argc, const char* const* argv) {
        "mgl-kmeans -k 6 photos -o segments", "mgl-kmeans --check"});
   line.operands("INPUT", "CSV files, PNG images, or folders of them", true,
                 [&](const std::string& name) { batch.inputs.emplace_back(name); });
-  line.count("-k,--clusters", "How many clusters", flags.clusters, 1, 4096);
+  line.number("-k,--clusters", "How many clusters", flags.clusters, 1, 4096);
   line.output(
       "A folder, or a file for one input; for images, segments by default. It gets a CSV "
       "file's rows with their clusters",
-      [&](const std::string& name) { batch.output = name; });
-  line.count("--iterations", "The most iterations", flags.lloyd.iterations, 1, 1'000'000);
+      batch.output);
+  line.number("--iterations", "The most iterations", flags.lloyd.iterations, 1, 1'000'000);
   line.number("--tolerance", "End when no centre moves by more than this share of the least gap",
               flags.lloyd.tolerance, 0, 1);
-  line.count("--seed", "For the choice of the first centres", flags.seed, 0, 1'000'000'000);
+  line.number("--seed", "For the choice of the first centres", flags.seed, 0, 1'000'000'000);
   line.flag("--standardize", "Measure each CSV column in its standard deviations",
             [&] { flags.standardize = true; });
   add_table_flags(line, flags.table);
-  const CommonFlags common = line.parse_with_common_flags(argc, argv);
-  if (common.check) return check(common);
+  batch.common = line.parse_with_common_flags(argc, argv);
+  if (batch.common.check) return check(batch.common);
 
-  flags.lloyd.devices = common.devices;
-  batch.devices = common.devices;
-  batch.quiet = common.quiet;
+  flags.lloyd.devices = batch.common.devices;
   batch.default_folder = [](const auto& input) { return is_image(input) ? "segments" : ""; };
   return run_batch(batch, [&](const FileJob& job) {
     if (!is_image(job.input)) return cluster_table(job, flags);

@@ -90,17 +90,14 @@ int run(int argc, const char* const* argv) {
        "mgl-sobel scan.png -o lines.png --threshold 0.2", "mgl-sobel --check"});
   line.operands("INPUT", "PNG images, or folders of them", true,
                 [&](const std::string& name) { batch.inputs.emplace_back(name); });
-  line.output("A folder, or a file for one input; edges by default",
-              [&](const std::string& name) { batch.output = name; });
+  line.output("A folder, or a file for one input; edges by default", batch.output);
   line.number("--gain", "Brightens the edges by this factor", flags.gain, 0.001, 65535);
   line.number("--threshold", "Makes edges of at least this brightness white, and the rest black",
               flags.threshold, 0, 1);
-  const CommonFlags common = line.parse_with_common_flags(argc, argv);
-  if (common.check) return check(common);
+  batch.common = line.parse_with_common_flags(argc, argv);
+  if (batch.common.check) return check(batch.common);
 
-  flags.devices = common.devices;
-  batch.devices = common.devices;
-  batch.quiet = common.quiet;
+  flags.devices = batch.common.devices;
   batch.default_folder = [](const auto& /*input*/) { return "edges"; };
   return run_batch(batch, [&](const FileJob& job) {
     write_edges(job, flags);

@@ -52,17 +52,16 @@ SweepFlags parse_flags(int argc, const char* const* argv) {
               "A list 1,2,5, a range FIRST:LAST[:STEP], lin:FIRST:LAST:COUNT or "
               "log:FIRST:LAST:COUNT. The last parameter changes fastest",
               [&](const std::string& text) { flags.axes.push_back(parse_axis(text)); });
-  line.output("Where to write the CSV; stdout by default",
-              [&](const std::string& name) { flags.output = name; });
+  line.output("Where to write the CSV; stdout by default", flags.output);
   line.option("-k,--kernel", "NAME", "Which kernel, if the file has several",
               [&](const std::string& name) { flags.kernel.name = name; });
-  line.count("--items", "Work-items for each point", flags.kernel.items, 1, 1UL << 40U);
-  line.count("--group", "Work-items in a work-group", flags.kernel.group, 1, 1UL << 20U);
+  line.number("--items", "Work-items for each point", flags.kernel.items, 1, 1UL << 40U);
+  line.number("--group", "Work-items in a work-group", flags.kernel.group, 1, 1UL << 20U);
   line.option("--size", "NAME=N", "An output's numbers at each point; by default --items",
               [&](const std::string& text) {
                 constexpr const char* expected = "NAME=N, with a whole number";
                 const auto [name, number] = parse_assignment(text, expected);
-                const auto size = decimal<std::size_t>(number);
+                const auto size = vcl::text::to_number<std::size_t>(number);
                 if (!size) throw std::invalid_argument(expected);
                 flags.kernel.sizes.emplace_back(name, *size);
               });

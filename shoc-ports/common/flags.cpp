@@ -51,14 +51,14 @@ void add_weights(CommandLine& line, Weights& weights) {
 }
 
 void add_common_flags(CommandLine& line, CommonFlags& flags, int fewest_iterations) {
-  line.count("-s,--size", "SHOC's size class, from 1 to 4", flags.size_class, 1, 4);
-  line.count("-n,--passes", "Timed passes (one with --input or --output)", flags.passes, 1,
-             most_counted);
-  line.count("-w,--warmupPasses", "Short passes before those, which build the kernels",
-             flags.warmup_passes, 0, most_counted);
-  line.count("--iterations,--num-iters", "Iterations in a pass", flags.iterations,
-             fewest_iterations, most_counted);
-  line.count("--seed", "Seed of the generated data", flags.seed, 0, most_counted);
+  line.number("-s,--size", "SHOC's size class, from 1 to 4", flags.size_class, 1, 4);
+  line.number("-n,--passes", "Timed passes (one with --input or --output)", flags.passes, 1,
+              most_counted);
+  line.number("-w,--warmupPasses", "Short passes before those, which build the kernels",
+              flags.warmup_passes, 0, most_counted);
+  line.number("--iterations,--num-iters", "Iterations in a pass", flags.iterations,
+              fewest_iterations, most_counted);
+  line.number("--seed", "Seed of the generated data", flags.seed, 0, most_counted);
   line.choice("--precision", {"single", "double", "both"},
               "Both by default; single with --input or --output",
               [&flags](std::size_t at) { flags.precision = static_cast<Precision>(at); });
@@ -97,7 +97,7 @@ FftFlags parse_fft_flags(int argc, const char* const* argv) {
        "shoc-fft --MB 256 --iterations 1000 --precision single --json",
        "shoc-fft --input signal.raw --output spectrum.raw"});
   add_common_flags(line, flags, 1);
-  line.count("--MB", "The signal's size, in place of a size class", mebibytes, 1, 16'384);
+  line.number("--MB", "The signal's size, in place of a size class", mebibytes, 1, 16'384);
   line.needs("--output", "--input");
   line.excludes("--input", "--MB");
   parse(line, flags, argc, argv);
@@ -118,8 +118,8 @@ StencilFlags parse_stencil_flags(int argc, const char* const* argv) {
        "shoc-stencil2d --rows 8192 --cols 8192 --split blocks --halo 4 --json",
        "shoc-stencil2d --rows 512 --cols 512 --input plate.raw --output heated.raw"});
   add_common_flags(line, flags, 0);
-  line.count("--rows", "Rows of the whole matrix, its ring included", flags.rows, 3, most_counted);
-  line.count("--cols", "Columns, likewise", flags.cols, 3, most_counted);
+  line.number("--rows", "Rows of the whole matrix, its ring included", flags.rows, 3, most_counted);
+  line.number("--cols", "Columns, likewise", flags.cols, 3, most_counted);
   line.option(
       "--customSize", "ROWS,COLS", "SHOC's way to give the size, which leaves out the ring",
       numbers_into<int>({&inner_rows, &inner_cols}, 1, most_counted, "two positive whole numbers"));
@@ -128,10 +128,10 @@ StencilFlags parse_stencil_flags(int argc, const char* const* argv) {
   add_weights(line, flags.weights);
   line.choice("--split", {"stripes", "blocks"}, "The shape of the parts; stripes by default",
               [&flags](std::size_t at) { flags.split = static_cast<Split>(at); });
-  line.count("--parts", "Parts; by default one for each device", flags.parts, 1, most_counted);
-  line.count("--halo,--iters-per-exchange",
-             "Keep a halo this wide, and exchange it once in as many steps", flags.halo, 1,
-             most_counted);
+  line.number("--parts", "Parts; by default one for each device", flags.parts, 1, most_counted);
+  line.number("--halo,--iters-per-exchange",
+              "Keep a halo this wide, and exchange it once in as many steps", flags.halo, 1,
+              most_counted);
   parse(line, flags, argc, argv);
   if (inner_rows == 0) inner_rows = inner_cols = stencil_interior.at(flags.size_class - 1);
   if (flags.rows == 0) flags.rows = inner_rows + 2;

@@ -5,8 +5,6 @@
 
 #include "common/text.hpp"
 #include "vcl-cli/commands.hpp"
-#include "vcl-cli/node_commands.hpp"
-#include "vcl-cli/run_command.hpp"
 #include "vcl-cli/screen.hpp"
 #include "vcl-wire/config/log.hpp"
 

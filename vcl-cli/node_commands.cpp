@@ -1,12 +1,11 @@
-#include "vcl-cli/node_commands.hpp"
-
 #include <fmt/chrono.h>
 
 #include <algorithm>
 #include <ctime>
 
+#include "vcl-cli/commands.hpp"
 #include "vcl-cli/screen.hpp"
-#include "vcl-cli/status_text.hpp"
+#include "vcl-cli/survey.hpp"
 
 namespace vcl::cli {
 namespace {

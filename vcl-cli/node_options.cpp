@@ -1,6 +1,6 @@
 #include <CLI/CLI.hpp>
 
-#include "vcl-cli/node_commands.hpp"
+#include "vcl-cli/commands.hpp"
 #include "vcl-wire/config/seconds_check.hpp"
 
 namespace vcl::cli {

@@ -1,5 +1,3 @@
-#include "vcl-cli/run_command.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include "common/process/foreground.hpp"
 #include "common/text.hpp"
 #include "vcl-cli/child.hpp"
+#include "vcl-cli/commands.hpp"
 #include "vcl-cli/local_cluster.hpp"
 #include "vcl-cli/own_files.hpp"
 #include "vcl-cli/remote_cluster.hpp"

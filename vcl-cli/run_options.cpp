@@ -1,6 +1,6 @@
 #include <CLI/CLI.hpp>
 
-#include "vcl-cli/run_command.hpp"
+#include "vcl-cli/commands.hpp"
 #include "vcl-wire/config/node_list.hpp"
 
 namespace vcl::cli {

@@ -123,11 +123,9 @@ std::vector<Host> ssh_hosts(const std::vector<std::string>& lists) {
 }
 
 bool can_ask_the_user() {
-  const int terminal = ::open("/dev/tty", O_RDWR | O_CLOEXEC);
-  if (terminal < 0) return our_environment().contains("SSH_ASKPASS");
-  const bool in_foreground = ::tcgetpgrp(terminal) == ::getpgrp();
-  ::close(terminal);
-  return in_foreground;
+  const Descriptor terminal(::open("/dev/tty", O_RDWR | O_CLOEXEC));
+  if (!terminal) return our_environment().contains("SSH_ASKPASS");
+  return ::tcgetpgrp(terminal.get()) == ::getpgrp();
 }
 
 }  // namespace

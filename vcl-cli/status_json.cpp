@@ -1,7 +1,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "vcl-cli/status_text.hpp"
+#include "vcl-cli/survey.hpp"
 
 namespace vcl::cli {
 namespace {

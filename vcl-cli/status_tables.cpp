@@ -3,7 +3,7 @@
 #include <array>
 
 #include "common/text.hpp"
-#include "vcl-cli/status_text.hpp"
+#include "vcl-cli/survey.hpp"
 #include "vcl-cli/table.hpp"
 
 namespace vcl::cli {
@@ -89,18 +89,18 @@ std::vector<std::string> client_row(const NodeReport& report, const ClientStatus
 }  // namespace
 
 std::string status_tables(const std::vector<NodeReport>& reports) {
-  Table nodes({"NODE", "STATE", "RTT", "LOAD", "MEMORY", "TEMP", "DEVICES", "USERS"});
-  Table devices({"NODE", "DEVICE", "TYPE", "BUSY", "MEMORY", "LEASE", "NAME"});
-  Table clients(
-      {"NODE", "CLIENT", "USER", "PID", "KEY", "WEIGHT", "BUSY", "MEMORY", "AGE", "NAME"});
+  Table nodes{{"NODE", "STATE", "RTT", "LOAD", "MEMORY", "TEMP", "DEVICES", "USERS"}};
+  Table devices{{"NODE", "DEVICE", "TYPE", "BUSY", "MEMORY", "LEASE", "NAME"}};
+  Table clients{
+      {"NODE", "CLIENT", "USER", "PID", "KEY", "WEIGHT", "BUSY", "MEMORY", "AGE", "NAME"}};
   for (const NodeReport& report : reports) {
-    nodes.add(node_row(report));
+    nodes.push_back(node_row(report));
     for (std::size_t i = 0; i < report.status.devices.size(); ++i)
-      devices.add(device_row(report, i));
+      devices.push_back(device_row(report, i));
     for (const ClientStatus& client : report.status.clients)
-      clients.add(client_row(report, client));
+      clients.push_back(client_row(report, client));
   }
-  std::vector<std::string> tables{nodes.text(), devices.text(), clients.text()};
+  std::vector<std::string> tables{lay_out(nodes), lay_out(devices), lay_out(clients)};
   std::erase(tables, "");
   return text::join(tables, "\n");
 }

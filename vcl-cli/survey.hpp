@@ -41,4 +41,8 @@ std::vector<std::string> users_of(const NodeStatus& status);
 std::vector<const ClientStatus*> lessees_of(const NodeStatus& status, std::size_t device,
                                             DeviceUse::Leasing leasing);
 
+// The two forms of `vcl status`. docs/cli.md describes both.
+std::string status_tables(const std::vector<NodeReport>& reports);
+std::string status_json(const std::vector<NodeReport>& reports);
+
 }  // namespace vcl::cli

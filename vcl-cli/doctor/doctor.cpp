@@ -2,8 +2,8 @@
 
 #include "common/error.hpp"
 #include "common/text.hpp"
+#include "vcl-cli/commands.hpp"
 #include "vcl-cli/doctor/checks.hpp"
-#include "vcl-cli/node_commands.hpp"
 #include "vcl-wire/auth/handshake.hpp"
 
 namespace vcl::cli {

@@ -16,17 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string variable_in(const Variables& environment, const char* name) {
-  const auto found = environment.find(name);
-  return found != environment.end() ? found->second : "";
-}
-
-VariableSource source_of(const Variables& environment) {
-  return [&environment](const char* name) { return variable_in(environment, name); };
-}
-
 std::optional<Registration> find_registration(const Variables& environment) {
-  const std::vector<Registration> all = registered_drivers(source_of(environment));
+  const std::vector<Registration> all = registered_drivers(environment);
   const auto found = std::ranges::find_if(all, &Registration::is_vcl);
   return found != all.end() ? std::optional(*found) : std::nullopt;
 }
@@ -56,7 +47,7 @@ std::string obstacle_to(const Registration& registration, const Variables& envir
 
 void check_registration(Findings& findings, const Variables& environment, bool asked,
                         Patience patience) {
-  const std::string place = vendors_place(source_of(environment));
+  const std::string place = vendors_place(environment);
   const auto registration = find_registration(environment);
   if (!registration) {
     std::error_code ignored;
@@ -101,13 +92,13 @@ bool check_loader_and_icd(Findings& findings, const std::vector<NodeReport>& nod
     findings.fail("ICD", "listing this machine's platforms failed: " + seen.failure,
                   fmt::format("find the driver in {} that 'clinfo -l' fails on, and remove it; "
                               "'vcl run -- COMMAND' loads no other driver",
-                              vendors_place(source_of(environment))));
+                              vendors_place(environment)));
   } else if (version.empty()) {
     check_registration(findings, environment, ask, patience);
   } else if (!version.ends_with(" " VCL_CLI_VERSION)) {
-    findings.warn(
-        "ICD", fmt::format("programs get '{}', and this is vcl " VCL_CLI_VERSION, version),
-        fmt::format("remove the other VCL from {}", vendors_place(source_of(environment))));
+    findings.warn("ICD",
+                  fmt::format("programs get '{}', and this is vcl " VCL_CLI_VERSION, version),
+                  fmt::format("remove the other VCL from {}", vendors_place(environment)));
   } else {
     Findings::ok("ICD", "programs see the platform " + version);
   }

@@ -60,7 +60,7 @@ void Discovery::load_libraries() {
   // The first to load decides the C++ runtime for all, and the system's may be too old for others.
   std::vector<Registration> drivers;
   std::vector<Registration> of_the_system;
-  for (Registration& driver : registered_drivers(own_variable)) {
+  for (Registration& driver : registered_drivers(process::our_environment())) {
     if (driver.is_vcl()) continue;
     const std::string& path = driver.library;
     const bool apart =

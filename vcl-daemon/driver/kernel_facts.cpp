@@ -29,28 +29,23 @@ ParameterFacts describe_parameter(cl_kernel kernel, cl_uint index) {
   return facts;
 }
 
-template <class T>
-T work_group_fact(const Device& device, cl_kernel kernel, cl_kernel_work_group_info name) {
-  return query<T>(clGetKernelWorkGroupInfo, kernel, device.id(), name);
-}
-
-using Sizes = std::array<std::uint64_t, 3>;
-
 }  // namespace
 
 KernelFacts describe_kernel(const Device& device, cl_kernel kernel) {
   const auto fact = [&](cl_kernel_work_group_info name) {
-    return work_group_fact<std::uint64_t>(device, kernel, name);
+    return query<std::uint64_t>(clGetKernelWorkGroupInfo, kernel, device.id(), name);
   };
-  KernelFacts facts{
-      .name = query_text(clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME),
-      .attributes = query_text(clGetKernelInfo, kernel, CL_KERNEL_ATTRIBUTES),
-      .work_group_size = fact(CL_KERNEL_WORK_GROUP_SIZE),
-      .preferred_multiple = fact(CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE),
-      .local_memory = fact(CL_KERNEL_LOCAL_MEM_SIZE),
-      .private_memory = fact(CL_KERNEL_PRIVATE_MEM_SIZE),
-      .required_size = work_group_fact<Sizes>(device, kernel, CL_KERNEL_COMPILE_WORK_GROUP_SIZE),
-      .global_size = work_group_fact<Sizes>(device, kernel, CL_KERNEL_GLOBAL_WORK_SIZE)};
+  const auto sizes = [&](cl_kernel_work_group_info name) {
+    return query<std::array<std::uint64_t, 3>>(clGetKernelWorkGroupInfo, kernel, device.id(), name);
+  };
+  KernelFacts facts{.name = query_text(clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME),
+                    .attributes = query_text(clGetKernelInfo, kernel, CL_KERNEL_ATTRIBUTES),
+                    .work_group_size = fact(CL_KERNEL_WORK_GROUP_SIZE),
+                    .preferred_multiple = fact(CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE),
+                    .local_memory = fact(CL_KERNEL_LOCAL_MEM_SIZE),
+                    .private_memory = fact(CL_KERNEL_PRIVATE_MEM_SIZE),
+                    .required_size = sizes(CL_KERNEL_COMPILE_WORK_GROUP_SIZE),
+                    .global_size = sizes(CL_KERNEL_GLOBAL_WORK_SIZE)};
   const auto count = query<cl_uint>(clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS);
   for (cl_uint index = 0; index < count; ++index) {
     facts.parameters.push_back(describe_parameter(kernel, index));

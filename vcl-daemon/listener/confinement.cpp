@@ -180,7 +180,7 @@ WorkerFolders confine(const Confinement& confinement, const fs::path& folder) {
   leave_terminal();
   forbid_core_dumps();
   drop_root_privileges();
-  const std::vector<Registration> drivers = registered_drivers(own_variable);
+  const std::vector<Registration> drivers = registered_drivers(process::our_environment());
   change_account(confinement.account);
   drop_capabilities();
 

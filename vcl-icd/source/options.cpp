@@ -1,5 +1,6 @@
 #include "vcl-icd/source/options.hpp"
 
+#include <algorithm>
 #include <array>
 
 namespace vcl::source {
@@ -50,10 +51,8 @@ std::vector<Option> parse_options(std::string_view text) {
 
 std::optional<std::string> fault_in_options(std::string_view text) {
   for (const Option& option : parse_options(text)) {
-    for (const std::string_view flag : flags_with_values) {
-      if (option.flag == flag && option.value.empty()) {
-        return "the option " + option.flag + " has no value";
-      }
+    if (option.value.empty() && std::ranges::count(flags_with_values, option.flag) > 0) {
+      return "the option " + option.flag + " has no value";
     }
   }
   return std::nullopt;

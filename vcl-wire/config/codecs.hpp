@@ -2,6 +2,7 @@
 // the cause; shows one as text that it would read back; and describes its syntax.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <string>
@@ -45,9 +46,8 @@ struct Text {
 };
 
 /// Reads as an absolute path: "~/" is the user's home, and a relative path starts at `folder`.
-struct Path {
+struct Path : Text {
   static std::string read(std::string_view text, const std::string& folder);
-  static std::string show(const std::string& value) { return value; }
   static std::string syntax() { return "path"; }
 };
 
@@ -68,10 +68,7 @@ class Choice {
   Enum read(std::string_view text) const { return values_[choose(text, names_)]; }
   std::string syntax() const { return alternatives(names_); }
   std::string show(Enum value) const {
-    for (std::size_t i = 0; i < values_.size(); ++i) {
-      if (values_[i] == value) return names_[i];
-    }
-    return "?";
+    return names_.at(std::ranges::find(values_, value) - values_.begin());
   }
 
  private:

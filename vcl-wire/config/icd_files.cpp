@@ -20,16 +20,16 @@ std::string own_variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-std::string vendors_place(const VariableSource& variable) {
+std::string vendors_place(const process::Variables& environment) {
   for (const char* name : {"OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"}) {
-    if (std::string place = variable(name); !place.empty()) return place;
+    if (environment.contains(name) && !environment.at(name).empty()) return environment.at(name);
   }
   return "/etc/OpenCL/vendors";
 }
 
-std::vector<Registration> registered_drivers(const VariableSource& variable) {
+std::vector<Registration> registered_drivers(const process::Variables& environment) {
   namespace fs = std::filesystem;
-  const fs::path place = vendors_place(variable);
+  const fs::path place = vendors_place(environment);
   std::error_code error;
   if (place.filename().string().find(".so") != std::string::npos && place.extension() != ".icd" &&
       !fs::is_directory(place, error)) {

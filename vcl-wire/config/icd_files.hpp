@@ -1,9 +1,10 @@
 // The OpenCL drivers that the loader is set to find.
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
+
+#include "common/process/child.hpp"
 
 namespace vcl {
 
@@ -14,15 +15,13 @@ struct Registration {
   [[nodiscard]] bool is_vcl() const;
 };
 
-/// Gives a variable of some process's environment, or nothing.
-using VariableSource = std::function<std::string(const char* name)>;
-
+/// Empty if it is not set.
 std::string own_variable(const char* name);
 
 /// Where ocl-icd looks: a folder, an .icd file, or a library itself.
-std::string vendors_place(const VariableSource& variable);
+std::string vendors_place(const process::Variables& environment);
 
 /// In the order of their names.
-std::vector<Registration> registered_drivers(const VariableSource& variable);
+std::vector<Registration> registered_drivers(const process::Variables& environment);
 
 }  // namespace vcl

@@ -11,18 +11,17 @@
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
-#include <string_view>
 #include <system_error>
 #include <utility>
 
 #include "common/error.hpp"
+#include "common/text.hpp"
 
 namespace vcl {
 namespace {
 
 std::string without_mark_or_returns(std::string_view bytes) {
-  constexpr std::string_view mark = "\uFEFF";
-  if (bytes.starts_with(mark)) bytes.remove_prefix(mark.size());
+  bytes = text::without_bom(bytes);
   std::string text;
   for (std::size_t i = 0; i < bytes.size(); ++i) {
     if (bytes.substr(i, 2) != "\r\n") text += bytes[i] == '\r' ? '\n' : bytes[i];

@@ -44,12 +44,14 @@ std::string probe_source(std::string_view type, std::size_t number) {
         fmt::format("+ {} * __builtin_types_compatible_p({}, {})\n", place + 2, type, name);
     which += extension.empty() ? term : fmt::format("#ifdef {}\n{}#endif\n", extension, term);
     if (extension.empty()) continue;
-    pragmas += fmt::format("#ifdef {0}\n#pragma OPENCL EXTENSION {0} : enable\n#endif\n", extension);
+    pragmas +=
+        fmt::format("#ifdef {0}\n#pragma OPENCL EXTENSION {0} : enable\n#endif\n", extension);
   }
-  return pragmas + fmt::format(
-      "__kernel __attribute__((reqd_work_group_size(sizeof({0}), {1}, __alignof__({0})))) "
-      "void vcl_probe_{2}(__global int* x) {{}}\n",
-      type, which, number);
+  return pragmas +
+         fmt::format(
+             "__kernel __attribute__((reqd_work_group_size(sizeof({0}), {1}, __alignof__({0})))) "
+             "void vcl_probe_{2}(__global int* x) {{}}\n",
+             type, which, number);
 }
 
 }  // namespace vcl

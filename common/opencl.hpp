@@ -37,17 +37,17 @@ std::optional<std::string> query_bytes(Get get, Arguments... arguments) {
   return bytes;
 }
 
-/// Empty if the driver does not answer.
-std::string query_text(auto... arguments) {
-  const std::string bytes = query_bytes(arguments...).value_or("");
-  return bytes.substr(0, bytes.find('\0'));
-}
-
-/// Zero if the driver does not answer.
-template <class T, class Get, class... Arguments>
-T query(Get get, Arguments... arguments) {
-  T value{};
-  return get(arguments..., sizeof value, &value, nullptr) == CL_SUCCESS ? value : T{};
+/// Zero, or empty text, if the driver does not answer.
+template <class T>
+T query(auto get, auto... arguments) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    const std::string bytes = query_bytes(get, arguments...).value_or("");
+    return bytes.substr(0, bytes.find('\0'));
+  } else {
+    static_assert(std::is_trivially_copyable_v<T>);
+    T value{};
+    return get(arguments..., sizeof value, &value, nullptr) == CL_SUCCESS ? value : T{};
+  }
 }
 
 /// A command's execution status. One that the driver cannot tell counts as a failure.

@@ -9,19 +9,20 @@
 
 namespace vcl {
 
-/// Zeroed, page-aligned memory, or null. A large block costs nothing until it is touched, and goes
+/// Zeroed memory, or null. A large block costs nothing until it is touched, and goes
 /// back to the system when it is freed. It asks for no huge pages: the first touch of one can take
 /// milliseconds, and a thread that reads a socket into it would hold up every message.
-inline std::shared_ptr<std::byte> allocate_pages(std::size_t size) {
-  constexpr std::size_t page = 4096;
+inline std::shared_ptr<std::byte> allocate_pages(std::size_t size, std::size_t alignment = 4096,
+                                                 int map_flags = 0) {
   constexpr std::size_t large = std::size_t{256} << 10;
   if (size < large) {
-    const std::size_t rounded = (size + page - 1) / page * page;
-    void* memory = std::aligned_alloc(page, rounded);
+    const std::size_t rounded = (size + alignment - 1) / alignment * alignment;
+    void* memory = std::aligned_alloc(alignment, rounded);
     if (memory == nullptr) return nullptr;
     return {static_cast<std::byte*>(std::memset(memory, 0, rounded)), std::free};
   }
-  void* memory = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* memory =
+      ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | map_flags, -1, 0);
   if (memory == MAP_FAILED) return nullptr;
   return {static_cast<std::byte*>(memory), [size](std::byte* pages) { ::munmap(pages, size); }};
 }

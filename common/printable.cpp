@@ -1,11 +1,11 @@
-#include "common/printable.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
+
+#include "common/text.hpp"
 
 namespace vcl::text {
 namespace {

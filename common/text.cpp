@@ -1,7 +1,5 @@
 #include "common/text.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <numeric>
@@ -91,8 +89,10 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
   return pieces;
 }
 
-std::string join(std::span<const std::string> pieces, std::string_view separator) {
-  return fmt::to_string(fmt::join(pieces, separator));
+std::string_view without_bom(std::string_view text) {
+  constexpr std::string_view mark = "\uFEFF";
+  while (text.starts_with(mark)) text.remove_prefix(mark.size());
+  return text;
 }
 
 std::string lower(std::string_view text) { return shift_letters(text, 'A', 'a'); }

@@ -4,10 +4,12 @@
 #include <charconv>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace vcl::text {
@@ -21,7 +23,18 @@ std::string with_plain_spaces(std::string_view text);
 /// The trimmed pieces between any of `separators`, less the empty ones.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
-std::string join(std::span<const std::string> pieces, std::string_view separator);
+/// The text of each of `items`, which `spell` gives, with `separator` between them.
+template <class Spell = std::identity>
+std::string join(auto&& items, std::string_view separator, const Spell& spell = {}) {
+  std::string joined;
+  for (std::string_view before; const auto& item : items) {
+    joined.append(std::exchange(before, separator)).append(std::invoke(spell, item));
+  }
+  return joined;
+}
+
+/// Without the byte-order mark that some editors put first.
+std::string_view without_bom(std::string_view text);
 
 /// ASCII only, whatever the process's locale.
 std::string lower(std::string_view text);
@@ -32,6 +45,18 @@ std::string quote(std::string_view text);
 
 /// As one word that a POSIX shell takes literally.
 std::string shell_word(std::string_view text);
+
+/// One line of valid UTF-8 that cannot drive a terminal or reorder what follows it. Control
+/// characters, marks of direction and bytes that are not UTF-8 are spelt out, as \n, \x1b or
+/// \u202e. Those in `kept` stay as they are.
+std::string printable(std::string_view text, std::string_view kept = {});
+
+/// The first character of `text`, which is not empty. `size` is 0 if it is not UTF-8.
+struct Character {
+  char32_t code = 0;
+  std::size_t size = 0;
+};
+Character first_character(std::string_view text);
 
 /// Nothing unless all of `text` is a decimal number that fits.
 std::optional<std::uint64_t> to_unsigned(std::string_view text);

@@ -1,6 +1,7 @@
 #include "dataflow/checkpoint.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace dataflow {
 namespace {
@@ -46,16 +47,8 @@ std::vector<Exemption> exemptions(const Extent& extent) {
   return found;
 }
 
-void plan_checkpoint(Planner& planner, const Extent& extent, Buffer& snapshot) {
-  planner.save(*extent.buffer, Box::of(extent.bytes), snapshot,
-               [](const Box& box, const Replicas& replicas) {
-                 return exemption_of(box, replicas) ? nullptr : replicas.on_any_device();
-               });
-}
-
-void plan_snapshot(Planner& planner, const Extent& extent, Buffer& snapshot) {
-  planner.save(*extent.buffer, Box::of(extent.bytes), snapshot,
-               [](const Box&, const Replicas& replicas) { return replicas.on_any_device(); });
+const Replica* checkpoint_source(const Box& box, const Replicas& replicas) {
+  return exemption_of(box, replicas) ? nullptr : replicas.on_any_device();
 }
 
 std::vector<Range> runs_on_devices(const Extent& extent) {

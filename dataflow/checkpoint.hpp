@@ -2,7 +2,7 @@
 // memory, which the program may be using.
 #pragma once
 
-#include "dataflow/planner.hpp"
+#include "dataflow/buffer.hpp"
 
 namespace dataflow {
 
@@ -22,10 +22,8 @@ struct Exemption {
 
 std::vector<Exemption> exemptions(const Extent& extent);
 
-/// These copy to the host memory of `snapshot`: all of `extent` but its exemptions, or all that
-/// devices hold of it.
-void plan_checkpoint(Planner& planner, const Extent& extent, Buffer& snapshot);
-void plan_snapshot(Planner& planner, const Extent& extent, Buffer& snapshot);
+/// For Planner::save: the copy that a checkpoint fetches, or null if the bytes are exempt.
+const Replica* checkpoint_source(const Box& box, const Replicas& replicas);
 
 /// The runs of `extent` that devices hold.
 std::vector<Range> runs_on_devices(const Extent& extent);

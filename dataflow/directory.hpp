@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
+
 #include "dataflow/allocation.hpp"
 
 namespace dataflow {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <boost/container/small_vector.hpp>
-
 #include "dataflow/history.hpp"
 
 namespace dataflow {
@@ -28,7 +26,7 @@ using CompletionRef = std::shared_ptr<Completion>;
 
 /// What an operation must wait for. One may be listed more than once.
 struct Dependencies {
-  using List = boost::container::small_vector<CompletionRef, 2>;
+  using List = std::vector<CompletionRef>;
 
   /// These leave out an operation that is null or can no longer matter.
   void need(const CompletionRef& other);

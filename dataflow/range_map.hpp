@@ -53,9 +53,14 @@ class RangeMap {
   /// Calls `tidy(value)` for every run, and joins neighbours that are then equal.
   template <class Tidy>
   void compact(const Tidy& tidy) {
-    for (auto& [start, value] : runs_) tidy(value);
-    for (auto run = std::next(runs_.begin()); run != runs_.end();) {
-      run = std::prev(run)->second == run->second ? runs_.erase(run) : std::next(run);
+    const T* last = nullptr;
+    for (auto run = runs_.begin(); run != runs_.end();) {
+      tidy(run->second);
+      if (last != nullptr && *last == run->second) {
+        run = runs_.erase(run);
+      } else {
+        last = &(run++)->second;
+      }
     }
   }
 

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "common/printable.hpp"
+#include "common/text.hpp"
 #include "vcl-cli/commands.hpp"
 #include "vcl-wire/config/settings_list.hpp"
 

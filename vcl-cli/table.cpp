@@ -4,7 +4,7 @@
 #include <clocale>
 #include <cwchar>
 
-#include "common/printable.hpp"
+#include "common/text.hpp"
 
 namespace vcl::cli {
 namespace {

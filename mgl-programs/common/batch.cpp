@@ -16,7 +16,6 @@
 #include <thread>
 #include <utility>
 
-#include "common/printable.hpp"
 #include "common/text.hpp"
 #include "mgl-programs/common/devices.hpp"
 #include "mgl-programs/common/exit.hpp"

@@ -9,7 +9,6 @@
 #include <array>
 #include <stdexcept>
 
-#include "common/printable.hpp"
 #include "common/text.hpp"
 #include "mgl-programs/common/exit.hpp"
 

@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <stdexcept>
 
-#include "common/printable.hpp"
+#include "common/text.hpp"
 
 namespace app {
 

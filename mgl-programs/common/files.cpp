@@ -11,6 +11,8 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "common/text.hpp"
+
 namespace app {
 namespace {
 
@@ -100,8 +102,7 @@ std::string read_text(const fs::path& file, std::size_t most_bytes) {
     text = from_utf16(file, text);
     require_text(file, text);
   }
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  while (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+  text.erase(0, text.size() - vcl::text::without_bom(text).size());
   return text;
 }
 

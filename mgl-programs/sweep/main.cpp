@@ -8,7 +8,6 @@
 #include <iterator>
 #include <limits>
 
-#include "common/printable.hpp"
 #include "common/text.hpp"
 #include "mgl-programs/common/devices.hpp"
 #include "mgl-programs/common/exit.hpp"

@@ -156,7 +156,7 @@ Task& Task::Repeat(const Repetition& repetition) {
 std::uint64_t Task::GetTurns() const {
   const Lock lock = Runtime::get().lock();
   const Job* job = current_job(*record_, lock);
-  return job != nullptr && job->state == STATE_FINISHED ? job->turns : 0;
+  return job != nullptr && job->state == STATE_FINISHED ? job->iterations : 0;
 }
 
 Task& Task::SetOptions(TaskOptions options) {

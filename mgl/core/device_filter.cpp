@@ -4,23 +4,15 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
-#include <boost/algorithm/string/trim.hpp>
-#include <iterator>
-#include <sstream>
 #include <utility>
-#include <vector>
+
+#include "common/text.hpp"
 
 namespace MGL::detail {
 namespace {
 
-std::vector<std::string> words_in(std::string text) {
-  std::ranges::replace(text, ',', ' ');
-  std::istringstream stream(text);
-  return {std::istream_iterator<std::string>(stream), {}};
-}
-
-bool is_node(const std::string& node, const std::string& wanted) {
-  std::string_view host = std::string_view(node).substr(0, node.rfind(':'));
+bool is_node(std::string_view node, std::string_view wanted) {
+  const std::string_view host = node.substr(0, node.rfind(':'));
   if (boost::iequals(node, wanted) || boost::iequals(host, wanted)) return true;
   return host.starts_with('[') && boost::iequals(host.substr(1, host.size() - 2), wanted);
 }
@@ -32,14 +24,13 @@ std::optional<std::string> find_mismatch(const DeviceFilter& filter, DeviceIndex
   if (filter.device && std::cmp_not_equal(*filter.device, index)) {
     return fmt::format("is not device {}", *filter.device);
   }
-  if (const auto node = boost::trim_copy(filter.node);
-      !node.empty() && !is_node(device.node, node)) {
+  const std::string_view node = vcl::text::trim(filter.node);
+  if (!node.empty() && !is_node(device.node, node)) {
     return fmt::format("is not on node '{}'", node);
   }
   if ((device.type & filter.type) == 0) return "is not of the required type";
-  if (const auto name = boost::trim_copy(filter.name); !name.empty() &&
-                                                       !boost::icontains(device.name, name) &&
-                                                       !boost::icontains(device.vendor, name)) {
+  const std::string_view name = vcl::text::trim(filter.name);
+  if (!boost::icontains(device.name, name) && !boost::icontains(device.vendor, name)) {
     return fmt::format("has no '{}' in its name", name);
   }
   if (filter.double_precision && !device.double_precision) return "lacks double precision";
@@ -47,9 +38,10 @@ std::optional<std::string> find_mismatch(const DeviceFilter& filter, DeviceIndex
     return fmt::format("has {} bytes of memory, not {}", device.memory, filter.memory);
   }
   if (filter.extensions.empty()) return std::nullopt;
-  const std::vector<std::string> offered = words_in(device.extensions);
-  for (const std::string& extension : words_in(filter.extensions)) {
-    if (std::ranges::count(offered, extension) == 0) return "lacks the extension " + extension;
+  const auto offered = vcl::text::split(device.extensions, " \t\r\n");
+  for (const std::string_view extension : vcl::text::split(filter.extensions, ", \t\r\n")) {
+    if (std::ranges::count(offered, extension) != 0) continue;
+    return fmt::format("lacks the extension {}", extension);
   }
   return std::nullopt;
 }

@@ -136,7 +136,7 @@ struct Job {
   OperationList operations;
   DispatchState dispatch;
   std::uint64_t position = 0;               ///< In the Journal.
-  std::uint64_t turns = 0;                  ///< That its loop has run.
+  std::uint64_t iterations = 0;             ///< That its loop has run.
   std::unique_ptr<Error> interruption;      ///< Its first error, if a lost device may be the cause.
   std::vector<std::uint64_t> dependencies;  ///< Only if `recorded`, or traced.
 };

@@ -7,6 +7,8 @@
 #include <mutex>
 #include <utility>
 
+#include "common/text.hpp"
+
 namespace MGL::detail {
 namespace {
 
@@ -26,8 +28,7 @@ const KernelSource& intern_kernel(std::string_view text, std::string_view option
   // Never destroyed, since static Kernels point into it.
   static auto& interned = *new boost::synchronized_value<InternedPrograms, std::mutex>;
 
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  text = vcl::text::without_bom(text);
 
   auto programs = interned.synchronize();
   auto found = programs->find({text, options});

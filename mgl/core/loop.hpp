@@ -31,12 +31,12 @@ struct Loop {
     ValueArgument value;
   };
 
-  std::uint64_t turns = 0;
+  std::uint64_t iterations = 0;
   std::vector<std::pair<Place, Place>> swaps;
   std::optional<Exit> exit;
 };
 
-/// The bytes of a stepped value in a turn, counted from 0.
-std::string value_in_turn(const ValueArgument& value, std::uint64_t turn);
+/// The bytes of a stepped value in an iteration, counted from 0.
+std::string value_in_iteration(const ValueArgument& value, std::uint64_t iteration);
 
 }  // namespace MGL::detail

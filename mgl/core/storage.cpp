@@ -5,45 +5,14 @@
 #include <mgl/error.hpp>
 
 #include <cstdint>
-#include <cstring>
-#include <new>
 #include <utility>
 
+#include "common/pages.hpp"
+
 namespace MGL::detail {
-namespace {
-
-// From this size on, memory is mapped, so that only the pages that are touched cost anything.
-constexpr std::size_t least_mapped = std::size_t{256} << 10;
-constexpr std::align_val_t widest_alignment{128};  // of OpenCL's double16
-
-std::byte* reserve_zeros(std::size_t size) {
-  if (size < least_mapped) {
-    return static_cast<std::byte*>(std::memset(::operator new(size, widest_alignment), 0, size));
-  }
-  void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (memory == MAP_FAILED) {
-    throw Error(ERROR_HOST, fmt::format("the host has no room for a buffer of {} bytes", size));
-  }
-  return static_cast<std::byte*>(memory);
-}
-
-}  // namespace
-
-void Storage::Release::operator()(std::byte* memory) const {
-  if (size < least_mapped) {
-    ::operator delete(memory, widest_alignment);
-  } else {
-    munmap(memory, size);
-  }
-}
 
 Storage::Storage(void* data, std::size_t size, BufferType type)
-    : Buffer(size),
-      history(size),
-      wrapped_(static_cast<std::byte*>(data)),
-      type_(type),
-      owned_(nullptr, Release{size}) {
+    : Buffer(size), history(size), wrapped_(static_cast<std::byte*>(data)), type_(type) {
   if (wraps()) claim_for_host(Box::linear(0, size));
 }
 
@@ -58,7 +27,6 @@ std::shared_ptr<Storage> Storage::make_placeholder() {
 std::shared_ptr<Storage> Storage::snapshot(Range bytes) {
   auto made = std::make_shared<Storage>(nullptr, bytes.end);
   made->first_ = bytes.begin;
-  made->owned_.get_deleter().size = bytes.size();
   return made;
 }
 
@@ -67,7 +35,7 @@ std::shared_ptr<Storage> Storage::try_snapshot(Range bytes) {
   try {
     std::byte* const memory = made->host_memory() + bytes.begin;
     // Page faults would take longer than the copy.
-    if (bytes.size() >= least_mapped) madvise(memory, bytes.size(), MADV_HUGEPAGE);
+    if (bytes.size() >= std::size_t{2} << 20) madvise(memory, bytes.size(), MADV_HUGEPAGE);
   } catch (const Error&) {
     return nullptr;
   }
@@ -77,7 +45,12 @@ std::shared_ptr<Storage> Storage::try_snapshot(Range bytes) {
 std::byte* Storage::host_memory() {
   if (wraps()) return wrapped_;
   const std::scoped_lock lock(mutex_);
-  if (!owned_) owned_.reset(reserve_zeros(size() - first_));
+  constexpr std::size_t widest_alignment = 128;  // of OpenCL's double16
+  if (!owned_) owned_ = vcl::allocate_pages(size() - first_, widest_alignment, MAP_NORESERVE);
+  if (!owned_) {
+    throw Error(ERROR_HOST,
+                fmt::format("the host has no room for a buffer of {} bytes", size() - first_));
+  }
   return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(owned_.get()) - first_);
 }
 

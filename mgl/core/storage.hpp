@@ -58,18 +58,12 @@ class Storage final : public dataflow::Buffer {
   std::shared_ptr<Balance> balance;  ///< How its last scattered task was divided among devices.
 
  private:
-  struct Release {
-    void operator()(std::byte* memory) const;
-    std::size_t size;
-  };
-
   std::byte* wrapped_;
   std::size_t first_ = 0;  // of a snapshot
-
   BufferType type_;
 
   mutable std::mutex mutex_;
-  std::unique_ptr<std::byte, Release> owned_;
+  std::shared_ptr<std::byte> owned_;
   std::string name_;
   std::weak_ptr<Storage> placeholder_;
 };

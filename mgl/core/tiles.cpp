@@ -56,37 +56,11 @@ Sizing sizing_of(const Tiling& tiling) {
 
 }  // namespace
 
-std::size_t TileHandler::GetSubTaskSize(int sub_task) const {
-  const Tile& tile = grid_.part(sub_task).tile;
-  return tile.pitch * tile.size[1] * grid_.tiling().element_size;
-}
-
-Grid TileHandler::GetSubTaskGlobalDim(int sub_task) const { return grid_.part(sub_task).grid; }
-
-Segment TileHandler::GetReadSegment(int sub_task) const {
-  const TileGrid::Part& part = grid_.part(sub_task);
-  return grid_.segment(part, part.held);
-}
-
-Segment TileHandler::GetWriteSegment(int sub_task) const {
-  const TileGrid::Part& part = grid_.part(sub_task);
-  return grid_.segment(part, part.share);
-}
-
-int TileHandler::GetNumBoundaries(int sub_task) const {
-  return static_cast<int>(grid_.part(sub_task).boundaries.size());
-}
-
-Boundary TileHandler::GetBoundary(int sub_task, int index) const {
-  if (index < 0 || index >= GetNumBoundaries(sub_task)) {
-    throw Error(ERROR_RANGE, fmt::format("sub-task {} has no boundary {}", sub_task, index));
+Boundary TileHandler::GetBoundary(int part, int index) const {
+  if (index < 0 || index >= GetNumBoundaries(part)) {
+    throw Error(ERROR_RANGE, fmt::format("sub-task {} has no boundary {}", part, index));
   }
-  return grid_.part(sub_task).boundaries[static_cast<std::size_t>(index)];
-}
-
-std::optional<Overlap> TileHandler::GetOverlap(int sub_task) const {
-  if (grid_.tiling().exchange_every == 1) return std::nullopt;
-  return grid_.overlap(grid_.part(sub_task), step_);
+  return grid_.part(part).boundaries[static_cast<std::size_t>(index)];
 }
 
 Tiles::Tiles(Tiling tiling, bool linear, int parts)

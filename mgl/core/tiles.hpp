@@ -23,13 +23,25 @@ class TileHandler final : public ScatterHandler {
   TileHandler(const TileGrid& grid, std::size_t step)
       : ScatterHandler(static_cast<int>(grid.parts().size())), grid_(grid), step_(step) {}
 
-  [[nodiscard]] std::size_t GetSubTaskSize(int sub_task) const override;
-  [[nodiscard]] Grid GetSubTaskGlobalDim(int sub_task) const override;
-  [[nodiscard]] Segment GetReadSegment(int sub_task) const override;
-  [[nodiscard]] Segment GetWriteSegment(int sub_task) const override;
-  [[nodiscard]] int GetNumBoundaries(int sub_task) const override;
-  [[nodiscard]] Boundary GetBoundary(int sub_task, int index) const override;
-  [[nodiscard]] std::optional<Overlap> GetOverlap(int sub_task) const override;
+  [[nodiscard]] std::size_t GetSubTaskSize(int part) const override {
+    const Tile& tile = grid_.part(part).tile;
+    return tile.pitch * tile.size[1] * grid_.tiling().element_size;
+  }
+  [[nodiscard]] Grid GetSubTaskGlobalDim(int part) const override { return grid_.part(part).grid; }
+  [[nodiscard]] Segment GetReadSegment(int part) const override {
+    return grid_.segment(grid_.part(part), grid_.part(part).held);
+  }
+  [[nodiscard]] Segment GetWriteSegment(int part) const override {
+    return grid_.segment(grid_.part(part), grid_.part(part).share);
+  }
+  [[nodiscard]] int GetNumBoundaries(int part) const override {
+    return static_cast<int>(grid_.part(part).boundaries.size());
+  }
+  [[nodiscard]] Boundary GetBoundary(int part, int index) const override;
+  [[nodiscard]] std::optional<Overlap> GetOverlap(int part) const override {
+    if (grid_.tiling().exchange_every == 1) return std::nullopt;
+    return grid_.overlap(grid_.part(part), step_);
+  }
 
  private:
   const TileGrid& grid_;

@@ -3,9 +3,7 @@
 
 #include <mgl/error.hpp>
 
-#include <cstddef>
-#include <optional>
-#include <span>
+#include <functional>
 
 #include "mgl/core/work.hpp"
 
@@ -13,15 +11,15 @@ namespace MGL::detail {
 
 /// Distinguishes a failed check from an Error that a host task's function throws.
 struct InputWritten : Error {
-  explicit InputWritten(const Error& error) : Error(error) {}
+  using Error::Error;
 };
 
-/// Whether operand `index` is a buffer whose bytes no operand of the stage may write.
-bool is_pure_input(const Stage& stage, std::size_t index);
+using Bytes = std::vector<std::byte>;
 
-/// The error to report if that operand's bytes differ `before` and `after` the stage.
-std::optional<Error> compare_input(const Stage& stage, std::size_t index,
-                                   std::span<const std::byte> before,
-                                   std::span<const std::byte> after);
+/// Calls `run`. If that has changed an input of `stage`, undoes the change and throws InputWritten.
+/// `read` and `write` reach the memory of the operand with the given index.
+void run_checked(const Stage& stage, const std::function<void()>& run,
+                 const std::function<Bytes(std::size_t)>& read,
+                 const std::function<void(std::size_t, const Bytes&)>& write);
 
 }  // namespace MGL::detail

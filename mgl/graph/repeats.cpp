@@ -36,7 +36,7 @@ void for_each_place(Work& work, const Visit& visit) {
   }
 }
 
-// Either buffer of a pair gets written, whichever role it has in the first turn.
+// Either buffer of a pair gets written, whichever role it has in the first iteration.
 std::pair<Loop::Place, Use> find_swapped(const MemoryArgument& memory, Work& work) {
   const Range bytes = range_of(memory);
   const std::string name = memory.storage->describe();
@@ -105,7 +105,7 @@ Loop::Exit find_exit(const Repeats::Until& until, Work& work) {
 
 }  // namespace
 
-Repeats::Repeats(const Repetition& repetition) : turns(repetition.turns) {
+Repeats::Repeats(const Repetition& repetition) : iterations(repetition.turns) {
   swaps.reserve(repetition.swap.size());
   for (const auto& [first, second] : repetition.swap) {
     swaps.emplace_back(Internals::memory(first), Internals::memory(second));
@@ -117,12 +117,12 @@ Repeats::Repeats(const Repetition& repetition) : turns(repetition.turns) {
 
 void add_loop(const Repeats& repeats, Work& work) {
   if (work.stages.front().kernel == nullptr) refuse_loop("only kernels can");
-  if (!repeats.turns && !repeats.until) refuse_loop("it has neither turns nor a condition");
-  Loop loop{.turns = repeats.turns.value_or(std::numeric_limits<std::uint64_t>::max())};
+  if (!repeats.iterations && !repeats.until) refuse_loop("it has neither turns nor a condition");
+  Loop loop{.iterations = repeats.iterations.value_or(std::numeric_limits<std::uint64_t>::max())};
   add_swaps(repeats, work, loop);
   if (repeats.until) loop.exit = find_exit(*repeats.until, work);
   for_each_place(work, [&](Use& use, Loop::Place) {
-    if (loop.turns == 0 && use.access == OVERWRITE) use.access = OUTPUT;
+    if (loop.iterations == 0 && use.access == OVERWRITE) use.access = OUTPUT;
   });
   if (const std::string obstacle = examine_chaining(work).obstacle; !obstacle.empty()) {
     refuse_loop(obstacle + "; enqueue it once for each turn");

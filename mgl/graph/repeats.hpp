@@ -21,7 +21,7 @@ struct Repeats {
 
   explicit Repeats(const Repetition& repetition);
 
-  std::optional<std::uint64_t> turns;
+  std::optional<std::uint64_t> iterations;
   std::vector<std::pair<MemoryArgument, MemoryArgument>> swaps;
   std::optional<Until> until;
 };

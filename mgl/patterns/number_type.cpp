@@ -5,27 +5,14 @@
 #include <mgl/run.hpp>
 
 #include <cmath>
-#include <cstring>
 #include <limits>
+
+#include "mgl/core/numbers.hpp"
 
 namespace MGL::patterns {
 namespace {
 
 using detail::Type;
-
-/// Calls `visit(name, T{})` for each of OpenCL's scalar types.
-void for_each_scalar(const auto& visit) {
-  visit("char", std::int8_t{});
-  visit("uchar", std::uint8_t{});
-  visit("short", std::int16_t{});
-  visit("ushort", std::uint16_t{});
-  visit("int", std::int32_t{});
-  visit("uint", std::uint32_t{});
-  visit("long", std::int64_t{});
-  visit("ulong", std::uint64_t{});
-  visit("float", float{});
-  visit("double", double{});
-}
 
 // The comparisons compile only for scalars.
 std::optional<Type> ask_device(const SweepKernel& kernel, const std::string& type) {
@@ -57,10 +44,8 @@ std::vector<Type> number_types_of(const SweepKernel& kernel,
                                   std::span<const Declaration> parameters) {
   std::vector<Type> types;
   for (const Declaration& parameter : parameters) {
-    std::optional<Type> type;
-    for_each_scalar([&]<class T>(std::string_view name, T /*zero*/) {
-      if (name == parameter.type) type = Type::Of<T>();
-    });
+    const vcl::BuiltInType built_in = vcl::built_in_type(parameter.type);
+    auto type = built_in.width == 1 ? detail::type_of(built_in.scalar) : std::nullopt;
     if (!type) type = ask_device(kernel, parameter.type);
     if (!type) {
       Kernel(kernel.source, kernel.name, kernel.build_options).Build();  // the likelier cause
@@ -76,9 +61,8 @@ std::vector<Type> number_types_of(const SweepKernel& kernel,
 
 std::optional<std::string> encode(long double value, Type type) {
   std::optional<std::string> bytes;
-  for_each_scalar([&]<class T>(std::string_view /*name*/, T /*zero*/) {
+  with_number_type(type, [&]<class T>(T /*zero*/) {
     using Limits = std::numeric_limits<T>;
-    if (type != Type::Of<T>()) return;
     const bool within = value >= Limits::lowest() && value <= Limits::max();
     if (Limits::is_integer ? within && value == std::floor(value)
                            : within || !std::isfinite(value)) {
@@ -91,11 +75,10 @@ std::optional<std::string> encode(long double value, Type type) {
 
 Sweep::Number decode(const void* bytes, Type type) {
   Sweep::Number result;
-  for_each_scalar([&]<class T>(std::string_view /*name*/, T number) {
-    if (type != Type::Of<T>()) return;
-    std::memcpy(&number, bytes, sizeof(T));
+  with_number_type(type, [&]<class T>(T /*zero*/) {
     using Integer = std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>;
-    result = static_cast<std::conditional_t<std::is_integral_v<T>, Integer, T>>(number);
+    result = static_cast<std::conditional_t<std::is_integral_v<T>, Integer, T>>(
+        detail::number_at<T>(bytes));
   });
   return result;
 }

@@ -6,6 +6,8 @@
 #include <array>
 #include <span>
 
+#include "common/text.hpp"
+
 namespace MGL::patterns {
 namespace {
 
@@ -14,11 +16,6 @@ using Tokens = std::span<const std::string_view>;
 bool is_word_letter(char letter) {
   return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
          (letter >= '0' && letter <= '9') || letter == '_';
-}
-
-std::string_view without_mark(std::string_view source) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  return source.starts_with(byte_order_mark) ? source.substr(byte_order_mark.size()) : source;
 }
 
 /// The length of the comment, literal, word, continued line's end or single letter at the start.
@@ -118,7 +115,7 @@ const Function* Outline::find(std::string_view name) const {
 
 Outline outline_of(std::string_view source) {
   Outline outline;
-  const auto all = tokens_of(without_mark(source), outline.may_use_local_memory);
+  const auto all = tokens_of(vcl::text::without_bom(source), outline.may_use_local_memory);
   const Tokens tokens(all);
   bool kernel = false;
   for (std::size_t at = skip_attributes(tokens, 0); at + 1 < tokens.size();
@@ -137,7 +134,7 @@ Outline outline_of(std::string_view source) {
 
 std::string surround(std::string_view before, std::string_view source, std::string_view after) {
   return fmt::format("#line 1 \"MGL\"\n{}\n#line 1 \"source\"\n{}\n\n#line 1 \"MGL\"\n{}", before,
-                     without_mark(source), after);
+                     vcl::text::without_bom(source), after);
 }
 
 }  // namespace MGL::patterns

@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "common/text.hpp"
 #include "mgl/patterns/number_type.hpp"
 
 namespace MGL::patterns {
@@ -18,9 +19,8 @@ constexpr std::size_t most_columns = std::size_t{1} << 20U;
 [[noreturn]] void refuse_sweep(const std::string& why) { throw Error(ERROR_ARGUMENT, why); }
 
 std::string names_of(const auto& things) {
-  std::string list;
-  for (const auto& thing : things) list += (list.empty() ? "" : ", ") + thing.name;
-  return list.empty() ? "none" : list;
+  const auto name_of = [](const auto& thing) { return thing.name; };
+  return things.empty() ? "none" : vcl::text::join(things, ", ", name_of);
 }
 
 Function kernel_of(const SweepKernel& kernel, std::vector<Function> functions) {

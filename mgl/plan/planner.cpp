@@ -222,16 +222,12 @@ const Plan& Planner::undo(const Operation& operation) {
 
 // ---- Checkpoints, recoveries and devices that leave ----
 
-const Plan& Planner::checkpoint(const Extent& extent, Storage& snapshot) {
+const Plan& Planner::save(const Extent& extent, Storage& snapshot, bool is_checkpoint) {
   begin();
-  dataflow::plan_checkpoint(planner_, extent, snapshot);
-  return finish(&Statistics::checkpoint_bytes);
-}
-
-const Plan& Planner::snapshot(const Extent& extent, Storage& snapshot) {
-  begin();
-  dataflow::plan_snapshot(planner_, extent, snapshot);
-  return finish();
+  planner_.save(*extent.buffer, Box::of(extent.bytes), snapshot, [&](auto& box, auto& replicas) {
+    return is_checkpoint ? dataflow::checkpoint_source(box, replicas) : replicas.on_any_device();
+  });
+  return finish(is_checkpoint ? &Statistics::checkpoint_bytes : &Statistics::bytes_to_host);
 }
 
 /// One that has the same layout already, or else the one with most room left; null if none has

@@ -57,9 +57,8 @@ class Planner final : dataflow::Executor {
 
   // These are for checkpoints, recoveries and devices that leave.
 
-  /// See dataflow::plan_checkpoint and plan_snapshot.
-  const Plan& checkpoint(const Extent& extent, Storage& snapshot);
-  const Plan& snapshot(const Extent& extent, Storage& snapshot);
+  /// Copies what devices hold of `extent` to `snapshot`: all of it, or what a checkpoint needs.
+  const Plan& save(const Extent& extent, Storage& snapshot, bool is_checkpoint);
   /// Moves what only `device` has to those of `others` that have room, and the rest to the host.
   const Plan& evacuate(DeviceIndex device, std::span<const DeviceIndex> others);
   /// From now on these bytes are what `snapshot` has. If that is null, they are lost for good.

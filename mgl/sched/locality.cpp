@@ -1,7 +1,6 @@
 #include "mgl/sched/locality.hpp"
 
 #include <algorithm>
-#include <span>
 
 #include "mgl/plan/operation.hpp"
 

@@ -44,8 +44,8 @@ double items_of(const Work& work, std::size_t part) {
     }
     total += items;
   }
-  // The number of turns of a loop with an exit is known only afterwards.
-  if (work.loop && !work.loop->exit) total *= static_cast<double>(work.loop->turns);
+  // The number of iterations of a loop with an exit is known only afterwards.
+  if (work.loop && !work.loop->exit) total *= static_cast<double>(work.loop->iterations);
   return total * work.weight;
 }
 

@@ -18,6 +18,7 @@
 #include <utility>
 
 #include "common/files.hpp"
+#include "common/text.hpp"
 #include "mgl/core/failure.hpp"
 
 namespace MGL::detail {
@@ -97,9 +98,7 @@ Contents contents_of(const fs::path& path) {
 
   std::string_view text(bytes.data(), static_cast<std::size_t>(file.gcount()));
   if (text.empty()) return {};
-  if (constexpr std::string_view mark = "\xEF\xBB\xBF"; text.starts_with(mark)) {
-    text.remove_prefix(mark.size());
-  }
+  text = vcl::text::without_bom(text);
   std::string_view header = take_line(text);
   int version = 0;
   if (take_word(header) != speeds_magic || !take_number(header, version)) {

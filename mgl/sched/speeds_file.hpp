@@ -1,7 +1,6 @@
 // The file that keeps measurements from run to run. docs/scheduling.md has its format.
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <filesystem>
 #include <initializer_list>

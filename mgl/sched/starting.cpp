@@ -269,7 +269,7 @@ void Dispatcher::learn_from(const Job& job) {
     double items = job.kind == Job::Kind::kernels && job.work.parts > 1
                        ? items_of(job.work, static_cast<std::size_t>(part))
                        : dispatch.items / static_cast<double>(job.work.parts);
-    if (has_exit(job)) items *= static_cast<double>(job.turns);
+    if (has_exit(job)) items *= static_cast<double>(job.iterations);
     if (items == 0) continue;  // an empty launch says nothing
     const bool redundant = run.seconds < brief_seconds && job.id % brief_runs_per_sample != 0 &&
                            Speeds::runs(*dispatch.model, run.device) >= runs_until_sampling &&

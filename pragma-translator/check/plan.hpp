@@ -3,7 +3,6 @@
 
 #include "pragma-translator/model/program.hpp"
 
-#include <string>
 #include <vector>
 
 namespace mglc {

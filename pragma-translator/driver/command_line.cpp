@@ -1,11 +1,11 @@
 #include "pragma-translator/driver/command_line.hpp"
 
+#include "common/text.hpp"
 #include "pragma-translator/driver/dependencies.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
 #include <span>
 #include <stdexcept>
@@ -273,11 +273,9 @@ class CommandLineParser {
                word == "-fno-color-diagnostics") {
       line_.has_colour = false;
     } else if (word.starts_with("-fmax-errors=") || word.starts_with("-ferror-limit=")) {
-      const char* end = word.data() + word.size();
-      const auto [stop, error] = std::from_chars(&word[word.find('=')] + 1, end, line_.error_limit);
-      if (error != std::errc() || stop != end) {
-        throw std::runtime_error(fmt::format("'{}' needs a number", word));
-      }
+      const auto limit = vcl::text::to_number<unsigned>(word.substr(word.find('=') + 1));
+      if (!limit) throw std::runtime_error(fmt::format("'{}' needs a number", word));
+      line_.error_limit = *limit;
     }
   }
 

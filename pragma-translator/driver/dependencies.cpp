@@ -3,6 +3,8 @@
 #include <set>
 #include <span>
 
+#include "common/text.hpp"
+
 namespace mglc {
 
 std::vector<Dependency> dependencies_of(const Program& program) {
@@ -21,8 +23,7 @@ std::vector<Dependency> dependencies_of(const Program& program) {
 
 std::string make_rule(const std::vector<Dependency>& dependencies, const DependencyOptions& options,
                       const std::string& target) {
-  std::string rule;
-  for (const std::string& named : options.targets) rule += (rule.empty() ? "" : " ") + named;
+  std::string rule = vcl::text::join(options.targets, " ");
   rule = (rule.empty() ? escape_for_make(target) : rule) + ":";
 
   std::string phony_rules;

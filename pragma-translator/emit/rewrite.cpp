@@ -7,10 +7,10 @@
 #include <set>
 #include <tuple>
 
+#include "common/text.hpp"
+
 namespace mglc {
 namespace {
-
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 class Rewriter {
  public:
@@ -35,7 +35,7 @@ class Rewriter {
     });
 
     std::string text;
-    std::size_t copied = file.text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
+    std::size_t copied = file.text.size() - vcl::text::without_bom(file.text).size();
     for (const Edit& edit : edits) {
       if (edit.extent.begin < copied) continue;  // an #include in the middle of an edited call
       text.append(file.text, copied, edit.extent.begin - copied);

@@ -7,8 +7,6 @@
 #include <clang/AST/ASTLambda.h>
 #include <clang/AST/ExprCXX.h>
 
-#include <algorithm>
-
 namespace mglc {
 namespace {
 

@@ -6,7 +6,6 @@
 #include <clang/AST/ExprCXX.h>
 
 #include <algorithm>
-#include <limits>
 
 namespace mglc {
 namespace {

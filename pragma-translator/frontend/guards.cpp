@@ -8,8 +8,6 @@
 #include <clang/AST/StmtCXX.h>
 #include <clang/AST/StmtOpenMP.h>
 
-#include <optional>
-
 namespace mglc {
 namespace {
 

@@ -7,7 +7,6 @@
 #include <clang/Lex/Pragma.h>
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <utility>
 
 namespace mglc {

@@ -3,8 +3,6 @@
 #include <clang/AST/DeclCXX.h>
 #include <clang/AST/RecordLayout.h>
 
-#include <algorithm>
-
 namespace mglc {
 namespace {
 

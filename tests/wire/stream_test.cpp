@@ -91,7 +91,7 @@ TEST_F(Streams, AStreamThatIsReadyPassesOneThatFillsTheStandingWindow) {
   EXPECT_FALSE(stuck.received);
 }
 
-TEST_F(Streams, ParcelsThatComeTwiceCountOnce) {
+TEST_F(Streams, FramesThatComeTwiceCountOnce) {
   for (const std::size_t size : {64, 2 << 20}) {
     Transfer& transfer = start(size);
     open(transfer);

@@ -19,9 +19,7 @@ void check_devices_and_paths(Findings& findings, const std::vector<NodeReport>& 
 
 /// As VCL_NODES takes it.
 inline std::string node_list_of(const std::vector<NodeReport>& nodes) {
-  std::string list;
-  for (const NodeReport& node : nodes) (list += list.empty() ? "" : ",") += node.name();
-  return list;
+  return text::join(nodes, ",", &NodeReport::name);
 }
 
 }  // namespace vcl::cli

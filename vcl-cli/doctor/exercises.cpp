@@ -43,7 +43,7 @@ class LoadedPlatform {
         reinterpret_cast<decltype(&clGetPlatformInfo)>(::dlsym(loader, "clGetPlatformInfo"));
     if (list == nullptr || ask == nullptr) return;
     for (cl_platform_id candidate : query_list<cl_platform_id>(list)) {
-      if (id == nullptr && query_text(ask, candidate, CL_PLATFORM_ICD_SUFFIX_KHR) == "VCL")
+      if (id == nullptr && query<std::string>(ask, candidate, CL_PLATFORM_ICD_SUFFIX_KHR) == "VCL")
         id = candidate;
     }
     if (id == nullptr) return;
@@ -84,7 +84,7 @@ class LoadedPlatform {
   }
 
   [[nodiscard]] std::string node_of(cl_device_id device) const {
-    return query_text(cl->clGetDeviceInfo, device, CL_DEVICE_NODE_NAME_VCL);
+    return query<std::string>(cl->clGetDeviceInfo, device, CL_DEVICE_NODE_NAME_VCL);
   }
 
   cl_platform_id id = nullptr;
@@ -103,7 +103,7 @@ std::string square_on(const LoadedPlatform& platform, cl_device_id device) {
                                1, &source, nullptr);
   if (const cl_int status = cl.clBuildProgram(program, 1, &device, "", nullptr, nullptr)) {
     const std::string log =
-        query_text(cl.clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG);
+        query<std::string>(cl.clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG);
     return fmt::format("clBuildProgram gave {}: {}", status_name(status),
                        text::trim(log).substr(0, 400));
   }
@@ -131,8 +131,8 @@ void exercise_loader(bool ask) {
   if (!ask) return;
   const LoadedPlatform platform(loader);
   if (platform.id == nullptr) return;
-  Probe::report("version",
-                query_text(platform.cl->clGetPlatformInfo, platform.id, CL_PLATFORM_VERSION));
+  Probe::report("version", query<std::string>(platform.cl->clGetPlatformInfo, platform.id,
+                                              CL_PLATFORM_VERSION));
   Probe::report("devices", std::to_string(platform.devices.size()));
 }
 
@@ -184,7 +184,8 @@ void exercise_paths() {
     throw std::runtime_error("wrong bytes came to " + platform.node_of(devices[i]));
   }
   for (cl_device_id device : devices) {
-    const std::string lines = query_text(cl.clGetDeviceInfo, device, CL_DEVICE_NODE_RELAYED_VCL);
+    const std::string lines =
+        query<std::string>(cl.clGetDeviceInfo, device, CL_DEVICE_NODE_RELAYED_VCL);
     for (const std::string_view line : text::split(lines, "\n")) {
       Probe::report("relayed", fmt::format("{} {}", platform.node_of(device), line));
     }

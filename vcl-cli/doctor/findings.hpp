@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "common/printable.hpp"
+#include "common/text.hpp"
 #include "vcl-cli/screen.hpp"
 
 namespace vcl::cli {

@@ -6,7 +6,6 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "common/printable.hpp"
 #include "common/text.hpp"
 
 namespace vcl::cli {

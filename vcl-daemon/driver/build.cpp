@@ -97,9 +97,10 @@ cl_int with_options(const Device& device, std::string options,
   constexpr std::string_view newest = "-cl-std=CL3.0";
   const std::size_t at = options.find(newest);
   if (status == CL_SUCCESS || at == std::string::npos) return status;
-  const std::string language = query_text(clGetDeviceInfo, device.id(), CL_DEVICE_OPENCL_C_VERSION);
+  const std::string language =
+      query<std::string>(clGetDeviceInfo, device.id(), CL_DEVICE_OPENCL_C_VERSION);
   constexpr std::string_view lead = "OpenCL C ";
-  if (query_text(clGetDeviceInfo, device.id(), CL_DEVICE_VERSION) >= "OpenCL 3" ||
+  if (query<std::string>(clGetDeviceInfo, device.id(), CL_DEVICE_VERSION) >= "OpenCL 3" ||
       !language.starts_with(lead)) {
     return status;
   }
@@ -145,7 +146,7 @@ std::vector<Native<cl_kernel>> create_kernels(Device& device, cl_program program
   const cl_int counted = clCreateKernelsInProgram(program, 0, nullptr, &count);
   // On rusticl, that fails for a program with no kernel.
   if (counted != CL_SUCCESS &&
-      query_text(clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES).empty()) {
+      query<std::string>(clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES).empty()) {
     return {};
   }
   check(counted, "clCreateKernelsInProgram");
@@ -175,7 +176,7 @@ std::string identity_of(const Device& device) {
   std::string identity = device.driver().platform.version;
   for (const cl_device_info name : {CL_DEVICE_NAME, CL_DEVICE_VENDOR, CL_DEVICE_VERSION,
                                     CL_DRIVER_VERSION, CL_DEVICE_EXTENSIONS}) {
-    identity += '\0' + query_text(clGetDeviceInfo, device.id(), name);
+    identity += '\0' + query<std::string>(clGetDeviceInfo, device.id(), name);
   }
   for (const cl_device_info name : {CL_DEVICE_MAX_WORK_GROUP_SIZE, CL_DEVICE_LOCAL_MEM_SIZE}) {
     identity += '\0' + std::to_string(query<cl_ulong>(clGetDeviceInfo, device.id(), name));
@@ -201,7 +202,8 @@ BuildResult build_afresh(const Build& request, const std::shared_ptr<Device>& de
     built.status = compile(*device, program.get(), request);
   if (request.stage == Build::Stage::build) built.status = build(*device, program.get(), request);
 
-  built.log = query_text(clGetProgramBuildInfo, program.get(), device->id(), CL_PROGRAM_BUILD_LOG);
+  built.log =
+      query<std::string>(clGetProgramBuildInfo, program.get(), device->id(), CL_PROGRAM_BUILD_LOG);
   if (built.status != CL_SUCCESS) return {built, nullptr};
   built.binary_type =
       query<cl_uint>(clGetProgramBuildInfo, program.get(), device->id(), CL_PROGRAM_BINARY_TYPE);

@@ -60,10 +60,10 @@ Native<cl_context> Device::context() {
   context->native =
       driver_.own(clCreateContext(properties.data(), 1, &device, nullptr, nullptr, &status));
   if (context->native) return context->native;
-  throw ClError(
-      status,
-      fmt::format("{} refuses a context ({}): it may be full, or in exclusive use",
-                  query_text(clGetDeviceInfo, device, CL_DEVICE_NAME), status_name(status)));
+  throw ClError(status,
+                fmt::format("{} refuses a context ({}): it may be full, or in exclusive use",
+                            query<std::string>(clGetDeviceInfo, device, CL_DEVICE_NAME),
+                            status_name(status)));
 }
 
 std::shared_ptr<Device> Device::closed() {

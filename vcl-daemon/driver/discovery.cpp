@@ -92,7 +92,7 @@ void Discovery::add_platform(cl_platform_id platform) {
   std::vector<cl_device_id> ids = devices_of(platform);
   keep_job_gpus(ids);
   const auto text = [&](cl_platform_info name) {
-    return query_text(clGetPlatformInfo, platform, name);
+    return query<std::string>(clGetPlatformInfo, platform, name);
   };
   Driver& driver =
       add_driver({text(CL_PLATFORM_NAME), text(CL_PLATFORM_VENDOR), text(CL_PLATFORM_VERSION)});

@@ -65,7 +65,7 @@ Enqueued Executable::launch(cl_command_queue queue, const Launch& launch,
     }
     if (state->entry == nullptr) {
       state->entry = RunningKernels::entry_for(
-          query_text(clGetKernelInfo, chosen.native.get(), CL_KERNEL_FUNCTION_NAME));
+          query<std::string>(clGetKernelInfo, chosen.native.get(), CL_KERNEL_FUNCTION_NAME));
     }
     Enqueued put{.kernel = RunningKernels::mark(state->entry)};
     put.last = device_->driver().enqueue("clEnqueueNDRangeKernel", clEnqueueNDRangeKernel, queue,

@@ -22,8 +22,8 @@ ParameterFacts describe_parameter(cl_kernel kernel, cl_uint index) {
   facts.access = query<cl_uint>(clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_ACCESS_QUALIFIER);
   facts.qualifiers =
       query<cl_ulong>(clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER);
-  facts.type = query_text(clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_TYPE_NAME);
-  facts.name = query_text(clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_NAME);
+  facts.type = query<std::string>(clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_TYPE_NAME);
+  facts.name = query<std::string>(clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_NAME);
   facts.kind = kind_of(facts);
   if (facts.kind == ParameterKind::value) facts.size = built_in_type(facts.type).size();
   return facts;
@@ -38,8 +38,8 @@ KernelFacts describe_kernel(const Device& device, cl_kernel kernel) {
   const auto sizes = [&](cl_kernel_work_group_info name) {
     return query<std::array<std::uint64_t, 3>>(clGetKernelWorkGroupInfo, kernel, device.id(), name);
   };
-  KernelFacts facts{.name = query_text(clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME),
-                    .attributes = query_text(clGetKernelInfo, kernel, CL_KERNEL_ATTRIBUTES),
+  KernelFacts facts{.name = query<std::string>(clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME),
+                    .attributes = query<std::string>(clGetKernelInfo, kernel, CL_KERNEL_ATTRIBUTES),
                     .work_group_size = fact(CL_KERNEL_WORK_GROUP_SIZE),
                     .preferred_multiple = fact(CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE),
                     .local_memory = fact(CL_KERNEL_LOCAL_MEM_SIZE),

@@ -10,7 +10,7 @@
 #include <deque>
 #include <map>
 
-#include "common/printable.hpp"
+#include "common/text.hpp"
 #include "vcl-daemon/listener/landlock.hpp"
 #include "vcl-daemon/listener/worker_pool.hpp"
 #include "vcl-daemon/node/node_manager.hpp"

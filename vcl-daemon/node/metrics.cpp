@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "common/printable.hpp"
+#include "common/text.hpp"
 
 namespace vcl::daemon {
 namespace {

@@ -7,7 +7,7 @@
 #include <map>
 #include <span>
 
-#include "common/printable.hpp"
+#include "common/text.hpp"
 #include "vcl-wire/io/guarded.hpp"
 
 namespace vcl::daemon {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "vcl-wire/protocol/codec.hpp"
-#include "vcl-wire/protocol/status.hpp"
 
 namespace vcl::daemon {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "common/printable.hpp"
+#include "common/text.hpp"
 #include "vcl-icd/api/entry.hpp"
 #include "vcl-icd/objects/khr_command_buffer.hpp"
 #include "vcl-icd/objects/platform.hpp"

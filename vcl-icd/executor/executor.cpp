@@ -36,6 +36,11 @@ void receive(OpId stream, const std::shared_ptr<Region>& target,
 
 }  // namespace
 
+const Origin& Executor::no_command() {
+  static const auto* const none = new Origin;  // never destroyed, like the runtime
+  return *none;
+}
+
 // ---- While planning ----
 
 // A node's limits and the host's memory are asked now, so that a refusal loses no data.

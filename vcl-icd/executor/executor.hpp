@@ -35,7 +35,9 @@ struct Digesting {
 /// Turns the planner's operations into messages for the nodes, and steps on the client.
 class Executor final : dataflow::Executor {
  public:
-  explicit Executor(Origin origin = {}) : origin_(std::move(origin)), issuer_(origin_.observer) {}
+  /// `origin` must outlive it.
+  explicit Executor(const Origin& origin = no_command())
+      : origin_(origin), issuer_(origin.observer) {}
 
   [[nodiscard]] const Origin& origin() const { return origin_; }
 
@@ -94,7 +96,9 @@ class Executor final : dataflow::Executor {
   void download(End& from, End& to, std::shared_ptr<Region> target,
                 std::shared_ptr<Fallbacks> fallbacks, bool digests = false);
 
-  const Origin origin_;
+  static const Origin& no_command();
+
+  const Origin& origin_;
   Issuer issuer_;
 };
 

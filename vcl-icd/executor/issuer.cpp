@@ -18,10 +18,6 @@ std::vector<OpId> pending_ids(const Dependencies::List& ops) {
   return ids;
 }
 
-void erase_where(Dependencies::List& ops, const auto& test) {
-  ops.erase(std::remove_if(ops.begin(), ops.end(), test), ops.end());
-}
-
 }  // namespace
 
 StepRef Issuer::make_step(SiteId site) const {
@@ -53,7 +49,7 @@ void Issuer::connect(const StepRef& sender, Dependencies sender_awaits,
   // What the receiver awaits on the sender's node, the sender can await, and the data is the
   // signal.
   for (const auto kind : {&Dependencies::needs, &Dependencies::after}) {
-    erase_where(receiver_awaits.*kind, [&](const CompletionRef& op) {
+    std::erase_if(receiver_awaits.*kind, [&](const CompletionRef& op) {
       if (Step::site_of(op) != sender->site) return false;
       (sender_awaits.*kind).push_back(op);
       has_spare = false;  // which would be no such signal
@@ -90,7 +86,7 @@ void Issuer::localize(SiteId site, Dependencies& dependencies) {
       if (!proxy) (elsewhere[at].*kind).push_back(op);
       op = proxy;
     }
-    erase_where(dependencies.*kind, std::logical_not());
+    std::erase(dependencies.*kind, nullptr);
   };
   sort_out(&Dependencies::needs);
   sort_out(&Dependencies::after);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "common/text.hpp"
 #include "vcl-wire/io/thread.hpp"

@@ -12,10 +12,8 @@ Command::Command(std::shared_ptr<Queue> queue, Interest interest)
     : Step(SiteId::client),
       queued_time(interest.timed ? clock_now() : 0),
       queue_(std::move(queue)),
-
       timed_(interest.timed),
       observed_(interest.observed),
-
       moment_(++runtime().moment) {}
 
 void Command::follow(const CommandRef& before, bool passes_failure) {
@@ -80,7 +78,7 @@ void Command::plan(const Request& request) {
 
   if (timed_) submit_time = clock_now();
   const Submission::Position position{moment_, ++runtime().moment, horizon_};
-  Submission submission(*queue_, std::move(origin), position);
+  Submission submission(*queue_, origin, position);
   if (!cancelled_) {
     const Outcome planned = attempt([&] { submission.run(request); });
     planning_failure_ = planned.status;

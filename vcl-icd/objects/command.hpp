@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "vcl-icd/objects/request.hpp"
 #include "vcl-icd/session/step.hpp"
 #include "vcl-icd/trace/trace.hpp"

@@ -122,9 +122,7 @@ std::span<const cl_name_version> platform_extensions() {
 }
 
 std::string names_of(std::span<const cl_name_version> list) {
-  std::string names;
-  for (const cl_name_version& entry : list) (names += names.empty() ? "" : " ") += entry.name;
-  return names;
+  return text::join(list, " ", &cl_name_version::name);
 }
 
 DeviceFacts forwarded_part(DeviceFacts facts) {

@@ -10,8 +10,8 @@
 
 namespace vcl::icd {
 
-Submission::Submission(Queue& queue, Origin origin, Position position)
-    : queue_(queue), device_(queue.physical()), position_(position), executor_(std::move(origin)) {}
+Submission::Submission(Queue& queue, const Origin& origin, Position position)
+    : queue_(queue), device_(queue.physical()), position_(position), executor_(origin) {}
 
 void Submission::run(const Request& request) {
   std::visit(
@@ -73,8 +73,10 @@ bool Submission::settle(const Touch& touch) {
 bool Submission::settle_evictions(std::span<const dataflow::Use> uses) {
   if (obstacle_) return false;
   std::uint64_t wanted = device_.used;
+  for (const dataflow::Use& use : uses) wanted += use.window.size();
+  if (wanted <= device_.capacity) return true;
   for (const dataflow::Use& use : uses) {
-    if (!use.buffer->find(device_, dataflow::Layout::of(use.window))) wanted += use.window.size();
+    if (use.buffer->find(device_, dataflow::Layout::of(use.window))) wanted -= use.window.size();
   }
   if (wanted == device_.used) return true;
   for (dataflow::Allocation& oldest : device_.allocations) {
@@ -205,36 +207,31 @@ dataflow::Compute Submission::compute_of(const Footprint& footprint) const {
   return command;
 }
 
-/// Gives nothing if the command is postponed.
-std::optional<Submission::Bound> Submission::bind(const Footprint& footprint) {
-  std::optional<Bound> bound(Bound{compute_of(footprint)});
-  const dataflow::Compute& command = bound->command;
+/// Returns false if the command is postponed.
+bool Submission::bind(const Footprint& footprint, Bound& bound) {
+  const dataflow::Compute& command = bound.command;
   for (const Footprint::Access& access : footprint.accesses) {
     settle({footprint.store_of(access), access.box, access.reads, access.writes,
             command.uses[access.object].window});
   }
-  if (!settle_evictions({command.uses.data(), command.uses.size()})) return std::nullopt;
+  if (!settle_evictions({command.uses.data(), command.uses.size()})) return false;
 
-  auto operations =
-      executor_.run([&](dataflow::Planner& planner) { planner.run_together({&command, 1}); });
-  bound->launch = std::get<dataflow::Launch>(std::move(operations.back().action));
-  bound->step = Step::of(operations.back().target.completion);
-  bound->dependencies = std::move(operations.back().target.dependencies);
+  bound.plan = executor_.run([&](auto& planner) { planner.run_together({&command, 1}); });
   for (const Footprint::Access& access : footprint.accesses) {
     Store& store = footprint.store_of(access);
     if (access.suspicion != Suspicion::none) {
-      store.suspects.add(*runtime().residency.find(bound->launch.allocations[access.object]),
-                         access.box.hull(), access.suspicion, bound->step, position_.planned);
+      store.suspects.add(*runtime().residency.find(bound.memory(access.object)), access.box.hull(),
+                         access.suspicion, bound.step(), position_.planned);
     }
     if (access.writes || access.suspicion == Suspicion::strong) note_write(store, access.box);
     if (access.writes) store.free_host_memory_if_stale();
   }
-  return bound;
+  return true;
 }
 
 View Submission::view_of(const Footprint& footprint, std::size_t object, Bound& bound) const {
   const Memory& memory = *footprint.objects[object].memory;
-  View view{device_.storage(bound.launch.allocations[object], bound.dependencies),
+  View view{device_.storage(bound.memory(object), bound.dependencies()),
             memory.offset() - bound.command.uses[object].window.begin, memory.span().size()};
   if (memory.image() && !memory.store().image()) {
     view.format = memory.image()->format;
@@ -244,14 +241,15 @@ View Submission::view_of(const Footprint& footprint, std::size_t object, Bound& 
 }
 
 void Submission::issue(Bound& bound, Action action, std::string_view name, std::size_t weight) {
-  executor_.issue(bound.step, std::move(bound.dependencies), std::move(action), weight);
-  if (trace::enabled()) trace_work(bound.step, device_, name, executor_.origin().task);
-  result_.work.push_back(result_.tail = bound.step);
+  const StepRef& step = result_.tail = bound.step();
+  executor_.issue(step, std::move(bound.dependencies()), std::move(action), weight);
+  if (trace::enabled()) trace_work(step, device_, name, executor_.origin().task);
+  result_.work.push_back(step);
 }
 
 void Submission::plan(const LaunchRequest& request) {
-  std::optional<Bound> bound = bind(request.footprint);
-  if (!bound) return;
+  Bound bound{compute_of(request.footprint)};
+  if (!bind(request.footprint, bound)) return;
   Launch launch = request.launch;
   std::vector<ArgumentValue>& sent = request.executable->sent_arguments(launch.kernel);
   std::size_t object = 0;
@@ -260,22 +258,22 @@ void Submission::plan(const LaunchRequest& request) {
       if (sent[index] != value) launch.changed.push_back({index, sent[index] = value});
     };
     std::holds_alternative<View>(request.arguments[index])
-        ? send_if_changed(view_of(request.footprint, object++, *bound))
+        ? send_if_changed(view_of(request.footprint, object++, bound))
         : send_if_changed(request.arguments[index]);
   }
   const std::string& name = request.executable->built.kernels[launch.kernel].name;
-  issue(*bound, std::move(launch), name);
+  issue(bound, std::move(launch), name);
 }
 
 void Submission::plan(const DriverRequest& request) {
-  std::optional<Bound> bound = bind(request.footprint);
-  if (!bound) return;
+  Bound bound{compute_of(request.footprint)};
+  if (!bind(request.footprint, bound)) return;
   std::size_t object = 0;
   const Overloaded bind_field{
-      [&](View& view) { view = view_of(request.footprint, object++, *bound); },
+      [&](View& view) { view = view_of(request.footprint, object++, bound); },
       [&](Extent& extent) {
-        extent.box.offset -= bound->command.uses[object].window.begin;
-        extent.storage = device_.storage(bound->launch.allocations[object++], bound->dependencies);
+        extent.box.offset -= bound.command.uses[object].window.begin;
+        extent.storage = device_.storage(bound.memory(object++), bound.dependencies());
       },
       [](auto& /*other*/) {}};
   const auto bind_fields = [&](auto&... fields) { (bind_field(fields), ...); };
@@ -285,19 +283,19 @@ void Submission::plan(const DriverRequest& request) {
         if constexpr (requires { each.serialize(bind_fields); }) each.serialize(bind_fields);
       },
       action);
-  issue(*bound, std::move(action), request.name);
+  issue(bound, std::move(action), request.name);
 }
 
 void Submission::plan(const SequenceRequest& request) {
   const Recording& recording = *request.recording;
   if (recording.instructions().empty()) return;
-  std::optional<Bound> bound = bind(recording.footprint());
-  if (!bound) return;
+  Bound bound{compute_of(recording.footprint())};
+  if (!bind(recording.footprint(), bound)) return;
   Sequence sequence{.instructions = recording.instructions()};
   for (std::size_t object = 0; object < recording.footprint().objects.size(); ++object) {
-    sequence.objects.push_back(view_of(recording.footprint(), object, *bound));
+    sequence.objects.push_back(view_of(recording.footprint(), object, bound));
   }
-  issue(*bound, std::move(sequence), "sequence", recording.instructions().size());
+  issue(bound, std::move(sequence), "sequence", recording.instructions().size());
 }
 
 // ---- Only saying where bytes are to be ----

@@ -20,7 +20,7 @@ class Submission {
     std::uint64_t horizon;  ///< It follows no command of another device that was planned later.
   };
 
-  Submission(Queue& queue, Origin origin, Position position);
+  Submission(Queue& queue, const Origin& origin, Position position);
 
   void run(const Request& request);
   /// Has the command end only when shared host memory holds all that its queue has written.
@@ -43,9 +43,13 @@ class Submission {
   /// Work that is planned on the device, and is yet to be issued.
   struct Bound {
     dataflow::Compute command;
-    dataflow::Launch launch;
-    StepRef step;
-    Dependencies dependencies;
+    std::vector<dataflow::Operation> plan;
+
+    [[nodiscard]] dataflow::AllocationId memory(std::size_t object) const {
+      return std::get<dataflow::Launch>(plan.back().action).allocations[object];
+    }
+    Dependencies& dependencies() { return plan.back().target.dependencies; }
+    [[nodiscard]] StepRef step() const { return Step::of(plan.back().target.completion); }
   };
   struct Touch {
     Store& store;
@@ -78,7 +82,7 @@ class Submission {
   void copy(const dataflow::Copy& command, CallerMemory memory = {});
 
   [[nodiscard]] dataflow::Compute compute_of(const Footprint& footprint) const;
-  std::optional<Bound> bind(const Footprint& footprint);
+  bool bind(const Footprint& footprint, Bound& bound);
   View view_of(const Footprint& footprint, std::size_t object, Bound& bound) const;
   void issue(Bound& bound, Action action, std::string_view name, std::size_t weight = 1);
 

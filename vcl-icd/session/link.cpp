@@ -8,7 +8,6 @@
 #include "vcl-icd/session/runtime.hpp"
 #include "vcl-wire/flow/heartbeat.hpp"
 #include "vcl-wire/io/thread.hpp"
-#include "vcl-wire/protocol/status.hpp"
 
 namespace vcl::icd {
 namespace {
@@ -147,13 +146,13 @@ Payload Link::receive_buffer(const FrameHeader& header) {
                                      : Payload::allocate(header.size);
 }
 
-void Link::on_stream_frame(Frame&& parcel) {
-  if (parcel.header.to != SiteId::client) return runtime_.send(std::move(parcel));
+void Link::on_stream_frame(Frame&& frame) {
+  if (frame.header.to != SiteId::client) return runtime_.send(std::move(frame));
   if (counted_wait_ != runtime_.current_wait()) {
     const Runtime::Lock lock;
     count_round_trip();
   }
-  if (!runtime_.outbox().accept(parcel.header)) runtime_.inbox().accept(std::move(parcel));
+  if (!runtime_.outbox().accept(frame.header)) runtime_.inbox().accept(std::move(frame));
 }
 
 /// A blocking call costs one round trip to each node that it hears from.

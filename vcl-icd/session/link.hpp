@@ -78,7 +78,7 @@ class Link final : Channel::Handler {
 
   void on_message(Message&& message) override;
   Payload receive_buffer(const FrameHeader& header) override;
-  void on_stream_frame(Frame&& parcel) override;
+  void on_stream_frame(Frame&& frame) override;
   void on_drop(Drop kind, const std::string& cause) override;
 
   void take(Progress& progress);

@@ -191,10 +191,10 @@ void Runtime::lose(SiteId site) {
   });
 }
 
-void Runtime::send(Frame parcel) {
+void Runtime::send(Frame frame) {
   for (const LinkEntry* entry = newest_link_; entry != nullptr; entry = entry->older) {
-    if (entry->link.site() == parcel.header.to)
-      return entry->link.channel().post(std::move(parcel));
+    if (entry->link.site() == frame.header.to)
+      return entry->link.channel().post(std::move(frame));
   }
 }
 

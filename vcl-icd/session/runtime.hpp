@@ -69,7 +69,7 @@ class Runtime final : public FrameSink {
   Poller& poller() { return io_->poller; }
   Inbox& inbox() { return inbox_; }
   Outbox& outbox() { return outbox_; }
-  void send(Frame parcel) override;
+  void send(Frame frame) override;
   void flush() override;
 
   /// Differs for each blocking call, and is 0 while there is none.

@@ -49,6 +49,7 @@ StepRef all_of(const std::vector<StepRef>& steps) {
 void Step::on_stall() { throw ProtocolError("it told of a stall that could not be"); }
 
 void Step::wait_for(const StepRef& prerequisite, bool passes_failure) {
+  if (prerequisites_.empty()) prerequisites_.reserve(2);  // a command's predecessor and its work
   prerequisites_.push_back({prerequisite, passes_failure});
   if (!prerequisite->pending()) return;
   prerequisite->dependents_.push_back(shared_from_this());

@@ -4,6 +4,8 @@
 #include <memory>
 #include <optional>
 
+#include "common/text.hpp"
+
 namespace vcl::source {
 namespace {
 
@@ -147,10 +149,8 @@ bool Token::is_identifier() const {
 Tokens tokenize_line(std::string_view text) { return Lexer(text).rest_of_line(); }
 
 Directives find_directives(std::string_view text) {
-  constexpr std::string_view byte_order_mark = "\uFEFF";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   Directives found;
-  for (Lexer lexer(text); !lexer.done(); lexer.skip_line()) {
+  for (Lexer lexer(text::without_bom(text)); !lexer.done(); lexer.skip_line()) {
     if (lexer.accept_hash()) read_directive(lexer, found);
   }
   return found;

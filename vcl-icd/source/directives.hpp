@@ -1,7 +1,6 @@
 // The preprocessor's first phases: lines, comments and tokens.
 #pragma once
 
-#include <cstddef>
 #include <string>
 #include <string_view>
 #include <vector>

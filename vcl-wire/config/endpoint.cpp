@@ -73,9 +73,7 @@ std::string to_string(const Endpoint& endpoint) {
 }
 
 std::string to_string(const std::vector<Endpoint>& nodes) {
-  std::string list;
-  for (const Endpoint& node : nodes) list += (list.empty() ? "" : ",") + to_string(node);
-  return list;
+  return text::join(nodes, ",", [](const Endpoint& node) { return to_string(node); });
 }
 
 }  // namespace vcl

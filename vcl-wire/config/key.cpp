@@ -8,7 +8,6 @@
 #include <cerrno>
 #include <charconv>
 #include <cstdio>
-#include <optional>
 
 #include "common/error.hpp"
 #include "common/files.hpp"

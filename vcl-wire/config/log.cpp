@@ -7,8 +7,8 @@
 #include <exception>
 #include <string>
 
-#include "common/printable.hpp"
 #include "common/process/signals.hpp"
+#include "common/text.hpp"
 
 namespace vcl::log {
 namespace {

@@ -1,8 +1,6 @@
 // toml++, without two assumptions that mistyped files break.
 #pragma once
 
-#include <cstdint>
-
 // The order matters, and since version 3.4 the headers end in .hpp.
 // clang-format off
 #if __has_include(<toml++/toml.hpp>)

@@ -5,10 +5,12 @@
 #include <functional>
 #include <string>
 
+#include "dataflow/box.hpp"
 #include "vcl-wire/flow/frame.hpp"
-#include "vcl-wire/protocol/box.hpp"
 
 namespace vcl {
+
+using dataflow::Box;
 
 struct Outcome {
   cl_int status = CL_SUCCESS;

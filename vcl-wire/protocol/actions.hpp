@@ -10,12 +10,14 @@
 #include <variant>
 #include <vector>
 
+#include "dataflow/box.hpp"
 #include "vcl-wire/config/compression.hpp"
-#include "vcl-wire/protocol/box.hpp"
 #include "vcl-wire/protocol/facts.hpp"
 #include "vcl-wire/protocol/ids.hpp"
 
 namespace vcl {
+
+using dataflow::Box;
 
 /// How an image's pixels map to linear offsets, so that boxes can name them. The images of a 1D
 /// array count as rows, and those of a 2D array as slices.

@@ -15,12 +15,10 @@ namespace {
 
 using Views = boost::container::small_vector<std::span<std::byte>, 8>;
 
-/// Calls `copy(global, local, size)` for each row of a normal segment.
-template <class Copy>
-void for_each_row(const dataflow::Segment& segment, const Copy& copy) {
-  for (std::size_t row = 0; row < segment.rows && segment.size != 0; ++row) {
-    copy(segment.global_offset + (row * segment.global_pitch),
-         segment.local_offset + (row * segment.local_pitch), segment.size);
+void copy_rows(const std::byte* from, const Box& source, std::byte* to, const Box& target) {
+  for (std::size_t row = 0; row < source.rows && source.width != 0; ++row) {
+    std::memcpy(to + target.offset + (row * target.row_pitch),
+                from + source.offset + (row * source.row_pitch), source.width);
   }
 }
 
@@ -32,12 +30,8 @@ const Use* scattered_use(const Operand& operand) {
 std::unique_ptr<Storage> copy_share(const Use& use, std::size_t part) {
   const Layout& layout = use.partition->share(part).layout;
   auto copy = std::make_unique<Storage>(nullptr, layout.size);
-  std::byte* const to = copy->host_memory();
-  const std::byte* const from = use.storage->host_memory();
   layout.for_each_segment([&](const dataflow::Segment& segment) {
-    for_each_row(segment, [&](std::size_t global, std::size_t local, std::size_t size) {
-      std::memcpy(to + local, from + global, size);
-    });
+    copy_rows(use.storage->host_memory(), segment.global(), copy->host_memory(), segment.local());
   });
   return copy;
 }
@@ -56,25 +50,6 @@ Views views_of(const Work& work, std::size_t part, Shares* shares) {
     }
   }
   return views;
-}
-
-void call_checked(const Job& job, const Views& views) {
-  const Stage& stage = job.work.stages.front();
-  std::vector<std::pair<std::size_t, std::vector<std::byte>>> inputs;
-  for (std::size_t index = 0; index < views.size(); ++index) {
-    if (is_pure_input(stage, index)) {
-      inputs.emplace_back(index, std::vector(views[index].begin(), views[index].end()));
-    }
-  }
-  (*job.function)({views.data(), views.size()});
-  std::optional<Error> first;
-  for (const auto& [index, before] : inputs) {
-    const auto error = compare_input(stage, index, before, views[index]);
-    if (!error) continue;
-    std::ranges::copy(before, views[index].begin());
-    if (!first) first = error;
-  }
-  if (first) throw InputWritten(*first);
 }
 
 std::shared_ptr<Failure> failure_from_exception(const Job& job) {
@@ -117,12 +92,9 @@ void Shares::put_back(const Work& work) {
     for (std::size_t index = 0; index < operands.size(); ++index) {
       const Use* use = scattered_use(operands[index]);
       if (use == nullptr || !use->writes()) continue;
-      std::byte* const to = use->storage->host_memory();
-      const std::byte* const from = state->copies[part][index]->host_memory();
-      for_each_row(use->partition->share(part).layout.write,
-                   [&](std::size_t global, std::size_t local, std::size_t size) {
-                     std::memcpy(to + global, from + local, size);
-                   });
+      const dataflow::Segment& written = use->partition->share(part).layout.write;
+      copy_rows(state->copies[part][index]->host_memory(), written.local(),
+                use->storage->host_memory(), written.global());
     }
   }
 }
@@ -133,11 +105,12 @@ Outcome call_on_host(const Job& job, std::size_t part, Shares* shares, bool chec
   const Traced traced(job);
   try {
     const Views views = views_of(job.work, part, shares);
-    if (check) {
-      call_checked(job, views);
-    } else {
-      (*job.function)({views.data(), views.size()});
-    }
+    const auto call = [&] { (*job.function)({views.data(), views.size()}); };
+    const auto read = [&](std::size_t at) { return Bytes(views[at].begin(), views[at].end()); };
+    const auto write = [&](std::size_t at, auto& old) {
+      std::ranges::copy(old, views[at].begin());
+    };
+    check ? run_checked(job.work.stages.front(), call, read, write) : call();
     if (shares != nullptr) shares->put_back(job.work);
   } catch (...) {
     outcome.failure = failure_from_exception(job);

@@ -92,7 +92,7 @@ TEST(Dispatching, ASlowDeviceGetsOneTaskToShowAndThenNeverHoldsUpTheTail) {
   EXPECT_EQ(tasks_on_slow(350), 3);
 }
 
-TEST(Dispatching, OthersTakeOverTheAgendaOfADeviceThatIsStuck) {
+TEST(Dispatching, OthersTakeOverTheQueueOfADeviceThatIsStuck) {
   Simulation simulation({.ns_per_item = {1, 1}});
   for (int task = 0; task < 10; ++task) simulation.submit(10'000'000);
   simulation.run();

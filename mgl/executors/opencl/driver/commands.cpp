@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
-#include <optional>
 #include <vector>
 
 #include "mgl/core/loop.hpp"
@@ -40,8 +39,9 @@ cl::Event transfer_with_host(const Transfer& transfer, const Target& target, cl_
                 Triple{}.data(), region.data(), box.row_pitch, 0U, host.box.row_pitch, 0U, data);
 }
 
-std::vector<std::byte> read_now(cl_mem memory, const Target& target) {
-  std::vector<std::byte> bytes(vcl::query<std::size_t>(clGetMemObjectInfo, memory, CL_MEM_SIZE));
+Bytes read_now(cl_mem memory, const Target& target) {
+  if (memory == nullptr) return {};
+  Bytes bytes(vcl::query<std::size_t>(clGetMemObjectInfo, memory, CL_MEM_SIZE));
   submit(target, "reading a buffer", clEnqueueReadBuffer, memory, CL_TRUE, 0U, bytes.size(),
          bytes.data());
   return bytes;
@@ -115,7 +115,7 @@ cl_int Commands::set_buffer(cl_kernel kernel, cl_uint index, const Use& use, std
 }
 
 std::optional<KernelCall> Commands::prepare(const Launch& launch, const Stage& stage,
-                                            DeviceIndex device, std::uint64_t turn) const {
+                                            DeviceIndex device, std::uint64_t iteration) const {
   const Grid grid = stage.grid_of(launch.part);
   const auto dimensions = static_cast<cl_uint>(grid.dimensions);
   if (std::ranges::count(std::span(grid.global).first(dimensions), 0) != 0) return std::nullopt;
@@ -127,7 +127,7 @@ std::optional<KernelCall> Commands::prepare(const Launch& launch, const Stage& s
     const Operand& operand = stage.operands[index];
     cl_int status = CL_SUCCESS;
     if (const auto* value = std::get_if<ValueArgument>(&operand)) {
-      const std::string stepped = value->stepped ? value_in_turn(*value, turn) : "";
+      const std::string stepped = value->stepped ? value_in_iteration(*value, iteration) : "";
       const std::string_view bytes = value->stepped ? stepped : value_for(*value, launch.part);
       status = clSetKernelArg(kernel, index, bytes.size(), bytes.data());
     } else if (const auto* local = std::get_if<LocalArgument>(&operand)) {
@@ -142,43 +142,30 @@ std::optional<KernelCall> Commands::prepare(const Launch& launch, const Stage& s
 }
 
 cl::Event Commands::launch(const Launch& launch, const Stage& stage, const Target& target,
-                           std::uint64_t turn) const {
-  const auto call = prepare(launch, stage, target.device, turn);
+                           std::uint64_t iteration) const {
+  const auto call = prepare(launch, stage, target.device, iteration);
   if (!call) return marker(target);
   return submit(target, "launching the kernel", clEnqueueNDRangeKernel, call->kernel,
                 call->dimensions, call->offset(), call->global.data(), call->local());
 }
 
 cl::Event Commands::launch_checked(const Launch& launch, const Stage& stage, const Target& target,
-                                   std::uint64_t turn) const {
-  struct Input {
-    std::size_t index;
-    cl_mem memory;
-    std::vector<std::byte> before;
-  };
-  std::vector<Input> inputs;
+                                   std::uint64_t iteration) const {
   memory_.begin_command();
-  auto allocation = launch.allocations.begin();
-  for (std::size_t index = 0; index < stage.operands.size(); ++index) {
-    if (!std::holds_alternative<Use>(stage.operands[index])) continue;
-    cl_mem buffer = memory(*allocation++);
-    if (buffer != nullptr && is_pure_input(stage, index)) {
-      inputs.push_back({index, buffer, read_now(buffer, target)});
-    }
+  std::vector<cl_mem> buffers;
+  for (auto allocation = launch.allocations.begin(); const Operand& operand : stage.operands) {
+    buffers.push_back(std::holds_alternative<Use>(operand) ? memory(*allocation++) : nullptr);
   }
-
-  cl::Event event = this->launch(launch, stage, target, turn);
-  cl::check(clFinish(target.queue), "running the kernel");
-
-  std::optional<Error> first;
-  for (auto& [index, buffer, before] : inputs) {
-    const auto error = compare_input(stage, index, before, read_now(buffer, target));
-    if (!error) continue;
-    submit(target, "writing a buffer", clEnqueueWriteBuffer, buffer, CL_TRUE, 0U, before.size(),
-           before.data());
-    if (!first) first = error;
-  }
-  if (first) throw Error(*first);
+  cl::Event event;
+  const auto run = [&] {
+    event = this->launch(launch, stage, target, iteration);
+    cl::check(clFinish(target.queue), "running the kernel");
+  };
+  const auto write = [&](std::size_t index, const Bytes& bytes) {
+    submit(target, "writing a buffer", clEnqueueWriteBuffer, buffers[index], CL_TRUE, 0U,
+           bytes.size(), bytes.data());
+  };
+  run_checked(stage, run, [&](auto index) { return read_now(buffers[index], target); }, write);
   return event;
 }
 

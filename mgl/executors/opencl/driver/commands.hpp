@@ -63,15 +63,17 @@ class Commands {
   /// Runs a transfer from a snapshot to the host's copy.
   static void copy_on_host(const Transfer& transfer);
 
-  /// Sets the arguments, as they are in a loop's `turn`. Gives nothing if there are no work-items.
+  /// Sets the arguments, as they are in a loop's `iteration`. Gives nothing if there are no
+  /// work-items.
   [[nodiscard]] std::optional<KernelCall> prepare(const Launch& launch, const Stage& stage,
-                                                  DeviceIndex device, std::uint64_t turn) const;
+                                                  DeviceIndex device,
+                                                  std::uint64_t iteration) const;
   [[nodiscard]] cl::Event launch(const Launch& launch, const Stage& stage, const Target& target,
-                                 std::uint64_t turn) const;
+                                 std::uint64_t iteration) const;
 
   /// Launches and waits. Undoes any change to an input, and throws ERROR_INPUT_WRITTEN for it.
   [[nodiscard]] cl::Event launch_checked(const Launch& launch, const Stage& stage,
-                                         const Target& target, std::uint64_t turn) const;
+                                         const Target& target, std::uint64_t iteration) const;
 
   /// Enqueues a marker. Returns null if the queue refuses it.
   static cl::Event marker(const Target& target);

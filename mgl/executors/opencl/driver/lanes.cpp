@@ -100,10 +100,8 @@ void Lanes::run(const Plan& plan, Job& job) {
 }
 
 void Lanes::run(const Plan& plan) {
-  for (const Operation& operation : plan.operations) {
-    wait_for(operation.after);
-    memory_.free(std::get<Free>(operation.action).allocation);
-  }
+  Job none(Job::Kind::exchange);
+  run(plan, none);
 }
 
 // Fails the job, or interrupts it and returns true if a device was lost. Any lost device counts,

@@ -52,7 +52,7 @@ class Lanes {
   /// Retires finished operations. Returns whether there were any.
   bool poll();
   void flush();
-  /// See Executor::hurry.
+  /// See Executor::expedite.
   void expedite(Job& job);
   /// Sets callbacks that wake the background thread when each lane has made more progress.
   void watch();

@@ -11,7 +11,7 @@ namespace {
 // Drivers keep some of a device's memory for themselves.
 constexpr std::uint64_t reserved_share = 16;
 
-DeviceType type_of(cl_device_type type) {
+DeviceType device_type_of(cl_device_type type) {
   if ((type & CL_DEVICE_TYPE_CPU) != 0) return DEVICE_CPU;
   return (type & CL_DEVICE_TYPE_GPU) != 0 ? DEVICE_GPU : DEVICE_ACCELERATOR;
 }
@@ -35,7 +35,7 @@ Platform Platform::choose(const Options& options) {
   std::vector<Platform> usable;
   std::string passed_over;
   for (cl_platform_id id : vcl::query_list<cl_platform_id>(clGetPlatformIDs)) {
-    Platform platform{id, vcl::query_text(clGetPlatformInfo, id, CL_PLATFORM_NAME)};
+    Platform platform{id, vcl::query<std::string>(clGetPlatformInfo, id, CL_PLATFORM_NAME)};
     // VCL appends the names of its nodes' platforms to its own.
     if (platform.has_nodes() && platform.name.starts_with("VCL (")) platform.name = "VCL";
     if (!boost::icontains(platform.name, options.platform)) {
@@ -60,7 +60,7 @@ Platform Platform::choose(const Options& options) {
 }
 
 bool Platform::has_extension(std::string_view extension) const {
-  return vcl::query_text(clGetPlatformInfo, id, CL_PLATFORM_EXTENSIONS).find(extension) !=
+  return vcl::query<std::string>(clGetPlatformInfo, id, CL_PLATFORM_EXTENSIONS).find(extension) !=
          std::string::npos;
 }
 
@@ -96,7 +96,7 @@ DeviceInfo Platform::info_of(cl_device_id device, const Options& options) const 
       .name = get(CL_DEVICE_NAME, std::string{}),
       .vendor = get(CL_DEVICE_VENDOR, std::string{}),
       .node = has_nodes() ? get(CL_DEVICE_NODE_NAME_VCL, std::string{}) : "",
-      .type = type_of(get(CL_DEVICE_TYPE, cl_device_type{})),
+      .type = device_type_of(get(CL_DEVICE_TYPE, cl_device_type{})),
       .double_precision = get(CL_DEVICE_DOUBLE_FP_CONFIG, cl_device_fp_config{}) != 0,
       .compute_units = get(CL_DEVICE_MAX_COMPUTE_UNITS, cl_uint{}),
       .memory = memory,

@@ -14,7 +14,7 @@ constexpr int most_rounds = 3;
 
 Error no_such_kernel(const std::string& name, cl_program program) {
   const std::string names = boost::replace_all_copy(
-      vcl::query_text(clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES), ";", ", ");
+      vcl::query<std::string>(clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES), ";", ", ");
   return {ERROR_KERNEL_NAME, fmt::format("the program has no kernel named '{}'; it has {}", name,
                                          names.empty() ? "none" : names)};
 }
@@ -140,7 +140,8 @@ cl::Program Programs::compile(const ProgramSource& source,
 
   std::string log;
   for (cl_device_id device : devices) {
-    log = vcl::query_text(clGetProgramBuildInfo, program.get(), device, CL_PROGRAM_BUILD_LOG);
+    log =
+        vcl::query<std::string>(clGetProgramBuildInfo, program.get(), device, CL_PROGRAM_BUILD_LOG);
     if (!log.empty()) break;
   }
   const std::string options =

@@ -90,7 +90,7 @@ Sequences::Enqueued Sequences::enqueue(const Commands& commands,
   check_recording(status);
   cl_sequence_vcl sequence = owner.get();
 
-  if (work.loop) check_recording(begin_loop_(sequence, job.turns = work.loop->turns));
+  if (work.loop) check_recording(begin_loop_(sequence, job.iterations = work.loop->iterations));
   for (const Launch& launch : launches) add_launch(sequence, commands, launch, work, target.device);
   for_each_swap(work, launches, [&](AllocationId first, AllocationId second) {
     check_recording(swap_(sequence, commands.memory(first), commands.memory(second)));
@@ -100,7 +100,8 @@ Sequences::Enqueued Sequences::enqueue(const Commands& commands,
     const auto& [place, offset, comparison, value] = *work.loop->exit;
     check_recording(exit_if_(sequence, commands.memory(allocation_at(launches, place)), offset,
                              number_type_of(value.type), comparison, value.bytes.data()));
-    count.reset(clCreateBuffer(context_, CL_MEM_READ_WRITE, sizeof(job.turns), nullptr, &status));
+    count.reset(
+        clCreateBuffer(context_, CL_MEM_READ_WRITE, sizeof(job.iterations), nullptr, &status));
     check_recording(status);
   }
   if (work.loop) check_recording(end_loop_(sequence, count.get(), 0));
@@ -112,9 +113,9 @@ Sequences::Enqueued Sequences::enqueue(const Commands& commands,
   Enqueued enqueued{submit(target, "enqueueing a sequence of kernels", enqueue_, sequence)};
   if (count) {
     cl_event run = enqueued.sequence.get();
-    enqueued.count =
-        submit({target.queue, target.device, {&run, 1}}, "reading a buffer", clEnqueueReadBuffer,
-               count.get(), CL_FALSE, 0U, sizeof(job.turns), static_cast<void*>(&job.turns));
+    enqueued.count = submit({target.queue, target.device, {&run, 1}}, "reading a buffer",
+                            clEnqueueReadBuffer, count.get(), CL_FALSE, 0U, sizeof(job.iterations),
+                            static_cast<void*>(&job.iterations));
   }
   return enqueued;
 }
@@ -122,12 +123,12 @@ Sequences::Enqueued Sequences::enqueue(const Commands& commands,
 PlainLoop::PlainLoop(const Commands& commands, std::vector<Launch> launches, Job& job, bool check)
     : commands_(commands), launches_(std::move(launches)), job_(job), check_(check) {}
 
-cl::Event PlainLoop::run_turn(Target& target) {
+cl::Event PlainLoop::run_iteration(Target& target) {
   cl::Event last;
   for (const Launch& launch : launches_) {
     const Stage& stage = job_.work.stages[launch.stage];
-    last = check_ ? commands_.launch_checked(launch, stage, target, turn_)
-                  : commands_.launch(launch, stage, target, turn_);
+    last = check_ ? commands_.launch_checked(launch, stage, target, iteration_)
+                  : commands_.launch(launch, stage, target, iteration_);
     target.after = {};
     if (!first_ && last && clRetainEvent(last.get()) == CL_SUCCESS) first_.reset(last.get());
   }
@@ -138,22 +139,22 @@ cl::Event PlainLoop::run_turn(Target& target) {
       }
     }
   });
-  ++turn_;
+  ++iteration_;
   return last;
 }
 
 cl::Event PlainLoop::advance(const Target& target) {
   const Loop* loop = job_.work.loop.get();
   const Loop::Exit* exit = loop != nullptr && loop->exit ? &*loop->exit : nullptr;
-  std::uint64_t turns = loop != nullptr ? loop->turns : 1;
-  if (!exit_number_.empty() && exit->is_taken(exit_number_)) turns = turn_;
+  std::uint64_t iterations = loop != nullptr ? loop->iterations : 1;
+  if (!exit_number_.empty() && exit->is_taken(exit_number_)) iterations = iteration_;
 
   Target next = target;
   cl::Event last;
-  for (std::size_t given = 0; turn_ < turns; given += launches_.size()) {
+  for (std::size_t given = 0; iteration_ < iterations; given += launches_.size()) {
     if (given >= launches_in_a_batch) return last;
-    last = run_turn(next);
-    if (exit == nullptr || turn_ == turns) continue;
+    last = run_iteration(next);
+    if (exit == nullptr || iteration_ == iterations) continue;
     exit_number_.resize(exit->value.type.size);
     return submit(next, "reading a buffer", clEnqueueReadBuffer,
                   commands_.memory(allocation_at(launches_, exit->place)), CL_FALSE, exit->offset,
@@ -164,7 +165,7 @@ cl::Event PlainLoop::advance(const Target& target) {
                   commands_.memory(second), 0U, 0U, commands_.size_of(first));
   });
   over_ = true;
-  if (loop != nullptr) job_.turns = turn_;
+  if (loop != nullptr) job_.iterations = iteration_;
   return last ? std::move(last) : Commands::marker(next);
 }
 

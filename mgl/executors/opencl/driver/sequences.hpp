@@ -19,7 +19,7 @@ class Sequences {
 
   struct Enqueued {
     cl::Event sequence;
-    cl::Event count;  ///< Reads `job.turns`. Null if that is known already.
+    cl::Event count;  ///< Reads `job.iterations`. Null if that is known already.
   };
 
   [[nodiscard]] static bool can_hold(const Work& work);
@@ -59,14 +59,14 @@ class PlainLoop {
   [[nodiscard]] cl_event first() const { return first_.get(); }
 
  private:
-  cl::Event run_turn(Target& target);
+  cl::Event run_iteration(Target& target);
 
   const Commands& commands_;
   std::vector<Launch> launches_;  // with the swaps so far
   Job& job_;
   const bool check_;
-  std::uint64_t turn_ = 0;
-  std::string exit_number_;  // empty before the first turn
+  std::uint64_t iteration_ = 0;
+  std::string exit_number_;  // empty before the first iteration
   bool over_ = false;
   cl::Event first_;
 };

@@ -5,27 +5,17 @@
 
 #include <array>
 #include <cmath>
-#include <cstring>
 #include <limits>
 #include <string_view>
 #include <utility>
 
 #include "common/text.hpp"
+#include "mgl/core/numbers.hpp"
 
 namespace MGL::detail {
 namespace {
 
 using TypeKind = Type::Kind;
-
-/// None for a half, which C++ does not have.
-std::optional<Type> type_of(const vcl::ScalarType* scalar) {
-  if (scalar == nullptr || scalar->name == "half") return std::nullopt;
-  if (scalar->name == "float") return Type::Of<cl_float>();
-  if (scalar->name == "double") return Type::Of<cl_double>();
-  const bool is_unsigned = scalar->name.starts_with('u');
-  return Type{.kind = is_unsigned ? TypeKind::unsigned_integer : TypeKind::signed_integer,
-              .size = scalar->size};
-}
 
 // An image is known by its access qualifier, since a type of the program's may have any name.
 Parameter::Kind kind_of(cl_kernel_arg_address_qualifier space,
@@ -43,15 +33,6 @@ Parameter::Kind kind_of(cl_kernel_arg_address_qualifier space,
     default:
       return Parameter::Kind::unknown;
   }
-}
-
-/// Calls `visit(T{})` with the C++ type that is `type`. Returns false if there is none.
-template <class Visit>
-bool with_number_type(Type type, const Visit& visit) {
-  return [&]<class... T>(T... zero) {
-    return ((type == Type::Of<T>() && (visit(zero), true)) || ...);
-  }(cl_char{}, cl_uchar{}, cl_short{}, cl_ushort{}, cl_int{}, cl_uint{}, cl_long{}, cl_ulong{},
-         cl_float{}, cl_double{});
 }
 
 std::string name_of(Type type) {
@@ -73,9 +54,8 @@ void convert(ValueArgument& value, Type wanted) {
   std::string converted;
   for (std::size_t at = 0; at < value.bytes.size(); at += value.type.size) {
     Number number = 0;
-    const bool known = with_number_type(value.type, [&](auto given) {
-      std::memcpy(&given, &value.bytes[at], sizeof(given));
-      number = static_cast<Number>(given);
+    const bool known = with_number_type(value.type, [&]<class T>(T /*zero*/) {
+      number = static_cast<Number>(number_at<T>(&value.bytes[at]));
     });
     if (!known) refuse_operand(fmt::format("cannot take a {} number", name_of(value.type)));
     const bool is_amount = value.stepped && at != 0;
@@ -152,7 +132,7 @@ std::vector<Parameter> parameters_of(cl_kernel kernel) {
       vcl::query<cl_uint>(clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS));
   for (cl_uint index = 0; index < parameters.size(); ++index) {
     const auto text = [&](cl_kernel_arg_info name) {
-      return vcl::query_text(clGetKernelArgInfo, kernel, index, name);
+      return vcl::query<std::string>(clGetKernelArgInfo, kernel, index, name);
     };
     const auto qualifier = [&](cl_kernel_arg_info name) {
       return vcl::query<cl_uint>(clGetKernelArgInfo, kernel, index, name);
@@ -166,7 +146,8 @@ std::vector<Parameter> parameters_of(cl_kernel kernel) {
                            CL_KERNEL_ARG_TYPE_CONST) != 0;
     parameter.type = type;
     parameter.declaration = fmt::format("{} {}", type, text(CL_KERNEL_ARG_NAME));
-    const vcl::BuiltInType built_in = vcl::built_in_type(vcl::text::trim(type.substr(0, type.find('*'))));
+    const vcl::BuiltInType built_in =
+        vcl::built_in_type(vcl::text::trim(type.substr(0, type.find('*'))));
     parameter.scalar = type_of(built_in.scalar);
     parameter.width = built_in.width;
     parameter.size = built_in.size();
@@ -194,8 +175,7 @@ void read_probe(cl_program probe, cl_device_id device, std::vector<Parameter>& p
 
 void bind_operands(Stage& stage, const std::vector<Parameter>& parameters) {
   if (stage.operands.size() != parameters.size()) {
-    std::string list;
-    for (const Parameter& each : parameters) list += (list.empty() ? "" : ", ") + each.declaration;
+    const std::string list = vcl::text::join(parameters, ", ", &Parameter::declaration);
     refuse_operand(fmt::format("kernel {}({}) takes {} argument{}, but got {}", stage.kernel->name,
                                list, parameters.size(), parameters.size() == 1 ? "" : "s",
                                stage.operands.size()));

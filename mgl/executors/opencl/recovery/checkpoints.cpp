@@ -151,7 +151,7 @@ void Checkpoints::begin(Need need, double waited) {
   job_.emplace(Job::Kind::fetch).executor_owned = true;
   auto snapshot = snapshots.begin();
   for (const auto& [extent, fetched] : wanted) {
-    lanes_.run(planner_.checkpoint(extent, **snapshot), *job_);
+    lanes_.run(planner_.save(extent, **snapshot, true), *job_);
     const auto placeholder = journal_.placeholder_of(*extent.buffer);
     for (const Range run : fetched)
       values.push_back({{placeholder, run}, Value::Kind::snapshot, *snapshot});

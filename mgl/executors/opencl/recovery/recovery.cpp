@@ -230,7 +230,7 @@ void Recovery::take_rerun(Job& job, const Error& interruption) {
   });
   job.executions.erase(stale.begin(), stale.end());
   job.executions.insert(job.executions.end(), rerun->second.begin(), rerun->second.end());
-  job.turns = findings_.turns[position];
+  job.iterations = findings_.iterations[position];
 }
 
 }  // namespace MGL::detail

@@ -61,7 +61,7 @@ bool Replay::fetch_survivors(Recipe& recipe) {
     auto* value = std::get_if<Value>(&item);
     if (value == nullptr || value->kind != Value::Kind::survivor) continue;
     const auto snapshot = Storage::snapshot(value->where.bytes);
-    lanes_.run(planner_.snapshot({value->source, value->where.bytes}, *snapshot), transfers_);
+    lanes_.run(planner_.save({value->source, value->where.bytes}, *snapshot, false), transfers_);
     *value = {value->where, Value::Kind::snapshot, snapshot};
   }
   if (!recovery_.wait_idle()) return false;
@@ -148,7 +148,7 @@ bool Replay::wait_idle() {
     }
     const auto open = findings_.unfinished.find(redo->position);
     if (open == findings_.unfinished.end()) continue;
-    findings_.turns[redo->position] = job.turns;
+    findings_.iterations[redo->position] = job.iterations;
     std::vector<Execution>& executions = findings_.executions[redo->position];
     for (Execution execution : job.executions) {
       auto part = static_cast<std::size_t>(execution.part);

@@ -25,7 +25,7 @@ class Replay {
     // Of the latest attempt:
     std::map<Position, Error> blocked;                      ///< Tasks that could not run.
     std::map<Position, std::vector<Execution>> executions;  ///< Of the unfinished parts.
-    std::map<Position, std::uint64_t> turns;
+    std::map<Position, std::uint64_t> iterations;
     // Of all attempts:
     std::uint64_t tasks_run = 0;
     std::vector<std::string> buffers_lost;  ///< Their descriptions.

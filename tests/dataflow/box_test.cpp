@@ -1,19 +1,12 @@
-#include "vcl-wire/protocol/box.hpp"
+#include "dataflow/box.hpp"
+#include "tests/dataflow/support.hpp"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-namespace vcl {
+namespace dataflow {
 namespace {
-
-std::vector<std::uint64_t> offsets_of(const Box& box) {
-  std::vector<std::uint64_t> offsets;
-  box.for_each_row([&](std::uint64_t row) {
-    for (std::uint64_t i = 0; i < box.width; ++i) offsets.push_back(row + i);
-  });
-  return offsets;
-}
 
 TEST(Box, AnyRunOfItsStreamIsAtMostFivePieces) {
   std::mt19937 random(1);
@@ -48,4 +41,4 @@ TEST(Box, FitsOnlyIfNoArithmeticOverflows) {
 }
 
 }  // namespace
-}  // namespace vcl
+}  // namespace dataflow

@@ -30,10 +30,9 @@ std::string without_mark_or_returns(std::string_view bytes) {
 }
 
 /// The XDG specification says to ignore a relative path.
-std::string xdg_folder(const char* variable, const char* in_home) {
+std::string xdg_folder(const char* variable, const std::string& home, const char* in_home) {
   const char* base = ::secure_getenv(variable);
   if (base != nullptr && *base == '/') return base;
-  const std::string home = home_folder();
   return home.empty() ? "" : home + in_home;
 }
 
@@ -80,11 +79,13 @@ std::string home_folder() {
 }
 
 std::string user_config_folder() {
-  const std::string base = xdg_folder("XDG_CONFIG_HOME", "/.config");
+  const std::string base = xdg_folder("XDG_CONFIG_HOME", home_folder(), "/.config");
   return base.empty() ? "" : base + "/vcl";
 }
 
-std::string user_cache_root() { return xdg_folder("XDG_CACHE_HOME", "/.cache"); }
+std::string user_cache_root(const std::string& home) {
+  return xdg_folder("XDG_CACHE_HOME", home, "/.cache");
+}
 
 std::string error_text(int error) { return std::generic_category().message(error); }
 

@@ -30,7 +30,7 @@ std::string home_folder();
 std::string user_config_folder();
 
 /// $XDG_CACHE_HOME, or else ~/.cache, which drivers use too. Empty if the user has no home.
-std::string user_cache_root();
+std::string user_cache_root(const std::string& home = home_folder());
 
 /// The system's words for an errno value.
 std::string error_text(int error);

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "dataflow/range_map.hpp"
+#include "mgl/core/storage.hpp"
 
 namespace MGL::detail {
 

@@ -36,8 +36,9 @@ void override_from(const char* variable, std::uint64_t& value) {
   override_from(variable, value, text::to_unsigned, "a whole number");
 }
 void override_from(const char* variable, double& value) {
-  const auto parse = [](auto typed) {
-    return text::to_seconds(text::lower(typed) == "off" ? "0" : typed);
+  const auto parse = [](std::string_view typed) {
+    if (typed.ends_with('s')) typed.remove_suffix(1);
+    return text::to_number<double>(text::lower(typed) == "off" ? "0" : typed);
   };
   override_from(variable, value, parse, "a number of seconds");
 }

@@ -171,7 +171,8 @@ std::string SavedSpeeds::print() const {
 
 SpeedsFile::SpeedsFile(const std::string& setting) : named_(!setting.empty()) {
   if (setting == "off") return;
-  const fs::path cache = vcl::user_cache_root();
+  const char* const home = std::getenv("HOME");  // with none, the account's own is left alone
+  const fs::path cache = vcl::user_cache_root(home != nullptr ? home : "");
   if (!named_ && !cache.is_absolute()) return;
   std::error_code error;  // which leaves the path empty
   path_ = fs::weakly_canonical(

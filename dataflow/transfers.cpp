@@ -237,7 +237,6 @@ void Planner::save(Buffer& buffer, const Box& box, Buffer& snapshot,
 /// If `source` is given, other copies of its `bytes` can stand in for `from`.
 Operation Planner::make_transfer(const End& from, const End& to, const Box& bytes, Buffer* source) {
   Transfer transfer{Endpoint::of(from.memory, from.box), Endpoint::of(to.memory, to.box)};
-
   if (source != nullptr) transfer.fallbacks = fallbacks_for(transfer, *source, bytes);
   return {std::move(transfer)};
 }

@@ -1,11 +1,10 @@
-
 find_package(fmt REQUIRED)
 find_package(OpenCL REQUIRED)
 
 # The part that decides and touches no device. Tests link it on its own.
 add_library(mgl-plan STATIC
   core/chaining.cpp core/device_filter.cpp core/failure.cpp core/kernel_source.cpp core/loop.cpp
-  core/partition.cpp core/storage.cpp core/tile_grid.cpp core/tiles.cpp core/work.cpp
+  core/partition.cpp core/storage.cpp core/tile_grid.cpp core/tiles.cpp
   plan/planner.cpp plan/tasks.cpp plan/timeline.cpp
   sched/balance.cpp sched/balancer.cpp sched/curve.cpp sched/dispatcher.cpp sched/division.cpp
   sched/estimates.cpp sched/links.cpp sched/locality.cpp sched/placement.cpp sched/ranking.cpp

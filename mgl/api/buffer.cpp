@@ -18,10 +18,7 @@ namespace {
 void end_lease(const std::shared_ptr<Storage>& storage) {
   Scheduler& scheduler = Runtime::get().scheduler();
   Lock lock = Runtime::get().lock();
-  if (!storage->wraps()) {
-    scheduler.close(*storage);
-    return;
-  }
+  if (!storage->wraps()) return scheduler.close(*storage);
   storage->closed = true;  // the scheduler closes it when this last job is over
   const auto save = scheduler.start_saving(storage);
   scheduler.wait_for(lock, *save);

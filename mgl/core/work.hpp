@@ -73,7 +73,20 @@ struct Stage {
   }
 
   /// The launch of `part`: the first handler's that gives one, in the task's own work-groups.
-  [[nodiscard]] Grid grid_of(std::size_t part) const;
+  [[nodiscard]] Grid grid_of(std::size_t part) const {
+    for (const Operand& operand : operands) {
+      const auto* use = std::get_if<Use>(&operand);
+      if (use == nullptr || !use->partition) continue;
+      Grid given = use->partition->share(part).grid;
+      if (given.dimensions == 0) continue;
+      if (grid.local_dimensions != 0) {
+        given.local_dimensions = grid.local_dimensions;
+        given.local = grid.local;
+      }
+      return given;
+    }
+    return grid;
+  }
 
   const KernelSource* kernel = nullptr;  ///< Null for the host.
   const BuiltKernel* built = nullptr;    ///< Set by the executor that admits it.

@@ -73,8 +73,7 @@ void check_memory(const MemoryArgument& memory, std::size_t index) {
 
 /// The number of parts that an operand is made for, if it is made for any in particular.
 std::optional<std::size_t> parts_of(const Operand& operand) {
-  if (const auto* use = std::get_if<Use>(&operand);
-      use != nullptr && use->partition && !use->partition->uniform) {
+  if (const auto* use = std::get_if<Use>(&operand); use != nullptr && use->is_divided()) {
     return use->partition->shares.size();
   }
   if (const auto* value = std::get_if<ValueArgument>(&operand);

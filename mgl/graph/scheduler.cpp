@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t most_unreported = 32;
 
 // A thread that submits a stream of jobs also retires them, which avoids lock contention.
-constexpr std::uint64_t jobs_between_polls = 32;
+constexpr std::uint64_t jobs_between_polls = 128;
 
 bool is_on_record(const Job& job) { return job.recorded || (job.is_task() && Traced::is_on()); }
 

@@ -1,9 +1,8 @@
 #include "mgl/sched/speeds_file.hpp"
 
-#include <fcntl.h>
+#include <dirent.h>
 #include <fmt/core.h>
 #include <sys/file.h>
-#include <unistd.h>
 
 #define XXH_INLINE_ALL
 #define XXH_NO_XXH3
@@ -108,26 +107,16 @@ Contents contents_of(const fs::path& path) {
   return {Contents::Kind::ours, SavedSpeeds::parse(text)};
 }
 
-/// Keeps other runs from merging into a folder's file at the same time. It gives up after 0.5 s,
-/// and then the worst outcome is that one run's measurements are lost.
-class FolderLock {
- public:
-  explicit FolderLock(const fs::path& folder)
-      : descriptor_(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
-    for (int tries = 0; tries < 100 && descriptor_ >= 0; ++tries) {
-      if (::flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) break;
-      std::this_thread::sleep_for(std::chrono::milliseconds(5));
-    }
+/// While the result lives, no other run merges into the folder's file. It gives up after 0.5 s, and
+/// then the worst outcome is that one run's measurements are lost.
+auto lock_folder(const fs::path& path) {
+  std::unique_ptr<DIR, int (*)(DIR*)> folder(::opendir(path.c_str()), ::closedir);
+  for (int tries = 0; tries < 100 && folder; ++tries) {
+    if (::flock(::dirfd(folder.get()), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) break;
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
-  FolderLock(const FolderLock&) = delete;
-  FolderLock& operator=(const FolderLock&) = delete;
-  ~FolderLock() {
-    if (descriptor_ >= 0) ::close(descriptor_);
-  }
-
- private:
-  int descriptor_;
-};
+  return folder;
+}
 
 }  // namespace
 
@@ -190,7 +179,7 @@ void SpeedsFile::save(const SavedSpeeds& update) const {
   };
   std::error_code ignored;
   fs::create_directories(path_.parent_path(), ignored);
-  const FolderLock lock(path_.parent_path());
+  const auto lock = lock_folder(path_.parent_path());
   auto [kind, all] = contents_of(path_);
   if (kind == Contents::Kind::other_version) return give_up("is of another version of MGL");
   if (kind == Contents::Kind::no_plain_file) return give_up("is no file that can be read");

@@ -1,6 +1,6 @@
 // When the dispatcher starts a planned job, and what it learns when the job ends.
 #include <algorithm>
-#include <boost/container/small_vector.hpp>
+#include <map>
 #include <utility>
 
 #include "mgl/core/loop.hpp"
@@ -23,28 +23,6 @@ constexpr std::size_t most_scattered_looked_at = 4;
 constexpr double brief_seconds = 20e-6;
 constexpr std::size_t runs_until_sampling = 128;
 constexpr std::uint64_t brief_runs_per_sample = 17;
-
-/// A few values by key. GCC 12 at -O2 drops loops over Boost's flat_map, which casts between pairs.
-template <class Key, class Value>
-class SmallMap {
- public:
-  /// Quick for keys that come in rising order.
-  Value& operator[](Key key) {
-    auto found = std::ranges::lower_bound(entries_, key, {}, &Entry::key);
-    if (found == entries_.end() || found->key != key) found = entries_.insert(found, Entry{key});
-    return found->value;
-  }
-  auto begin() { return entries_.begin(); }
-  auto end() { return entries_.end(); }
-
- private:
-  struct Entry {
-    Key key;
-    Value value;
-  };
-
-  boost::container::small_vector<Entry, 8> entries_;
-};
 
 bool has_exit(const Job& job) { return job.work.loop && job.work.loop->exit; }
 
@@ -171,7 +149,7 @@ bool Dispatcher::start_scattered(Job& job) {
     double parts = 0;
     Prediction prediction;
   };
-  SmallMap<DeviceIndex, Load> loads;
+  std::map<DeviceIndex, Load> loads;
   const DeviceList& devices =
       balanced ? balancer_.review(job, candidates_for(job, false), now_).devices : job.devices;
   for (const DeviceIndex device : devices) {
@@ -257,7 +235,7 @@ void Dispatcher::learn_from(const Job& job) {
     DeviceIndex device = 0;
     double seconds = 0;
   };
-  SmallMap<int, Run> parts;
+  std::map<int, Run> parts;
   for (const auto& [device, part, start, end] : job.executions) {
     Run& run = parts[part];
     run.device = static_cast<DeviceIndex>(device);

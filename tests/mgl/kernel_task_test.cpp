@@ -259,5 +259,31 @@ TEST(SecondDriver, RandomGraphsEqualTheSerialResultOnOclgrind) {
   Context::Destroy();
 }
 
+class BriefKernels : public testing::TestWithParam<const char*> {
+ protected:
+  void TearDown() override { Context::Destroy(); }
+
+  vcl::test::Scratch scratch_;
+};
+
+INSTANTIATE_TEST_SUITE_P(, BriefKernels, testing::Values("pthread", "basic"),
+                         [](const auto& test) { return test.param; });
+
+TEST_P(BriefKernels, AllRunThoughTheyStartInBatches) {
+  using namespace vcl::test;  // NOLINT(google-build-using-namespace)
+  export_environment(merged(driver_environment({pocl()}, scratch_), quick_pocl));
+  export_environment({{"POCL_DEVICES", GetParam()}});
+  Context::CreateContext("OpenCL");
+  const Array<unsigned> x(1);
+  for (int task = 0; task < 5000; ++task) MGL::Run(kernel("add"), 1, inout(x), 1U);
+
+  std::promise<void> reached;
+  RunOnHost([&](auto /*x*/) { reached.set_value(); }, in(x));
+  EXPECT_EQ(reached.get_future().wait_for(patience), std::future_status::ready)
+      << "the last batch must start with no further call";
+  EXPECT_THAT(x.Read(), ElementsAre(5000));
+  Context::Finish();
+}
+
 }  // namespace
 }  // namespace MGL::test

@@ -4,20 +4,6 @@
 #include "vcl-icd/executor/store.hpp"
 
 namespace vcl::icd {
-namespace {
-
-/// Counts as a reader of a fallback. It may be ended early.
-class Reservation final : public Step {
- public:
-  Reservation() : Step(SiteId::client) {}
-
- private:
-  void start(cl_int /*failure*/) override {
-    if (pending()) end(CL_COMPLETE);
-  }
-};
-
-}  // namespace
 
 Fallbacks::Fallbacks(const dataflow::Transfer& transfer, const StepRef& arrival) {
   for (const dataflow::Endpoint& copy : transfer.fallbacks) {
@@ -26,7 +12,7 @@ Fallbacks::Fallbacks(const dataflow::Transfer& transfer, const StepRef& arrival)
       on_host_ = std::make_shared<MemoryRegion>(store.host_memory(), copy.box, store.host_owner());
     }
     Fallback& fallback = left_.emplace_back(
-        Fallback{copy.allocation, copy.box, {}, std::make_shared<Reservation>()});
+        Fallback{copy.allocation, copy.box, {}, std::make_shared<Step>(SiteId::client)});
     dataflow::Allocation& memory =
         copy.on_host() ? store.host : *runtime().residency.find(copy.allocation);
     memory.hazards.read(copy.box, fallback.reservation, fallback.writers);

@@ -21,7 +21,7 @@ class Fallbacks {
     dataflow::AllocationId allocation;
     Box box;
     Dependencies writers;
-    StepRef reservation;
+    StepRef reservation;  // counts as a reader of the copy, and may be ended early
   };
 
   std::deque<Fallback> left_;

@@ -7,14 +7,6 @@
 namespace vcl::icd {
 namespace {
 
-template <class To, class From>
-std::vector<To> convert_texts(std::vector<From> texts) {
-  std::vector<To> converted;
-  converted.reserve(texts.size());
-  for (From& text : texts) converted.push_back({std::move(text.name), std::move(text.text)});
-  return converted;
-}
-
 /// A driver may describe no arguments of a program that it loaded, or only some.
 void recall_parameters(std::vector<KernelFacts>& kernels, const std::vector<KernelFacts>& stored) {
   for (KernelFacts& kernel : kernels) {
@@ -50,12 +42,11 @@ Build Program::prepare(const Request& request) const {
   Build build{
       .input = input_, .stage = request.stage, .content = content_, .options = request.options};
   if (input_ != Build::Input::source) return build;
-  source::Bundle bundle = source::make_bundle(
-      {content_, request.options, convert_texts<source::File>(request.headers)});
+  source::Bundle bundle = source::make_bundle({content_, request.options, request.headers});
   build.content = std::move(bundle.build.source);
   build.options = std::move(bundle.build.options);
-  build.headers = convert_texts<NamedText>(std::move(bundle.build.embedded_headers));
-  build.files = convert_texts<NamedText>(std::move(bundle.files));
+  build.headers = std::move(bundle.build.embedded_headers);
+  build.files = std::move(bundle.files);
   build.complete = bundle.complete;
   return build;
 }

@@ -193,8 +193,7 @@ void Runtime::lose(SiteId site) {
 
 void Runtime::send(Frame frame) {
   for (const LinkEntry* entry = newest_link_; entry != nullptr; entry = entry->older) {
-    if (entry->link.site() == frame.header.to)
-      return entry->link.channel().post(std::move(frame));
+    if (entry->link.site() == frame.header.to) return entry->link.channel().post(std::move(frame));
   }
 }
 

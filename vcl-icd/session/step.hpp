@@ -72,7 +72,9 @@ class Step : public Completion, public std::enable_shared_from_this<Step> {
   };
 
   /// `failure` is that of a prerequisite which passes it on, or CL_SUCCESS.
-  virtual void start(cl_int failure) { end(failure); }
+  virtual void start(cl_int failure) {
+    if (pending()) end(failure);
+  }
   virtual void on_end() {}
 
   [[nodiscard]] const std::vector<Prerequisite>& prerequisites() const { return prerequisites_; }

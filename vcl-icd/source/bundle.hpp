@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "vcl-wire/protocol/facts.hpp"
+
 namespace vcl::source {
 
 inline constexpr std::size_t max_headers = 4096;
@@ -22,12 +24,7 @@ class LimitError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-struct File {
-  std::string name;
-  std::string text;
-
-  friend bool operator==(const File&, const File&) = default;
-};
+using File = NamedText;
 
 /// The arguments of clBuildProgram or clCompileProgram.
 struct Build {

@@ -11,6 +11,13 @@
 
 namespace vcl {
 
+struct NamedText {
+  std::string name;
+  std::string text;
+  bool operator==(const NamedText&) const = default;
+  void serialize(auto& archive) { archive(name, text); }
+};
+
 /// A driver's answer to one clGetDeviceInfo query.
 struct DeviceProperty {
   cl_device_info name = 0;

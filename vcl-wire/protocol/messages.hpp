@@ -60,12 +60,6 @@ struct Farewell {};
 
 // ---- Questions, each of which gets one Answer ----
 
-struct NamedText {
-  std::string name;
-  std::string text;
-  void serialize(auto& archive) { archive(name, text); }
-};
-
 struct SpecializationConstant {
   std::uint32_t id = 0;
   std::string bytes;

@@ -14,16 +14,12 @@ namespace {
 constexpr std::size_t wake_ups_for_a_lane = 8;
 constexpr double link_sample_seconds = 2e-3;
 
-/// The program's buffer, where the other end is a snapshot.
-dataflow::Buffer& buffer_of(const Transfer& transfer) {
-  return *(transfer.replicates ? transfer.to : transfer.from).buffer;
-}
-
 std::string describe_command(const Operation* operation) {
   if (operation == nullptr) return "the kernel";
   const auto* transfer = std::get_if<Transfer>(&operation->action);
-  return transfer != nullptr ? "a transfer of " + Storage::of(buffer_of(*transfer)).describe()
-                             : "clearing a buffer";
+  if (transfer == nullptr) return "clearing a buffer";
+  const auto& end = transfer->replicates ? transfer->to : transfer->from;  // and not a snapshot
+  return "a transfer of " + Storage::of(*end.buffer).describe();
 }
 
 double seconds_between(cl_ulong from, cl_ulong to) {
@@ -53,7 +49,11 @@ void CL_CALLBACK wake_background(cl_event /*event*/, cl_int /*status*/, void* hu
 
 }  // namespace
 
+// Oclgrind hangs in a flush that meets an unset user event, so all are set first.
 void Lanes::flush() {
+  for (LaneState& lane : lanes_) {
+    if (const cl::Event hold = std::move(lane.hold)) clSetUserEventStatus(hold.get(), CL_COMPLETE);
+  }
   for (LaneState& lane : lanes_) {
     if (!std::exchange(lane.flushed, true) && lane.queue) clFlush(lane.queue.get());
   }
@@ -130,7 +130,8 @@ bool Lanes::advance_loop(Pending& pending) {
     pending.event = Commands::marker(target);
   }
   lane.watched = 0;
-  clFlush(target.queue);
+  lane.flushed = false;
+  flush();
   return true;
 }
 

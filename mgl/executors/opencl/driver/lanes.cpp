@@ -7,6 +7,9 @@
 namespace MGL::detail {
 namespace {
 
+constexpr std::size_t busy_lane = 4;
+constexpr std::uint64_t longest_batch = 128;
+
 void add_written(const Launch& launch, const Work& work, Lanes::Allocations& written) {
   auto allocation = launch.allocations.begin();
   work.stages[launch.stage].for_each_use([&](const Use& use) {
@@ -155,6 +158,7 @@ void Lanes::enqueue(std::span<const Operation> operations, bool chained, Job& jo
     }
   }
   pending.enqueued_at = seconds_since(epoch_);
+  hold_until_flush(pending.id.lane, after);
 
   Target target{nullptr, device_of(pending.id.lane), {after.data(), after.size()}};
   try {
@@ -178,7 +182,20 @@ void Lanes::enqueue(std::span<const Operation> operations, bool chained, Job& jo
   start_timing(operations.front(), lane);
   // An idle device starts at once. A busy one can wait for the next batch.
   lane.flushed = false;
-  if (lane.pending.size() == 1) flush();
+  if (lane.pending.size() == 1 || operations.back().id.number % longest_batch == 0) flush();
+}
+
+// A CPU's driver wakes a thread for each command as it comes, which costs more than a brief kernel
+// does. Behind a user event they start in batches, as on a GPU. A driver of one compute unit may
+// have no threads, and PoCL's then deadlocks on user events.
+void Lanes::hold_until_flush(Lane lane, Events& after) {
+  auto& hold = lanes_[lane].hold;
+  if (hold || lanes_[lane].pending.size() < busy_lane || check_) return;
+  if (const DeviceInfo& device = registry_.devices()[device_of(lane)];
+      device.type == DEVICE_CPU && device.node.empty() && device.compute_units > 1) {
+    hold.reset(clCreateUserEvent(registry_.context(), nullptr));
+    if (hold) after.push_back(hold.get());
+  }
 }
 
 void Lanes::note_reader(const Operation& launch) {

@@ -98,6 +98,7 @@ class Lanes {
   };
   struct LaneState {
     cl::Queue queue;  // made when it is first needed
+    cl::Event hold;   // a user event, which the next flush sets
     std::deque<Pending> pending;
     std::uint64_t watched = 0;  // the operation whose callback wakes the background thread
     std::uint64_t wanted = 0;   // the last operation that has any callback
@@ -115,6 +116,7 @@ class Lanes {
   void issue(const Operation& operation, Job& job, const Target& target, Pending& pending);
   void issue_chained(std::span<const Operation> operations, Job& job, const Target& target,
                      Pending& pending);
+  void hold_until_flush(Lane lane, Events& after);
   void note_reader(const Operation& launch);
   [[nodiscard]] bool is_implied(const Pending& pending);
   void start_timing(const Operation& operation, LaneState& lane);

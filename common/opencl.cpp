@@ -29,7 +29,7 @@ BuiltInType built_in_type(std::string_view name) {
   const std::uint64_t width =
       digits == name.size() ? 1 : text::to_unsigned(name.substr(digits)).value_or(0);
   const bool is_width = width == 3 || width == 4 || width == 8 || width == 16 || width == 2;
-  if (found == scalar_types.end() || !(is_width || digits == name.size())) return {};
+  if (found == scalar_types.end() || (!is_width && digits != name.size())) return {};
   return {found, width == 3 ? 4 : width};
 }
 

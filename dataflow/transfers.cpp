@@ -169,7 +169,7 @@ void Planner::copy(const Copy& command) {
   }
 
   // A source with no memory here gets none: a halo must not cost the memory of its whole matrix.
-  if (source == nullptr && !(from.buffer == to.buffer && from.window == to.window)) {
+  if (source == nullptr && (from.buffer != to.buffer || from.window != to.window)) {
     const Device* destination = target != nullptr ? device : nullptr;
     const auto gaps = find_sources(*from.buffer, from.box, destination, device, nullptr);
     const bool is_written = std::ranges::count(gaps, nullptr, &Gap::allocation) == 0;

@@ -21,9 +21,9 @@ std::string value_in_iteration(const ValueArgument& value, std::uint64_t iterati
   std::string bytes;
   with_number_type(value.type, [&]<class T>(T /*zero*/) {
     using Wide = std::conditional_t<std::is_integral_v<T>, std::uint64_t, double>;
-    const auto first = static_cast<Wide>(number_at<T>(value.bytes.data()));
-    const auto amount = static_cast<Wide>(number_at<T>(&value.bytes[sizeof(T)]));
-    const auto result = static_cast<T>(first + (static_cast<Wide>(iteration) * amount));
+    const auto wide_at = [&](std::size_t at) -> Wide { return +number_at<T>(&value.bytes[at]); };
+    const auto result =
+        static_cast<T>(wide_at(0) + (static_cast<Wide>(iteration) * wide_at(sizeof(T))));
     bytes = BytesOf<T>({&result, 1});
   });
   return bytes;

@@ -222,6 +222,7 @@ TEST_F(Planning, WhatAReaderMayHaveWrittenIsSavedAfterIt) {
 
 TEST_F(Planning, RunsJoinAgainOnceTheirOperationsHaveEnded) {
   std::vector<CompletionRef> all;
+  all.reserve(10'000);
   for (std::uint64_t i = 0; i < 10'000; ++i) all.push_back(writes(a, Box::linear(8 * i, 8)));
   for (const CompletionRef& write : all) write->status = 0;
   residency.trim();

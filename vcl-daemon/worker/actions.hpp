@@ -46,7 +46,7 @@ class Actions {
 
   /// actions.cpp specialises it for each kind of Action.
   template <class Kind>
-  Work work_for(const Operation& operation, Kind& action);
+  Work work_for(const Operation& operation, Kind&);
 
   Objects& objects_;
   Channel& client_;

@@ -27,7 +27,7 @@ class Questions {
 
   /// questions.cpp specialises it for each subject.
   template <class Subject>
-  Answerer answerer(Subject& subject);
+  Answerer answerer(Subject&);
 
   Objects& objects_;
   Channel& client_;

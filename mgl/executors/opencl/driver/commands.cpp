@@ -152,7 +152,7 @@ cl::Event Commands::launch(const Launch& launch, const Stage& stage, const Targe
 cl::Event Commands::launch_checked(const Launch& launch, const Stage& stage, const Target& target,
                                    std::uint64_t iteration) const {
   memory_.begin_command();
-  std::vector<cl_mem> buffers;
+  boost::container::small_vector<cl_mem, 8> buffers;
   for (auto allocation = launch.allocations.begin(); const Operand& operand : stage.operands) {
     buffers.push_back(std::holds_alternative<Use>(operand) ? memory(*allocation++) : nullptr);
   }

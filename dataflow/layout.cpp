@@ -27,10 +27,12 @@ Segment Segment::normalized() const {
 }
 
 boost::container::static_vector<Piece, 2> Segment::pieces() const {
-  if (size == 0) return {};
-  if (global_pitch == local_pitch) return {{global(), {.shift = local_offset - global_offset}}};
-  // Columns that run over the grid's right edge are a row further down, and need another shift.
   boost::container::static_vector<Piece, 2> all;
+  if (global_pitch == local_pitch) {
+    if (size != 0) all.push_back({global(), {.shift = local_offset - global_offset}});
+    return all;
+  }
+  // Columns that run over the grid's right edge are a row further down, and need another shift.
   for (std::uint64_t done = 0; done < size; done += all.back().box.width) {
     const std::uint64_t row = (global_offset + done) / global_pitch;
     const std::uint64_t column = (global_offset + done) % global_pitch;

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <fstream>
+#include <functional>
 #include <system_error>
 #include <thread>
 
@@ -37,18 +38,11 @@ void write_report(const std::string& path, auto write, const Session& session) {
   }
 }
 
-// Thread-locals are destroyed before statics, including those of drivers that a running kernel
-// needs.
-struct ExitGuard {
-  ExitGuard() = default;
-  ExitGuard(const ExitGuard&) = delete;
-  ExitGuard& operator=(const ExitGuard&) = delete;
-  ~ExitGuard() { Runtime::get().shut_down(); }
-};
-
 void shut_down_at_exit() {
+  // Thread-locals are destroyed before statics, such as those that a driver's kernels need.
   if (gettid() == getpid()) {
-    static thread_local const ExitGuard guard;
+    static thread_local const std::shared_ptr<Runtime> guard(&Runtime::get(),
+                                                             std::mem_fn(&Runtime::shut_down));
   }
   [[maybe_unused]] static const int registered = std::atexit([] { Runtime::get().shut_down(); });
 }

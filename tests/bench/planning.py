@@ -23,13 +23,11 @@ CASES = {
 }
 
 
-def _measure(platform: Platform, case: str, count: int, rounds: int) -> list[float]:
-    """Medians of the client's CPU seconds, the seconds that pass, and the KiB that stay."""
+def _run(platform: Platform, case: str, count: int) -> list[float]:
+    """The client's CPU seconds, the seconds that pass, and the KiB that stay."""
     limit = {"VCL_DEVICE_MEMORY_LIMIT": str(count * SLOT // 2)} if case == "evictions" else {}
-    runs = [HERE.run([BUILD / "tests/bin/bench-planning", case, count], {**platform.env, **limit})
-            for _ in range(rounds)]
-    columns = zip(*(map(float, run.split()) for run in runs), strict=True)
-    return [statistics.median(column) for column in columns]
+    said = HERE.run([BUILD / "tests/bin/bench-planning", case, count], {**platform.env, **limit})
+    return [float(word) for word in said.split()]
 
 
 def growth(settings: Settings) -> Figures:
@@ -38,8 +36,10 @@ def growth(settings: Settings) -> Figures:
     with platforms.vcl("tcp", [HERE, HERE], platforms.pocl()) as platform:
         for case, (what, count) in CASES.items():
             note(case)
-            cpu, wall, _ = _measure(platform, case, count, settings.rounds)
-            more_cpu, _, kib = _measure(platform, case, 10 * count, settings.rounds)
+            # The sizes alternate, because a machine's speed drifts.
+            runs = [_run(platform, case, count) + _run(platform, case, 10 * count)
+                    for _ in range(settings.rounds)]
+            cpu, wall, _, more_cpu, _, kib = map(statistics.median, zip(*runs, strict=True))
             rows.append([f"{count:,} {what}", f"{wall:.3f}", f"{cpu:.3f}", f"{more_cpu:.3f}",
                          f"{more_cpu / cpu:.1f}", f"{kib / 1024:.1f}"])
     return [table(["program", "s", "CPU s", "at 10 x", "ratio", "MiB left at 10 x"], rows)]

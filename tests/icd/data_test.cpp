@@ -1,4 +1,7 @@
+#include <malloc.h>
+
 #include <numeric>
+#include <random>
 
 #include "tests/icd/rig.hpp"
 
@@ -257,6 +260,25 @@ TEST(Data, ReleasedBuffersMakeRoomThoughTheHostRunsFarAhead) {
     launch(rig.queues[0], sum, {1});
   }
   EXPECT_EQ(rig.first_word(0, total), 40U);
+}
+
+TEST(Data, ScatteredSmallWritesLeaveNoLastingRecord) {
+  Rig rig(plain(2));
+  std::vector<cl_uint> expected(mebibyte);
+  std::iota(expected.begin(), expected.end(), 0);
+  const Memory buffer = make_buffer(rig.context, expected);
+  const cl_uint word = 7;
+  std::mt19937 random(1);
+  const std::size_t heap = mallinfo2().uordblks;
+  for (int i = 0; i < 50'000; ++i) {
+    const std::size_t at = random() % expected.size();
+    expected[at] = word;
+    ok(clEnqueueWriteBuffer(rig.queues[0], buffer, CL_FALSE, 4 * at, 4, &word, 0, nullptr,
+                            nullptr));
+  }
+  ok(clFinish(rig.queues[0]));
+  EXPECT_LT(mallinfo2().uordblks, heap + (2 * mebibyte)) << "a record for each would take 6 MiB";
+  EXPECT_TRUE(read<cl_uint>(rig.queues[1], buffer) == expected);
 }
 
 TEST(Data, AFailureOnANodePoisonsItsOutputAndNothingElse) {

@@ -34,6 +34,17 @@ void Store::free_host_memory_if_stale() {
   if (!keeps_host_memory_ && !directory.host_holds_any()) own_memory_ = nullptr;
 }
 
+void Store::consolidate(Executor& executor) {
+  if (++writes_ % 1024 != 0 || directory.cells() < 256 + (size() / 4096)) return;
+  // The program may be using the host's copy, or copies may be in doubt.
+  if (user_memory_ != nullptr || keeps_host_memory_ || !suspects.empty()) return;
+  const auto all = on_devices();
+  if (all.size() != 1 || all.front()->layout->size != size() || comparisons_of({0, size()})) return;
+  executor.run([&](dataflow::Planner& planner) { planner.fetch(*all.front(), {whole()}); });
+  directory.claim(*all.front(), {whole()});
+  free_host_memory_if_stale();
+}
+
 void Store::note_sub_buffer() {
   if (std::exchange(has_sub_buffers_, true)) return;
   Issuer issuer;

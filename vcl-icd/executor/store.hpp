@@ -5,6 +5,7 @@
 
 namespace vcl::icd {
 
+class Executor;
 class SharedMemory;
 
 /// The bytes of a buffer or an image, in all the places that have any. Sub-buffers, and images
@@ -41,6 +42,10 @@ class Store final : public dataflow::Buffer {
   void keep_host_memory() { keeps_host_memory_ = true; }
   void free_host_memory_if_stale();
 
+  /// Call it after each write. Scattered writes split the directory for good. Once it has a cell
+  /// for every 4 KiB, their device takes the rest of the bytes, as it would for a kernel.
+  void consolidate(Executor& executor);
+
   [[nodiscard]] bool has_sub_buffers() const { return has_sub_buffers_; }
   void note_sub_buffer();
 
@@ -62,6 +67,7 @@ class Store final : public dataflow::Buffer {
   const std::unique_ptr<SharedMemory> shared_;
   std::vector<std::pair<Range, StepRef>> comparisons_;
   std::shared_ptr<std::byte> own_memory_;
+  std::uint64_t writes_ = 0;
   bool keeps_host_memory_ = false;
   bool has_sub_buffers_ = false;
   Dependencies evictions_;

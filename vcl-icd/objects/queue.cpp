@@ -65,11 +65,9 @@ StepRef Queue::everything() {
   }
   forget_ended();
   if (since_barrier_.empty()) return barrier_;
-  auto all = std::make_shared<Step>(SiteId::client);
-  if (barrier_) all->wait_for(barrier_, false);
-  for (const CommandRef& command : since_barrier_) all->wait_for(command, false);
-  all->seal();
-  return all;
+  std::vector<StepRef> all(since_barrier_.begin(), since_barrier_.end());
+  if (barrier_) all.push_back(barrier_);
+  return all_of(all);
 }
 
 void Queue::finish() {

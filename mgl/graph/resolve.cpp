@@ -76,10 +76,8 @@ std::optional<std::size_t> parts_of(const Operand& operand) {
   if (const auto* use = std::get_if<Use>(&operand); use != nullptr && use->is_divided()) {
     return use->partition->shares.size();
   }
-  if (const auto* value = std::get_if<ValueArgument>(&operand);
-      value != nullptr && value->per_part) {
-    return value->bytes.size() / value->type.size;
-  }
+  const auto* value = std::get_if<ValueArgument>(&operand);
+  if (value != nullptr && value->per_part) return value->bytes.size() / value->type.size;
   return std::nullopt;
 }
 

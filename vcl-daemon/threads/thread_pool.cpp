@@ -1,5 +1,7 @@
 #include "vcl-daemon/threads/thread_pool.hpp"
 
+#include <malloc.h>
+
 #include <thread>
 #include <vector>
 
@@ -63,6 +65,8 @@ std::shared_ptr<const Job> ThreadPool::next_handler() {
       follow();
       run();
     }).detach();
+    // Every heap grows to the same peak, so only the two threads that a stream needs get their own.
+    if (++state->threads == 3) ::mallopt(M_ARENA_MAX, 1);
   }
   return handler;
 }

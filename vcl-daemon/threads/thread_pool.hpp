@@ -35,6 +35,7 @@ class ThreadPool {
   struct State {
     bool polling = false;
     unsigned followers = 0;
+    unsigned threads = 1;
     std::deque<Job> shared;
   };
 

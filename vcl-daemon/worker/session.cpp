@@ -216,8 +216,6 @@ void run_worker(const WorkerFolders& place, std::span<const DeviceIdentity> desc
   // Chunks come and go at the network's pace, and must not cost page faults each time.
   ::mallopt(M_MMAP_THRESHOLD, 4 << 20);
   ::mallopt(M_TRIM_THRESHOLD, 32 << 20);
-  // Any thread may do any job. With a heap for each, every heap would grow to the same peak.
-  ::mallopt(M_ARENA_MAX, 1);
 
   Discovery found = load_drivers();
   const DriverReport report = found.report(described);

@@ -135,8 +135,8 @@ void bind_kernels(Work& work, Programs& programs) {
   for (Stage& stage : work.stages) {
     stage.built = &programs.get(*stage.kernel);
     const std::vector<Parameter>& parameters = stage.built->parameters;
-    for (std::size_t index = 0; index < std::min(parameters.size(), stage.operands.size());
-         ++index) {
+    const std::size_t count = std::min(parameters.size(), stage.operands.size());
+    for (std::size_t index = 0; index < count; ++index) {
       auto* use = std::get_if<Use>(&stage.operands[index]);
       if (use != nullptr && !use->stated && use->access == INOUT && parameters[index].read_only) {
         use->access = INPUT;

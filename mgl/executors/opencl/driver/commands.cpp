@@ -169,12 +169,10 @@ cl::Event Commands::launch_checked(const Launch& launch, const Stage& stage, con
   return event;
 }
 
-cl::Event Commands::marker(const Target& target) {
-  try {
-    return submit(target, "enqueueing a marker", clEnqueueMarkerWithWaitList);
-  } catch (const Error&) {
-    return nullptr;
-  }
+cl::Event Commands::marker(const Target& target) try {
+  return submit(target, "enqueueing a marker", clEnqueueMarkerWithWaitList);
+} catch (const Error&) {
+  return nullptr;
 }
 
 }  // namespace MGL::detail

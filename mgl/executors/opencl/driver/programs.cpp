@@ -22,8 +22,7 @@ Error no_such_kernel(const std::string& name, cl_program program) {
 // Options that come from a file or a raw string have line ends, at which some drivers do not split.
 std::string options_for(const ProgramSource& source) {
   std::string options = source.options;
-  std::ranges::replace_if(
-      options, [](char letter) { return letter == '\n' || letter == '\r' || letter == '\t'; }, ' ');
+  std::ranges::replace_if(options, [](char c) { return c == '\n' || c == '\r' || c == '\t'; }, ' ');
   return options + " -cl-kernel-arg-info";
 }
 

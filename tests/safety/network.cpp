@@ -1,7 +1,7 @@
 #include "tests/safety/network.hpp"
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/if_ether.h>
 #include <poll.h>
 #include <sched.h>
@@ -60,6 +60,11 @@ NodeSpec node_on_host(std::size_t host, const Environment& environment) {
   return {.environment = environment,
           .host = fmt::format("10.78.0.{}", host + 1),
           .launcher = on_host(host)};
+}
+
+void set_receive_buffers(std::size_t host, int bytes) {
+  run_script(fmt::format("echo {1} {1} {1} | {0} tee /proc/sys/net/ipv4/tcp_rmem",
+                         fmt::join(on_host(host), " "), bytes));
 }
 
 void drop_packets_of(std::size_t host) {

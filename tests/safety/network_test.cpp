@@ -52,9 +52,13 @@ TEST_F(Network, ANodeWhosePacketsAreDroppedIsLostAndTheOthersGoOn) {
 
 const Environment soon_tired{{"VCL_NODE_TIMEOUT", "2s"}};
 
+// A larger buffer could take all that is in flight, so the worker would not see its client stop.
+constexpr int less_than_a_window = 64 << 10;
+
 TEST_F(Network, AWorkerEndsWhenItsClientsMachineVanishesWhileItSends) {
   Cluster cluster({.nodes = {node_on_host(0, soon_tired)}});
   const pid_t worker = cluster.node(0).workers().at(0);
+  set_receive_buffers(1, less_than_a_window);
   Working program(cluster, "download", {}, on_host(1));
   // Only a stopped program is sure to have bytes waiting for it, which keep-alives do not cover.
   const auto unsent = [&] {
@@ -79,6 +83,7 @@ TEST_F(Network, AWorkerEndsWhenItsClientsMachineVanishesWhileItSends) {
 TEST_F(Network, AProgramThatIsOnlyStoppedInADownloadKeepsItsWorker) {
   Cluster cluster({.nodes = {node_on_host(0, soon_tired)}});
   const pid_t worker = cluster.node(0).workers().at(0);
+  set_receive_buffers(1, less_than_a_window);
   Working program(cluster, "download", {}, on_host(1));
   program.signal(SIGSTOP);
   EXPECT_FALSE(eventually([&] { return !is_alive(worker); }, 6s));

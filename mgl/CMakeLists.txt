@@ -20,7 +20,7 @@ add_library(mgl SHARED
   executors/host/host_call.cpp executors/host/host_executor.cpp
   executors/opencl/discovery.cpp executors/opencl/node_commands.cpp
   executors/opencl/opencl_executor.cpp
-  executors/opencl/driver/admission.cpp
+  executors/opencl/driver/admission.cpp executors/opencl/driver/deferral.cpp
   executors/opencl/driver/commands.cpp executors/opencl/driver/completions.cpp
   executors/opencl/driver/device_memory.cpp executors/opencl/driver/device_registry.cpp
   executors/opencl/driver/lanes.cpp executors/opencl/driver/platform.cpp

@@ -113,6 +113,7 @@ struct Job {
   bool ignores_failures = false;  ///< It runs even if its data's writers failed.
   bool executor_owned = false;    ///< The scheduler does not know of it.
   bool open_ended = false;        ///< Started but not fully enqueued, so it blocks its successors.
+  bool deferred = false;          ///< Started, but the executor has yet to enqueue it.
   int priority = 0;
   double rank = 0;  ///< Among ready jobs of its priority.
   std::uint64_t id = 0;

@@ -42,15 +42,16 @@ class Mutex {
 using Lock = std::unique_lock<Mutex>;
 
 /// Releases a lock for a scope.
+template <class Lockable>
 class Unlocked {
  public:
-  explicit Unlocked(Lock& lock) : lock_(lock) { lock_.unlock(); }
+  explicit Unlocked(Lockable& lock) : lock_(lock) { lock_.unlock(); }
   Unlocked(const Unlocked&) = delete;
   Unlocked& operator=(const Unlocked&) = delete;
   ~Unlocked() { lock_.lock(); }
 
  private:
-  Lock& lock_;
+  Lockable& lock_;
 };
 
 /// A condition variable that any thread can notify, whatever locks it holds, such as a driver's

@@ -15,8 +15,9 @@ class ExecutorHub {
   /// `job.outstanding` has reached zero. Call it with `mutex` held, and not from within
   /// Executor::start, which it may call. It may destroy the job.
   virtual void done(Job& job) = 0;
-  /// DevicePool::filter_eligible or Executor::accepting may have a new result. Same rules as
-  /// done().
+  /// A job that Executor::start has deferred is now enqueued. No job may be accepted yet.
+  virtual void started(Job& job) = 0;
+  /// DevicePool::filter_eligible may have a new result. Same rules as done().
   virtual void devices_changed() = 0;
   /// Call it every few milliseconds while work waits for a device. Same rules as done().
   virtual void time_passed() = 0;
@@ -41,7 +42,7 @@ class Executor {
   Executor& operator=(const Executor&) = delete;
   virtual ~Executor() = default;
 
-  /// No job may start while this is false. ExecutorHub::devices_changed signals the end of that.
+  /// No job may start while this is false. A call of the hub follows the end of that.
   [[nodiscard]] virtual bool accepting() const { return true; }
 
   /// Starts this executor's part of `job`, and counts the pending work in `job.outstanding`. Errors

@@ -136,14 +136,16 @@ void Scheduler::expedite(Job& job) const {
 }
 
 void Scheduler::process_ready() {
-  // In the order of readiness, which placement depends on. Both lists grow on the way.
+  // In the order of readiness, which placement depends on. The lists grow on the way.
   const auto take = [](std::deque<Job*>& list) -> Job& {
     Job& job = *list.front();
     list.pop_front();
     return job;
   };
   while (true) {
-    if (!to_ready_.empty()) {
+    if (!paused_.empty() && !is_paused()) {
+      make_ready(take(paused_));
+    } else if (!to_ready_.empty()) {
       make_ready(take(to_ready_));
     } else if (!to_advance_.empty()) {
       advance(take(to_advance_));
@@ -171,7 +173,6 @@ void Scheduler::release(Job& job) {
   if (setup_.devices != nullptr && needs_devices(job)) {
     setup_.devices->start(job);
     job.urgent |= !job.on_devices();
-    if (job.urgent) setup_.devices->expedite(job);
   } else if (setup_.devices == nullptr) {
     // Devices that come later must know that the buffer is no longer all zeros.
     job.work.for_each_use([&](const Use& use) {
@@ -179,18 +180,22 @@ void Scheduler::release(Job& job) {
     });
   }
 
-  if (job.on_devices() && !job.failure) {
-    job.issued = !job.open_ended;
-    job.state = STATE_RUNNING;
-    if (job.awaited) callers.notify();
-    for (Job::Edge& edge : job.successors) {
-      edge.job->dispatch.follow(job.dispatch);
-      if (job.issued && !edge.until_finished) unblock(edge);
-    }
-  }
+  if (!job.deferred) started(job);
   job.released = true;
   if (job.outstanding == 0) leave_devices(job);
   if (job.predecessors == 0 && job.outstanding == 0) to_advance_.push_back(&job);
+}
+
+void Scheduler::started(Job& job) {
+  if (job.urgent && job.outstanding != 0) setup_.devices->expedite(job);
+  if (!job.on_devices() || job.failure) return;
+  job.issued = !job.open_ended;
+  job.state = STATE_RUNNING;
+  if (job.awaited) callers.notify();
+  for (Job::Edge& edge : job.successors) {
+    edge.job->dispatch.follow(job.dispatch);
+    if (job.issued && !edge.until_finished) unblock(edge);
+  }
 }
 
 void Scheduler::unblock(Job::Edge& edge) {
@@ -204,8 +209,7 @@ void Scheduler::leave_devices(Job& job) const {
 void Scheduler::devices_changed() {
   if (setup_.dispatcher == nullptr) return;
   setup_.dispatcher->plan_again();
-  to_ready_.insert(to_ready_.end(), paused_.begin(), paused_.end());
-  paused_.clear();
+
   process_ready();
 }
 

@@ -74,6 +74,7 @@ class Scheduler final : public ExecutorHub {
   [[nodiscard]] double backlog_seconds() const override;
 
   void done(Job& job) override;
+  void started(Job& job) override;
   void devices_changed() override;
   void time_passed() override;
 

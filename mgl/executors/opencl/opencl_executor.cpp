@@ -206,9 +206,11 @@ void OpenClExecutor::forget(Storage& storage, Range bytes) {
 
 void OpenClExecutor::poll() {
   polled_lately_.store(true, std::memory_order_relaxed);
-  if (lanes_.is_idle()) return;
-  const bool retired = lanes_.poll();
-  if (retired && keeps_journal_ && accepting() && checkpoints_.update()) wake_thread();
+  if (!lanes_.is_idle()) follow_up(lanes_.poll());
+}
+
+void OpenClExecutor::follow_up(bool progressed) {
+  if (progressed && keeps_journal_ && accepting() && checkpoints_.update()) wake_thread();
   hub_.time_passed();
   lanes_.flush();  // the jobs that have started in place of the retired ones
 }
@@ -219,7 +221,7 @@ void OpenClExecutor::serve() {
     const EventCount::Ticket ticket = hub_.background.ticket();
     const bool streaming = started_lately_;
     asleep_ = false;
-    poll();
+    lanes_.run_deferred() ? follow_up(true) : poll();
     handle_device_changes(lock);
     started_lately_ = polled_lately_ = false;
     asleep_ = !streaming;
@@ -252,7 +254,7 @@ void OpenClExecutor::evacuate() {
   const DeviceList others = registry_.at_least(DEVICE_BUSY);
   drain_told_.resize(devices().size());
   std::set<std::string> told;
-  for (DeviceIndex device = 0; device < devices().size() && accepting(); ++device) {
+  for (DeviceIndex device = 0; device < devices().size() && !recovery_.is_due(); ++device) {
     const DeviceInfo& info = devices()[device];
     const bool drained = info.state == DEVICE_DRAINED;
     const std::string_view why = registry_.why_drained(device);

@@ -33,7 +33,7 @@ class OpenClExecutor final : public Executor, public DevicePool {
   ~OpenClExecutor() override;
 
   [[nodiscard]] bool accepting() const override {
-    return !recovery_.is_due() && !recovery_.is_running();
+    return !recovery_.is_due() && !recovery_.is_running() && !lanes_.has_deferred();
   }
   void start(Job& job) override;
   void poll() override;
@@ -70,6 +70,7 @@ class OpenClExecutor final : public Executor, public DevicePool {
   void start_kernels(Job& job);
   void note_failure(const Job& job);
   void wake_thread();
+  void follow_up(bool progressed);
   void serve();
   [[nodiscard]] Clock::duration idle_timeout() const;
   void handle_device_changes(Lock& lock);

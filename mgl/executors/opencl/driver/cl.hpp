@@ -12,6 +12,7 @@
 #include <type_traits>
 
 #include "common/opencl.hpp"
+#include "mgl/core/sync.hpp"
 
 namespace MGL::detail::cl {
 
@@ -35,6 +36,14 @@ inline void check(cl_int code, std::string_view call) {
   if (code == CL_SUCCESS) return;
   throw Error(code == CL_INVALID_ARG_SIZE ? ERROR_ARGUMENT : ERROR_DEVICE,
               std::string(call) + " failed with " + vcl::status_name(code));
+}
+
+/// Waits with `held` released. Returns the event's status, as some drivers show a failure only
+/// there.
+inline cl_int wait(cl_event event, Mutex& held) {
+  const Unlocked unlocked(held);
+  clWaitForEvents(1, &event);
+  return vcl::status_of(event);
 }
 
 }  // namespace MGL::detail::cl

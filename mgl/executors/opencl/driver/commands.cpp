@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 #include <numeric>
 #include <vector>
 
@@ -39,17 +40,10 @@ cl::Event transfer_with_host(const Transfer& transfer, const Target& target, cl_
                 Triple{}.data(), region.data(), box.row_pitch, 0U, host.box.row_pitch, 0U, data);
 }
 
-Bytes read_now(cl_mem memory, const Target& target) {
-  if (memory == nullptr) return {};
-  Bytes bytes(vcl::query<std::size_t>(clGetMemObjectInfo, memory, CL_MEM_SIZE));
-  submit(target, "reading a buffer", clEnqueueReadBuffer, memory, CL_TRUE, 0U, bytes.size(),
-         bytes.data());
-  return bytes;
-}
-
 }  // namespace
 
-Commands::Commands(DeviceMemory& memory, const Platform& platform) : memory_(memory) {
+Commands::Commands(DeviceMemory& memory, Mutex& mutex, const Platform& platform)
+    : memory_(memory), mutex_(mutex) {
   if (platform.has_extension("cl_vcl_arg_access"))
     platform.find("clSetKernelArgAccessVCL", set_access_);
 }
@@ -159,13 +153,21 @@ cl::Event Commands::launch_checked(const Launch& launch, const Stage& stage, con
   cl::Event event;
   const auto run = [&] {
     event = this->launch(launch, stage, target, iteration);
-    cl::check(clFinish(target.queue), "running the kernel");
+    cl::check(cl::wait(event.get(), mutex_), "running the kernel");
   };
-  const auto write = [&](std::size_t index, const Bytes& bytes) {
-    submit(target, "writing a buffer", clEnqueueWriteBuffer, buffers[index], CL_TRUE, 0U,
-           bytes.size(), bytes.data());
+  const auto copy = [&](auto enqueue, std::size_t index, auto& bytes) {
+    const auto name = "copying an input to check it";
+    const cl::Event copied =
+        submit(target, name, enqueue, buffers[index], CL_FALSE, 0U, bytes.size(), bytes.data());
+    cl::check(cl::wait(copied.get(), mutex_), name);
   };
-  run_checked(stage, run, [&](auto index) { return read_now(buffers[index], target); }, write);
+  const auto read = [&](std::size_t index) {
+    if (buffers[index] == nullptr) return Bytes();
+    Bytes bytes(vcl::query<std::size_t>(clGetMemObjectInfo, buffers[index], CL_MEM_SIZE));
+    copy(clEnqueueReadBuffer, index, bytes);
+    return bytes;
+  };
+  run_checked(stage, run, read, std::bind_front(copy, clEnqueueWriteBuffer));
   return event;
 }
 

@@ -50,10 +50,10 @@ struct KernelCall {
 };
 
 /// Turns the planner's operations into OpenCL commands. Every call but marker() throws Error if the
-/// driver refuses. Not thread-safe.
+/// driver refuses. Guarded by `mutex`.
 class Commands {
  public:
-  Commands(DeviceMemory& memory, const Platform& platform);
+  Commands(DeviceMemory& memory, Mutex& mutex, const Platform& platform);
 
   [[nodiscard]] cl_mem memory(AllocationId allocation) const;
   [[nodiscard]] std::size_t size_of(AllocationId allocation) const;
@@ -71,7 +71,8 @@ class Commands {
   [[nodiscard]] cl::Event launch(const Launch& launch, const Stage& stage, const Target& target,
                                  std::uint64_t iteration) const;
 
-  /// Launches and waits. Undoes any change to an input, and throws ERROR_INPUT_WRITTEN for it.
+  /// Launches, and waits with `mutex` released. Undoes any change to an input, and throws
+  /// ERROR_INPUT_WRITTEN for it.
   [[nodiscard]] cl::Event launch_checked(const Launch& launch, const Stage& stage,
                                          const Target& target, std::uint64_t iteration) const;
 
@@ -83,6 +84,7 @@ class Commands {
                     AllocationId allocation) const;
 
   DeviceMemory& memory_;
+  Mutex& mutex_;
   clSetKernelArgAccessVCL_fn set_access_ = nullptr;
 };
 

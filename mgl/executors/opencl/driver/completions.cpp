@@ -114,10 +114,14 @@ bool Lanes::poll() {
   return retired;
 }
 
-// Call it when the loop's latest batch is complete. Returns whether it has enqueued another.
-bool Lanes::advance_loop(Pending& pending) {
-  if (!pending.loop || pending.loop->is_all_enqueued() || pending.error) return false;
-  if (pending.waiters.front()->failure) return false;  // its exit may never be taken
+// The exit of a failed job's loop may never be taken.
+bool Lanes::has_more_batches(const Pending& pending) {
+  return pending.loop && !pending.loop->is_all_enqueued() && !pending.error &&
+         !pending.waiters.front()->failure;
+}
+
+// Call it when the loop's latest batch is complete.
+void Lanes::advance_loop(Pending& pending) {
   LaneState& lane = lanes_[pending.id.lane];
   const DeviceIndex device = device_of(pending.id.lane);
   Target target{nullptr, device};
@@ -132,24 +136,30 @@ bool Lanes::advance_loop(Pending& pending) {
   lane.watched = 0;
   lane.flushed = false;
   flush();
-  return true;
 }
 
 bool Lanes::retire_front(LaneState& lane) {
-  const cl::Event& event = lane.pending.front().event;
-  const cl_int status = event ? vcl::status_of(event.get()) : CL_COMPLETE;
+  Pending& front = lane.pending.front();
+  const cl_int status = front.event ? vcl::status_of(front.event.get()) : CL_COMPLETE;
   if (status > CL_COMPLETE) return false;
-  if (status == CL_COMPLETE && advance_loop(lane.pending.front())) return false;
+  const bool failed = status != CL_COMPLETE || front.error;
+  // A deferred plan learns of a failure only through its event, and may be running a loop.
+  if (!deferred_.empty() && (failed || front.loop)) return false;
+  if (!failed && has_more_batches(front)) {
+    commands_may_wait() ? defer([this, &front] { advance_loop(front); }) : advance_loop(front);
+    return false;
+  }
 
-  Pending done = std::move(lane.pending.front());
+  Pending done = std::move(front);
   lane.pending.pop_front();
   lane.looping &= !lane.pending.empty();
   --pending_;
   planner_.complete(done.id);
-  const bool failed = status != CL_COMPLETE || done.error;
+
   note_round_trip(lane, done);
   if (done.timed) links_.end(*done.timed, !failed, seconds_since(epoch_));
   failed ? note_failure(done, status) : note_time(done);
+  if (runs_deferred_) retired_events_.push_back(std::move(done.event));
   for (Job* job : done.waiters) {
     if (--job->outstanding == 0) on_end_(*job);
   }

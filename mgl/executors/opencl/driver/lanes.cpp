@@ -29,10 +29,14 @@ Lanes::Lanes(ExecutorHub& hub, DeviceRegistry& registry, Planner& planner, Links
       links_(links),
       check_(options.check),
       epoch_(epoch),
-      memory_(registry, [this] { finish(); }),
-      commands_(memory_, registry.platform()),
+      memory_(registry, hub.mutex,
+              [this] {
+                for (Lane lane = 0; lane < lanes_.size(); ++lane) wait_for_lane(lane);
+              }),
+      commands_(memory_, hub.mutex, registry.platform()),
       sequences_(check_ ? std::nullopt : Sequences::of(registry.platform(), registry.context())),
       lanes_(registry.devices().size() * lanes_per_device) {
+  frees_.executor_owned = true;
   // A sequence is timed as a whole, and a profile is to have each kernel.
   if (sequences_ && !options.profile) planner_.chain_kernels();
 }
@@ -55,23 +59,7 @@ cl_command_queue Lanes::queue_of(Lane lane) {
   return queue.get();
 }
 
-void Lanes::finish() {
-  flush();
-  for (const LaneState& lane : lanes_) {
-    if (lane.queue) clFinish(lane.queue.get());
-  }
-}
-
-// On some drivers a queue that has had an error fails for good. VCL's nodes replace their own.
-void Lanes::replace_queue(Lane lane) {
-  cl::Queue& queue = lanes_[lane].queue;
-  if (!queue || registry_.platform().has_nodes()) return;
-  flush();
-  clFinish(queue.get());
-  queue = nullptr;
-}
-
-void Lanes::run(const Plan& plan, Job& job) {
+void Lanes::issue(const Plan& plan, Job& job) {
   if (!plan.fault.empty()) job.fail(Error(ERROR_DEVICE, plan.fault));
   for (std::span rest = plan.operations; !rest.empty();) {
     const Operation& operation = rest.front();
@@ -89,7 +77,9 @@ void Lanes::run(const Plan& plan, Job& job) {
     }
     rest = rest.subspan(count);
   }
-  for (const OperationId operation : plan.awaited) await(*find(operation), job);
+  for (const OperationId operation : plan.awaited) {
+    if (Pending* pending = find(operation)) await(*pending, job);
+  }
   // Undoing makes a new plan, which overwrites this one, so it comes last.
   for (const Operation& operation : std::exchange(refused_, {})) run(planner_.undo(operation));
   for (const OperationId operation : std::views::reverse(job.operations)) {
@@ -100,11 +90,6 @@ void Lanes::run(const Plan& plan, Job& job) {
     expedite(*pending);
     flush();
   }
-}
-
-void Lanes::run(const Plan& plan) {
-  Job none(Job::Kind::exchange);
-  run(plan, none);
 }
 
 // Fails the job, or interrupts it and returns true if a device was lost. Any lost device counts,
@@ -190,7 +175,7 @@ void Lanes::enqueue(std::span<const Operation> operations, bool chained, Job& jo
 // have no threads, and PoCL's then deadlocks on user events.
 void Lanes::hold_until_flush(Lane lane, Events& after) {
   auto& hold = lanes_[lane].hold;
-  if (hold || lanes_[lane].pending.size() < busy_lane || check_) return;
+  if (hold || lanes_[lane].pending.size() < busy_lane || runs_deferred_) return;
   if (const DeviceInfo& device = registry_.devices()[device_of(lane)];
       device.type == DEVICE_CPU && device.node.empty() && device.compute_units > 1) {
     hold.reset(clCreateUserEvent(registry_.context(), nullptr));
@@ -265,18 +250,6 @@ void Lanes::await(Pending& pending, Job& job) {
   ++job.outstanding;
 }
 
-// No operation waits for the host, so this wait ends although it holds the mutex.
-void Lanes::wait_for(const OperationList& operations) {
-  Events events;
-  add_events(operations, events);
-  if (events.empty()) return;
-  flush();
-  for (cl_event event : events) {
-    // The failure is handled when the operation retires.
-    if (clWaitForEvents(1, &event) != CL_SUCCESS) registry_.refresh();
-  }
-}
-
 Lanes::Pending* Lanes::find(OperationId operation) {
   std::deque<Pending>& pending = lanes_[operation.lane].pending;
   const auto found = std::ranges::lower_bound(pending, operation.number, {},
@@ -289,16 +262,14 @@ void Lanes::add_events(const OperationList& operations, Events& events) {
   for (const OperationId operation : operations) {
     // Waiting for an operation means waiting for all before it, and a running loop has no final
     // event yet. Its job blocks its successors, so only an eviction or a drain waits here.
-    if (LaneState& lane = lanes_[operation.lane]; lane.looping) {
-      for (Pending& earlier : lane.pending) {
-        if (earlier.id.number - earlier.count >= operation.number) break;
-        if (!earlier.loop || !earlier.waiters.front()->open_ended) continue;
-        flush();
-        for (cl_event last = earlier.event.get();
-             clWaitForEvents(1, &last) == CL_SUCCESS && advance_loop(earlier);) {
-          last = earlier.event.get();
-        }
-      }
+    while (lanes_[operation.lane].looping) {
+      auto& lane = lanes_[operation.lane].pending;
+      const auto loop = std::ranges::find_if(lane, has_more_batches);
+      if (loop == lane.end() || loop->id.number - loop->count >= operation.number) break;
+      Pending& running = *loop;
+      flush();
+      if (cl::wait(running.event.get(), hub_.mutex) != CL_COMPLETE) break;
+      if (has_more_batches(running)) advance_loop(running);
     }
     const Pending* pending = find(operation);
     if (pending != nullptr && pending->event) events.push_back(pending->event.get());
@@ -314,7 +285,7 @@ bool Lanes::may_use(DeviceIndex device) const {
       if (transfer != nullptr && index_of(transfer->from.device) == device) return true;
     }
   }
-  return false;
+  return !deferred_.empty();
 }
 
 bool Lanes::take_activity(DeviceIndex device) {

@@ -24,7 +24,10 @@ namespace MGL::detail {
 /// Enqueues the planner's operations in the drivers' queues, and collects their completions.
 ///
 /// An operation that fails after a device was lost does not fail its jobs. It *interrupts* them,
-/// and is kept for Recovery as an Aborted. Guarded by the hub's mutex.
+/// and is kept for Recovery as an Aborted.
+///
+/// Guarded by the hub's mutex. Work that must wait for a driver, such as an eviction, is *deferred*
+/// to the executor's thread, which releases the mutex while it waits. Later plans queue behind it.
 class Lanes {
  public:
   using Allocations = boost::container::small_vector<AllocationId, 2>;
@@ -44,10 +47,14 @@ class Lanes {
   /// Resets the lanes of a slot of the registry that has a new device.
   void renew(DeviceIndex device);
 
-  /// Counts the enqueued operations in `job.outstanding`, and records errors in the job.
+  /// Counts the plan's operations in `job.outstanding`, and records errors in the job.
   void run(const Plan& plan, Job& job);
   /// For a plan that only frees.
-  void run(const Plan& plan);
+  void run(const Plan& plan) { run(plan, frees_); }
+  /// Only for the executor's thread, outside any call of the hub. Returns whether there was any.
+  bool run_deferred();
+  /// No task may be planned while this is true, since an earlier plan may yet be undone.
+  [[nodiscard]] bool has_deferred() const { return runs_deferred_ || !deferred_.empty(); }
 
   /// Retires finished operations. Returns whether there were any.
   bool poll();
@@ -57,7 +64,7 @@ class Lanes {
   /// Sets callbacks that wake the background thread when each lane has made more progress.
   void watch();
 
-  [[nodiscard]] bool is_idle() const { return pending_ == 0; }
+  [[nodiscard]] bool is_idle() const { return pending_ == 0 && deferred_.empty(); }
   /// Whether some operation may still use a device's queues or memory.
   [[nodiscard]] bool may_use(DeviceIndex device) const;
   /// Whether a device has had a kernel since this was last asked of it.
@@ -110,6 +117,10 @@ class Lanes {
   };
   using Events = boost::container::small_vector<cl_event, 4>;
 
+  [[nodiscard]] bool commands_may_wait() const { return check_ || memory_.has_paged_out(); }
+  [[nodiscard]] bool may_wait(const Operation& operation) const;
+  void defer(std::function<void()> work);
+  void issue(const Plan& plan, Job& job);
   void allocate(const Operation& operation, Job& job);
   void restore(const Operation& operation, Job& job);
   void enqueue(std::span<const Operation> operations, bool chained, Job& job);
@@ -124,12 +135,13 @@ class Lanes {
   bool record_error(const Error& error, Job& job);
   void await(Pending& pending, Job& job);
   void wait_for(const OperationList& operations);
-  void finish();
+  void wait_for_lane(Lane lane);
   void replace_queue(Lane lane);
   [[nodiscard]] cl_command_queue queue_of(Lane lane);
   [[nodiscard]] Pending* find(OperationId operation);
   void add_events(const OperationList& operations, Events& events);
-  bool advance_loop(Pending& pending);
+  [[nodiscard]] static bool has_more_batches(const Pending& pending);
+  void advance_loop(Pending& pending);
   bool retire_front(LaneState& lane);
   void note_failure(Pending& done, cl_int status);
   void note_round_trip(LaneState& lane, const Pending& done);
@@ -147,6 +159,10 @@ class Lanes {
   std::optional<Sequences> sequences_;
   std::deque<LaneState> lanes_;
   std::vector<Operation> refused_;  // operations of the current plan that the driver refused
+  Job frees_{Job::Kind::exchange};
+  std::deque<std::function<void()>> deferred_;  // the first stays here while it runs
+  std::vector<cl::Event> retired_events_;       // that the running one may still name
+  bool runs_deferred_ = false;
   std::vector<Aborted> aborted_;
   std::vector<std::shared_ptr<dataflow::Buffer>> broken_snapshots_;
   bool has_aborted_ = false;

@@ -112,6 +112,7 @@ void Recovery::wait_until(const Condition& condition, Clock::time_point deadline
   while (true) {
     const EventCount::Ticket ticket = hub_.background.ticket();
     registry_.refresh_if_notified();
+    lanes_.run_deferred();
     lanes_.poll();
     if (condition() || Clock::now() >= deadline) return;
     lanes_.watch();

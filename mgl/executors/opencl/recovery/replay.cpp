@@ -131,6 +131,7 @@ bool Replay::redo(const Redo& redo) {
     return wait_idle();
   }
   lanes_.run(planner_.run(job.work, job.devices), job);
+  lanes_.run_deferred();
   ++findings_.tasks_run;
   scratch_->note(redo, Validity::valid);
   if (!alone && !job.open_ended && !job.interruption) return true;

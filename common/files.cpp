@@ -31,8 +31,7 @@ std::string without_mark_or_returns(std::string_view bytes) {
 
 /// The XDG specification says to ignore a relative path.
 std::string xdg_folder(const char* variable, const std::string& home, const char* in_home) {
-  const char* base = ::secure_getenv(variable);
-  if (base != nullptr && *base == '/') return base;
+  if (own_variable(variable).starts_with('/')) return own_variable(variable);
   return home.empty() ? "" : home + in_home;
 }
 
@@ -69,8 +68,13 @@ bool replace_file(const std::string& path, std::string_view bytes) {
   return false;
 }
 
+std::string own_variable(const char* name) {
+  const char* value = ::secure_getenv(name);
+  return value != nullptr ? value : "";
+}
+
 std::string home_folder() {
-  if (const char* home = ::secure_getenv("HOME"); home != nullptr && *home != '\0') return home;
+  if (std::string home = own_variable("HOME"); !home.empty()) return home;
   passwd entry{};
   passwd* found = nullptr;
   std::array<char, 4096> strings{};

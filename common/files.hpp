@@ -1,4 +1,4 @@
-// Small files that people edit, and where they live.
+// Small files that people edit, where they live, and the environment.
 #pragma once
 
 #include <sys/types.h>
@@ -22,6 +22,9 @@ std::optional<SmallFile> read_small_file(const std::string& path, std::size_t li
 /// Returns whether it could. A reader sees the old file or the new one, whatever happens to this
 /// process. The new one is for its owner alone.
 bool replace_file(const std::string& path, std::string_view bytes);
+
+/// Empty if it is not set, or the program runs with more rights than its user.
+std::string own_variable(const char* name);
 
 /// Empty if the user has none.
 std::string home_folder();

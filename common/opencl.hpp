@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -56,6 +57,14 @@ inline cl_int status_of(cl_event event) {
   const cl_int asked =
       clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
   return asked == CL_SUCCESS ? status : asked;
+}
+
+inline cl_context create_context(std::span<const cl_device_id> devices, cl_int* status) {
+  auto* const platform = query<cl_platform_id>(clGetDeviceInfo, devices[0], CL_DEVICE_PLATFORM);
+  const std::array<cl_context_properties, 3> properties{
+      CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform), 0};
+  return clCreateContext(properties.data(), static_cast<cl_uint>(devices.size()), devices.data(),
+                         nullptr, nullptr, status);
 }
 
 // ---- The types of kernels' parameters ----

@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <cstdlib>
 #include <sstream>
 #include <tuple>
 
@@ -60,8 +59,7 @@ std::size_t terminal_rows() {
 }
 
 bool is_capable_terminal() {
-  const char* kind = ::secure_getenv("TERM");
-  return ::isatty(STDOUT_FILENO) == 1 && (kind == nullptr || std::string_view(kind) != "dumb");
+  return ::isatty(STDOUT_FILENO) == 1 && own_variable("TERM") != "dumb";
 }
 
 }  // namespace

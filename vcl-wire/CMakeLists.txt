@@ -14,7 +14,7 @@ add_library(vcl-wire STATIC
   ${flow_sources} flow/digests.cpp
   io/descriptor.cpp io/page_server.cpp io/poller.cpp io/shm.cpp io/tls.cpp io/transport.cpp
   protocol/codec.cpp protocol/quota.cpp protocol/sequence.cpp
-  protocol/type_sizes.cpp)
+  protocol/pixel_size.cpp)
 target_link_libraries(vcl-wire
   PUBLIC vcl-config Threads::Threads
   PRIVATE Boost::headers OpenSSL::SSL PkgConfig::LZ4
@@ -27,7 +27,7 @@ set_source_files_properties(auth/dial.cpp auth/acceptor.cpp PROPERTIES UNITY_GRO
 set_source_files_properties(${flow_sources} protocol/sequence.cpp PROPERTIES UNITY_GROUP flow)
 set_source_files_properties(auth/handshake.cpp io/descriptor.cpp io/poller.cpp io/shm.cpp io/tls.cpp
                             io/transport.cpp
-                            auth/local_socket.cpp protocol/quota.cpp protocol/type_sizes.cpp
+                            auth/local_socket.cpp protocol/quota.cpp protocol/pixel_size.cpp
                             PROPERTIES UNITY_GROUP base)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   target_compile_options(vcl-wire PRIVATE -Wno-tsan) # Asio's fences, on one thread only here

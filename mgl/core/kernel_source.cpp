@@ -3,7 +3,6 @@
 #include <boost/thread/synchronized_value.hpp>
 
 #include <map>
-#include <memory>
 #include <mutex>
 #include <utility>
 
@@ -12,39 +11,35 @@
 namespace MGL::detail {
 namespace {
 
-struct InternedProgram {
-  ProgramSource source;
-  std::map<std::string, KernelSource, std::less<>> kernels;
+using Views = std::pair<std::string_view, std::string_view>;
+
+struct BySource {
+  using is_transparent = void;  // NOLINT(readability-identifier-naming)
+  bool operator()(const auto& a, const auto& b) const {
+    const auto& [a_text, a_options] = a;
+    const auto& [b_text, b_options] = b;
+    return Views(a_text, a_options) < Views(b_text, b_options);
+  }
 };
 
-// By text and options. The keys point into the values.
-using InternedPrograms =
-    std::map<std::pair<std::string_view, std::string_view>, std::unique_ptr<InternedProgram>>;
+using Interned =
+    std::map<ProgramSource, std::map<std::string, KernelSource, std::less<>>, BySource>;
 
 }  // namespace
 
 const KernelSource& intern_kernel(std::string_view text, std::string_view options,
                                   std::string_view name) {
   // Never destroyed, since static Kernels point into it.
-  static auto& interned = *new boost::synchronized_value<InternedPrograms, std::mutex>;
-
+  static auto& interned = *new boost::synchronized_value<Interned, std::mutex>;
   text = vcl::text::without_bom(text);
-
   auto programs = interned.synchronize();
-  auto found = programs->find({text, options});
+  auto found = programs->find(Views(text, options));
   if (found == programs->end()) {
-    auto added = std::make_unique<InternedProgram>();
-    added->source = {std::string(text), std::string(options)};
-    const std::pair<std::string_view, std::string_view> key(added->source.text,
-                                                            added->source.options);
-    found = programs->emplace(key, std::move(added)).first;
+    found = programs->try_emplace({std::string(text), std::string(options)}).first;
   }
-  InternedProgram& program = *found->second;
-  auto kernel = program.kernels.find(name);
-  if (kernel == program.kernels.end()) {
-    kernel = program.kernels.emplace(name, KernelSource{&program.source, std::string(name)}).first;
-  }
-  return kernel->second;
+  auto& [program, kernels] = *found;
+  if (const auto known = kernels.find(name); known != kernels.end()) return known->second;
+  return kernels.emplace(name, KernelSource{&program, std::string(name)}).first->second;
 }
 
 }  // namespace MGL::detail

@@ -8,9 +8,9 @@
 #include <cstdlib>
 #include <fstream>
 #include <functional>
-#include <system_error>
 #include <thread>
 
+#include "common/files.hpp"
 #include "mgl/graph/options.hpp"
 #include "mgl/graph/reports.hpp"
 
@@ -33,9 +33,7 @@ void write_report(const std::string& path, auto write, const Session& session) {
   std::ofstream file(path);
   write(file, sorted_profile(session),
         session.opencl ? session.opencl->devices() : std::vector<DeviceInfo>());
-  if (!file.flush()) {
-    report(fmt::format("cannot write '{}': {}", path, std::generic_category().message(errno)));
-  }
+  if (!file.flush()) report(fmt::format("cannot write '{}': {}", path, vcl::error_text(errno)));
 }
 
 void shut_down_at_exit() {

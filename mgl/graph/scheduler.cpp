@@ -371,8 +371,8 @@ TaskProfile profile_of(const Job& job) {
                     [](const Execution& each) { return std::pair(each.part, each.start); });
   if (job.failure) profile.error = job.failure->error.what();
   std::ranges::sort(profile.dependencies);
-  const auto repeated = std::ranges::unique(profile.dependencies);
-  profile.dependencies.erase(repeated.begin(), repeated.end());
+  profile.dependencies.erase(std::ranges::unique(profile.dependencies).begin(),
+                             profile.dependencies.end());
   return profile;
 }
 

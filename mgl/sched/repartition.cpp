@@ -5,6 +5,8 @@
 #include <limits>
 #include <utility>
 
+#include "mgl/core/numbers.hpp"
+
 namespace MGL::detail {
 namespace {
 
@@ -27,17 +29,13 @@ void for_each_source(const Work& work, const Visit& visit) {
 /// The numbers as a kernel's parameter of that type takes them, or nothing if one does not fit.
 std::string encode(const std::vector<std::size_t>& numbers, Type type) {
   std::string bytes;
-  const auto encode_as = [&]<class T>(T /*zero*/) {
-    if (type != Type::Of<T>()) return;
+  with_number_type(type, [&]<class T>(T /*zero*/) {
     for (const std::size_t number : numbers) {
       if (static_cast<long double>(number) > std::numeric_limits<T>::max()) return bytes.clear();
       const auto converted = static_cast<T>(number);
       bytes += BytesOf<T>({&converted, 1});
     }
-  };
-  std::apply([&](auto... zero) { (encode_as(zero), ...); },
-             std::tuple<std::int8_t, std::uint8_t, std::int16_t, std::uint16_t, std::int32_t,
-                        std::uint32_t, std::int64_t, std::uint64_t, float, double>());
+  });
   return bytes;
 }
 

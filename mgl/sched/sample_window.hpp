@@ -29,11 +29,7 @@ class SampleWindow {
   void sort() {
     auto copy = samples_;
     const std::size_t size = std::min(count_, copy.size());
-    for (std::size_t next = 1; next < size; ++next) {
-      for (std::size_t at = next; at > 0 && copy[at] < copy[at - 1]; --at) {
-        std::swap(copy[at], copy[at - 1]);
-      }
-    }
+    std::partial_sort_copy(samples_.begin(), samples_.begin() + size, copy.begin(), copy.end());
     least_ = copy[0];
     median_ = copy[(size - 1) / 2];  // the lower one, since disturbances only add time
     most_ = copy[size - 1];

@@ -160,8 +160,7 @@ std::string SavedSpeeds::print() const {
 
 SpeedsFile::SpeedsFile(const std::string& setting) : named_(!setting.empty()) {
   if (setting == "off") return;
-  const char* const home = std::getenv("HOME");  // with none, the account's own is left alone
-  const fs::path cache = vcl::user_cache_root(home != nullptr ? home : "");
+  const fs::path cache = vcl::user_cache_root(vcl::own_variable("HOME"));  // not the account's own
   if (!named_ && !cache.is_absolute()) return;
   std::error_code error;  // which leaves the path empty
   path_ = fs::weakly_canonical(

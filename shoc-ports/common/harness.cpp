@@ -8,7 +8,6 @@
 #include <cerrno>
 #include <cstdio>
 #include <stdexcept>
-#include <system_error>
 
 #include "mgl-programs/common/files.hpp"
 #include "shoc-ports/common/files.hpp"
@@ -17,9 +16,8 @@ namespace shoc {
 namespace {
 
 void print_all(std::FILE* stream, const std::string& text) {
-  if (std::fputs(text.c_str(), stream) == EOF || std::fflush(stream) != 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot write the report");
-  }
+  if (std::fputs(text.c_str(), stream) != EOF && std::fflush(stream) == 0) return;
+  app::cannot("write", "the report", errno);
 }
 
 std::vector<Precision> precisions_to_run(Precision wanted, const Report& report) {

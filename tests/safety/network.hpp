@@ -17,8 +17,7 @@ bool enter_network_of(std::size_t count);
 std::vector<std::string> on_host(std::size_t host);
 NodeSpec node_on_host(std::size_t host, const Environment& environment = {});
 
-/// Fixes the size of the host's TCP receive buffers, which otherwise grow with a connection's
-/// speed.
+/// Fixes the size of the host's TCP receive buffers, which otherwise grow with the speed.
 void set_receive_buffers(std::size_t host, int bytes);
 
 /// From now on the host drops every packet, in both directions, and says nothing.

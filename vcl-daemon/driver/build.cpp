@@ -4,9 +4,9 @@
 
 #include <fstream>
 
+#include "common/files.hpp"
 #include "vcl-daemon/driver/kernel_facts.hpp"
 #include "vcl-daemon/driver/pocl_cache.hpp"
-#include "vcl-wire/config/icd_files.hpp"
 #include "vcl-wire/config/log.hpp"
 #include "vcl-wire/flow/region.hpp"
 #include "vcl-wire/io/descriptor.hpp"

@@ -53,12 +53,8 @@ Native<cl_context> Device::context() {
   if (context->native) return context->native;
 
   cl_device_id device = id();
-  const auto platform = query<cl_platform_id>(clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
-  const std::array<cl_context_properties, 3> properties{
-      CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform), 0};
   cl_int status = CL_SUCCESS;
-  context->native =
-      driver_.own(clCreateContext(properties.data(), 1, &device, nullptr, nullptr, &status));
+  context->native = driver_.own(create_context({&device, 1}, &status));
   if (context->native) return context->native;
   throw ClError(status,
                 fmt::format("{} refuses a context ({}): it may be full, or in exclusive use",

@@ -9,7 +9,7 @@
 #include "vcl-daemon/driver/staging.hpp"
 #include "vcl-daemon/driver/transfer_queue.hpp"
 #include "vcl-daemon/threads/job_queue.hpp"
-#include "vcl-wire/protocol/operations.hpp"
+#include "vcl-wire/protocol/messages.hpp"
 
 namespace vcl::daemon {
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "vcl-daemon/driver/device.hpp"
-#include "vcl-wire/protocol/messages.hpp"
 
 namespace vcl::daemon {
 

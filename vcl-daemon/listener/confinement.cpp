@@ -89,9 +89,7 @@ bool make_usable(const fs::path& folder) {
 /// Every place where another key's worker may have left files, also from before there were users.
 std::vector<std::string> others_files(const fs::path& own_folder) {
   std::vector<std::string> paths{"/dev/shm", settings().cache_folder};
-  for (const char* name : cache_variables) {
-    if (const char* path = ::getenv(name)) paths.emplace_back(path);
-  }
+  std::ranges::transform(cache_variables, std::back_inserter(paths), own_variable);
   if (!home_folder().empty()) paths.push_back(home_folder() + "/.nv");
   for (const char* name : {"vcl", "pocl", "comgr", "neo_compiler_cache", "mesa_shader_cache",
                            "mesa_shader_cache_db"}) {

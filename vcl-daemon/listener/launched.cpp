@@ -7,11 +7,11 @@
 #include <cstdlib>
 
 #include "common/error.hpp"
+#include "common/files.hpp"
 #include "common/text.hpp"
 #include "vcl-daemon/driver/job_gpus.hpp"
 #include "vcl-wire/config/endpoint.hpp"
 #include "vcl-wire/config/handover.hpp"
-#include "vcl-wire/config/icd_files.hpp"
 #include "vcl-wire/config/log.hpp"
 #include "vcl-wire/io/descriptor.hpp"
 #include "vcl-wire/io/thread.hpp"

@@ -77,13 +77,6 @@ Info get_memory_info(cl_mem handle, cl_mem_info name) {
   }
 }
 
-void set_memory_destructor(cl_mem handle, void(CL_CALLBACK* callback)(cl_mem, void*),
-                           void* user_data) {
-  Memory& memory = Memory::from(handle);
-  require(callback != nullptr, CL_INVALID_VALUE);
-  memory.on_destruction([=] { callback(handle, user_data); });
-}
-
 }  // namespace
 
 cl_mem_flags kernel_access(cl_mem_flags flags) {
@@ -127,7 +120,7 @@ void add_buffer_calls(cl_icd_dispatch& table) {
   table.clRetainMemObject = entry<retain<Memory>>;
   table.clReleaseMemObject = entry<release<Memory>>;
   table.clGetMemObjectInfo = entry<get_memory_info>;
-  table.clSetMemObjectDestructorCallback = entry<set_memory_destructor>;
+  table.clSetMemObjectDestructorCallback = entry<&set_destructor<Memory>>;
 }
 
 }  // namespace vcl::icd

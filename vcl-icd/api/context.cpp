@@ -61,13 +61,6 @@ Info get_context_info(cl_context handle, cl_context_info name) {
   }
 }
 
-void set_context_destructor(cl_context handle, void(CL_CALLBACK* callback)(cl_context, void*),
-                            void* user_data) {
-  Context& context = Context::from(handle);
-  require(callback != nullptr, CL_INVALID_VALUE);
-  context.on_destruction([=] { callback(handle, user_data); });
-}
-
 }  // namespace
 
 void add_context_calls(cl_icd_dispatch& table) {
@@ -76,7 +69,7 @@ void add_context_calls(cl_icd_dispatch& table) {
   table.clRetainContext = entry<retain<Context>>;
   table.clReleaseContext = entry<release<Context>>;
   table.clGetContextInfo = entry<get_context_info>;
-  table.clSetContextDestructorCallback = entry<set_context_destructor>;
+  table.clSetContextDestructorCallback = entry<&set_destructor<Context>>;
 }
 
 }  // namespace vcl::icd

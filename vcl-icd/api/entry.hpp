@@ -107,6 +107,13 @@ void release(typename T::Handle handle) {
   if (!object->inherited()) object->release();
 }
 
+template <class T, class Handle = typename T::Handle>
+void set_destructor(Handle handle, void(CL_CALLBACK* callback)(Handle, void*), void* user_data) {
+  T& object = T::from(handle);
+  require(callback != nullptr, CL_INVALID_VALUE);
+  object.on_destruction([=] { callback(handle, user_data); });
+}
+
 /// A count and a pointer, of which neither or both are given.
 template <class T>
 std::span<const T> optional_list(cl_uint count, const T* items,

@@ -1,6 +1,5 @@
 // Creating images, and asking about them.
 #include "vcl-icd/api/enqueue.hpp"
-#include "vcl-wire/protocol/type_sizes.hpp"
 
 namespace vcl::icd {
 namespace {

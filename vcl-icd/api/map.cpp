@@ -1,5 +1,5 @@
 // Mapping and migration: both only say where bytes are to be.
-#include "vcl-icd/api/enqueue.hpp"
+#include "vcl-icd/api/requests.hpp"
 
 namespace vcl::icd {
 namespace {
@@ -57,18 +57,15 @@ void unmap(cl_command_queue handle, cl_mem object, void* pointer, cl_uint count,
   if (mappings.contains(pointer)) mappings.erase(mappings.lower_bound(pointer));
 }
 
-void migrate(cl_command_queue handle, cl_uint object_count, const cl_mem* handles,
-             cl_mem_migration_flags flags, cl_uint count, const cl_event* wait_list,
-             cl_event* event) {
-  Queue& queue = Queue::from(handle);
+MigrateRequest request_migration(const Queue& queue, cl_uint object_count, const cl_mem* handles,
+                                 cl_mem_migration_flags flags) {
   std::vector<std::shared_ptr<Memory>> objects;
   for (cl_mem object : required_list(object_count, handles))
     objects.push_back(memory_for(queue, object));
   constexpr cl_mem_migration_flags known =
       CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
   require((flags & ~known) == 0, CL_INVALID_VALUE);
-  enqueue(queue, CL_COMMAND_MIGRATE_MEM_OBJECTS, {count, wait_list, event},
-          MigrateRequest{std::move(objects), flags});
+  return {std::move(objects), flags};
 }
 
 }  // namespace
@@ -77,7 +74,8 @@ void add_map_calls(cl_icd_dispatch& table) {
   table.clEnqueueMapBuffer = entry<map_buffer>;
   table.clEnqueueMapImage = entry<map_image>;
   table.clEnqueueUnmapMemObject = entry<unmap>;
-  table.clEnqueueMigrateMemObjects = entry<migrate>;
+  table.clEnqueueMigrateMemObjects =
+      enqueue_entry<request_migration, CL_COMMAND_MIGRATE_MEM_OBJECTS>;
 }
 
 }  // namespace vcl::icd

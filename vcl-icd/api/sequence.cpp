@@ -86,11 +86,8 @@ void sequence_exit_if(cl_sequence_vcl handle, cl_mem buffer, size_t offset, cl_n
                                static_cast<Comparison>(comparison), number);
 }
 
-void enqueue_sequence(cl_command_queue queue_handle, cl_sequence_vcl handle, cl_uint count,
-                      const cl_event* wait_list, cl_event* event) {
-  Queue& queue = Queue::from(queue_handle);
-  enqueue(queue, CL_COMMAND_SEQUENCE_VCL, {count, wait_list, event},
-          SequenceRequest{SequenceObject::from(handle).recording_for(queue)});
+SequenceRequest request_sequence(const Queue& queue, cl_sequence_vcl handle) {
+  return {SequenceObject::from(handle).recording_for(queue)};
 }
 
 }  // namespace
@@ -106,7 +103,8 @@ void add_sequence_calls(Extensions& calls) {
   calls.add<clSequenceEndLoopVCL_fn>("clSequenceEndLoopVCL", entry<sequence_end_loop>);
   calls.add<clSequenceSwapVCL_fn>("clSequenceSwapVCL", entry<sequence_swap>);
   calls.add<clSequenceExitIfVCL_fn>("clSequenceExitIfVCL", entry<sequence_exit_if>);
-  calls.add<clEnqueueSequenceVCL_fn>("clEnqueueSequenceVCL", entry<enqueue_sequence>);
+  calls.add<clEnqueueSequenceVCL_fn>("clEnqueueSequenceVCL",
+                                     enqueue_entry<request_sequence, CL_COMMAND_SEQUENCE_VCL>);
 }
 
 }  // namespace vcl::icd

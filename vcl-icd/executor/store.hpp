@@ -5,7 +5,6 @@
 
 namespace vcl::icd {
 
-class Executor;
 class SharedMemory;
 
 /// The bytes of a buffer or an image, in all the places that have any. Sub-buffers, and images
@@ -44,7 +43,7 @@ class Store final : public dataflow::Buffer {
 
   /// Call it after each write. Scattered writes split the directory for good. Once it has a cell
   /// for every 4 KiB, their device takes the rest of the bytes, as it would for a kernel.
-  void consolidate(Executor& executor);
+  void consolidate();
 
   [[nodiscard]] bool has_sub_buffers() const { return has_sub_buffers_; }
   void note_sub_buffer();

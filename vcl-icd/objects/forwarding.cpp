@@ -7,7 +7,6 @@
 
 #include "common/text.hpp"
 #include "vcl-wire/io/descriptor.hpp"
-#include "vcl-wire/protocol/type_sizes.hpp"
 
 namespace vcl::icd {
 namespace {

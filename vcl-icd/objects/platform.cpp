@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 
 #include "common/text.hpp"
 
@@ -9,12 +10,8 @@ namespace vcl::icd {
 namespace {
 
 std::string with_native_names(const std::string& own, std::string PlatformFacts::* field) {
-  std::vector<std::string> names;
-  for (const auto& device : Cluster::get().devices()) {
-    names.push_back(device->facts().platform.*field);
-  }
-  std::ranges::sort(names);
-  names.erase(std::unique(names.begin(), names.end()), names.end());
+  std::set<std::string> names;
+  for (const auto& device : Cluster::get().devices()) names.insert(device->facts().platform.*field);
   return names.empty() ? own : own + " (" + text::join(names, ", ") + ")";
 }
 

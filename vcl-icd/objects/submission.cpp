@@ -147,7 +147,7 @@ void Submission::plan(const WriteRequest& request) {
     result_.uploads.push_back(result_.work.emplace_back(shared->take(to.box)));
   } else if (const auto target = side_of(to); settle({store, to.box, false, true, target.window})) {
     copy({&device_, {.box = host_box}, target}, {.from = memory});
-    store.consolidate(executor_);
+    store.consolidate();
   }
 }
 

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "common/error.hpp"
+#include "common/files.hpp"
 #include "vcl-icd/session/runtime.hpp"
 #include "vcl-wire/auth/dial_nodes.hpp"
 #include "vcl-wire/config/node_list.hpp"
@@ -87,8 +87,7 @@ std::unique_ptr<Node> node_of(NodeReply& reply, std::uint32_t index, const Key& 
 /// The environment comes first, since the name service may be slow.
 std::string user_name() {
   for (const char* variable : {"USER", "LOGNAME"}) {
-    const char* name = ::secure_getenv(variable);
-    if (name != nullptr && *name != '\0') return name;
+    if (std::string name = own_variable(variable); !name.empty()) return name;
   }
   passwd entry{};
   passwd* found = nullptr;

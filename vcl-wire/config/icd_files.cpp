@@ -1,6 +1,5 @@
 #include "vcl-wire/config/icd_files.hpp"
 
-#include <cstdlib>
 #include <filesystem>
 #include <set>
 
@@ -13,11 +12,6 @@ namespace vcl {
 bool Registration::is_vcl() const {
   if (library.empty()) return std::filesystem::path(place).stem() == "vcl";
   return std::filesystem::path(library).filename().string().starts_with("libvcl.");
-}
-
-std::string own_variable(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
-  return value != nullptr ? value : "";
 }
 
 std::string vendors_place(const process::Variables& environment) {

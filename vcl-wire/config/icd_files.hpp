@@ -15,9 +15,6 @@ struct Registration {
   [[nodiscard]] bool is_vcl() const;
 };
 
-/// Empty if it is not set.
-std::string own_variable(const char* name);
-
 /// Where ocl-icd looks: a folder, an .icd file, or a library itself.
 std::string vendors_place(const process::Variables& environment);
 

@@ -26,24 +26,17 @@ void line(std::string_view text) noexcept;
 /// Writes "PROGRAM: LEVEL: TEXT" in the same way, if `level` is enabled.
 void write(Level level, fmt::string_view format, fmt::format_args args) noexcept;
 
-template <class... Args>
-void error(fmt::format_string<Args...> format, Args&&... args) noexcept {
-  write(Level::error, format, fmt::make_format_args(args...));
-}
+template <Level Of>
+struct Writer {
+  template <class... Args>
+  void operator()(fmt::format_string<Args...> format, Args&&... args) const noexcept {
+    write(Of, format, fmt::make_format_args(args...));
+  }
+};
 
-template <class... Args>
-void warn(fmt::format_string<Args...> format, Args&&... args) noexcept {
-  write(Level::warn, format, fmt::make_format_args(args...));
-}
-
-template <class... Args>
-void info(fmt::format_string<Args...> format, Args&&... args) noexcept {
-  write(Level::info, format, fmt::make_format_args(args...));
-}
-
-template <class... Args>
-void debug(fmt::format_string<Args...> format, Args&&... args) noexcept {
-  write(Level::debug, format, fmt::make_format_args(args...));
-}
+inline constexpr Writer<Level::error> error;
+inline constexpr Writer<Level::warn> warn;
+inline constexpr Writer<Level::info> info;
+inline constexpr Writer<Level::debug> debug;
 
 }  // namespace vcl::log

@@ -32,6 +32,9 @@ struct ImageFormat {
   void serialize(auto& archive) { archive(order, type); }
 };
 
+/// 0 for a format that core OpenCL does not define.
+std::uint64_t pixel_size(const ImageFormat& format);
+
 struct ImageFormats {
   cl_mem_flags access = 0;
   cl_mem_object_type type = 0;

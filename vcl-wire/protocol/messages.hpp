@@ -4,12 +4,24 @@
 #include <variant>
 
 #include "vcl-wire/protocol/node_state.hpp"
-#include "vcl-wire/protocol/operations.hpp"
+#include "vcl-wire/protocol/sequence.hpp"
 #include "vcl-wire/protocol/ticket.hpp"
 
 namespace vcl {
 
 // ---- To a worker, with no answer ----
+
+/// A node of the graph that a worker runs. Edges name only its earlier operations, so none cycle.
+struct Operation {
+  OpId id{};
+  QueueId queue{};          ///< the native queue for its driver commands, if any
+  std::vector<OpId> needs;  ///< it waits for these, and fails if one does
+  std::vector<OpId> after;  ///< it only waits for these
+  bool doomed = false;      ///< something that it needs is already known to have failed
+  bool timed = false;       ///< its Times are wanted
+  Action action;
+  void serialize(auto& archive) { archive(id, queue, needs, after, doomed, timed, action); }
+};
 
 struct CreateQueue {
   QueueId id{};

@@ -43,14 +43,6 @@ bool writes_the_host(const Plan& plan) {
   });
 }
 
-void readmit(Work& work, Programs& programs, const std::vector<DeviceInfo>& devices,
-             std::size_t members) {
-  for (Stage& stage : work.stages) {
-    if (stage.built->members < members) stage.built = &programs.get(*stage.kernel);
-  }
-  find_eligible(work, devices);
-}
-
 }  // namespace
 
 OpenClExecutor::OpenClExecutor(ExecutorHub& hub, const Options& options, Clock::time_point epoch)
@@ -104,19 +96,24 @@ Planner::Buffers OpenClExecutor::release_buffers() {
 
 void OpenClExecutor::admit(Work& work) {
   bind_arguments(work);
+  readmit(work);
+}
+
+void OpenClExecutor::readmit(Work& work) {
   const auto snapshot = registry_.snapshot();
-  readmit(work, programs_, snapshot->devices, snapshot->members);
   work.registry_version = snapshot->version;
+  for (Stage& stage : work.stages) {
+    if (stage.built->members < snapshot->members) stage.built = &programs_.get(*stage.kernel);
+  }
+  find_eligible(work, snapshot->devices);
 }
 
 void OpenClExecutor::filter_eligible(Work& work) {
   DeviceList& eligible = work.eligible;
-  if (std::exchange(work.registry_version, registry_.version()) != registry_.version()) {
-    try {
-      readmit(work, programs_, devices(), registry_.snapshot()->members);
-    } catch (const Error&) {
-      return;  // its devices are all lost, or they would still be eligible
-    }
+  try {
+    if (work.registry_version != registry_.version()) readmit(work);
+  } catch (const Error&) {
+    return;  // its devices are all lost, or they would still be eligible
   }
   const auto state_of = [&](DeviceIndex device) { return devices()[device].state; };
   const DeviceState best = state_of(std::ranges::min(eligible, {}, state_of));
@@ -222,7 +219,7 @@ void OpenClExecutor::serve() {
     const bool streaming = started_lately_;
     asleep_ = false;
     lanes_.run_deferred() ? follow_up(true) : poll();
-    handle_device_changes(lock);
+    handle_device_changes();
     started_lately_ = polled_lately_ = false;
     asleep_ = !streaming;
     asleep_ ? lanes_.watch() : lanes_.flush();
@@ -240,10 +237,10 @@ Clock::duration OpenClExecutor::idle_timeout() const {
   return hub_.backlog_seconds() > 0 ? backlog_pause : longest_pause;
 }
 
-void OpenClExecutor::handle_device_changes(Lock& lock) {
+void OpenClExecutor::handle_device_changes() {
   registry_.refresh_if_notified();
   while (handled_version_ != registry_.version()) {
-    while (recovery_.is_due()) recovery_.run(lock);
+    while (recovery_.is_due()) recovery_.run();
     handled_version_ = registry_.version();
     evacuate();
     hub_.devices_changed();

@@ -65,6 +65,7 @@ class OpenClExecutor final : public Executor, public DevicePool {
   void shut_down();
 
  private:
+  void readmit(Work& work);
   void ended(Job& job);
   void prepare_host(Job& job);
   void start_kernels(Job& job);
@@ -73,7 +74,7 @@ class OpenClExecutor final : public Executor, public DevicePool {
   void follow_up(bool progressed);
   void serve();
   [[nodiscard]] Clock::duration idle_timeout() const;
-  void handle_device_changes(Lock& lock);
+  void handle_device_changes();
   void evacuate();
 
   ExecutorHub& hub_;

@@ -6,7 +6,6 @@
 #include <cstring>
 #include <functional>
 #include <numeric>
-#include <vector>
 
 #include "mgl/core/loop.hpp"
 #include "mgl/executors/input_check.hpp"

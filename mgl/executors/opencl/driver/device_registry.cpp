@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <utility>
 
@@ -24,28 +23,16 @@ void CL_CALLBACK on_node_event(cl_context /*context*/, void* hub) {
   static_cast<ExecutorHub*>(hub)->background.notify();
 }
 
-cl::Context make_context(const Platform& platform) {
-  const std::array<cl_context_properties, 3> properties{
-      CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform.id), 0};
-  cl_int status = CL_SUCCESS;
-  cl::Context context(clCreateContext(properties.data(),
-                                      static_cast<cl_uint>(platform.devices.size()),
-                                      platform.devices.data(), nullptr, nullptr, &status));
-  cl::check(status, fmt::format("making a context on platform '{}'", platform.name));
-  return context;
-}
-
 // Retries with the remaining devices, since a node may have died after it was listed.
 cl::Context open_context(Platform& platform, const Options& options) {
   while (true) {
-    try {
-      return make_context(platform);
-    } catch (const Error&) {
-      if (platform.usable_devices().empty()) throw;
-      Platform rest = Platform::choose(options);
-      if (rest.devices == platform.devices) throw;
-      platform = std::move(rest);
+    cl_int status = CL_SUCCESS;
+    if (cl::Context context{vcl::create_context(platform.devices, &status)}) return context;
+    Platform rest = platform.usable_devices().empty() ? platform : Platform::choose(options);
+    if (rest.devices == platform.devices) {
+      cl::check(status, fmt::format("making a context on platform '{}'", platform.name));
     }
+    platform = std::move(rest);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "common/text.hpp"
 #include "mgl/sched/division.hpp"
 
 namespace MGL::detail {
@@ -18,11 +19,10 @@ constexpr std::size_t spare_attempts = 8;
 
 std::string list_of(std::span<const std::string> names) {
   constexpr std::size_t most = 4;
-  std::string text;
-  for (std::size_t index = 0; index < std::min(names.size(), most); ++index) {
-    text += (index == 0 ? "" : index + 1 == names.size() ? " and " : ", ") + names[index];
-  }
-  return names.size() > most ? fmt::format("{} and {} more", text, names.size() - most) : text;
+  if (names.size() < 2) return vcl::text::join(names, "");
+  const std::size_t listed = std::min(names.size() - 1, most);
+  return vcl::text::join(names.first(listed), ", ") + " and " +
+         (names.size() > most ? fmt::format("{} more", names.size() - most) : names.back());
 }
 
 // An eligible device on which an earlier rerun left some of the work's data.
@@ -66,16 +66,12 @@ void Recovery::hold(Job& job) {
   held_.push_back(&job);
 }
 
-void Recovery::run(Lock& lock) {
-  lock_ = &lock;
+void Recovery::run() {
   findings_ = {};
   nodes_.clear();
-  if (is_harmless()) {
-    clean_up();
-    lock_ = nullptr;
-    return;
-  }
+  if (is_harmless()) return clean_up();
 
+  is_running_ = true;
   for (std::size_t attempts = 0, refused = 0;; ++attempts) {
     wait_idle();
     clean_up();
@@ -96,7 +92,7 @@ void Recovery::run(Lock& lock) {
   std::vector<Job*> held = std::exchange(held_, {});
   std::ranges::sort(held, {}, &Job::position);
   for (Job* job : held) end_job(*job);
-  lock_ = nullptr;
+  is_running_ = false;
 }
 
 // Whether the lost devices had no data and no work, so that the others need not pause.
@@ -116,7 +112,7 @@ void Recovery::wait_until(const Condition& condition, Clock::time_point deadline
     lanes_.poll();
     if (condition() || Clock::now() >= deadline) return;
     lanes_.watch();
-    const Unlocked unlocked(*lock_);
+    const Unlocked unlocked(hub_.mutex);
     hub_.background.sleep(ticket, std::min<Clock::duration>(deadline - Clock::now(), 250ms));
   }
 }

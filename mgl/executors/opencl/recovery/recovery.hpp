@@ -31,13 +31,12 @@ class Recovery {
            Lanes& lanes, Checkpoints& checkpoints, const Options& options, Hooks hooks);
 
   [[nodiscard]] bool is_due() const { return !registry_.new_losses().empty(); }
-  [[nodiscard]] bool is_running() const { return lock_ != nullptr; }
+  [[nodiscard]] bool is_running() const { return is_running_; }
 
   /// Takes an interrupted job whose operations have ended, and tells the hub when it is done.
   void hold(Job& job);
-  /// Call it on the thread that sleeps on ExecutorHub::background. Releases the lock while it
-  /// waits.
-  void run(Lock& lock);
+  /// Only for the executor's thread. Releases the hub's mutex while it waits.
+  void run();
   /// Stops recomputing, because the context is ending.
   void cancel() { cancelled_ = true; }
 
@@ -71,7 +70,7 @@ class Recovery {
   Checkpoints& checkpoints_;
   const Options& options_;
 
-  Lock* lock_ = nullptr;
+  bool is_running_ = false;
   std::vector<Job*> held_;
   Replay::Findings findings_;
   std::vector<std::string> nodes_;  // the lost nodes of this recovery

@@ -1,4 +1,4 @@
-#include "vcl-wire/protocol/type_sizes.hpp"
+#include "vcl-wire/protocol/facts.hpp"
 
 #include <algorithm>
 

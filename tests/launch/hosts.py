@@ -4,6 +4,7 @@
 ends every process in them when the test ends. What is written goes to a private /run.
 """
 
+import contextlib
 import glob
 import os
 import pty
@@ -172,7 +173,8 @@ class LaunchTest(unittest.TestCase):
                                 str(BUILD / "tests/bin/guest"), str(WORK), VCL_NODE_TIMEOUT="2s")
             eventually(lambda: list(Path(DRIVER["TMPDIR"]).rglob("header.h")), "a header came")
             for pid in running(victim)[:1 if victim == "vcl" else None]:
-                os.kill(pid, signal.SIGKILL)
+                with contextlib.suppress(ProcessLookupError):  # srun's helper ends with srun
+                    os.kill(pid, signal.SIGKILL)
             eventually(lambda: not hosts_with_daemons(), f"the daemons followed {victim}")
             terminal.type("\x03")
             terminal.wait()

@@ -47,6 +47,9 @@ bool all_rectangles_of_slice(const Box& slice, const auto& test) {
 /// Calls `test(rectangle)` for rectangles that make up `box`, until one fails. There are at most
 /// three for each slice if the box is contiguous or has the grid's pitch, and else for each row.
 bool all_rectangles(const Box& box, std::uint64_t pitch, const auto& test) {
+  if (pitch == flat && box.rows == 1 && box.slices == 1) {  // the usual case, with no division
+    return box.width == 0 || test(Rectangle{{0, 1}, box.hull()});
+  }
   const Box shape = box.flattened();
   for (std::uint64_t index = 0; index < shape.slices; ++index) {
     const Box slice = shape.moved(index * shape.slice_pitch);

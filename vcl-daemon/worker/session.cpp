@@ -22,6 +22,7 @@ namespace vcl::daemon {
 namespace {
 
 constexpr std::chrono::milliseconds no_deadline{-1};
+constexpr std::chrono::seconds trim_interval{10};  // for giving the heaps' free pages back
 
 /// Ends at once: a kernel may never end, and the system frees all that the drivers hold.
 [[noreturn]] void end_worker(int status) { std::_Exit(status); }
@@ -69,6 +70,7 @@ class Session final : Channel::Handler {
     reconnect_deadline_.start(hang_up_grace);
     admit(std::move(first));
     arrivals_.arm();
+    trim_.start(trim_interval);
     pool_.run();
   }
 
@@ -195,6 +197,10 @@ class Session final : Channel::Handler {
   Timer reconnect_deadline_{pool_.poller(), [this] {
                               if (!client_->attached()) end_worker(0);
                             }};
+  Timer trim_{pool_.poller(), [this] {
+                ::malloc_trim(0);
+                trim_.start(trim_interval);
+              }};
   std::atomic<bool> leaving_ = false;
   std::atomic<bool> local_ = false;
 };

@@ -39,7 +39,8 @@ def growth(settings: Settings) -> Figures:
             # The sizes alternate, because a machine's speed drifts.
             runs = [_run(platform, case, count) + _run(platform, case, 10 * count)
                     for _ in range(settings.rounds)]
-            cpu, wall, _, more_cpu, _, kib = [statistics.median(of) for of in zip(*runs, strict=True)]
+            columns = zip(*runs, strict=True)
+            cpu, wall, _, more_cpu, _, kib = [statistics.median(of) for of in columns]
             rows.append([f"{count:,} {what}", f"{wall:.3f}", f"{cpu:.3f}", f"{more_cpu:.3f}",
                          f"{more_cpu / cpu:.1f}", f"{kib / 1024:.1f}"])
     return [table(["program", "s", "CPU s", "at 10 x", "ratio", "MiB left at 10 x"], rows)]

@@ -5,7 +5,8 @@ project(VCL VERSION 0.1.0 LANGUAGES CXX
 # As part of another project, as through FetchContent, only the task library is built by default.
 option(VCL_BUILD_PLATFORM "Build the OpenCL driver, vcld and vcl" ${PROJECT_IS_TOP_LEVEL})
 option(VCL_BUILD_PROGRAMS "Build the programs and examples that use MGL" ${PROJECT_IS_TOP_LEVEL})
-option(VCL_BUILD_TRANSLATOR "Build mglc, which needs LLVM and Clang 19" ${PROJECT_IS_TOP_LEVEL})
+option(VCL_BUILD_TRANSLATOR "Build mglc and the kernel analyser, which need LLVM and Clang 19"
+       ${PROJECT_IS_TOP_LEVEL})
 option(VCL_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(VCL_WERROR "Treat compiler warnings as errors" OFF)
 set(VCL_SANITIZER "" CACHE STRING "Argument of -fsanitize=, or empty for none")
@@ -13,6 +14,9 @@ set(VCL_SANITIZER "" CACHE STRING "Argument of -fsanitize=, or empty for none")
 include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Programs.cmake)
+if(VCL_BUILD_TRANSLATOR)
+  include(cmake/Clang.cmake)
+endif()
 find_package(Threads REQUIRED)
 
 # The public extension header: all that code outside VCL may use of it.
@@ -23,6 +27,7 @@ target_include_directories(vcl-extension INTERFACE
 add_subdirectory(dataflow)
 add_subdirectory(common)
 if(VCL_BUILD_PLATFORM)
+  add_subdirectory(kernel-analysis)
   add_subdirectory(vcl-wire)
   add_subdirectory(vcl-daemon)
   add_subdirectory(vcl-icd)

@@ -37,15 +37,24 @@ void claim_unverified(Allocation& allocation) {
 
 Range Planner::window_for(const Buffer& buffer, const Device& device, Range bytes) {
   if (buffer.size() <= device.largest_allocation) return {0, buffer.size()};
+  return window_around(buffer, device, bytes, 0);
+}
+
+Range Planner::window_around(const Buffer& buffer, const Device& device, Range bytes,
+                             std::uint64_t margin) {
   if (const auto layouts = buffer.allocations.find(&device); layouts != buffer.allocations.end()) {
-    for (const auto& [layout, allocation] : layouts->second) {
+    for (const auto& [layout, allocation] : std::views::reverse(layouts->second)) {
       if (allocation.window().contains(bytes)) return allocation.window();
     }
   }
-  const Range aligned{bytes.begin - (bytes.begin % window_granule), bytes.end};
-  const std::uint64_t padding = (window_granule - (bytes.end % window_granule)) % window_granule;
-  const Range padded{aligned.begin, std::min(buffer.size(), bytes.end + padding)};
-  return padded.size() <= device.largest_allocation ? padded : aligned;
+  const std::uint64_t end = (bytes.end + margin + window_granule - 1) / window_granule;
+  const Range padded = least_window(
+      {bytes.begin - std::min(bytes.begin, margin), std::min(buffer.size(), end * window_granule)});
+  return padded.size() <= device.largest_allocation ? padded : least_window(bytes);
+}
+
+Range Planner::least_window(Range bytes) {
+  return {bytes.begin - (bytes.begin % window_granule), bytes.end};
 }
 
 Allocation& Planner::allocate(Buffer& buffer, Device& device, const Layout& layout) {

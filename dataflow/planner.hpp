@@ -76,6 +76,12 @@ class Planner {
   /// The window in which a device is to hold `bytes`: all of the buffer if that can fit, and
   /// otherwise one that it has already, or little more than those bytes.
   [[nodiscard]] static Range window_for(const Buffer& buffer, const Device& device, Range bytes);
+  /// The largest that the device has of those with `bytes`; or else a new one, with `margin` more
+  /// bytes on each side if that can fit.
+  [[nodiscard]] static Range window_around(const Buffer& buffer, const Device& device, Range bytes,
+                                           std::uint64_t margin);
+  /// The least that starts where any driver allows a sub-buffer to.
+  [[nodiscard]] static Range least_window(Range bytes);
   /// Whether an allocation could go without a transfer.
   [[nodiscard]] static bool is_clean(const Allocation& allocation);
 

@@ -1,18 +1,3 @@
-# mglc. Clang's own CMake package needs a C compiler and libraries that nothing here uses, so the
-# two shared libraries are found through llvm-config.
-find_program(MGLC_LLVM_CONFIG llvm-config-19)
-if(MGLC_LLVM_CONFIG)
-  execute_process(COMMAND ${MGLC_LLVM_CONFIG} --bindir --includedir --libdir
-                  OUTPUT_VARIABLE llvm_folders OUTPUT_STRIP_TRAILING_WHITESPACE)
-  string(REPLACE "\n" ";" llvm_folders "${llvm_folders}")
-  list(POP_FRONT llvm_folders llvm_programs llvm_headers llvm_libraries)
-  find_library(MGLC_LLVM_LIBRARY LLVM PATHS ${llvm_libraries} NO_DEFAULT_PATH)
-  find_library(MGLC_CLANG_LIBRARY clang-cpp PATHS ${llvm_libraries} NO_DEFAULT_PATH)
-endif()
-if(NOT MGLC_LLVM_LIBRARY OR NOT MGLC_CLANG_LIBRARY OR NOT EXISTS ${llvm_headers}/clang/AST)
-  message(FATAL_ERROR "mglc needs llvm-19-dev, libclang-19-dev and libclang-cpp19-dev. "
-                      "Install them, or configure with -DVCL_BUILD_TRANSLATOR=OFF.")
-endif()
 find_package(fmt REQUIRED)
 
 # Only this target sees Clang's headers. They take most of its time, so it is always one unit.
@@ -23,8 +8,7 @@ add_library(mglc-frontend OBJECT
   frontend/imports.cpp frontend/lift.cpp frontend/pragmas.cpp frontend/reporter.cpp
   frontend/signature.cpp frontend/sources.cpp frontend/stand_in.cpp frontend/survey.cpp
   frontend/tooling.cpp frontend/types.cpp)
-target_include_directories(mglc-frontend SYSTEM PRIVATE ${llvm_headers})
-target_link_libraries(mglc-frontend PUBLIC vcl-common fmt::fmt ${MGLC_CLANG_LIBRARY} ${MGLC_LLVM_LIBRARY})
+target_link_libraries(mglc-frontend PUBLIC vcl-common fmt::fmt PRIVATE vcl-clang)
 target_compile_definitions(mglc-frontend
   PRIVATE MGLC_CLANG_DRIVER="${llvm_programs}/clang++"
   PUBLIC MGLC_CLANG_RESOURCES="${llvm_libraries}/clang/19")

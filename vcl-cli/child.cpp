@@ -5,11 +5,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/descriptor.hpp"
 #include "common/files.hpp"
 #include "common/text.hpp"
 #include "vcl-cli/commands.hpp"
 #include "vcl-wire/config/log.hpp"
-#include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl::cli {
 

@@ -23,6 +23,7 @@ struct RunOptions {
   unsigned local_nodes = 0;
   std::vector<std::string> ssh_hosts;
   bool slurm = false;
+  bool merge = false;
   bool profile = false;
 
   std::vector<std::string> launcher_arguments;  ///< for ssh or srun

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "common/descriptor.hpp"
 #include "vcl-cli/environment.hpp"
 #include "vcl-wire/config/endpoint.hpp"
 #include "vcl-wire/config/handover.hpp"
-#include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl::cli {
 

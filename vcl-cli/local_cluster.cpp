@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
+#include "common/descriptor.hpp"
 #include "vcl-cli/child.hpp"
-#include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl::cli {
 namespace {

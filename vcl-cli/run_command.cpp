@@ -4,6 +4,7 @@
 
 #include "common/process/foreground.hpp"
 #include "common/text.hpp"
+#include "kernel-analysis/summary/client.hpp"
 #include "vcl-cli/child.hpp"
 #include "vcl-cli/commands.hpp"
 #include "vcl-cli/local_cluster.hpp"
@@ -33,6 +34,15 @@ Variables chosen_variables(const RunOptions& options) {
     variables[name] = name == given ? ours.at(name) : given.substr(name.size() + 1);
   }
   return variables;
+}
+
+/// It leaves `always`, if the settings ask for that.
+void merge_devices(Run& run) {
+  const auto libraries = std::filesystem::path(own_library()).parent_path();
+  if (!std::filesystem::exists(libraries / analysis::analyser_beside_libraries)) {
+    throw std::runtime_error(std::string("--merge: ") + analysis::no_analyser);
+  }
+  if (run.settings.values.merge == Merging::off) run.environment["VCL_MERGE"] = "auto";
 }
 
 /// Returns the command's wait status.
@@ -107,6 +117,7 @@ int run_command(const RunOptions& options, const std::vector<std::string>& comma
   // Problems in the settings are not logged here, since the ICD will log them in the command.
   Run run{options, command, load_settings(SettingSources::of_this_process()),
           command_environment(own_library())};
+  if (options.merge) merge_devices(run);
   if (options.profile) run.environment["VCL_PROFILE"] = "true";
   if (options.slurm || !options.ssh_hosts.empty()) process::end_like(run_on_remote_nodes(run));
   if (!options.vcld.empty() || options.port != 0 || options.least_nodes != 0) {

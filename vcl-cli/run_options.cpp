@@ -18,7 +18,7 @@ run, and 127 if it is not found.
 
 Examples:
   vcl run --local 2 -- python3 arrays.py
-  vcl run --ssh 'gpu[01-04]' -- ./solver
+  vcl run --ssh 'gpu[01-04]' --merge -- ./solver
   vcl run --ssh @hostfile --env LD_LIBRARY_PATH -- ./solver
   salloc -N 4 --gres=gpu:2 vcl run --slurm -- ./solver
   VCL_NODES=gpu1,gpu2:7500 vcl run -- clpeak)";
@@ -53,6 +53,8 @@ void add_run_options(CLI::App& run, RunOptions& options) {
       run.add_flag("--slurm", options.slurm, "Start a node through srun on each host of this job")
           ->excludes(local, ssh);
 
+  run.add_flag("--merge", options.merge,
+               "Show all devices as one, which shares the program's kernels among them");
   run.add_flag("--profile", options.profile,
                "End with the devices' use, the links' bytes and the longest waits");
 

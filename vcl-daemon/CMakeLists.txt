@@ -18,7 +18,7 @@ set(node_sources
   node/node_manager.cpp node/node_monitor.cpp node/running_kernels.cpp node/sensors.cpp)
 
 add_executable(vcld main.cpp ${driver_sources} ${worker_sources} ${listener_sources} ${node_sources})
-target_link_libraries(vcld PRIVATE vcl-common vcl-wire OpenCL::OpenCL CLI11::CLI11)
+target_link_libraries(vcld PRIVATE vcl-file-cache vcl-wire OpenCL::OpenCL CLI11::CLI11)
 # A process loads one libstdc++, and a driver may bring a newer one than the system's.
 if(NOT VCL_SANITIZER)
   target_link_options(vcld PRIVATE -static-libstdc++ -static-libgcc)

@@ -9,9 +9,14 @@ set(executor_sources
 set(command_sources
   objects/command.cpp objects/queue.cpp objects/recording.cpp objects/submission.cpp)
 set(object_sources
-  objects/binary.cpp objects/cluster.cpp objects/context.cpp objects/device.cpp
-  objects/forwarding.cpp objects/kernel.cpp objects/lease.cpp objects/memory.cpp objects/object.cpp
-  objects/platform.cpp objects/program.cpp)
+  objects/analysis.cpp objects/binary.cpp objects/cluster.cpp objects/context.cpp objects/device.cpp
+  objects/executable.cpp objects/forwarding.cpp objects/kernel.cpp objects/lease.cpp
+  objects/memory.cpp objects/merged_facts.cpp objects/object.cpp objects/platform.cpp
+  objects/program.cpp)
+set(merge_sources
+  merge/calibration.cpp merge/costs.cpp merge/kernel_record.cpp merge/launches.cpp
+  merge/merged_context.cpp merge/meters.cpp merge/parts.cpp merge/profile.cpp
+  merge/reconciliation.cpp merge/shares.cpp merge/transfers.cpp merge/windows.cpp)
 set(setup_api_sources
   api/context.cpp api/device.cpp api/dispatch.cpp api/kernel.cpp api/nodes.cpp
   api/platform.cpp api/program.cpp
@@ -23,9 +28,9 @@ set(trace_sources api/tracing.cpp trace/summary.cpp trace/timeline.cpp trace/tra
 
 add_library(vcl-icd SHARED
   ${session_sources} ${command_sources} ${object_sources} ${setup_api_sources} ${command_api_sources}
-  ${executor_sources} ${trace_sources})
-target_link_libraries(vcl-icd
-  PRIVATE dataflow vcl-wire vcl-source vcl-extension nlohmann_json::nlohmann_json)
+  ${executor_sources} ${merge_sources} ${trace_sources})
+target_link_libraries(vcl-icd PRIVATE
+  dataflow kernel-analysis vcl-wire vcl-source vcl-extension nlohmann_json::nlohmann_json)
 target_compile_definitions(vcl-icd PRIVATE CL_ENABLE_BETA_EXTENSIONS VCL_VERSION="${PROJECT_VERSION}")
 
 # Without -Bsymbolic the dispatch table would bind to the loader's functions of the same names. The
@@ -33,7 +38,7 @@ target_compile_definitions(vcl-icd PRIVATE CL_ENABLE_BETA_EXTENSIONS VCL_VERSION
 target_link_options(vcl-icd PRIVATE
   LINKER:-Bsymbolic LINKER:-z,nodelete LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(vcl-icd PROPERTIES OUTPUT_NAME vcl SOVERSION 1 UNITY_BUILD_MODE GROUP)
-foreach(group session executor command object setup_api command_api trace)
+foreach(group session executor command object merge setup_api command_api trace)
   set_source_files_properties(${${group}_sources} PROPERTIES UNITY_GROUP ${group})
 endforeach()
 

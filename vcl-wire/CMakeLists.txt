@@ -12,7 +12,7 @@ set(flow_sources
 add_library(vcl-wire STATIC
   auth/acceptor.cpp auth/dial.cpp auth/dial_nodes.cpp auth/handshake.cpp auth/local_socket.cpp
   ${flow_sources} flow/digests.cpp
-  io/descriptor.cpp io/page_server.cpp io/poller.cpp io/shm.cpp io/tls.cpp io/transport.cpp
+  io/page_server.cpp io/poller.cpp io/shm.cpp io/tls.cpp io/transport.cpp
   protocol/codec.cpp protocol/quota.cpp protocol/sequence.cpp
   protocol/pixel_size.cpp)
 target_link_libraries(vcl-wire
@@ -25,8 +25,7 @@ target_link_libraries(vcl-wire
 set_target_properties(vcl-wire PROPERTIES UNITY_BUILD_MODE GROUP)
 set_source_files_properties(auth/dial.cpp auth/acceptor.cpp PROPERTIES UNITY_GROUP asio)
 set_source_files_properties(${flow_sources} protocol/sequence.cpp PROPERTIES UNITY_GROUP flow)
-set_source_files_properties(auth/handshake.cpp io/descriptor.cpp io/poller.cpp io/shm.cpp io/tls.cpp
-                            io/transport.cpp
+set_source_files_properties(auth/handshake.cpp io/poller.cpp io/shm.cpp io/tls.cpp io/transport.cpp
                             auth/local_socket.cpp protocol/quota.cpp protocol/pixel_size.cpp
                             PROPERTIES UNITY_GROUP base)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)

@@ -16,7 +16,7 @@
 #include <string>
 #include <vector>
 
-#include "vcl-wire/io/descriptor.hpp"
+#include "common/descriptor.hpp"
 
 namespace {
 

@@ -3,8 +3,8 @@
 
 #include <array>
 
+#include "common/descriptor.hpp"
 #include "tests/fuzz/fuzz.hpp"
-#include "vcl-wire/io/descriptor.hpp"
 #include "vcl-wire/protocol/codec.hpp"
 #include "vcl-wire/protocol/status.hpp"
 

@@ -2,10 +2,10 @@
 // chooses.
 #include "vcl-wire/auth/handshake.hpp"
 
+#include "common/descriptor.hpp"
 #include "common/error.hpp"
 #include "tests/fuzz/fuzz.hpp"
 #include "vcl-wire/config/handover.hpp"
-#include "vcl-wire/io/descriptor.hpp"
 #include "vcl-wire/protocol/codec.hpp"
 #include "vcl-wire/protocol/greeting.hpp"
 #include "vcl-wire/protocol/status.hpp"

@@ -1,7 +1,7 @@
+#include "common/descriptor.hpp"
 #include "tests/icd/rig.hpp"
 #include "tests/support/socket.hpp"
 #include "vcl-wire/auth/handshake.hpp"
-#include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl::test {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <gmock/gmock.h>
 
-#include "vcl-wire/io/descriptor.hpp"
+#include "common/descriptor.hpp"
 
 namespace vcl::icd {
 namespace {

@@ -2,8 +2,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/descriptor.hpp"
 #include "common/process/child.hpp"
-#include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl::process {
 namespace {

@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "common/descriptor.hpp"
 #include "tests/support/wait.hpp"
-#include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl::test {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "common/descriptor.hpp"
 #include "vcl-wire/config/endpoint.hpp"
-#include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl::test {
 

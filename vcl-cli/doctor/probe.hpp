@@ -4,8 +4,8 @@
 #include <functional>
 #include <map>
 
+#include "common/descriptor.hpp"
 #include "vcl-cli/environment.hpp"
-#include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl::cli {
 

@@ -4,12 +4,12 @@
 
 #include <fstream>
 
+#include "common/descriptor.hpp"
 #include "common/files.hpp"
 #include "vcl-daemon/driver/kernel_facts.hpp"
 #include "vcl-daemon/driver/pocl_cache.hpp"
 #include "vcl-wire/config/log.hpp"
 #include "vcl-wire/flow/region.hpp"
-#include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl::daemon {
 namespace {

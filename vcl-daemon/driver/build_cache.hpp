@@ -1,17 +1,11 @@
 #pragma once
 
-#include <filesystem>
-
+#include "common/file_cache.hpp"
 #include "vcl-wire/protocol/messages.hpp"
 
 namespace vcl::daemon {
 
-/// Successful builds, a file for each, shared by the workers of one key. The least recently used
-/// go when it is full. A file that is damaged or of another version counts as missing, and a folder
-/// that cannot be written as no cache.
-///
-/// A file is "VCLBUILD", then its version, the size of the facts and an XXH3 hash of the rest, in
-/// eight bytes each, then the facts and the driver's binary.
+/// Successful builds, shared by the workers of one key.
 class BuildCache {
  public:
   struct Entry {
@@ -20,7 +14,7 @@ class BuildCache {
   };
 
   BuildCache(std::filesystem::path folder, std::uint64_t capacity)
-      : folder_(std::move(folder)), capacity_(capacity) {}
+      : files_(std::move(folder), ".vclbuild", capacity) {}
 
   /// Nothing for a build that may come out differently next time.
   [[nodiscard]] std::optional<std::string> key_for(Build request, std::string_view device) const;
@@ -35,10 +29,7 @@ class BuildCache {
   [[nodiscard]] bool is_cut_short(std::string_view binary) const;
 
  private:
-  void trim() const;
-
-  std::filesystem::path folder_;
-  std::uint64_t capacity_;
+  FileCache files_;
 };
 
 }  // namespace vcl::daemon

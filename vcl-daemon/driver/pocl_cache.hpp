@@ -3,8 +3,8 @@
 
 #include <string_view>
 
+#include "common/descriptor.hpp"
 #include "vcl-daemon/driver/device.hpp"
-#include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl::daemon {
 

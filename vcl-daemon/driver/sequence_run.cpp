@@ -1,6 +1,6 @@
 #include "vcl-daemon/driver/sequence_run.hpp"
 
-#include "vcl-wire/io/descriptor.hpp"
+#include "common/descriptor.hpp"
 #include "vcl-wire/io/thread.hpp"
 
 namespace vcl::daemon {

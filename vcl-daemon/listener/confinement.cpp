@@ -17,13 +17,13 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "common/descriptor.hpp"
 #include "common/error.hpp"
 #include "common/files.hpp"
 #include "common/text.hpp"
 #include "vcl-daemon/listener/landlock.hpp"
 #include "vcl-wire/config/icd_files.hpp"
 #include "vcl-wire/config/settings.hpp"
-#include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl::daemon {
 namespace {

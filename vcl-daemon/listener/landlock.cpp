@@ -12,7 +12,7 @@
 #include <filesystem>
 #include <set>
 
-#include "vcl-wire/io/descriptor.hpp"
+#include "common/descriptor.hpp"
 
 namespace vcl::daemon {
 namespace landlock {

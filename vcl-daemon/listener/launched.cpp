@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 
+#include "common/descriptor.hpp"
 #include "common/error.hpp"
 #include "common/files.hpp"
 #include "common/text.hpp"
@@ -13,7 +14,6 @@
 #include "vcl-wire/config/endpoint.hpp"
 #include "vcl-wire/config/handover.hpp"
 #include "vcl-wire/config/log.hpp"
-#include "vcl-wire/io/descriptor.hpp"
 #include "vcl-wire/io/thread.hpp"
 
 namespace vcl::daemon {

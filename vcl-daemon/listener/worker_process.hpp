@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "common/descriptor.hpp"
 #include "common/process/child.hpp"
 #include "vcl-daemon/listener/confinement.hpp"
-#include "vcl-wire/io/descriptor.hpp"
 #include "vcl-wire/protocol/greeting.hpp"
 
 namespace vcl::daemon {

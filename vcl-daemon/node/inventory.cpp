@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "common/descriptor.hpp"
 #include "vcl-wire/config/log.hpp"
-#include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl::daemon {
 namespace {

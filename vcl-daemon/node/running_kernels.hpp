@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "vcl-wire/io/descriptor.hpp"
+#include "common/descriptor.hpp"
 
 namespace vcl::daemon {
 

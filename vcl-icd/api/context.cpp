@@ -1,6 +1,7 @@
 #include "vcl-icd/objects/context.hpp"
 
 #include "vcl-icd/api/entry.hpp"
+#include "vcl-icd/merge/merged_context.hpp"
 #include "vcl-icd/objects/platform.hpp"
 
 namespace vcl::icd {
@@ -30,7 +31,11 @@ cl_context create_context(const cl_context_properties* properties, cl_uint count
   auto given = read_context_properties(properties);
   Context::Notify notify = notifier(callback, user_data);
   const DeviceList devices = distinct_devices(required_list(count, handles));
-  return Context::open(devices, std::move(given), std::move(notify)).handle();
+  return merge::open_context(devices,
+                             [&]() -> Context& {
+                               return Context::open(devices, std::move(given), std::move(notify));
+                             })
+      .handle();
 }
 
 cl_context create_context_from_type(const cl_context_properties* properties, cl_device_type type,
@@ -40,8 +45,12 @@ cl_context create_context_from_type(const cl_context_properties* properties, cl_
   const auto named = std::ranges::find(given, CL_CONTEXT_PLATFORM);
   // NOLINTNEXTLINE(*-int-to-ptr)
   auto* platform = named != given.end() ? reinterpret_cast<cl_platform_id>(named[1]) : nullptr;
-  return Context::open_best(Platform::from_or_default(platform).devices(type), std::move(given),
-                            std::move(notify))
+  const DeviceList devices = Platform::from_or_default(platform).devices(type);
+  return merge::open_context(devices,
+                             [&]() -> Context& {
+                               return Context::open_best(devices, std::move(given),
+                                                         std::move(notify));
+                             })
       .handle();
 }
 

@@ -42,6 +42,7 @@ cl_node_traffic_vcl node_traffic(const Node& node) {
 Info get_device_info(cl_device_id handle, cl_device_info name) {
   Device& device = Device::from(handle);
   Device* parent = device.parent();
+  Node& node = device.lead().node();
   switch (name) {
     case CL_DEVICE_PLATFORM:
       return Platform::of(device).handle();
@@ -58,23 +59,23 @@ Info get_device_info(cl_device_id handle, cl_device_info name) {
     case CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR:
       return cl_bitfield{0};
     case CL_DEVICE_NODE_NAME_VCL:
-      return device.node().name;
+      return node.name;
     case CL_DEVICE_NODE_INDEX_VCL:
-      return cl_uint{device.node().index};
+      return cl_uint{node.index};
     case CL_DEVICE_NODE_LOAD_VCL:
-      return node_load(&device.node());
+      return node_load(&node);
     case CL_DEVICE_NODE_TRAFFIC_VCL:
-      return node_traffic(device.node());
+      return node_traffic(node);
     case CL_DEVICE_NODE_ROUND_TRIP_VCL:
-      return static_cast<cl_ulong>(device.node().round_trip.get());
+      return static_cast<cl_ulong>(node.round_trip.get());
     case CL_DEVICE_NODE_STATE_VCL:
-      return node_state(device);
+      return node_state(device.lead());
     case CL_DEVICE_NODE_RELAYED_VCL:
-      return relayed_nodes(device.node());
+      return relayed_nodes(node);
     default:
       const std::string* bytes = device.facts().find(name);
       require(bytes != nullptr, CL_INVALID_VALUE);
-      return name == CL_DEVICE_GLOBAL_FREE_MEMORY_AMD ? Info::bytes(device.ask(name))
+      return name == CL_DEVICE_GLOBAL_FREE_MEMORY_AMD ? Info::bytes(device.lead().ask(name))
                                                       : Info::bytes(*bytes);
   }
 }

@@ -41,7 +41,7 @@ void enqueue(Queue& queue, cl_command_type type, const Events& events, Request&&
     require(earlier == CL_SUCCESS, earlier);
   }
   if (events.made != nullptr) *events.made = Event::create(queue, command, type).handle();
-  queue.link().throttle();
+  queue.throttle();
 }
 
 std::shared_ptr<Memory> memory_for(const Queue& queue, cl_mem handle) {

@@ -73,8 +73,8 @@ LaunchRequest request_launch(const Queue& queue, cl_kernel handle, cl_uint dimen
   if (request.empty()) return request;
   set_local_sizes(request.launch, *instance, sizes);
   require(kernel.local_memory(*instance) <= device.limits().local_memory, CL_OUT_OF_RESOURCES);
-  for (const auto& [memory, bytes] : request.footprint.objects) {
-    if (memory->image()) check_image_support(device, *memory->image());
+  for (const Footprint::Object& object : request.footprint.objects) {
+    if (object.memory->image()) check_image_support(device, *object.memory->image());
   }
   return request;
 }

@@ -39,13 +39,13 @@ void set_share_weight(cl_platform_id platform, cl_uint weight) {
 
 void acquire_device_leases(cl_uint count, const cl_device_id* handles, cl_uint timeout) {
   static_assert(CL_WAIT_FOR_EVER_VCL == Lease::for_ever);
-  const DeviceList devices = distinct_devices(required_list(count, handles));
+  const DeviceList devices = real_devices(distinct_devices(required_list(count, handles)));
   const auto leases = acquire_leases(devices, timeout);
   for (std::size_t i = 0; i < devices.size(); ++i) devices[i]->acquired.push_back(leases[i]);
 }
 
 void release_device_leases(cl_uint count, const cl_device_id* handles) {
-  const DeviceList devices = distinct_devices(required_list(count, handles));
+  const DeviceList devices = real_devices(distinct_devices(required_list(count, handles)));
   for (const auto& device : devices) require(!device->acquired.empty(), CL_INVALID_OPERATION);
   for (const auto& device : devices) device->acquired.pop_back();
 }

@@ -167,7 +167,10 @@ std::shared_ptr<Region> Executor::End::claim(HostStep::Use use) const {
 
 void Executor::transfer(const dataflow::Transfer& transfer, End from, End to) {
   const bool is_own_work = !transfer.replicates;
-  const bool timed = is_own_work && origin_.timed;
+  const bool timed = is_own_work ? origin_.timed : origin_.times_replicas;
+  if (crossings != nullptr && from.step != to.step) {
+    crossings->push_back({from.step, to.step, to.place.box.size()});
+  }
   if (from.place.on_host() && to.place.on_host()) return copy_on_host(from, to);
   if (is_own_work) (to.place.on_host() ? from : to).dependencies.add(origin_.on_nodes);
   std::shared_ptr<Fallbacks> fallbacks;

@@ -17,6 +17,7 @@ struct Origin {
   QueueId queue = QueueId::none;
   Lane lane = Lane::none;
   bool timed = false;
+  bool times_replicas = false;
   std::weak_ptr<FaultObserver> observer;
   trace::TaskId task = 0;
 };
@@ -25,6 +26,13 @@ struct Origin {
 struct CallerMemory {
   const void* from = nullptr;
   void* to = nullptr;
+};
+
+/// A transfer from one site to another.
+struct Crossing {
+  StepRef sender;
+  StepRef receiver;
+  std::uint64_t bytes;
 };
 
 struct Digesting {
@@ -66,6 +74,8 @@ class Executor final : dataflow::Executor {
 
   /// Of what `memory` has for `box`, current or not. On a device it waits for `dependencies` too.
   Digesting digest(dataflow::Allocation& memory, const Box& box, Dependencies dependencies = {});
+
+  std::vector<Crossing>* crossings = nullptr;  ///< If it is set, they are added to it.
 
  private:
   /// One end of a transfer.

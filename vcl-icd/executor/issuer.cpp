@@ -63,7 +63,8 @@ void Issuer::connect(const StepRef& sender, Dependencies sender_awaits,
   for (const CompletionRef& op : sender_awaits.after)
     proxies_.push_back({op.get(), receiver, false});
   issue(sender, std::move(sender_awaits),
-        {.action = Send{receiver->site, receiver->id, source, settings().compression}});
+        {.timed = timed,
+         .action = Send{receiver->site, receiver->id, source, settings().compression}});
 }
 
 StepRef Issuer::proxy_of(const CompletionRef& remote, SiteId site, bool passes_failure) const {

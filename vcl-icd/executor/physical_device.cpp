@@ -65,6 +65,15 @@ void PhysicalDevice::subdivide(dataflow::AllocationId allocation, Dependencies u
   fence = fence_after(std::move(users), fence, issuer);
 }
 
+void PhysicalDevice::isolate(const dataflow::Allocation& memory, const StepRef& step,
+                             Dependencies& dependencies) {
+  if (is_cpu_) return;
+  for (const CompletionRef& user : memory.hazards.users().after) {
+    if (user != step) dependencies.follow(user);
+  }
+  fences_[memory.id] = step;
+}
+
 StorageId PhysicalDevice::storage(dataflow::AllocationId allocation,
                                   Dependencies& dependencies) const {
   if (const auto fence = fences_.find(allocation); fence != fences_.end()) {

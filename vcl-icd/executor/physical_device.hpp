@@ -33,6 +33,9 @@ class PhysicalDevice final : public dataflow::Device {
   /// so all that follows waits for its present `users`.
   void subdivide(dataflow::AllocationId allocation, Dependencies users, Issuer& issuer);
 
+  /// Has `step`, which is about to be issued, use such a storage alone, whatever bytes it touches.
+  void isolate(const dataflow::Allocation& memory, const StepRef& step, Dependencies& dependencies);
+
   /// The node's name for an allocation. What its use must wait for is added to `dependencies`.
   StorageId storage(dataflow::AllocationId allocation, Dependencies& dependencies) const;
 

@@ -20,7 +20,10 @@ Store::~Store() {
 }
 
 Range Store::window_for(const PhysicalDevice& device, Range bytes) const {
-  return image_ ? Range{0, size()} : dataflow::Planner::window_for(*this, device, bytes);
+  if (image_) return {0, size()};
+  // A slice has room for the halos that its next kernel may want.
+  return is_sliced ? dataflow::Planner::window_around(*this, device, bytes, bytes.size() / 64)
+                   : dataflow::Planner::window_for(*this, device, bytes);
 }
 
 std::byte* Store::host_memory() {

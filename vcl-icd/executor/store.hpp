@@ -26,7 +26,7 @@ class Store final : public dataflow::Buffer {
 
   /// Whether `device` may hold less than all of it, as it does of a buffer that cannot fit.
   [[nodiscard]] bool is_windowed_on(const PhysicalDevice& device) const {
-    return !image_ && size() > device.largest_allocation;
+    return !image_ && (is_sliced || size() > device.largest_allocation);
   }
   /// The part of it that `device` is to hold, for a command that uses `bytes`.
   [[nodiscard]] Range window_for(const PhysicalDevice& device, Range bytes) const;
@@ -59,6 +59,11 @@ class Store final : public dataflow::Buffer {
   void await_evictions();
 
   Suspects suspects;
+
+  // For the merged device. The last two are moments of the runtime's.
+  bool is_sliced = false;  ///< Devices get only windows of it, as memory is short.
+  std::uint64_t written_at = 0;
+  std::uint64_t gathered_at = 0;  ///< By a launch that could not be split.
 
  private:
   const std::optional<ImageLayout> image_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/text.hpp"
+#include "vcl-icd/objects/analysis.hpp"
 #include "vcl-wire/io/thread.hpp"
 
 namespace vcl::icd {
@@ -119,10 +120,32 @@ void Cluster::discover() {
   }
   const std::size_t limit = settings().max_devices;
   if (limit > 0 && devices_.size() > limit) devices_.resize(limit);
+  if (settings().merge != Merging::off && !devices_.empty()) merge_devices();
+}
+
+void Cluster::merge_devices() {
+  if (const auto problem = ProgramAnalysis::why_unavailable()) {
+    return log::error("the devices are not merged, as {}", *problem);
+  }
+  const auto prefer = [&](const auto& test) {
+    if (std::ranges::any_of(devices_, test)) std::erase_if(devices_, std::not_fn(test));
+  };
+  prefer([](const std::shared_ptr<Device>& device) {
+    return (device->fact<cl_device_type>(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0 &&
+           !device->facts().is_cpu();
+  });
+  prefer([](const std::shared_ptr<Device>& device) { return (device->flags() & leaving) == 0; });
+  // A kernel's arguments and a buffer's bytes must mean the same to all.
+  prefer([first = devices_.front()](const std::shared_ptr<Device>& device) {
+    return device->limits().largest_size == first->limits().largest_size &&
+           device->fact<cl_bool>(CL_DEVICE_ENDIAN_LITTLE) == CL_TRUE;
+  });
+  if (devices_.size() > 1) devices_ = {std::make_shared<Device>(devices_)};
 }
 
 std::size_t Cluster::find_more() {
   discover();
+  if (!devices_.empty() && devices_.front()->is_merged()) return 0;  // its limits must not change
   std::size_t found = 0;
   for (std::unique_ptr<Node>& node : find_nodes(nodes_)) {
     for (const auto& old : nodes_) {

@@ -32,6 +32,7 @@ class Cluster {
 
  private:
   void discover();
+  void merge_devices();
   DeviceList shown_devices(Node& node);
 
   bool discovered_ = false;

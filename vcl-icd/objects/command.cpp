@@ -26,12 +26,20 @@ void Command::follow(const CommandRef& before, bool passes_failure) {
 
 void Command::submit(Request&& request) {
   if (holders_ == 0) plan(request);
-  if (held()) request_ = std::make_unique<Request>(std::move(request));
+  if (!held()) return;
+  request_ = std::make_unique<Request>(std::move(request));
+  if (auto* launch = std::get_if<LaunchRequest>(request_.get())) {
+    ++launch->executable->kernel(launch->launch.kernel).held_launches;
+  }
 }
 
 void Command::plan_held() {
   plan(*request_);
-  if (!held()) request_ = nullptr;
+  if (held()) return;
+  if (auto* launch = std::get_if<LaunchRequest>(request_.get())) {
+    --launch->executable->kernel(launch->launch.kernel).held_launches;
+  }
+  request_ = nullptr;
 }
 
 void Command::set_user_status(cl_int outcome) {

@@ -2,6 +2,7 @@
 
 #include "vcl-icd/executor/store.hpp"
 #include "vcl-icd/objects/cluster.hpp"
+#include "vcl-icd/objects/distributor.hpp"
 #include "vcl-icd/objects/lease.hpp"
 #include "vcl-icd/session/runtime.hpp"
 
@@ -54,6 +55,21 @@ void open_sessions_for(const DeviceList& devices) {
   open_sessions(nodes);
 }
 
+/// The merged device does without members that cannot be reached, as long as one can.
+DeviceList reach(const DeviceList& devices) {
+  DeviceList real = real_devices(devices);
+  if (!devices.front()->is_merged()) {
+    open_sessions_for(real);
+    return real;
+  }
+  const Outcome outcome = attempt([&] { open_sessions_for(real); });
+  std::erase_if(real, [](const auto& member) {
+    return !member->node().connected() || !member->is_available();
+  });
+  require(!real.empty(), outcome.failed() ? outcome.status : CL_DEVICE_NOT_AVAILABLE);
+  return real;
+}
+
 }  // namespace
 
 Context::NativeContexts Context::open_on_nodes(const DeviceList& devices) {
@@ -69,7 +85,9 @@ Context& Context::open_best(DeviceList candidates, std::vector<cl_context_proper
                             Notify notify) {
   while (true) {
     const DeviceList best = Cluster::allocate(candidates);
-    if (settings().lease) return open(best, std::move(properties), std::move(notify));
+    if (settings().lease || best.front()->is_merged()) {
+      return open(best, std::move(properties), std::move(notify));
+    }
     open_sessions_for(best);
     const NativeContexts native = open_on_nodes(best);
     DeviceList willing;
@@ -90,8 +108,8 @@ Context& Context::open(const DeviceList& devices, std::vector<cl_context_propert
   return *context;
 }
 
-void Context::add(const DeviceList& devices) {
-  open_sessions_for(devices);
+void Context::add(const DeviceList& shown) {
+  const DeviceList devices = reach(shown);
   std::vector<std::shared_ptr<DeviceLease>> leases;
   if (settings().lease) {
     try {
@@ -110,18 +128,28 @@ void Context::add(const DeviceList& devices) {
   const NativeContexts native = open_on_nodes(devices);
   require(!std::ranges::all_of(native, &NativeContext::refused),
           native.front()->outcome.value().status);
+  const DeviceList known = devices_;
   for (std::size_t i = 0; i < devices.size(); ++i) {
-    if (std::ranges::count(devices_, devices[i]) > 0) continue;
-    Link& link = physical[i]->link();
-    if (std::ranges::none_of(bindings_, [&](const auto& own) { return &own->link() == &link; })) {
-      link.add_observer(share());
+    const std::shared_ptr<Device>& logical =
+        shown.front()->is_merged() ? shown.front() : devices[i];
+    if (std::ranges::count(known, logical) > 0) continue;
+    if (logical->is_merged() && native[i]->refused()) continue;
+    if (Link& link = physical[i]->link(); !uses(link)) link.add_observer(share());
+    if (devices_.empty() || devices_.back() != logical) {
+      devices_.push_back(logical);
+      members_.emplace_back();
     }
-    devices_.push_back(devices[i]);
-    bindings_.push_back(physical[i]);
+    members_.back().push_back({devices[i], physical[i]});
     native_.push_back(native[i]);
     if (!leases.empty()) leases_.push_back(leases[i]);
   }
   on_node_news();
+}
+
+bool Context::uses(const Link& link) const {
+  return std::ranges::any_of(members_ | std::views::join, [&](const Member& member) {
+    return &member.physical->link() == &link;
+  });
 }
 
 Context::Context(std::vector<cl_context_properties> properties, Notify notify)
@@ -135,14 +163,14 @@ Context::~Context() {
 
 Device& Context::device(cl_device_id handle) const {
   Device& device = Device::from(handle);
-  std::ignore = binding(device);
+  std::ignore = members(device);
   return device;
 }
 
-const std::shared_ptr<PhysicalDevice>& Context::binding(const Device& device) const {
+const std::vector<Member>& Context::members(const Device& device) const {
   const auto found = std::ranges::find(devices_, &device, &std::shared_ptr<Device>::get);
   require(found != devices_.end(), CL_INVALID_DEVICE);
-  return bindings_[static_cast<std::size_t>(found - devices_.begin())];
+  return members_[static_cast<std::size_t>(found - devices_.begin())];
 }
 
 void Context::on_fault(const std::string& text) {
@@ -153,7 +181,7 @@ void Context::on_fault(const std::string& text) {
 std::vector<cl_node_flags_vcl> Context::flags() const {
   std::vector<cl_node_flags_vcl> flags;
   flags.reserve(devices_.size());
-  for (const auto& device : devices_) flags.push_back(device->flags());
+  for (const auto& device : devices_) flags.push_back(device->lead().flags());
   return flags;
 }
 

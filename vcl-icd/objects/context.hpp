@@ -7,7 +7,14 @@
 
 namespace vcl::icd {
 
+class Distributor;
 class NativeContext;
+
+/// A real device behind one that the program sees.
+struct Member {
+  std::shared_ptr<Device> device;
+  std::shared_ptr<PhysicalDevice> physical;
+};
 
 /// Any devices of any nodes. A worker has one native context for each device, whatever contexts the
 /// program has.
@@ -34,9 +41,9 @@ class Context final : public ApiObject<Context, cl_context, CL_INVALID_CONTEXT>,
 
   /// These throw CL_INVALID_DEVICE for a device that is not one of its own.
   [[nodiscard]] Device& device(cl_device_id handle) const;
-  /// The one place where a logical device is bound to a physical one. The reference lasts as long
-  /// as the context.
-  [[nodiscard]] const std::shared_ptr<PhysicalDevice>& binding(const Device& device) const;
+  /// The one place where a logical device is bound to physical ones: to one, unless it is the
+  /// merged device. The first is its *home*. The reference lasts as long as the context.
+  [[nodiscard]] const std::vector<Member>& members(const Device& device) const;
 
   template <class Test>
   [[nodiscard]] bool any_device(Test test) const {
@@ -51,16 +58,19 @@ class Context final : public ApiObject<Context, cl_context, CL_INVALID_CONTEXT>,
 
   /// Set once it has had a memory object whose host memory is shared.
   bool has_shared_memory = false;
+  std::uint64_t memory_bytes = 0;            ///< Of its living buffers and images.
+  std::unique_ptr<Distributor> distributor;  ///< Only for the merged device.
 
  private:
   using NativeContexts = std::vector<std::shared_ptr<NativeContext>>;
   /// One for each device, once all have been answered.
   static NativeContexts open_on_nodes(const DeviceList& devices);
+  [[nodiscard]] bool uses(const Link& link) const;
   void on_node_news() override;
   [[nodiscard]] std::vector<cl_node_flags_vcl> flags() const;
 
   DeviceList devices_;
-  std::deque<std::shared_ptr<PhysicalDevice>> bindings_;  // for each of those
+  std::deque<std::vector<Member>> members_;  // for each of those
   std::vector<std::shared_ptr<DeviceLease>> leases_;
   NativeContexts native_;  // ended before the leases are
   const std::vector<cl_context_properties> properties_;

@@ -4,6 +4,7 @@
 
 #include "vcl-icd/executor/store.hpp"
 #include "vcl-icd/objects/forwarding.hpp"
+#include "vcl-icd/objects/merged_facts.hpp"
 
 namespace vcl::icd {
 namespace {
@@ -29,7 +30,42 @@ Device::Limits limits_of(const DeviceFacts& facts) {
           facts.list<std::size_t>(CL_DEVICE_MAX_WORK_ITEM_SIZES)};
 }
 
+Device::Limits common_limits(const DeviceList& members) {
+  Device::Limits all = members.front()->limits();
+  for (const auto& member : members) {
+    const Device::Limits& own = member->limits();
+    all.allows_empty_launch &= own.allows_empty_launch;
+    all.allows_uneven_groups &= own.allows_uneven_groups;
+    all.has_sub_groups &= own.has_sub_groups;
+    all.shares_host_memory |= own.shares_host_memory;
+    all.unreported_group_size = std::min(all.unreported_group_size, own.unreported_group_size);
+    all.local_memory = std::min(all.local_memory, own.local_memory);
+    all.sub_buffer_alignment = std::max(all.sub_buffer_alignment, own.sub_buffer_alignment);
+    all.work_item_sizes.resize(std::min(all.work_item_sizes.size(), own.work_item_sizes.size()));
+    for (std::size_t axis = 0; std::size_t& size : all.work_item_sizes) {
+      size = std::min(size, own.work_item_sizes[axis++]);
+    }
+  }
+  return all;
+}
+
+DeviceFacts facts_of_all(const DeviceList& members) {
+  std::vector<DeviceFacts> facts;
+  facts.reserve(members.size());
+  for (const auto& member : members) facts.push_back(member->facts());
+  return merged_facts(facts, settings().device_memory_limit);
+}
+
 }  // namespace
+
+DeviceList real_devices(const DeviceList& devices) {
+  DeviceList real;
+  for (const auto& device : devices) {
+    std::ranges::copy(device->is_merged() ? device->members : DeviceList{device},
+                      std::back_inserter(real));
+  }
+  return real;
+}
 
 DeviceList distinct_devices(std::span<const cl_device_id> handles) {
   DeviceList devices;
@@ -49,6 +85,18 @@ Device::Device(Node& node, DeviceFacts facts, std::shared_ptr<Device> parent, De
   if (parent_) attach(parent_->physical_->link());
 }
 
+Device::Device(DeviceList all)
+    : members(std::move(all)),
+      node_(members.front()->node()),
+      sub_device_id_{},
+      limits_(common_limits(members)),
+      facts_(facts_of_all(members)) {}
+
+std::string Device::model() const {
+  return fmt::format("{}, {}, {} units", facts_.text(CL_DEVICE_NAME),
+                     facts_.text(CL_DRIVER_VERSION), fact<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS));
+}
+
 void Device::attach(Link& link) {
   const std::string label = fmt::format("device {}: {}", raw(id()), facts_.text(CL_DEVICE_NAME));
   physical_ = std::make_shared<PhysicalDevice>(link, id(), facts_, label);
@@ -63,6 +111,7 @@ DeviceId Device::id() const { return parent_ ? sub_device_id_ : node_.id_of(fact
 bool Device::is_gone() const { return !parent_ && raw(id()) == node_.welcome.numbering.size(); }
 
 bool Device::is_available() const {
+  if (is_merged()) return std::ranges::any_of(members, &Device::is_available);
   return (node_.link == nullptr || node_.connected()) && !is_gone();
 }
 

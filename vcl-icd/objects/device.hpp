@@ -17,7 +17,15 @@ class Device final : public ApiObject<Device, cl_device_id, CL_INVALID_DEVICE> {
   /// `facts` are the driver's. What is not forwarded is taken out of them. A sub-device has a
   /// parent, and an id in its session.
   Device(Node& node, DeviceFacts facts, std::shared_ptr<Device> parent = nullptr, DeviceId id = {});
+  /// The merged device.
+  explicit Device(DeviceList all);
   ~Device() override;
+
+  [[nodiscard]] bool is_merged() const { return !members.empty(); }
+  /// Itself, or the member that answers for the merged device wherever one node must.
+  [[nodiscard]] Device& lead() { return is_merged() ? *members.front() : *this; }
+  /// The same for devices of one kind, under one version of their driver.
+  [[nodiscard]] std::string model() const;
 
   [[nodiscard]] bool inherited() const override { return parent_ && Object::inherited(); }
 
@@ -68,6 +76,9 @@ class Device final : public ApiObject<Device, cl_device_id, CL_INVALID_DEVICE> {
   std::size_t partition(const std::vector<std::int64_t>& properties, std::size_t room,
                         DeviceList& parts);
 
+  DeviceList members;  ///< only of the merged device
+  double speed = 1;    ///< only of such a member, against the others
+
   std::weak_ptr<DeviceLease> lease;                    ///< only of a root device
   std::vector<std::shared_ptr<DeviceLease>> acquired;  ///< one for each clAcquireLeasesVCL
 
@@ -84,6 +95,9 @@ class Device final : public ApiObject<Device, cl_device_id, CL_INVALID_DEVICE> {
   const std::shared_ptr<Device> parent_;
   std::shared_ptr<PhysicalDevice> physical_;
 };
+
+/// With the merged device's members in its place.
+DeviceList real_devices(const DeviceList& devices);
 
 /// Each once, in order. Throws CL_INVALID_DEVICE.
 DeviceList distinct_devices(std::span<const cl_device_id> handles);

@@ -5,8 +5,8 @@
 #include <cstring>
 #include <string_view>
 
+#include "common/descriptor.hpp"
 #include "common/text.hpp"
-#include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl::icd {
 namespace {

@@ -21,16 +21,20 @@ bool allows_uneven_groups(const Program::Target& target) {
 }
 
 /// A kernel may leave any byte as it was, so even one that only writes needs the old ones.
-Footprint::Access access_through(const ParameterFacts& parameter, const Memory& memory,
-                                 std::size_t object) {
+Footprint::Access access_through(const Kernel::Instance& kernel, std::size_t index,
+                                 const Memory& memory, std::size_t object) {
+  const ParameterFacts& parameter = kernel.facts().parameters[index];
+  const analysis::KernelSummary* summary = kernel.executable->trusted_summary(kernel.index);
   Footprint::Access access{object, memory.whole(), true, false};
   const bool is_const = (parameter.qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0;
   const bool cannot_write =
       parameter.address == CL_KERNEL_ARG_ADDRESS_CONSTANT ||
+      (summary != nullptr && !summary->parameters[index].may_be_written) ||
       (memory.image() &&
        (parameter.access == CL_KERNEL_ARG_ACCESS_READ_ONLY || memory.has(CL_MEM_READ_ONLY)));
   if (cannot_write || (is_const && settings().const_is_read_only)) return access;
-  access.writes = !memory.has(CL_MEM_READ_ONLY);
+  // On the merged device, a launch that may be followed by parts must leave no doubt.
+  access.writes = !memory.has(CL_MEM_READ_ONLY) || kernel.device->is_merged();
   if (!access.writes) access.suspicion = is_const ? Suspicion::faint : Suspicion::strong;
   return access;
 }
@@ -178,8 +182,7 @@ LaunchRequest Kernel::request(const Instance& instance) const {
             CL_MISALIGNED_SUB_BUFFER_OFFSET);
     auto& [objects, accesses] = request.footprint;
     if (argument.declared.empty()) {
-      accesses.push_back(
-          access_through(instance.facts().parameters[index], *memory, objects.size()));
+      accesses.push_back(access_through(instance, index, *memory, objects.size()));
     }
     for (const auto& [access, offset, size] : argument.declared) {
       if (size == 0) continue;

@@ -41,8 +41,12 @@ Memory::Memory(Context& context, Description description, void* host_pointer)
           size(), image(),
           has(CL_MEM_USE_HOST_PTR) ? static_cast<std::byte*>(host_pointer) : nullptr,
           has(CL_MEM_USE_HOST_PTR) && shares_host_memory(context))) {
-  if (host_pointer == nullptr) return;
-  if (store_->shared() != nullptr) context.has_shared_memory = true;
+  if (host_pointer != nullptr) take_contents(host_pointer);
+  context.memory_bytes += size();
+}
+
+void Memory::take_contents(const void* host_pointer) {
+  if (store_->shared() != nullptr) context_->has_shared_memory = true;
   if (std::byte* own = store_->host_memory(); own != host_pointer) {
     const auto* given = static_cast<const std::byte*>(host_pointer);
     const Box box = whole().simplified();
@@ -63,6 +67,7 @@ Memory::Memory(Memory& parent, Description description, std::uint64_t offset)
 }
 
 Memory::~Memory() {
+  if (!parent_) context_->memory_bytes -= size();
   // Natively, a kernel's results reach the program's memory though the object has been released.
   SharedMemory* shared = store_->shared();
   const StepRef written_back =

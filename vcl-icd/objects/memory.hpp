@@ -55,6 +55,7 @@ class Memory final : public ApiObject<Memory, cl_mem, CL_INVALID_MEM_OBJECT> {
   void on_destruction(Job callback) { destructors_.push_back(std::move(callback)); }
 
  private:
+  void take_contents(const void* host_pointer);
   void on_released() override;
 
   const std::shared_ptr<Context> context_;

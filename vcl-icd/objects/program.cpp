@@ -1,6 +1,7 @@
 #include "vcl-icd/objects/program.hpp"
 
 #include "vcl-icd/executor/store.hpp"
+#include "vcl-icd/objects/analysis.hpp"
 #include "vcl-icd/session/runtime.hpp"
 #include "vcl-icd/source/bundle.hpp"
 
@@ -17,12 +18,35 @@ void recall_parameters(std::vector<KernelFacts>& kernels, const std::vector<Kern
   }
 }
 
-}  // namespace
-
-Executable::Executable(Link& on, ProgramId named, Built facts)
-    : link(on), id(named), built(std::move(facts)) {
-  for (const KernelFacts& kernel : built.kernels) sent_.emplace_back(kernel.parameters.size());
+void take(Program::Target& target, Build::Stage stage, const BuildResult& result) {
+  target.error = result.error;
+  target.log = source::restore_log(result.log);
+  target.executable = result.executable;
+  target.status = CL_BUILD_ERROR;
+  if (!target.executable) return;
+  recall_parameters(target.executable->built.kernels, target.given.kernels);
+  target.status = stage == Build::Stage::load ? CL_BUILD_NONE : CL_BUILD_SUCCESS;
 }
+
+/// The driver's own, unless the merged device needs more.
+std::string binary_of(const Program::Target& target, const Context& context) {
+  const Executable* executable = target.executable.get();
+  if (executable == nullptr || !executable->binary) return "";
+  if (target.given.source) return wrap_binary(target.given);
+  if (!target.device->is_merged() || !executable->analysis) return *executable->binary;
+  return wrap_binary({*executable->binary, executable->built.kernels,
+                      context.members(*target.device).front().device->model(),
+                      executable->analysis->source()});
+}
+
+/// Only a build from source can be analysed. Null if there is none.
+const Build* source_of(const Program::Target& target, const Build& build) {
+  if (build.stage != Build::Stage::build) return nullptr;
+  if (build.input == Build::Input::source) return &build;
+  return target.given.source ? &*target.given.source : nullptr;
+}
+
+}  // namespace
 
 Program::Program(Context& context, const DeviceList& devices, Build::Input input,
                  std::string content)
@@ -52,8 +76,7 @@ Build Program::prepare(const Request& request) const {
 }
 
 void Program::start(Request request) {
-  static ProgramId last{};
-  const auto answered = [self = share(), ended = std::move(request.ended)] {
+  const Job answered = [self = share(), ended = std::move(request.ended)] {
     if (--self->unanswered_ == 0 && ended) ended();
   };
   unanswered_ = request.targets.size() + 1;
@@ -71,41 +94,64 @@ void Program::start(Request request) {
   }
   build.constants = constants;
 
+  std::map<std::string, std::shared_ptr<ProgramAnalysis>> by_model;
   for (Target* target : request.targets) {
-    build.program = take_next(last);
-    build.device = target->device->id();
-    if (input_ == Build::Input::binary) build.content = target->given.native;
-    build.objects.clear();
-    for (Program* object : request.objects) {
-      build.objects.push_back(object->target(*target->device).executable->id);
-    }
-    const auto on_answer = [this, target, answered, id = build.program,
-                            stage = request.stage](Answer&& answer) {
-      take(*target, id, stage, std::move(answer));
+    if (prepared.failed()) {
+      take(*target, request.stage, {prepared.status, prepared.cause + '\n'});
       answered();
-    };
-    const Outcome asked = prepared.failed() ? prepared : attempt([&] {
-      context_->binding(*target->device)->link().ask(build, on_answer);
-    });
-    if (asked.failed()) on_answer({.status = asked.status, .cause = asked.cause});
+      continue;
+    }
+    const auto [known, is_first] = by_model.try_emplace(target->device->model());
+    if (is_first) known->second = analysis_for(*target, request, build);
+    start_on(*target, request, build, known->second, answered);
   }
   answered();
 }
 
-void Program::take(Target& target, ProgramId id, Build::Stage stage, Answer&& answer) const {
-  auto* built = std::get_if<Built>(&answer.content);
-  target.error = built != nullptr ? built->status : answer.status;
-  target.log = built != nullptr ? source::restore_log(built->log) : answer.cause + '\n';
-  target.executable = nullptr;
-  target.status = CL_BUILD_ERROR;
-  if (built == nullptr || target.error != CL_SUCCESS) {
-    return context_->binding(*target.device)->link().post(Release{id});
+std::shared_ptr<ProgramAnalysis> Program::analysis_for(const Target& target, const Request& request,
+                                                       const Build& build) const {
+  const Build* source = source_of(target, build);
+  if (source == nullptr || (!target.device->is_merged() && context_->devices().size() == 1)) {
+    return nullptr;
   }
+  std::vector<Member> members;
+  for (const Target* other : request.targets) {
+    if (other->device->model() != target.device->model()) continue;
+    std::ranges::copy(context_->members(*other->device), std::back_inserter(members));
+  }
+  return ProgramAnalysis::start(*source, *target.device, std::move(members));
+}
 
-  recall_parameters(built->kernels, target.given.kernels);
-  target.executable = std::make_shared<Executable>(context_->binding(*target.device)->link(), id,
-                                                   std::move(*built));
-  target.status = stage == Build::Stage::load ? CL_BUILD_NONE : CL_BUILD_SUCCESS;
+void Program::start_on(Target& target, const Request& request, const Build& build,
+                       const std::shared_ptr<ProgramAnalysis>& analysis,
+                       const Job& answered) const {
+  const std::vector<Member>& members = context_->members(*target.device);
+  const auto build_for = [&](std::size_t member) {
+    Build own = build;
+    const Binary& given = target.given;
+    if (given.source && given.model != members[member].device->model()) {
+      own = *given.source;  // of VCL's own binary, whose driver's binary is for another model
+      own.stage = build.stage;
+    } else if (input_ == Build::Input::binary) {
+      own.content = given.native;
+    }
+    for (Program* object : request.objects) {
+      const auto& executable = object->target(*target.device).executable;
+      const Executable* there = executable->on(member).get();
+      if (there != nullptr) own.objects.push_back(there->id);
+    }
+    return own;
+  };
+  build_on(members, build_for,
+           [&target, stage = request.stage, analysis, answered](BuildResult result) {
+             const StepRef awaited =
+                 analysis && result.executable ? analysis->awaited_by_build() : nullptr;
+             after(awaited, [&target, stage, analysis, answered, result = std::move(result)] {
+               if (result.executable) result.executable->analysis = analysis;
+               take(target, stage, result);
+               answered();
+             });
+           });
 }
 
 void Program::settle() {
@@ -135,7 +181,7 @@ std::vector<std::string> Program::binaries() {
   for (const Target& target : targets_) {
     if (!target.executable || target.executable->binary || input_ == Build::Input::built_in)
       continue;
-    if (input_ == Build::Input::binary && target.status == CL_BUILD_NONE) {
+    if (input_ == Build::Input::binary && (target.status == CL_BUILD_NONE || target.given.source)) {
       target.executable->binary = target.given.native;
       continue;
     }
@@ -155,9 +201,7 @@ std::vector<std::string> Program::binaries() {
 
   std::vector<std::string> all;
   all.reserve(targets_.size());
-  for (const Target& target : targets_) {
-    all.push_back(target.executable ? target.executable->binary.value_or("") : "");
-  }
+  for (const Target& target : targets_) all.push_back(binary_of(target, *context_));
   return all;
 }
 

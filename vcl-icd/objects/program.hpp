@@ -1,29 +1,9 @@
 #pragma once
 
 #include "vcl-icd/objects/binary.hpp"
-#include "vcl-icd/objects/context.hpp"
+#include "vcl-icd/objects/executable.hpp"
 
 namespace vcl::icd {
-
-/// What a node has made of a program for one device.
-class Executable {
- public:
-  Executable(Link& on, ProgramId named, Built facts);
-  ~Executable() { link.post(Release{id}); }
-  Executable(const Executable&) = delete;
-  Executable& operator=(const Executable&) = delete;
-
-  /// The arguments that the node has for a kernel, so that a launch carries only changes.
-  std::vector<ArgumentValue>& sent_arguments(std::uint32_t kernel) { return sent_[kernel]; }
-
-  Link& link;
-  const ProgramId id;
-  const Built built;
-  std::optional<std::string> binary;  ///< fetched when it is first asked for
-
- private:
-  std::vector<std::vector<ArgumentValue>> sent_;
-};
 
 class Program final : public ApiObject<Program, cl_program, CL_INVALID_PROGRAM> {
  public:
@@ -88,7 +68,11 @@ class Program final : public ApiObject<Program, cl_program, CL_INVALID_PROGRAM> 
 
  private:
   Build prepare(const Request& request) const;
-  void take(Target& target, ProgramId id, Build::Stage stage, Answer&& answer) const;
+  void start_on(Target& target, const Request& request, const Build& build,
+                const std::shared_ptr<ProgramAnalysis>& analysis, const Job& answered) const;
+  /// Null where none is of use.
+  std::shared_ptr<ProgramAnalysis> analysis_for(const Target& target, const Request& request,
+                                                const Build& build) const;
 
   const std::shared_ptr<Context> context_;
   const Build::Input input_;

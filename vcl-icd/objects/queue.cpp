@@ -1,5 +1,6 @@
 #include "vcl-icd/objects/queue.hpp"
 
+#include "vcl-icd/objects/distributor.hpp"
 #include "vcl-icd/session/runtime.hpp"
 
 namespace vcl::icd {
@@ -8,25 +9,41 @@ Queue::Queue(Context& context, Device& device, cl_command_queue_properties prope
              std::vector<cl_queue_properties> given)
     : context_(context.share()),
       device_(device),
-      binding_(context.binding(device)),
+      members_(context.members(device)),
       properties_(properties),
-      given_(std::move(given)) {
-  create_on_node();
+      given_(std::move(given)),
+      on_members_(members_.size()) {
+  id();  // a node may refuse it
 }
 
-Queue::~Queue() { link().post(Release{id_}); }
+Queue::~Queue() { release_on_nodes(); }
 
-void Queue::create_on_node() {
+QueueId Queue::id(std::size_t member) {
   static QueueId last{};
-  id_ = take_next(last);
-  link().post(CreateQueue{id_, physical().id(), profiling() || trace::enabled()});
+  QueueId& id = on_members_[member].id;
+  if (id != QueueId::none) return id;
+  const bool is_timed = profiling() || trace::enabled() || device_.is_merged();
+  physical(member).link().post(CreateQueue{take_next(last), physical(member).id(), is_timed});
+  return id = last;
+}
+
+void Queue::release_on_nodes() {
+  for (std::size_t member = 0; member < on_members_.size(); ++member) {
+    const QueueId id = std::exchange(on_members_[member], {}).id;
+    if (id != QueueId::none) physical(member).link().post(Release{id});
+  }
 }
 
 void Queue::set_properties(cl_command_queue_properties properties) {
   finish();
-  link().post(Release{id_});
+  release_on_nodes();
   properties_ = properties;
-  create_on_node();
+  id();
+}
+
+void Queue::throttle() {
+  for (const Member& member : members_) member.physical->link().throttle();
+  if (context_->distributor) context_->distributor->throttle();
 }
 
 CommandRef Queue::enqueue(Request&& request, std::span<const CommandRef> wait_list,

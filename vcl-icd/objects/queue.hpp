@@ -17,11 +17,18 @@ class Queue final : public ApiObject<Queue, cl_command_queue, CL_INVALID_COMMAND
 
   [[nodiscard]] Context& context() const { return *context_; }
   [[nodiscard]] Device& device() const { return device_; }
-  /// Where its commands run: the one that its context has bound its device to.
-  [[nodiscard]] PhysicalDevice& physical() const { return *binding_; }
-  [[nodiscard]] Link& link() const { return binding_->link(); }
-  [[nodiscard]] QueueId id() const { return id_; }
-  [[nodiscard]] Lane lane() const { return in_order() ? Lane{raw(id_)} : Lane::none; }
+  /// Where its commands run. It has a queue on each member, made at first use.
+  [[nodiscard]] PhysicalDevice& physical(std::size_t member = 0) const {
+    return *members_[member].physical;
+  }
+  [[nodiscard]] Link& link() const { return physical().link(); }
+  QueueId id(std::size_t member = 0);
+  Lane lane(std::size_t member = 0) { return in_order() ? Lane{raw(id(member))} : Lane::none; }
+  /// The latest operation of its lane on a member other than the first.
+  StepRef& tail(std::size_t member) { return on_members_[member].tail; }
+
+  /// Blocks while the program is too far ahead of the nodes.
+  void throttle();
 
   [[nodiscard]] cl_command_queue_properties properties() const { return properties_; }
   [[nodiscard]] const std::vector<cl_queue_properties>& given_properties() const { return given_; }
@@ -56,17 +63,22 @@ class Queue final : public ApiObject<Queue, cl_command_queue, CL_INVALID_COMMAND
   [[nodiscard]] bool in_order() const {
     return (properties_ & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0;
   }
-  void create_on_node();
+  struct OnMember {
+    QueueId id = QueueId::none;
+    StepRef tail;
+  };
+
+  void release_on_nodes();
   void forget_ended();
   StepRef everything();
   void on_released() override;
 
   const std::shared_ptr<Context> context_;
   Device& device_;
-  const std::shared_ptr<PhysicalDevice>& binding_;  // the context's
+  const std::vector<Member>& members_;  // the context's
   cl_command_queue_properties properties_;
   const std::vector<cl_queue_properties> given_;
-  QueueId id_{};
+  std::vector<OnMember> on_members_;
   CommandRef barrier_;  // in an in-order queue, every command is one
   std::vector<CommandRef> since_barrier_;
   bool has_unobserved_ = false;  // commands, since it was last finished

@@ -19,6 +19,8 @@ struct Footprint {
   struct Object {
     std::shared_ptr<Memory> memory;
     Range bytes;  ///< That must lie side by side on the device.
+    /// The kernel is given memory that holds just those bytes, in place of the object.
+    bool is_window = false;
   };
   struct Access {
     std::size_t object;
@@ -47,6 +49,7 @@ struct LaunchRequest {
   Launch launch;
   std::vector<ArgumentValue> arguments;  ///< Each View stands for the footprint's next object.
   Footprint footprint;
+  std::string name;  ///< For traces, if it is not just the kernel's.
 
   [[nodiscard]] bool empty() const { return std::ranges::count(launch.global, 0U) > 0; }
 };
@@ -85,6 +88,7 @@ struct WriteRequest {
   Portion to;
   const void* memory;
   Box host_box;
+  bool stays_on_host = false;  ///< The bytes leave when a device needs them.
 
   [[nodiscard]] bool empty() const { return to.box.size() == 0; }
 };

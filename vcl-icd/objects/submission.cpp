@@ -4,16 +4,22 @@
 
 #include "vcl-icd/executor/shared_memory.hpp"
 #include "vcl-icd/executor/spans.hpp"
+#include "vcl-icd/objects/distributor.hpp"
 #include "vcl-icd/objects/queue.hpp"
 #include "vcl-icd/objects/recording.hpp"
 #include "vcl-wire/protocol/overloaded.hpp"
 
 namespace vcl::icd {
 
-Submission::Submission(Queue& queue, const Origin& origin, Position position)
-    : queue_(queue), device_(queue.physical()), position_(position), executor_(origin) {}
+Submission::Submission(Queue& queue, const Origin& origin, Position position, std::size_t member)
+    : queue_(queue), device_(queue.physical(member)), position_(position), executor_(origin) {}
 
 void Submission::run(const Request& request) {
+  const auto& distributor = queue_.context().distributor;
+  if (!distributor || !distributor->distribute(request, *this)) plan_here(request);
+}
+
+void Submission::plan_here(const Request& request) {
   std::visit(
       [this](const auto& each) {
         if constexpr (requires { each.empty(); }) {
@@ -28,7 +34,7 @@ Submission::Result Submission::finish() && {
   if (result_.tail) return std::move(result_);
   if (node_work_.needs.size() == 1 && ordered_->site == device_.site()) {
     result_.tail = ordered_;
-    result_.tail->lane = queue_.lane();
+    result_.tail->lane = executor_.origin().lane;
   } else if (!node_work_.empty() || !executor_.origin().on_nodes.empty()) {
     result_.tail = executor_.make_queued_step(device_);
     executor_.issue(result_.tail, std::move(node_work_), Marker{});
@@ -36,7 +42,43 @@ Submission::Result Submission::finish() && {
   return std::move(result_);
 }
 
+// The planner orders all that touches the same bytes, and the command ends only after those before
+// it. So the members need no barrier between two commands, and a stencil's parts wait only for
+// their neighbours.
+Submission::Delegated Submission::delegate(std::size_t member, const Request& request,
+                                           bool is_timed) {
+  Origin origin = executor_.origin();
+  origin.queue = queue_.id(member);
+  origin.lane = queue_.lane(member);
+  origin.timed |= is_timed;
+  origin.times_replicas = is_timed;
+  StepRef& tail = member == 0 ? result_.tail : queue_.tail(member);
+  if (member != 0) {
+    origin.on_nodes.after.clear();
+    std::erase_if(origin.on_nodes.needs, std::not_fn(&Completion::failed));
+  }
+  if (member == 0 || origin.lane != Lane::none) origin.on_nodes.follow(tail);
+
+  Submission part(queue_, origin, position_, member);
+  Delegated done;
+  part.is_delegate_ = true;
+  part.executor_.crossings = &done.crossings;
+  part.plan_here(request);
+  const Result result = std::move(part).finish();
+  std::ranges::copy(result.work, std::back_inserter(result_.work));
+  std::ranges::copy(result.uploads, std::back_inserter(result_.uploads));
+  if (result.tail) tail = done.last = result.tail;
+  return done;
+}
+
 // ---- Finding the newest bytes ----
+
+bool Submission::settle(const Footprint& footprint) {
+  for (const Footprint::Access& access : footprint.accesses) {
+    settle({footprint.store_of(access), access.box, access.reads, access.writes, Range{}});
+  }
+  return !obstacle_;
+}
 
 bool Submission::postpone(const StepRef& obstacle) {
   if (obstacle && !obstacle_) obstacle_ = obstacle;
@@ -50,6 +92,7 @@ SharedMemory* Submission::shared_here(const Store& store) const {
 bool Submission::settle(const Touch& touch) {
   const auto& [store, box, reads, writes, window] = touch;
   const bool on_host = !window;
+  if (is_delegate_) return true;
   if ((writes || on_host) && postpone(store.comparisons_of(box.hull()))) return false;
 
   if (reads && !store.suspects.empty()) {
@@ -138,13 +181,16 @@ void Submission::copy(const dataflow::Copy& command, CallerMemory memory) {
 }
 
 void Submission::plan(const WriteRequest& request) {
-  const auto& [to, memory, host_box] = request;
-  if (postpone(SharedMemory::write_back_around(memory, host_box))) return;
+  const auto& [to, memory, host_box, stays_on_host] = request;
+  if (!is_delegate_ && postpone(SharedMemory::write_back_around(memory, host_box))) return;
   Store& store = to.memory->store();
   if (SharedMemory* shared = shared_here(store)) {
     if (!settle({store, to.box, false, true})) return;
     copy({nullptr, {.box = host_box}, {.box = to.box}}, {memory, store.mapped_memory()});
     result_.uploads.push_back(result_.work.emplace_back(shared->take(to.box)));
+  } else if (stays_on_host) {
+    copy({nullptr, {.box = host_box}, {&store, to.box}}, {.from = memory});
+    result_.uploads.push_back(result_.work.back());
   } else if (const auto target = side_of(to); settle({store, to.box, false, true, target.window})) {
     copy({&device_, {.box = host_box}, target}, {.from = memory});
     store.consolidate();
@@ -181,8 +227,9 @@ void Submission::plan(const CopyRequest& request) {
 dataflow::Compute Submission::compute_of(const Footprint& footprint) const {
   // Objects that overlap must share their memory, as they would in the whole buffer.
   std::map<const Store*, std::vector<Range>> runs;
-  for (const auto& [memory, bytes] : footprint.objects) {
-    if (memory->store().is_windowed_on(device_)) runs[&memory->store()].push_back(bytes);
+  for (const auto& [memory, bytes, is_window] : footprint.objects) {
+    if (is_window || !memory->store().is_windowed_on(device_)) continue;
+    runs[&memory->store()].push_back(bytes);
   }
   for (auto& [store, joined] : runs) {
     std::ranges::sort(joined, {}, &Range::begin);
@@ -193,13 +240,13 @@ dataflow::Compute Submission::compute_of(const Footprint& footprint) const {
   }
 
   dataflow::Compute command{&device_};
-  for (const auto& [memory, bytes] : footprint.objects) {
+  for (const auto& [memory, bytes, is_window] : footprint.objects) {
     Store& store = memory->store();
     Range needed = bytes;
-    if (const auto found = runs.find(&store); found != runs.end()) {
+    if (const auto found = runs.find(&store); found != runs.end() && !is_window) {
       needed = *std::ranges::upper_bound(found->second, bytes.begin, {}, &Range::end);
     }
-    command.uses.push_back({&store, store.window_for(device_, needed)});
+    command.uses.push_back({&store, is_window ? bytes : store.window_for(device_, needed)});
   }
   for (const Footprint::Access& access : footprint.accesses) {
     const dataflow::View view{.shift = 0 - command.uses[access.object].window.begin};
@@ -232,8 +279,10 @@ bool Submission::bind(const Footprint& footprint, Bound& bound) {
 
 View Submission::view_of(const Footprint& footprint, std::size_t object, Bound& bound) const {
   const Memory& memory = *footprint.objects[object].memory;
-  View view{device_.storage(bound.memory(object), bound.dependencies()),
-            memory.offset() - bound.command.uses[object].window.begin, memory.span().size()};
+  const Range window = bound.command.uses[object].window;
+  const Range seen = footprint.objects[object].is_window ? window : memory.span();
+  View view{device_.storage(bound.memory(object), bound.dependencies()), seen.begin - window.begin,
+            seen.size()};
   if (memory.image() && !memory.store().image()) {
     view.format = memory.image()->format;
     view.pixels = memory.image()->pixels.width / memory.image()->pixel_size;
@@ -243,6 +292,11 @@ View Submission::view_of(const Footprint& footprint, std::size_t object, Bound& 
 
 void Submission::issue(Bound& bound, Action action, std::string_view name, std::size_t weight) {
   const StepRef& step = result_.tail = bound.step();
+  // A part touches less than the object that it is given, which a driver cannot know.
+  for (std::size_t use = 0; is_delegate_ && use < bound.command.uses.size(); ++use) {
+    if (!Store::of(*bound.command.uses[use].buffer).has_sub_buffers()) continue;
+    device_.isolate(*runtime().residency.find(bound.memory(use)), step, bound.dependencies());
+  }
   executor_.issue(step, std::move(bound.dependencies()), std::move(action), weight);
   if (trace::enabled()) trace_work(step, device_, name, executor_.origin().task);
   result_.work.push_back(step);
@@ -252,7 +306,7 @@ void Submission::plan(const LaunchRequest& request) {
   Bound bound{compute_of(request.footprint)};
   if (!bind(request.footprint, bound)) return;
   Launch launch = request.launch;
-  std::vector<ArgumentValue>& sent = request.executable->sent_arguments(launch.kernel);
+  std::vector<ArgumentValue>& sent = request.executable->kernel(launch.kernel).sent_arguments;
   std::size_t object = 0;
   for (std::uint32_t index = 0; index < sent.size(); ++index) {
     const auto send_if_changed = [&](const ArgumentValue& value) {
@@ -263,7 +317,7 @@ void Submission::plan(const LaunchRequest& request) {
         : send_if_changed(request.arguments[index]);
   }
   const std::string& name = request.executable->built.kernels[launch.kernel].name;
-  issue(bound, std::move(launch), name);
+  issue(bound, std::move(launch), request.name.empty() ? name : request.name);
 }
 
 void Submission::plan(const DriverRequest& request) {

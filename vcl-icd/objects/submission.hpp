@@ -20,7 +20,7 @@ class Submission {
     std::uint64_t horizon;  ///< It follows no command of another device that was planned later.
   };
 
-  Submission(Queue& queue, const Origin& origin, Position position);
+  Submission(Queue& queue, const Origin& origin, Position position, std::size_t member = 0);
 
   void run(const Request& request);
   /// Has the command end only when shared host memory holds all that its queue has written.
@@ -38,6 +38,22 @@ class Submission {
   };
 
   Result finish() &&;
+
+  // ---- For a Distributor ----
+
+  struct Delegated {
+    StepRef last;  ///< On the member, if it had anything to do.
+    std::vector<Crossing> crossings;
+  };
+
+  /// Makes `request` part of the command's work, on one member. It waits for its data and for the
+  /// queue's earlier work there, but not for that on other members.
+  Delegated delegate(std::size_t member, const Request& request, bool is_timed = false);
+  /// Must come before that. Returns false if the command is postponed.
+  bool settle(const Footprint& footprint);
+  /// Returns whether it is postponed: not if `obstacle` is null. What has been delegated runs even
+  /// so, but the command does not wait for it.
+  bool postpone(const StepRef& obstacle);
 
  private:
   /// Work that is planned on the device, and is yet to be issued.
@@ -59,6 +75,7 @@ class Submission {
     std::optional<Range> window;  ///< On the device; none if it is made on the host.
   };
 
+  void plan_here(const Request& request);
   void plan(std::monostate /*nothing*/) {}
   void plan(const LaunchRequest& request);
   void plan(const DriverRequest& request);
@@ -74,7 +91,6 @@ class Submission {
   bool settle(const Touch& touch);
   bool settle_evictions(std::span<const dataflow::Use> uses);
   bool check_suspects(Store& store, const Suspects::Concern& concern);
-  bool postpone(const StepRef& obstacle);
   [[nodiscard]] SharedMemory* shared_here(const Store& store) const;
   void note_write(Store& store, const Box& box);
 
@@ -90,6 +106,7 @@ class Submission {
   PhysicalDevice& device_;
   const Position position_;
   Executor executor_;
+  bool is_delegate_ = false;  // its command has already settled all that it touches
   StepRef obstacle_;
   Result result_;
   Dependencies node_work_;

@@ -23,4 +23,12 @@ struct Span {
   bool failed = false;
 };
 
+/// How the merged device ran one launch, and the bytes that it moved for that.
+struct Sharing {
+  std::string kernel;
+  std::string how;
+  std::uint64_t from_client = 0;
+  std::uint64_t between_nodes = 0;
+};
+
 }  // namespace vcl::trace

@@ -8,11 +8,18 @@ namespace vcl::trace {
 namespace {
 
 constexpr std::size_t calls_shown = 5;
+constexpr std::size_t ways_shown = 8;  // of each kernel
 
 std::string time_text(std::uint64_t nanoseconds) {
   const auto time = static_cast<double>(nanoseconds);
   return time >= 1e9 ? fmt::format("{:.2f} s", time / 1e9) : fmt::format("{:.2f} ms", time / 1e6);
 }
+
+std::string_view site_text(const std::string& node) {
+  return node.empty() ? std::string_view("client") : node;
+}
+
+}  // namespace
 
 std::string size_text(std::uint64_t bytes) {
   auto size = static_cast<double>(bytes);
@@ -23,12 +30,6 @@ std::string size_text(std::uint64_t bytes) {
   }
   return fmt::format("{:.1f} GiB", size / 1024);
 }
-
-std::string_view site_text(const std::string& node) {
-  return node.empty() ? std::string_view("client") : node;
-}
-
-}  // namespace
 
 void Summary::add_call(const char* name, std::uint64_t waited) {
   if (waited == 0) return;
@@ -49,6 +50,26 @@ void Summary::add(const Span& span) {
   ++use.commands;
 }
 
+void Summary::add(const Sharing& launch) {
+  auto& ways = kernels_[launch.kernel];
+  const bool has_room = ways.size() < ways_shown || ways.contains(launch.how);
+  Launches& all = ways[has_room ? launch.how : "in yet other ways"];
+  all = {all.count + 1, all.from_client + launch.from_client,
+         all.between_nodes + launch.between_nodes};
+}
+
+void Summary::add_kernel_lines(std::vector<std::string>& lines) const {
+  if (!kernels_.empty()) lines.emplace_back("kernels of the merged device:");
+  for (const auto& [name, ways] : kernels_) {
+    for (const auto& [how, launches] : ways) {
+      lines.push_back(
+          fmt::format("  {}: {} launch{} {}; moved {} from the client, {} between nodes", name,
+                      launches.count, launches.count == 1 ? "" : "es", how,
+                      size_text(launches.from_client), size_text(launches.between_nodes)));
+    }
+  }
+}
+
 std::vector<std::string> Summary::lines(std::uint64_t duration) const {
   std::vector<std::string> lines{"profile of " + time_text(duration), "devices, busy:"};
   for (const auto& [device, use] : devices_) {
@@ -65,6 +86,7 @@ std::vector<std::string> Summary::lines(std::uint64_t duration) const {
   }
   if (links_.empty()) lines.emplace_back("  none");
 
+  add_kernel_lines(lines);
   lines.emplace_back("calls that waited longest:");
   std::vector<std::pair<const char*, Waits>> calls(calls_.begin(), calls_.end());
   std::ranges::sort(calls, std::greater(), [](const auto& call) { return call.second.total; });

@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "common/descriptor.hpp"
 #include "vcl-icd/trace/span.hpp"
-#include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl::trace {
 

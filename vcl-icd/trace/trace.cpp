@@ -114,4 +114,9 @@ void record(std::span<const Span> spans) {
   }
 }
 
+void record(const Sharing& launch) {
+  const std::lock_guard lock(run->mutex);
+  if (run->summary) run->summary->add(launch);
+}
+
 }  // namespace vcl::trace

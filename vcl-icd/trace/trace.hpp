@@ -54,5 +54,6 @@ TaskId current_task();
 
 /// In the order of their starts.
 void record(std::span<const Span> spans);
+void record(const Sharing& launch);
 
 }  // namespace vcl::trace

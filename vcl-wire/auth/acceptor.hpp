@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "common/descriptor.hpp"
 #include "vcl-wire/config/keyring.hpp"
-#include "vcl-wire/io/descriptor.hpp"
 #include "vcl-wire/protocol/greeting.hpp"
 
 namespace vcl {

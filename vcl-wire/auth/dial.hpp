@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "common/descriptor.hpp"
 #include "vcl-wire/auth/derived_keys.hpp"
-#include "vcl-wire/io/descriptor.hpp"
 #include "vcl-wire/protocol/greeting.hpp"
 
 namespace vcl {

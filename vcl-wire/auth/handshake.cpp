@@ -10,7 +10,7 @@
 #include <memory>
 #include <span>
 
-#include "vcl-wire/io/descriptor.hpp"
+#include "common/descriptor.hpp"
 
 namespace vcl {
 namespace {

@@ -8,8 +8,8 @@
 #include <array>
 #include <optional>
 
+#include "common/descriptor.hpp"
 #include "vcl-wire/auth/derived_keys.hpp"
-#include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl {
 namespace {

@@ -18,6 +18,7 @@ enum class ContextScope : std::uint8_t { node, cluster };
 enum class DeviceOrder : std::uint8_t { stable, spread, configured };
 
 enum class PlatformView : std::uint8_t { one, native };
+enum class Merging : std::uint8_t { off, automatic, always };
 
 /// The values are those of OpenCL's CL_DEVICE_TYPE_* bits.
 enum class DeviceType : std::uint8_t { cpu = 2, gpu = 4, accelerator = 8, custom = 16 };
@@ -37,6 +38,7 @@ struct Settings {
   ContextScope context_scope = ContextScope::node;
   DeviceOrder device_order = DeviceOrder::stable;
   PlatformView platforms = PlatformView::one;
+  Merging merge = Merging::off;
 
   // A device is shown if it matches some item of every filter that is not empty.
   std::vector<std::string> device_nodes;

@@ -107,6 +107,8 @@ std::vector<Setting> make_setting_list() {
                                    {"spread", DeviceOrder::spread},
                                    {"configured", DeviceOrder::configured}};
   const Choice<PlatformView> views{{"one", PlatformView::one}, {"native", PlatformView::native}};
+  const Choice<Merging> mergings{
+      {"off", Merging::off}, {"auto", Merging::automatic}, {"always", Merging::always}};
   const Choice<DeviceType> types{{"cpu", DeviceType::cpu},
                                  {"gpu", DeviceType::gpu},
                                  {"accelerator", DeviceType::accelerator},
@@ -140,6 +142,9 @@ std::vector<Setting> make_setting_list() {
       setting("platforms", &S::platforms, views,
               "`one` shows all devices in one platform; `native` shows a platform for each of the "
               "nodes' own, with its name, vendor and version."),
+      setting("merge", &S::merge, mergings,
+              "Show the cluster as one device that shares each launch among all. `auto` splits a "
+              "launch where that pays or memory demands it; `always`, whenever it is safe."),
       setting("device_nodes", &S::device_nodes, Text{},
               "Show only the devices of these nodes, each given as host or host:port."),
       setting("device_type", &S::device_type, types, "Show only devices of these types."),

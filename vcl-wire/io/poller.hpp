@@ -6,7 +6,7 @@
 #include <memory>
 #include <unordered_map>
 
-#include "vcl-wire/io/descriptor.hpp"
+#include "common/descriptor.hpp"
 #include "vcl-wire/io/guarded.hpp"
 #include "vcl-wire/io/spinner.hpp"
 

@@ -6,9 +6,9 @@
 #include <span>
 #include <stdexcept>
 
+#include "common/descriptor.hpp"
 #include "vcl-wire/config/key.hpp"
 #include "vcl-wire/config/settings.hpp"
-#include "vcl-wire/io/descriptor.hpp"
 
 namespace vcl {
 

@@ -1,4 +1,4 @@
-#include "vcl-wire/io/descriptor.hpp"
+#include "common/descriptor.hpp"
 
 #include <fcntl.h>
 #include <poll.h>

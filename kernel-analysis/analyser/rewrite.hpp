@@ -1,0 +1,10 @@
+#pragma once
+
+#include <clang/AST/ASTContext.h>
+
+namespace vcl::analyser {
+
+/// Makes Analysis::source_for_parts of a preprocessed program. Empty if it cannot be done.
+std::string rewrite_for_parts(clang::ASTContext& program);
+
+}  // namespace vcl::analyser

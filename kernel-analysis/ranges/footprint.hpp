@@ -1,0 +1,23 @@
+// What a summary says of one launch.
+#pragma once
+
+#include "kernel-analysis/ranges/invocation.hpp"
+#include "kernel-analysis/summary/summary.hpp"
+
+namespace vcl::analysis {
+
+/// Some bytes that an access may touch. The box counts from the start of its argument's buffer.
+struct Touch {
+  const Access* access;
+  Box box;
+  bool is_certain;  ///< All of them are surely written.
+};
+
+/// Every byte within its arguments that the work-groups of `slab` may touch. The kernel must not be
+/// opaque. The time that this takes is bounded: past the bound, the answer is whole arguments.
+std::vector<Touch> footprint(const KernelSummary& kernel, const Invocation& invocation, Slab slab);
+
+/// A rough count of the instructions that all its work-items run.
+double estimate_work(const KernelSummary& kernel, const Invocation& invocation);
+
+}  // namespace vcl::analysis

@@ -1,0 +1,156 @@
+#include "vcl-icd/objects/analysis.hpp"
+
+#include <dlfcn.h>
+
+#include "common/files.hpp"
+#include "common/text.hpp"
+#include "kernel-analysis/summary/client.hpp"
+#include "vcl-icd/session/runtime.hpp"
+#include "vcl-icd/source/options.hpp"
+#include "vcl-wire/io/thread.hpp"
+
+namespace vcl::icd {
+namespace {
+
+const std::string& analyser_path() {
+  static const auto* const path = [] {
+    Dl_info library{};
+    ::dladdr(reinterpret_cast<void*>(&client_cache), &library);
+    std::error_code ignored;
+    return new std::string(std::filesystem::canonical(library.dli_fname, ignored).parent_path() /
+                           analysis::analyser_beside_libraries);
+  }();
+  return *path;
+}
+
+analysis::Request request_for(const Build& build, const Device& device) {
+  const DeviceFacts& facts = device.facts();
+  analysis::Request request{.source = build.content,
+                            .address_bits = facts.value<cl_uint>(CL_DEVICE_ADDRESS_BITS)};
+  for (const source::Option& option : source::parse_options(build.options)) {
+    request.options.push_back(option.flag + option.value);
+  }
+  for (const auto& [name, text] : build.files) request.files.push_back({name, text});
+
+  const std::string version = facts.text(CL_DEVICE_VERSION);  // as in "OpenCL 1.2"
+  const auto number =
+      text::to_number<double>(version.substr(std::min<std::size_t>(7, version.size()), 3));
+  request.opencl_version = std::lround(100 * number.value_or(1.2));
+  const std::string extensions = facts.text(CL_DEVICE_EXTENSIONS);
+  for (const std::string_view name : text::split(extensions, " ")) {
+    if (!name.starts_with("cl_vcl_") && name != "cl_khr_command_buffer")
+      request.extensions.emplace_back(name);
+  }
+  for (const cl_name_version& feature : facts.list<cl_name_version>(CL_DEVICE_OPENCL_C_FEATURES)) {
+    request.extensions.emplace_back(feature.name, ::strnlen(feature.name, sizeof feature.name));
+  }
+  return request;
+}
+
+/// Marks an assumption in a compiler's log.
+std::string label_of(std::size_t assumption) {
+  return fmt::format("vcl_assumption_{}_", assumption);
+}
+
+void end_once(const StepRef& step) {
+  if (step->pending()) step->seal();
+}
+
+}  // namespace
+
+const FileCache& client_cache() {
+  static const auto* const cache = [] {  // never destroyed, like the runtime
+    const std::string root = user_cache_root();
+    return new FileCache(root + "/vcl/analyses", ".vclcache",
+                         root.empty() ? 0 : settings().cache_size);
+  }();
+  return *cache;
+}
+
+std::optional<std::string> ProgramAnalysis::why_unavailable() {
+  if (::access(analyser_path().c_str(), X_OK) == 0) return std::nullopt;
+  return analysis::no_analyser;
+}
+
+std::shared_ptr<ProgramAnalysis> ProgramAnalysis::start(const Build& source, const Device& device,
+                                                        std::vector<Member> members) {
+  if (why_unavailable()) return nullptr;
+  auto self = std::make_shared<ProgramAnalysis>(source, std::move(members));
+  // Under `auto`, most programs never need the nodes' word.
+  const bool is_lazy = device.is_merged() && settings().merge == Merging::automatic;
+  const auto run = [self, is_lazy, request = request_for(source, device)]() mutable {
+    analysis::Analysis result;
+    const Outcome outcome = attempt([&] {
+      result = analysis::analyse(request, analyser_path(), client_cache(), [&] {
+        const Runtime::Lock lock;
+        end_once(self->awaited_by_build_);
+      });
+    });
+    const Runtime::Lock lock;
+    std::exchange(self, nullptr)
+        ->take(outcome.failed() ? analysis::Analysis{outcome.cause} : result, is_lazy);
+  };
+  return attempt([&] { start_thread("vcl-analyse", run); }).failed() ? nullptr : self;
+}
+
+void ProgramAnalysis::take(analysis::Analysis analysis, bool is_lazy) {
+  analysis_ = std::move(analysis);
+  if (!failure().empty()) log::info("a program is not analysed: {}", failure());
+  summarised_->seal();
+  const bool asks_nothing = analysis_.assumptions.empty();
+  after(is_lazy && !asks_nothing ? nullptr : verify(),
+        [self = shared_from_this()] { end_once(self->awaited_by_build_); });
+}
+
+const StepRef& ProgramAnalysis::verify() {
+  if (!std::exchange(is_verifying_, true)) {
+    after(summarised_, [self = shared_from_this()] { self->ask_nodes(); });
+  }
+  return verified_;
+}
+
+void ProgramAnalysis::ask_nodes() {
+  if (analysis_.assumptions.empty()) return verified_->seal();
+  std::string checks;
+  for (std::size_t index = 0; const std::string& assumption : analysis_.assumptions) {
+    checks += fmt::format("#if !({})\n#error {}\n#endif\n", assumption, label_of(index++));
+  }
+  const auto program =
+      OwnProgram::start(members_, checks + "kernel void vcl_check(void) {}\n", compiler_options());
+  after(program->built, [self = shared_from_this(), program] {
+    const auto& [error, log, executable, other_log] = program->result;
+    std::string& failure = self->analysis_.failure;
+    if (!executable || other_log) failure = "a node could not check its compiler's macros";
+    for (std::size_t index = 0; const std::string& assumption : self->analysis_.assumptions) {
+      if (other_log.value_or(log).find(label_of(index++)) == std::string::npos) continue;
+      failure = "it depends on a macro of a node's compiler, for which " + assumption + " is false";
+    }
+    self->verified_->seal();
+  });
+}
+
+/// The build's, for a source that is already preprocessed and has been seen to compile.
+std::string ProgramAnalysis::compiler_options() const {
+  std::string options;
+  for (const source::Option& option : source::parse_options(source_.options)) {
+    if (option.flag.starts_with("-cl-")) options += option.flag + ' ';
+  }
+  return options + "-w";
+}
+
+const analysis::KernelSummary* ProgramAnalysis::summary_of(const KernelFacts& kernel) const {
+  const auto found =
+      std::ranges::find(analysis_.kernels, kernel.name, &analysis::KernelSummary::name);
+  const bool is_same =
+      found != analysis_.kernels.end() && found->parameters.size() == kernel.parameters.size();
+  return is_same ? &*found : nullptr;
+}
+
+const OwnProgram& ProgramAnalysis::program_for_parts() {
+  if (!for_parts_) {
+    for_parts_ = OwnProgram::start(members_, analysis_.source_for_parts, compiler_options());
+  }
+  return *for_parts_;
+}
+
+}  // namespace vcl::icd

@@ -149,8 +149,20 @@ class Splitter {
   }
 
   static Need coarse(const Need& need) {
+    constexpr std::uint64_t long_row = 256;
     Need simple{coarsened(need.read), {}, joined(need.overwritten)};
-    if (need.updated.empty() && coarsened(simple.overwritten) == simple.overwritten) return simple;
+    const Boxes filled = coarsened(simple.overwritten);
+    if (need.updated.empty() && filled == simple.overwritten) return simple;
+
+    // Of a matrix's interior, only the borders between the rows are needed to make it one run.
+    const Box rows = simple.overwritten.empty() ? Box{} : simple.overwritten.front();
+    if (need.updated.empty() && simple.overwritten.size() == 1 && rows.slices == 1 &&
+        rows.width >= long_row) {
+      simple.read.push_back(Box::strided(rows.offset + rows.width, rows.row_pitch - rows.width,
+                                         rows.rows - 1, rows.row_pitch));
+      simple.overwritten = filled;
+      return simple;
+    }
     simple.updated = std::exchange(simple.overwritten, {});
     simple.updated.insert(simple.updated.end(), need.updated.begin(), need.updated.end());
     simple.updated = coarsened(std::move(simple.updated));

@@ -32,7 +32,8 @@ std::string wrap(const icd::Binary& binary) {
 
 void unwrap(std::string_view input) try {
   const icd::Binary binary = icd::unwrap_binary(input);
-  expect(input.starts_with("VCLBIN\r\n") ? input.starts_with(wrap(binary)) : binary.native == input,
+  const std::string again = binary.source ? icd::wrap_binary(binary) : wrap(binary);
+  expect(input.starts_with("VCLBIN\r\n") ? input.starts_with(again) : binary.native == input,
          "a binary is read exactly");
 } catch (const ClError& error) {
   expect(error.status() == CL_INVALID_BINARY, "a bad container is an invalid binary");
@@ -44,7 +45,9 @@ std::vector<std::string> seeds() {
   const KernelFacts kernel{"add", "", {{ParameterKind::buffer, 8, 1, 2, 3, "int*", "p"}, {}}, 256};
   const std::string container = wrap({"the driver's own", {kernel, {}}});
   expect(icd::unwrap_binary(container).kernels.size() == 2, "this fuzzer knows the layout");
-  return {container, wrap({}), "\x7f" + std::string("ELF")};
+  const Build source{.content = "source", .options = "-w", .files = {{"a.h", "text"}}};
+  return {container, wrap({}), "\x7f" + std::string("ELF"),
+          icd::wrap_binary({"native", {kernel}, "model", source})};
 }
 
 void test(std::string_view input) {

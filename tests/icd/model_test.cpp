@@ -1,6 +1,7 @@
 // Random commands on a cluster, against plain arrays. MODEL_SEEDS=N runs more of them.
 #include <cstring>
 #include <deque>
+#include <filesystem>
 #include <random>
 
 #include "tests/icd/rig.hpp"
@@ -147,7 +148,8 @@ class Model {
     use(to, to_offset, to_size, true);
     use(from, from_offset, from_size, false);
     const std::size_t one = 1;
-    if (!enqueue(clEnqueueNDRangeKernel, mix_.get(), 1, nullptr, &one, &one)) return;
+    const std::size_t items = 7;
+    if (!enqueue(clEnqueueNDRangeKernel, mix_.get(), 1, nullptr, &items, &one)) return;
     for (std::size_t i = 0; i < count; ++i) {
       std::uint8_t& byte = to.bytes[to_offset + i * stride];
       byte = byte * 3 + from.bytes[from_offset + i];
@@ -295,7 +297,10 @@ class Model {
   std::mt19937_64 random_;
   const Program program_ = build_program(rig_.context, R"(
       kernel void blend(global uchar* p, global const uchar* q, uint count, uint stride) {
-        for (uint i = 0; i < count; ++i) p[i * stride] = p[i * stride] * 3 + q[i];
+        const uint each = count / 7 + 1;
+        for (uint k = 0, i = get_global_id(0) * each; k < each && i < count; ++k, ++i) {
+          p[i * stride] = p[i * stride] * 3 + q[i];
+        }
       })");
   const Kernel mix_ = make_kernel(program_, "blend");
   std::vector<Queue> queues_;
@@ -366,6 +371,22 @@ TEST(RandomCommands, MatchItWhenTheClientRelays) {
   rig.cluster.node(0).peer_link().refuse();
   rig.cluster.node(1).peer_link().refuse();
   run_model(rig, 3 * mebibyte, 40);
+}
+
+struct MergedCommands : testing::Test {
+  void SetUp() override {
+    if (!std::filesystem::exists(build_path("lib/vcl/vcl-analyser"))) GTEST_SKIP() << "no analyser";
+  }
+};
+
+TEST_F(MergedCommands, MatchAPlainModel) {
+  Rig rig(plain(3), {{"VCL_MERGE", "always"}});
+  run_model(rig, 8192, 400);
+}
+
+TEST_F(MergedCommands, MatchItOnGpusThatHoldOnlyWindows) {
+  Rig rig(plain(3, gpu_node()), {{"VCL_MERGE", "auto"}, {"VCL_DEVICE_MEMORY_LIMIT", "1200K"}});
+  run_model(rig, 512 << 10, 150);
 }
 
 struct CutLinks : testing::TestWithParam<std::tuple<std::string, std::size_t>> {};

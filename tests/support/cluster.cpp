@@ -147,7 +147,8 @@ Cluster::Cluster(const ClusterSpec& spec) {
   client_environment_ = merged(driver_environment({build_path("lib/libvcl.so")}, scratch_),
                                {{"VCL_NODES", to_string(endpoints)},
                                 {"VCL_KEY_FILE", key_file_},
-                                {"VCL_DEVICE_ORDER", "configured"}});
+                                {"VCL_DEVICE_ORDER", "configured"},
+                                {"XDG_CACHE_HOME", build_path("tests/cache")}});
   if (spec.client_links || spec.peer_links) client_environment_["VCL_TRANSPORT"] = "tcp";
 }
 

@@ -5,6 +5,7 @@
 #include "vcl-icd/objects/analysis.hpp"
 #include "vcl-icd/objects/queue.hpp"
 #include "vcl-icd/session/runtime.hpp"
+#include "vcl-wire/io/thread.hpp"
 
 namespace vcl::merge {
 namespace {
@@ -21,42 +22,48 @@ class Trial {
     program_ = OwnProgram::start(context_->members(device_), calibration_source);
   }
 
-  // The first launch wakes the device, and has a driver compile the kernel.
-  void launch() {
+  /// In work-items for each nanosecond. Launches grow until one is long enough to tell.
+  [[nodiscard]] double speed() const {
+    constexpr std::uint64_t long_enough = 2'000'000;  // nanoseconds, by the device's clock
+    constexpr std::uint64_t too_long = 50'000'000;    // by ours
     program_->built->await();
-    const std::shared_ptr<Executable> executable = program_->result.executable;
-    require(executable != nullptr, program_->result.error);
+    require(program_->result.executable != nullptr, program_->result.error);
     const auto queue = std::make_shared<Queue>(*context_, device_, CL_QUEUE_PROFILING_ENABLE,
                                                std::vector<cl_queue_properties>());
-    const auto out = std::make_shared<Memory>(
-        *context_, Memory::Description{CL_MEM_READ_WRITE, {}, sizeof(cl_float)}, nullptr);
-    const Launch launch{.program = executable->id, .global = {items(), 1, 1}};
-    for (int round = 0; round < 2; ++round) {
-      last_ = queue->enqueue(
-          LaunchRequest{executable, launch, {View{}}, Footprint::writing({out, out->whole()})}, {},
-          {.observed = true, .timed = true}, {});
+    const std::uint64_t units = std::max(1U, device_.fact<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS));
+    time_launch(*queue, units);  // which wakes the device, and has a driver compile the kernel
+    for (std::uint64_t groups = units;; groups *= 4) {
+      const std::uint64_t start = clock_now();
+      const std::uint64_t time = time_launch(*queue, groups);
+      if (time < long_enough && clock_now() - start < too_long && groups < units << 16) continue;
+      return static_cast<double>(groups * group_size()) / static_cast<double>(time + 1);
     }
-    last_->want();
-  }
-
-  /// In work-items for each nanosecond.
-  [[nodiscard]] double speed() const {
-    require(last_ != nullptr, CL_BUILD_PROGRAM_FAILURE);
-    last_->await();
-    require(!last_->failed(), last_->status);
-    return static_cast<double>(items()) /
-           static_cast<double>(1 + last_->end_time - last_->start_time);
   }
 
  private:
-  [[nodiscard]] std::uint64_t items() const {
-    return std::uint64_t{512} * std::max(1U, device_.fact<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS));
+  [[nodiscard]] std::uint64_t group_size() const {
+    return std::min<std::uint64_t>(
+        64, program_->result.executable->built.kernels.at(0).work_group_size);
+  }
+
+  std::uint64_t time_launch(Queue& queue, std::uint64_t groups) const {
+    const std::shared_ptr<Executable>& executable = program_->result.executable;
+    const auto out = std::make_shared<Memory>(
+        *context_, Memory::Description{CL_MEM_READ_WRITE, {}, sizeof(cl_float)}, nullptr);
+    const Launch launch{.program = executable->id,
+                        .global = {groups * group_size(), 1, 1},
+                        .local = {group_size(), 1, 1}};
+    const CommandRef command = queue.enqueue(
+        LaunchRequest{executable, launch, {View{}}, Footprint::writing({out, out->whole()})}, {},
+        {.observed = true, .timed = true}, {});
+    command->await();
+    require(!command->failed(), command->status);
+    return command->end_time - command->start_time;
   }
 
   Device& device_;
   std::shared_ptr<Context> context_;
   std::shared_ptr<const OwnProgram> program_;
-  CommandRef last_;
 };
 
 std::string cache_key(const std::string& model) { return calibration_source + model; }
@@ -72,7 +79,6 @@ std::map<std::string, double> speeds_of(
     if (known > 0) speeds[entry.first] = *known;
     if (!speeds.contains(entry.first)) attempt([&] { trials.emplace(entry.first, entry.second); });
   }
-  for (auto& entry : trials) attempt([&] { entry.second.launch(); });
   for (const auto& entry : trials) {
     attempt([&] {
       const double speed = entry.second.speed();

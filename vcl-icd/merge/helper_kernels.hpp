@@ -48,7 +48,7 @@ inline std::string identity_of(analysis::Effect effect, std::size_t size) {
 inline constexpr const char* calibration_source = R"(
 kernel void calibrate(global float* out) {
   float4 x = get_global_id(0);
-  for (int i = 0; i < 4096; ++i) x = mad(x, 0.999f, x.yzwx * 0.001f);
+  for (int i = 0; i < 256; ++i) x = mad(x, 0.999f, x.yzwx * 0.001f);
   if (x.x < 0) out[0] = x.y;
 }
 )";

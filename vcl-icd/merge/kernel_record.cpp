@@ -12,16 +12,19 @@ using icd::LaunchRequest;
 std::array<std::uint64_t, 3> choose_local_size(const LaunchRequest& request, std::size_t members) {
   constexpr std::uint64_t usual_size = 256;
   constexpr std::uint64_t deepest = 64;  // what every device allows in the third dimension
+  constexpr std::uint64_t narrowest = 16;
   constexpr std::uint64_t groups_for_each = 4;
   const Launch& launch = request.launch;
   std::uint64_t room = std::clamp<std::uint64_t>(
       request.executable->built.kernels[launch.kernel].work_group_size, 1, usual_size);
   std::array<std::uint64_t, 3> local{1, 1, 1};
   for (std::size_t axis = 0; axis < launch.dimensions; ++axis) {
-    std::uint64_t most = axis == 2 ? std::min(room, deepest) : room;
+    // Where rows can be shared out, neighbours in a row are better kept together.
     const bool has_rows =
         axis == 0 && launch.global[1] * launch.global[2] >= groups_for_each * members;
-    if (!has_rows) most = std::min(most, launch.global[axis] / (groups_for_each * members));
+    const std::uint64_t shareable = launch.global[axis] / (groups_for_each * members);
+    const std::uint64_t most =
+        std::min({room, axis == 2 ? deepest : room, std::max(shareable, has_rows ? narrowest : 1)});
     for (std::uint64_t size = 2; size <= most; ++size) {
       if (launch.global[axis] % size == 0) local[axis] = size;
     }

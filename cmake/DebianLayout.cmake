@@ -18,7 +18,10 @@ move(${client}/usr/share/vcl/settings.toml ${client}/etc/vcl/settings.toml)
 move(${daemon}/usr/share/vcl/vcld.default ${daemon}/etc/default/vcld)
 move(${daemon}/usr/lib/systemd ${daemon}/lib/systemd)
 
-foreach(component client daemon dev)
+foreach(component analyser client daemon dev)
+  if(NOT EXISTS ${CPACK_TEMPORARY_DIRECTORY}/${component})
+    continue() # the analyser, in a build without LLVM
+  endif()
   set(share ${CPACK_TEMPORARY_DIRECTORY}/${component}/usr/share)
   if(EXISTS ${share}/zsh/site-functions)
     move(${share}/zsh/site-functions ${share}/zsh/vendor-completions)

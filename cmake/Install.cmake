@@ -1,5 +1,5 @@
 # What is installed beside the programs and libraries. Nothing names the prefix, so the tree can be
-# moved. The components are client, daemon and dev.
+# moved. The components are client, analyser, daemon and dev.
 
 function(vcl_install_pkgconfig name)
   set(folder ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)

@@ -25,8 +25,14 @@ set(control ${PROJECT_SOURCE_DIR}/share/debian)
 set(CPACK_DEBIAN_CLIENT_DESCRIPTION
     "The client: the OpenCL driver that shows other machines' devices as local,
 the vcl command, the MGL task library and the programs built on it.")
-set(CPACK_DEBIAN_CLIENT_PACKAGE_SUGGESTS "vcl-daemon, clinfo, openssh-client")
+set(CPACK_DEBIAN_CLIENT_PACKAGE_SUGGESTS "vcl-analyser, vcl-daemon, clinfo, openssh-client")
 set(CPACK_DEBIAN_CLIENT_PACKAGE_CONTROL_EXTRA ${control}/client/conffiles ${control}/client/triggers)
+
+set(CPACK_DEBIAN_ANALYSER_DESCRIPTION
+    "The kernel analyser, which the client needs to merge devices (vcl run --merge).
+It is apart because it needs LLVM. Nodes have no use for it.")
+set(CPACK_DEBIAN_ANALYSER_PACKAGE_DEPENDS
+    "vcl-client (= ${PROJECT_VERSION}), libclang-common-19-dev")
 
 # A driver is only suggested, since apt would choose PoCL, and LLVM with it, for a GPU's node.
 set(CPACK_DEBIAN_DAEMON_DESCRIPTION

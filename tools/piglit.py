@@ -71,25 +71,33 @@ def hiding(folder: Path) -> list[str]:
 
 
 @contextlib.contextmanager
-def node(build: Path, piglit: Path) -> Iterator[dict[str, str]]:
-    """Starts a daemon, and yields the settings that lead to it."""
-    with tempfile.TemporaryDirectory() as folder:
-        key = f"{folder}/key"
+def node(build: Path, piglit: Path, key: Path) -> Iterator[str]:
+    """Starts a daemon, and yields its address."""
+    ready, ready_for_daemon = os.pipe()
+    command = ["setpriv", "--pdeathsig", "KILL", f"{build}/bin/vcld", "--key-file", str(key),
+               "--listen", "127.0.0.1:0", "--ready-fd", str(ready_for_daemon)]
+    with subprocess.Popen(hiding(piglit) + command, cwd=key.parent, pass_fds=[ready_for_daemon],
+                          env=os.environ | {"VCL_LOG": "error"}) as daemon:
+        try:
+            os.close(ready_for_daemon)
+            with open(ready) as answer:
+                address = answer.readline().strip()
+            if not address:
+                sys.exit("vcld did not start")
+            yield address
+        finally:
+            daemon.terminate()
+
+
+@contextlib.contextmanager
+def cluster(build: Path, piglit: Path, merge: bool) -> Iterator[dict[str, str]]:
+    """Starts the nodes, and yields the settings that lead to them."""
+    with contextlib.ExitStack() as stack:
+        key = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "key"
         subprocess.run([build / "bin/vcl", "keygen", key], check=True, capture_output=True)
-        ready, ready_for_daemon = os.pipe()
-        command = ["setpriv", "--pdeathsig", "KILL", f"{build}/bin/vcld", "--key-file", key,
-                   "--listen", "127.0.0.1:0", "--ready-fd", str(ready_for_daemon)]
-        with subprocess.Popen(hiding(piglit) + command, cwd=folder, pass_fds=[ready_for_daemon],
-                              env=os.environ | {"VCL_LOG": "error"}) as daemon:
-            try:
-                os.close(ready_for_daemon)
-                with open(ready) as answer:
-                    address = answer.readline().strip()
-                if not address:
-                    sys.exit("vcld did not start")
-                yield {"VCL_NODES": address, "VCL_KEY_FILE": key, "VCL_SETTINGS_FILE": os.devnull}
-            finally:
-                daemon.terminate()
+        nodes = [stack.enter_context(node(build, piglit, key)) for _ in range(3 if merge else 1)]
+        yield {"VCL_NODES": ",".join(nodes), "VCL_KEY_FILE": str(key),
+               "VCL_SETTINGS_FILE": os.devnull, "VCL_MERGE": "always" if merge else "off"}
 
 
 def main() -> int:
@@ -97,6 +105,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev piglit", description=__doc__)
     parser.add_argument("--group", action="append", choices=groups, help="default: all")
     parser.add_argument("--match", default="", metavar="REGEX", help="only tests with such names")
+    parser.add_argument("--merge", action="store_true",
+                        help="use the merged device of three nodes, and split whenever it is safe")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--piglit", type=Path, metavar="FOLDER", help="default: Debian's",
@@ -109,7 +119,7 @@ def main() -> int:
     if not tests:
         sys.exit(f"no test in {piglit} matches")
 
-    with node(build, piglit) as settings, ThreadPoolExecutor(args.jobs) as pool:
+    with cluster(build, piglit, args.merge) as settings, ThreadPoolExecutor(args.jobs) as pool:
         def compare(test: Test) -> bool | None:
             """Whether it passes through VCL; None if it does not pass natively."""
             native = {"PIGLIT_SOURCE_DIR": str(piglit)}

@@ -16,7 +16,8 @@ set(object_sources
 set(merge_sources
   merge/calibration.cpp merge/costs.cpp merge/kernel_record.cpp merge/launches.cpp
   merge/merged_context.cpp merge/meters.cpp merge/parts.cpp merge/profile.cpp
-  merge/reconciliation.cpp merge/shares.cpp merge/transfers.cpp merge/windows.cpp)
+  merge/reconciliation.cpp merge/shares.cpp merge/split_search.cpp merge/transfers.cpp
+  merge/windows.cpp)
 set(setup_api_sources
   api/context.cpp api/device.cpp api/dispatch.cpp api/kernel.cpp api/nodes.cpp
   api/platform.cpp api/program.cpp

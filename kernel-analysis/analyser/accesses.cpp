@@ -74,7 +74,24 @@ class AccessFinder {
     return reason + " (" + place() + ')';
   }
 
+  /// Addresses differ from device to device, and one argument must not lead into another.
+  void check_addresses() {
+    const auto is_buffer = [](const llvm::Value* value) {
+      return value->getType()->isPointerTy() &&
+             value->getType()->getPointerAddressSpace() == global_space;
+    };
+    const auto ends = subtracted_pointers(instruction_);
+    if (ends && is_buffer(ends->first) && !point_into_one_argument(ends->first, ends->second)) {
+      throw Failure(with_place("it may take the distance between two buffers"));
+    }
+    const auto* store = llvm::dyn_cast<llvm::StoreInst>(instruction_);
+    if (store == nullptr || !is_buffer(store->getPointerOperand())) return;
+    const llvm::Value* stored = store->getValueOperand();
+    if (is_buffer(stored) || llvm::isa<llvm::PtrToIntOperator>(stored)) pin("it stores an address");
+  }
+
   void visit() {
+    check_addresses();
     if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(instruction_)) {
       add(load->getPointerOperand(), Effect::read, extent_of(load->getType(), load->getAlign()));
     } else if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(instruction_)) {

@@ -10,6 +10,12 @@
 
 namespace vcl::analyser {
 
+bool point_into_one_argument(const llvm::Value* a, const llvm::Value* b);
+
+/// The two pointers whose distance `value` is, if it is one.
+std::optional<std::pair<const llvm::Value*, const llvm::Value*>> subtracted_pointers(
+    const llvm::Value* value);
+
 /// Turns the integers, pointers and branches of a kernel into a summary's nodes, as they are asked
 /// for. The kernel must have all calls inlined, and only natural loops in simplified form.
 class Translator {

@@ -32,14 +32,24 @@ bool is_only_read(const llvm::Value* pointer) {
   });
 }
 
-bool point_into_one_object(const llvm::Value* a, const llvm::Value* b) {
+}  // namespace
+
+bool point_into_one_argument(const llvm::Value* a, const llvm::Value* b) {
   llvm::SmallVector<const llvm::Value*, 2> objects;
   for (const llvm::Value* pointer : {a, b})
     llvm::getUnderlyingObjects(pointer, objects, nullptr, 0);
   return objects.size() == 2 && objects[0] == objects[1] && llvm::isa<llvm::Argument>(objects[0]);
 }
 
-}  // namespace
+std::optional<std::pair<const llvm::Value*, const llvm::Value*>> subtracted_pointers(
+    const llvm::Value* value) {
+  const auto* difference = dyn_cast<llvm::SubOperator>(value);
+  if (difference == nullptr) return std::nullopt;
+  const auto* a = dyn_cast<llvm::PtrToIntOperator>(difference->getOperand(0));
+  const auto* b = dyn_cast<llvm::PtrToIntOperator>(difference->getOperand(1));
+  if (a == nullptr || b == nullptr) return std::nullopt;
+  return std::pair(a->getPointerOperand(), b->getPointerOperand());
+}
 
 Translator::Translator(llvm::Function& kernel, analysis::KernelSummary& summary)
     : nodes(summary.nodes),
@@ -90,6 +100,12 @@ std::optional<NodeId> Translator::translate(const llvm::Value* value, unsigned l
 std::optional<NodeId> Translator::operation(const llvm::Operator& operation, unsigned lane) {
   const auto operand = [&](unsigned index) { return value(operation.getOperand(index), lane); };
   const unsigned code = operation.getOpcode();
+  if (const auto ends = subtracted_pointers(&operation);
+      ends && point_into_one_argument(ends->first, ends->second)) {
+    const NodeId end = value(ends->first);
+    return nodes.resize(nodes.binary(Op::sub, end, value(ends->second)),
+                        bits_of(operation.getType()), true);
+  }
   if (const auto found = binary_operators.find(code); found != binary_operators.end()) {
     const NodeId a = operand(0);
     return nodes.binary(found->second, a, operand(1));
@@ -135,7 +151,8 @@ std::optional<NodeId> Translator::comparison(const llvm::ICmpInst& comparison, u
   const llvm::Value* first = comparison.getOperand(0);
   const llvm::Value* second = comparison.getOperand(1);
   const bool is_of_pointers = first->getType()->isPointerTy();
-  if (!is_tracked(first->getType()) || (is_of_pointers && !point_into_one_object(first, second))) {
+  if (!is_tracked(first->getType()) ||
+      (is_of_pointers && !point_into_one_argument(first, second))) {
     return std::nullopt;
   }
   NodeId a = value(first, lane);

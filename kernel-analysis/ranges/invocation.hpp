@@ -17,6 +17,7 @@ struct Grid {
   [[nodiscard]] std::uint64_t groups(std::size_t dimension) const {
     return ((global[dimension] - 1) / local[dimension]) + 1;
   }
+  [[nodiscard]] std::uint64_t group_count() const { return groups(0) * groups(1) * groups(2); }
   bool operator==(const Grid&) const = default;
 
   std::uint8_t dimensions = 1;

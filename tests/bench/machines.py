@@ -51,10 +51,12 @@ def _environment(extra: Environment | None) -> dict[str, str]:
 class Machine:
     address: str
     holder: int | None = None  # the process that keeps its namespace
+    core: int | None = None  # the only processor that it may use
 
     def _argv(self, command: Command) -> list[str]:
         enter = [] if self.holder is None else ["nsenter", f"--target={self.holder}", "--net"]
-        return [*enter, *map(str, command)]
+        pin = [] if self.core is None else ["taskset", "--cpu-list", str(self.core)]
+        return [*enter, *pin, *map(str, command)]
 
     def run(self, command: Command, env: Environment | None = None, timeout: float = 600) -> str:
         """Runs a command to its end, and returns its output."""

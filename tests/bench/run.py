@@ -16,6 +16,7 @@ import hybrid
 import latency
 import links
 import machines
+import merging
 import overhead
 import planning
 import recovery
@@ -32,6 +33,8 @@ from settings import Settings
 
 EXPERIMENTS: dict[str, Callable[[Settings], report.Figures]] = {
     "calls": latency.calls,
+    "merge": merging.real,
+    "merge-scaling": merging.simulated,
     "gigabit": links.gigabit,
     "compression": links.compression,
     "broadcast": links.broadcast,
@@ -59,7 +62,8 @@ EXPERIMENTS: dict[str, Callable[[Settings], report.Figures]] = {
     "directives": directives.stencil,
 }
 #: The experiments whose figures stand on another page than performance.md.
-PAGES = {"translation": "pragmas.md", "directives": "pragmas.md"}
+PAGES = {"translation": "pragmas.md", "directives": "pragmas.md", "merge": "merge.md",
+         "merge-scaling": "merge.md"}
 
 
 def _parse() -> argparse.Namespace:

@@ -12,6 +12,7 @@ function(vcl_add_fuzzer name library)
 endfunction()
 
 vcl_add_fuzzer(binary vcl-wire)
+vcl_add_fuzzer(footprints kernel-analysis)
 vcl_add_fuzzer(frames vcl-wire)
 vcl_add_fuzzer(handshake vcl-wire)
 vcl_add_fuzzer(includes vcl-source)

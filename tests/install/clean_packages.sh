@@ -15,10 +15,10 @@ apt_get update
 apt_get install /srv/input/vcl-daemon_*.deb
 test -z "$(dpkg-query -W | awk '/llvm|clang/')"
 
-step "all three install"
+step "all four install"
 apt_get install /srv/input/*.deb pocl-opencl-icd clinfo cmake make pkg-config systemd man-db
 # From here on, whatever appears is the packages' own.
-apt_get purge vcl-client vcl-daemon vcl-dev
+apt_get purge vcl-analyser vcl-client vcl-daemon vcl-dev
 getent passwd user >/dev/null || useradd --home-dir /tmp/user user
 install -d -o user /tmp/user /tmp/user/.config /tmp/user/.config/vcl
 files >/tmp/before
@@ -69,7 +69,7 @@ apt_get install --reinstall /srv/input/*.deb
 sha256sum --check --quiet /tmp/sums
 
 step "removal leaves nothing but settings and keys"
-apt_get remove vcl-client vcl-daemon vcl-dev
+apt_get remove vcl-analyser vcl-client vcl-daemon vcl-dev
 sha256sum --check --quiet /tmp/sums
 files | comm -13 /tmp/before - | grep -v '^/var/lib/dpkg/info/vcl-' | tee /tmp/left
 printf '%s\n' /etc/default/vcld /etc/vcl /etc/vcl/key /etc/vcl/settings.toml | diff - /tmp/left

@@ -22,10 +22,11 @@ class Packages(unittest.TestCase):
     def setUpClass(cls):
         run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", WORK)
 
-    def test_are_three_and_share_no_file(self):
+    def test_are_one_for_each_component_and_share_no_file(self):
+        names = ["analyser"] * (BUILD / "lib/vcl").exists() + ["client", "daemon", "dev"]
         self.assertEqual(sorted(path.name.split("_")[0] for path in WORK.glob("*.deb")),
-                         ["vcl-client", "vcl-daemon", "vcl-dev"])
-        files = [files_of(name) for name in ("client", "daemon", "dev")]
+                         [f"vcl-{name}" for name in names])
+        files = [files_of(name) for name in names]
         self.assertEqual(sum(map(len, files)), len(set().union(*files)))
         for path, (mode, owner) in (entry for part in files for entry in part.items()):
             self.assertIn(mode, ("-rw-r--r--", "-rwxr-xr-x", "lrwxrwxrwx"), path)

@@ -63,6 +63,11 @@ class MovedTree(unittest.TestCase):
             "CL/cl_vcl.h", *shlex.split(flags), "-o", "flagged")
         self.assert_is_saxpy(WORK / "flagged", library_folder())
 
+    @unittest.skipUnless((BUILD / "lib/vcl").exists(), "the analyser is not built")
+    def test_merges_devices(self):
+        listing = run(PREFIX / "bin/vcl", "run", "--local", "2", "--merge", "--", "clinfo", "-l")
+        self.assertIn("merged: 2 x", listing)
+
     @unittest.skipUnless((BUILD / "bin/mglc").exists(), "the translator is not built")
     def test_serves_mglc(self):
         run(PREFIX / "bin/mglc", EXAMPLES / "directives/figure2.cpp", "-o", "translated")

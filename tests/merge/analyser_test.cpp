@@ -27,17 +27,20 @@ TEST(Analyser, SaysWhatItCannotFollowAndWhere) {
       kernel void loaded(global int* p, int i) { global int* all[2] = {p, p + 1}; *all[i] = 1; }
       kernel void foreign(global int* p) { p[0] = elsewhere(); }
       kernel void assembly(global int* p) { __asm__ volatile(""); }
+      kernel void reaching(global int* p, global int* q) { p[q - p] = 1; }
       kernel void tangled(global int* p) { if (p[0]) goto b; a: p[1]++; b: if (p[2]--) goto a; })"});
   std::vector<std::string> reasons;
   for (const analysis::KernelSummary& kernel : analysis.kernels) {
     reasons.push_back(kernel.opacity);
     EXPECT_TRUE(kernel.parameters.at(0).may_be_written);
   }
-  EXPECT_THAT(reasons, testing::ElementsAre(
-                           "it uses a pointer that cannot be traced to an argument (line 2)",
-                           "it uses a pointer that cannot be traced to an argument (line 3)",
-                           "its call of elsewhere cannot be followed (line 4)",
-                           "it has inline assembly (line 5)", "it jumps into a loop"));
+  EXPECT_THAT(
+      reasons,
+      testing::ElementsAre(
+          "it uses a pointer that cannot be traced to an argument (line 2)",
+          "it uses a pointer that cannot be traced to an argument (line 3)",
+          "its call of elsewhere cannot be followed (line 4)", "it has inline assembly (line 5)",
+          "it may take the distance between two buffers (line 6)", "it jumps into a loop"));
 }
 
 TEST(Analyser, TakesOptionsAndHeadersAndListsWhatItAssumesOfTheCompiler) {

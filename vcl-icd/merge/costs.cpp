@@ -81,8 +81,7 @@ double time_of(const MergedContext& merged, KernelRecord& record) {
   const icd::Device& home = *merged.members.front().device;
   const double lanes = home.facts().is_cpu() ? 4 : 64;
   const double gigahertz = std::max(1000U, home.fact<cl_uint>(CL_DEVICE_MAX_CLOCK_FREQUENCY)) / 1e3;
-  return record.work() /
-         (lanes * gigahertz * std::max(1U, home.fact<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS)));
+  return record.work() / (lanes * gigahertz * static_cast<double>(merged.compute_units()));
 }
 
 double bytes_for(const MergedContext& merged, const LaunchRequest& request,

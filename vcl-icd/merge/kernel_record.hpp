@@ -49,6 +49,7 @@ class KernelRecord {
 
   const analysis::KernelSummary& summary;
   std::optional<std::uint8_t> dimension;  ///< Along which this grid was last split.
+  bool is_indivisible = false;            ///< No split was found, when one was last sought.
   std::optional<Weights> weights;
   Balancer balancer;
   std::uint64_t launched_at = UINT64_MAX;  ///< A moment of the runtime's.

@@ -38,6 +38,11 @@ class MergedContext final : public icd::Distributor {
   [[nodiscard]] Weights of_living(Weights all) const;
   [[nodiscard]] Weights by_memory() const;
 
+  /// The first member's.
+  [[nodiscard]] std::uint64_t compute_units() const {
+    return std::max(1U, members.front().device->fact<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS));
+  }
+
   /// The first call starts to build it.
   const icd::OwnProgram& reconciling_program();
   /// Of `size` bytes, for VCL's own use.

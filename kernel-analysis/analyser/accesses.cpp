@@ -246,21 +246,14 @@ class AccessFinder {
     add(call.getArgOperand(0), Effect::write, extent);
   }
 
-  // What a sampler reads depends on its modes, so a read may be of any pixel.
   void visit_pixel_access(bool writes, const llvm::CallInst& call) {
     const auto* image = llvm::dyn_cast<llvm::Argument>(call.getArgOperand(0));
     if (image == nullptr) throw Failure(with_place("it chooses an image as it runs"));
-    Access access{image->getArgNo(), writes ? Effect::write : Effect::read};
-    const llvm::Value* pixel = call.getArgOperand(1);
-    const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(pixel->getType());
-    for (unsigned axis = 0; axis < access.address.size(); ++axis) {
-      const bool is_given = axis < (vector != nullptr ? vector->getNumElements() : 1);
-      access.address[axis] = !writes    ? translator_.unknown(32, instruction_->getParent())
-                             : is_given ? translator_.value(pixel, axis)
-                                        : translator_.nodes.constant(0, 32);
-    }
-    access.is_certain = writes;
-    add(std::move(access));
+    add({.parameter = image->getArgNo(),
+         .effect = writes ? Effect::write : Effect::read,
+         .address = writes ? translator_.pixel_at(call.getArgOperand(1))
+                           : translator_.pixel_read_by(call, image->getArgNo()),
+         .is_certain = writes});
   }
 
   void pin(const std::string& reason) {

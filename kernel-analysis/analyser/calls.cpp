@@ -13,7 +13,59 @@ const std::map<std::string, Op, std::less<>> work_item_functions{
 const std::map<std::string, unsigned, std::less<>> image_axes{
     {"get_image_width", 0}, {"get_image_height", 1}, {"get_image_depth", 2}};
 
+/// Samplers that take the nearest pixel at plain coordinates, as opencl-c-base.h numbers them.
+enum Sampler : std::uint8_t { unchecked = 0x10, clamping_to_edge = 0x12, clamping = 0x14 };
+
+/// Nothing if it is not known until the kernel runs.
+std::optional<std::uint64_t> sampler_of(const llvm::CallInst& read) {
+  if (read.arg_size() == 2) return unchecked;
+  const auto* made = llvm::dyn_cast<llvm::CallInst>(read.getArgOperand(1));
+  if (read.arg_size() != 3 || made == nullptr ||
+      made->getCalledOperand()->getName() != "__translate_sampler_initializer") {
+    return std::nullopt;
+  }
+  const auto* modes = llvm::dyn_cast<llvm::ConstantInt>(made->getArgOperand(0));
+  return modes != nullptr ? std::optional(modes->getZExtValue()) : std::nullopt;
+}
+
 }  // namespace
+
+std::array<NodeId, 3> Translator::pixel_at(const llvm::Value* coordinates) {
+  const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(coordinates->getType());
+  std::array<NodeId, 3> pixel{};
+  for (unsigned axis = 0; axis < pixel.size(); ++axis) {
+    const bool is_given = axis < (vector != nullptr ? vector->getNumElements() : 1);
+    pixel[axis] = is_given ? value(coordinates, axis) : nodes.constant(0, 32);
+  }
+  return pixel;
+}
+
+// Any other sampler, or an unchecked read outside the image, may take any pixel.
+std::array<NodeId, 3> Translator::pixel_read_by(const llvm::CallInst& call, unsigned image) {
+  const llvm::Value* coordinates = call.getArgOperand(call.arg_size() - 1);
+  const std::optional<std::uint64_t> sampler =
+      coordinates->getType()->isIntOrIntVectorTy(32) ? sampler_of(call) : std::nullopt;
+  std::array<NodeId, 3> any{};
+  for (NodeId& coordinate : any) coordinate = unknown(32, call.getParent());
+  if (sampler != unchecked && sampler != clamping_to_edge && sampler != clamping) return any;
+
+  std::array<NodeId, 3> pixel = pixel_at(coordinates);
+  NodeId is_inside = always;
+  for (unsigned axis = 0; axis < pixel.size(); ++axis) {
+    const NodeId size = nodes.add({Op::image_size, 32, {}, image, axis});
+    if (sampler == unchecked) {
+      is_inside = nodes.both(is_inside, nodes.binary(Op::ult, pixel[axis], size));
+    } else {
+      const NodeId last = nodes.binary(Op::sub, size, nodes.constant(1, 32));
+      const NodeId positive = nodes.binary(Op::smax, pixel[axis], nodes.constant(0, 32));
+      pixel[axis] = nodes.binary(Op::smin, positive, last);
+    }
+  }
+  for (unsigned axis = 0; axis < pixel.size(); ++axis) {
+    if (sampler == unchecked) pixel[axis] = nodes.select(is_inside, pixel[axis], any[axis]);
+  }
+  return pixel;
+}
 
 std::optional<NodeId> Translator::call(const llvm::CallInst& call, unsigned lane) {
   if (call.getCalledFunction() == nullptr || !call.getType()->isIntOrIntVectorTy()) return {};

@@ -26,6 +26,10 @@ class Translator {
   NodeId value(const llvm::Value* value, unsigned lane = 0);
   /// Whether a work-item gets to the block, in the present iteration of its loops.
   NodeId guard(const llvm::BasicBlock* block);
+  /// An image's coordinates. Those that are not given are 0.
+  std::array<NodeId, 3> pixel_at(const llvm::Value* coordinates);
+  /// The pixel that a call of read_image takes from parameter `image`.
+  std::array<NodeId, 3> pixel_read_by(const llvm::CallInst& call, unsigned image);
   /// Fills in the summary's loops.
   void describe_loops();
 

@@ -207,6 +207,36 @@ TEST_F(Splitting, SharesOutAnImageThatIsWritten) {
               HasSubstr("2 launches split along dimension 1 into 3 parts"));
 }
 
+TEST_F(Splitting, SendsOnlyThePixelsThatAKnownSamplerCanReach) {
+  constexpr std::size_t n = 48;
+  const std::string profile = profile_of(cluster, [] {
+    OneDevice on(R"(
+        #define RISE(name, modes) kernel void name(read_only image2d_t from, write_only image2d_t to) { \
+          const sampler_t sampler = CLK_FILTER_NEAREST | modes; \
+          const int2 at = (int2)(get_global_id(0), get_global_id(1)); \
+          write_imageui(to, at, read_imageui(from, sampler, at + (int2)(0, 1))); }
+        RISE(to_edge, CLK_ADDRESS_CLAMP_TO_EDGE)
+        RISE(to_border, CLK_ADDRESS_CLAMP))");
+    const cl_image_format format{CL_RGBA, CL_UNSIGNED_INT8};
+    const cl_image_desc shape{CL_MEM_OBJECT_IMAGE2D, n, n};
+    Words pixels = random_words(n * n);
+    const Memory a = own(
+        clCreateImage(on.context, CL_MEM_COPY_HOST_PTR, &format, &shape, pixels.data(), Checked()));
+    const Memory b = own(clCreateImage(on.context, 0, &format, &shape, nullptr, Checked()));
+    on.run("to_edge", {n, n}, {4, 4}, a, b);
+    on.run("to_border", {n, n}, {4, 4}, b, a);
+    Words risen(n * n);
+    ok(clEnqueueReadImage(on.queue, a, CL_TRUE, Sizes{0, 0, 0}.data(), Sizes{n, n, 1}.data(), 0, 0,
+                          risen.data(), 0, nullptr, nullptr));
+    Words expected(pixels.begin() + (2 * n), pixels.end());
+    expected.insert(expected.end(), pixels.end() - n, pixels.end());
+    expected.resize(n * n);
+    EXPECT_EQ(risen, expected);
+  });
+  EXPECT_THAT(lines_for(profile, "to_border"),
+              HasSubstr("0 B from the client, 384 B between nodes"));
+}
+
 TEST(SplitStencils, MoveOnlyTheirHalosFromNodeToNodeWithNoRoundTrip) {
   constexpr std::size_t n = 512;
   constexpr int steps = 20;

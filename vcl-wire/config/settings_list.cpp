@@ -178,7 +178,8 @@ std::vector<Setting> make_setting_list() {
       setting("cache_folder", &S::cache_folder, Path{},
               "For `vcld`: the folder for built programs; `~/.cache/vcl/builds` unless set."),
       setting("cache_size", &S::cache_size, Bytes{},
-              "For `vcld`: the most that it keeps there; 0 switches the cache off."),
+              "The most that `vcld` keeps there, and that a client keeps of kernels' analyses; 0 "
+              "switches both caches off."),
   };
 }
 

@@ -1,6 +1,8 @@
 #include "kernel-analysis/analyser/summarise.hpp"
 
 #include <llvm-c/Transforms/PassBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 
 #include "kernel-analysis/analyser/accesses.hpp"
@@ -13,9 +15,22 @@ namespace {
 constexpr const char* passes =
     "always-inline,function(sroa,early-cse,simplifycfg,sroa,early-cse,loop-simplify)";
 
+/// Kernels make a private variable volatile to steer a compiler, as CLBlast's do. Nothing else can
+/// change it, so its value can be followed all the same.
+void drop_private_volatility(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    const llvm::Value* address = llvm::getLoadStorePointerOperand(&instruction);
+    if (address == nullptr || !llvm::isa<llvm::AllocaInst>(address->stripInBoundsOffsets()))
+      continue;
+    if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) load->setVolatile(false);
+    if (auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) store->setVolatile(false);
+  }
+}
+
 void inline_all_calls(llvm::Module& module) {
   for (llvm::Function& function : module) {
     if (function.isDeclaration()) continue;
+    drop_private_volatility(function);
     function.removeFnAttr(llvm::Attribute::OptimizeNone);
     function.removeFnAttr(llvm::Attribute::NoInline);
     function.addFnAttr(llvm::Attribute::AlwaysInline);

@@ -72,6 +72,7 @@ TEST(Footprints, FollowArithmeticHelpersAndArguments) {
                      {"a[2 * x] = a[2 * x + 1] = 0;", "W32+32"},
                      {"a[x * o.step] = 1;", "W48+1x16/3"},
                      {"a[n - x] = 1;", "W29+16"},
+                     {"volatile int i = x + 1; a[i] = 1;", "W17+16"},
                      {"a[(b + x + 2) - b] = 1;", "W18+16"},
                      {"a[get_group_id(0)] = 1;", "W1+1"},
                      {"a[mad24(x, 2, 1)] = 1;", "W33+1x16/2"},

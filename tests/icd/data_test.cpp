@@ -284,7 +284,9 @@ TEST(Data, ScatteredSmallWritesLeaveNoLastingRecord) {
 TEST(Data, AFailureOnANodePoisonsItsOutputAndNothingElse) {
   Rig rig(plain(2, small_gpu()));
   const Program program = build_program(rig.context, R"(
-      kernel void five(global int* a, global int* b, global int* c, global int* d, global int* e) {})");
+      kernel void five(global int* a, global int* b, global int* c, global int* d, global int* e) {
+        *a = 1;
+      })");
   const Kernel five = make_kernel(program, "five");
   std::array<Memory, 5> too_many;
   for (Memory& buffer : too_many) buffer = make_buffer(rig.context, 4 * mebibyte);

@@ -80,6 +80,39 @@ TEST(AutomaticMerging, DoesNotSplitWhereTheDataWouldTakeLongerThanTheKernel) {
               testing::AllOf(HasSubstr("would not pay"), Not(HasSubstr("split along"))));
 }
 
+/// The profile of 200 launches, each on the last one's result, of the two kernels in turn.
+std::string profile_of_turns(const std::array<const char*, 2>& kernels) {
+  const LinkShape slow{.bytes_per_second = 50e6};
+  const Cluster cluster(ClusterSpec{std::vector(2, paced_at("5")), slow, slow});
+  const auto take_turns = [&] {
+    OneDevice on(R"(
+        #define X get_global_id(0)
+        #define Y get_global_id(1)
+        #define KERNEL(name) kernel void name(global const int* a, global int* b)
+        KERNEL(transpose) { b[X * 1024 + Y] = a[Y * 1024 + X]; }
+        KERNEL(copy) { b[Y * 1024 + X] = a[Y * 1024 + X]; }
+        KERNEL(turn) { b[Y * 1024 + X] = a[(1023 - Y) * 1024 + 1023 - X]; })");
+    Memory a = make_buffer(on.context, 4 * mebibyte);
+    Memory b = make_buffer(on.context, 4 * mebibyte);
+    write(on.queue, a, random_words(mebibyte));
+    for (int launch = 0; launch < 200; ++launch, std::swap(a, b)) {
+      on.run(kernels[launch % 2], {1024, 1024}, {16, 16}, a, b);
+    }
+    ok(clFinish(on.queue));
+  };
+  return profile_of(cluster, take_turns, automatic);
+}
+
+TEST(AutomaticMerging, ForeseesThatAKernelWouldReadWhatItsOtherPartsWrote) {
+  EXPECT_THAT(lines_for(profile_of_turns({"transpose", "transpose"}), "transpose"),
+              testing::AllOf(HasSubstr("would not pay"), Not(HasSubstr("split along"))));
+}
+
+TEST(AutomaticMerging, StopsSplittingWhereEachLaunchTurnsOutToMoveTooMuch) {
+  EXPECT_THAT(lines_for(profile_of_turns({"copy", "turn"}), "turn"),
+              testing::ContainsRegex("[89][0-9] launches whole, as splitting it would not pay"));
+}
+
 TEST(MergedShares, FollowTheSpeedsOfUnequalDevicesFromTheFirstLaunch) {
   const Cluster cluster({.nodes = {paced_at("16000"), paced_at("4000"), paced_at("1000")}});
   const std::string profile = profile_of(cluster, [] {

@@ -48,6 +48,39 @@ std::map<const Store*, Demand> demands_of(const LaunchRequest& request, const Di
   return demands;
 }
 
+/// Where a launch takes the last one's output as its input: the fraction of what a part reads from
+/// `input` that it will have written itself. A transpose writes only a corner of it.
+double own_fraction(const LaunchRequest& request, const Division& division, std::size_t part,
+                    const Store& input) {
+  analysis::Boxes reads;
+  analysis::Boxes writes;
+  for (std::size_t parameter = 0; parameter < request.arguments.size(); ++parameter) {
+    const auto& object = division.invocation.arguments[parameter].object;
+    if (!object) continue;
+    const Store& store = request.footprint.objects[object->buffer].memory->store();
+    const auto& [read, updated, overwritten] = division.split.parts[part].needs[parameter];
+    if (&store == &input) reads.insert(reads.end(), read.begin(), read.end());
+    if (store.size() != input.size()) continue;
+    writes.insert(writes.end(), updated.begin(), updated.end());
+    writes.insert(writes.end(), overwritten.begin(), overwritten.end());
+  }
+  const auto density = [](const Box& box) {
+    return static_cast<double>(box.size()) / static_cast<double>(box.hull().size());
+  };
+  double all = 0;
+  double own = 0;
+  for (const Box& read : reads) {
+    all += static_cast<double>(read.size());
+    for (const Box& written : writes) {
+      if (!read.hull().overlaps(written.hull())) continue;
+      const std::uint64_t common =
+          std::min(read.end(), written.end()) - std::max(read.offset, written.offset);
+      own += static_cast<double>(common) * std::min(density(read), density(written));
+    }
+  }
+  return own < all ? own / all : 1;
+}
+
 /// The most that reconciling moves to one member, and copies on it.
 double contended_bytes(const Division& division) {
   double bytes = 0;
@@ -99,7 +132,10 @@ double bytes_for(const MergedContext& merged, const LaunchRequest& request,
 
 Cost cost_of(MergedContext& merged, const LaunchRequest& request, KernelRecord& record,
              const Division& division, const Weights& weights) {
-  constexpr double doubt = 1.1;  // a split must be clearly better
+  // A split must be clearly better. Its transfers are the least sure, as nodes then send, receive
+  // and pack rows all at once.
+  constexpr double kernel_doubt = 1.1;
+  constexpr double transfer_doubt = 2;
   const auto groups = static_cast<double>(division.shares.back().units.end);
   const bool is_split = division.shares.size() > 1;
   std::map<const Store*, double> wanted;  // by all the parts
@@ -118,7 +154,10 @@ Cost cost_of(MergedContext& merged, const LaunchRequest& request, KernelRecord& 
       // What has changed since the last launch will do so again, and only its own share is at hand.
       const double share =
           static_cast<double>(store->size()) * static_cast<double>(units.size()) / groups;
-      own_renewed += std::max(0.0, demand.needed - share);
+      const double own = store->written_at == record.launched_at
+                             ? own_fraction(request, division, part, *store)
+                             : 1;
+      own_renewed += demand.needed - std::min(share, own * demand.needed);
       if (store->gathered_at >= record.launched_at && member != 0)
         gathered += std::max(demand.needed, demand.written);
     }
@@ -133,15 +172,19 @@ Cost cost_of(MergedContext& merged, const LaunchRequest& request, KernelRecord& 
   }
 
   const auto moving = [&](double bytes) {
-    return bytes > 0 ? merged.links.time_of(bytes) + latency_of(merged) : 0;
+    const double doubt = is_split ? transfer_doubt : 1;
+    return bytes > 0 ? (doubt * merged.links.time_of(bytes)) + latency_of(merged) : 0;
   };
   const std::size_t rounds = division.split.contentions.empty() ? 1 : 4;
   const double running =
-      (time_of(merged, record) * longest_time(division.shares, weights) * (is_split ? doubt : 1)) +
+      (time_of(merged, record) * longest_time(division.shares, weights) *
+       (is_split ? kernel_doubt : 1)) +
       (static_cast<double>(rounds) * overhead_of(merged, division.shares.size())) +
       moving(contended_bytes(division));
+  const double seen =
+      is_split ? record.size_class().traffic.recurring() - contended_bytes(division) : 0;
   return {running + moving(std::max({incoming, outgoing, gathered})),
-          running + moving(renewed + gathered)};
+          running + moving(std::max(renewed + gathered, seen))};
 }
 
 std::size_t best_member(MergedContext& merged, const LaunchRequest& request, KernelRecord& record,

@@ -25,6 +25,7 @@ class KernelRecord {
   /// What is known of launches of about one amount of work.
   struct SizeClass {
     KernelMeter meter;
+    TrafficMeter traffic;
     Payoff payoff;
     /// So many more launches stay whole with no new look, which would cost more than it could find.
     std::size_t rest = 0;

@@ -212,6 +212,7 @@ class LaunchPlanner {
           static_cast<double>(units.size()) / static_cast<double>(division.shares.back().units.end);
       timed.push_back({member, record_->work() * share, outcome.launches[part]});
     }
+    if (division.shares.size() > 1) size_class().traffic.count(outcome.crossings);
     if (trace::enabled() && why_whole.empty()) {
       profile_launch(name(), describe_split(division, record_->summary), outcome.crossings);
     }

@@ -65,6 +65,11 @@ std::vector<PartTime> KernelMeter::collect(const Weights& weights) {
   return times;
 }
 
+void TrafficMeter::count(const std::vector<icd::Crossing>& crossings) {
+  std::shift_right(latest_.begin(), latest_.end(), 1);
+  latest_.front() = busiest_link(crossings);
+}
+
 double LinkMeter::time_of(double bytes) {
   if (pending_ && !pending_->pending()) collect();
   return bytes / bytes_per_nanosecond_;

@@ -46,6 +46,18 @@ class KernelMeter {
   std::size_t interval_ = 0;
 };
 
+/// What one kernel's split launches really move. That shows traffic which its ranges alone do not,
+/// as when it reads by rows what another kernel wrote by columns.
+class TrafficMeter {
+ public:
+  void count(const std::vector<icd::Crossing>& crossings);
+  /// The bytes that every one of the last few launches has put on its busiest link.
+  [[nodiscard]] double recurring() const { return static_cast<double>(std::ranges::min(latest_)); }
+
+ private:
+  std::array<std::uint64_t, 3> latest_{};
+};
+
 /// The speed of the links, taken to be the same for all.
 class LinkMeter {
  public:

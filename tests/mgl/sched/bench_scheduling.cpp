@@ -14,8 +14,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 const MGL::Kernel& touch() {
-  static const MGL::Kernel kernel("kernel void touch(global const char* from, global char* to) {}",
-                                  "touch");
+  static const MGL::Kernel kernel(
+      "kernel void touch(global const char* from, global char* to) { *to = *from; }", "touch");
   return kernel;
 }
 

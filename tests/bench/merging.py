@@ -83,7 +83,9 @@ def _simulated_rows(program: Program, launch_seconds: float,
         note(f"{program.title} on {len(speeds)} nodes")
         with _cluster([platforms.paced(pace * max(speeds) / speed) for speed in speeds]) as many:
             dataclasses.replace(program, launches=0).run(many, True)  # fills the caches
-            merged = program.run(many, True)[0]
+            # On many nodes the runs are short, and this machine's own work disturbs them most.
+            rounds = 3 if len(speeds) > 8 else 1
+            merged = statistics.median(program.run(many, True)[0] for _ in range(rounds))
         devices = str(len(speeds)) if len(set(speeds)) == 1 else ":".join(map(str, speeds))
         yield [program.title, devices, f"{alone:.2f}", f"{merged:.2f}", f"{alone / merged:.2f}",
                f"{sum(speeds) / max(speeds):.2f}"]
@@ -92,12 +94,14 @@ def _simulated_rows(program: Program, launch_seconds: float,
 def simulated(_: Settings) -> Figures:
     """simulated: the merged device on up to 32 nodes, and on unequal ones"""
     unequal = (1, 1, 4, 16)
-    many = ([1] * 8, [1] * 32, unequal)
-    rows = [*_simulated_rows(Program("N-body, 131,072 bodies, 4 steps", "nbody", 1 << 17, 4), 8,
-                             many),
-            *_simulated_rows(Program("one matrix product, 2,048 x 2,048", "product", 2048, 1), 40,
-                             many),
-            *_simulated_rows(Program("stencil, 8K x 8K, 8,000 steps", "stencil", 8192, 8000), 0.005,
-                             ([1] * 4, unequal))]
+    cases: list[tuple[Program, float, Sequence[Sequence[int]]]] = [
+        (Program("N-body, 65,536 bodies, 2 steps", "nbody", 1 << 16, 2), 10, [[1] * 8, unequal]),
+        (Program("N-body, 65,536 bodies, 12 steps", "nbody", 1 << 16, 12), 10, [[1] * 32]),
+        (Program("one matrix product, 2,048 x 2,048", "product", 2048, 1), 30,
+         [[1] * 8, [1] * 32, unequal]),
+        (Program("5 matrix products, 2,048 x 2,048", "product", 2048, 5), 30, [[1] * 32]),
+        (Program("stencil, 8K x 8K, 12,000 steps", "stencil", 8192, 12_000), 0.005,
+         [[1] * 4, unequal])]
+    rows = [row for case in cases for row in _simulated_rows(*case)]
     return [table(["program", "nodes, or their speeds", "best device, s", "merged, s", "speed-up",
                    "ideal"], rows)]

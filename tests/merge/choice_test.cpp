@@ -1,4 +1,6 @@
 // When `auto` splits, and in what shares. The devices are paced, so times are those of a model.
+#include <nlohmann/json.hpp>
+
 #include "tests/merge/support.hpp"
 
 namespace vcl::test {
@@ -44,6 +46,30 @@ TEST(AutomaticMerging, SplitsEvenTheFirstLaunchOfOneThatLooksLong) {
   const std::string profile = profile_of(cluster, [] { run_often("heavy", 4096, 1); }, automatic);
   EXPECT_THAT(lines_for(profile, "heavy"),
               HasSubstr("1 launch split along dimension 0 into 3 parts"));
+}
+
+TEST(AutomaticMerging, RehearsesLessThanARowOfGroups) {
+  const Cluster cluster(plain(2, paced_at("2000")));
+  const Scratch scratch;
+  const auto run_once = [] {
+    OneDevice on(R"(kernel void heavy(global float* a) {
+        for (int i = 0; i < 100000; ++i) a[get_global_id(1) * 16384 + get_global_id(0)] *= 3;
+      })");
+    on.run("heavy", {16384, 8}, {16, 1}, make_buffer(on.context, Words(16384 * 8)));
+    ok(clFinish(on.queue));
+  };
+  profile_of(cluster, run_once, merged(automatic, {{"VCL_TRACE", scratch / "trace.json"}}));
+  // A row is an eighth of the launch, which would be too much to rehearse and then repeat.
+  const auto trace = nlohmann::json::parse(read_file(scratch / "trace.json"));
+  std::vector<double> microseconds;
+  for (const auto& event : trace.at("traceEvents")) {
+    if (event.value("name", "").ends_with("of 8 in dimension 1]"))
+      microseconds.push_back(event.at("dur"));
+  }
+  using testing::DoubleNear;
+  EXPECT_THAT(microseconds,
+              testing::UnorderedElementsAre(DoubleNear(1024, 100), DoubleNear(131072, 100),
+                                            DoubleNear(131072, 100)));
 }
 
 TEST(AutomaticMerging, RehearsesWithoutChangingAnything) {

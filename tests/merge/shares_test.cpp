@@ -28,6 +28,12 @@ TEST(Shares, FollowTheWeights) {
   EXPECT_THAT(sizes_of(5, {0, 1}), ElementsAre(0, 5));
 }
 
+TEST(Shares, AreHalvedSoThatNeighboursRunAtTheSameTime) {
+  EXPECT_THAT(in_halves({{0, {0, 4}}, {1, {4, 10}}, {3, {10, 11}}}),
+              ElementsAre(Share{0, {0, 2}}, Share{1, {7, 10}}, Share{0, {2, 4}}, Share{1, {4, 7}},
+                          Share{3, {10, 11}}));
+}
+
 std::vector<PartTime> milliseconds(double first, double second) {
   return {{0, 1, first * 1e6}, {1, 1, second * 1e6}};
 }

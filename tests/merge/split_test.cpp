@@ -237,6 +237,35 @@ TEST_F(Splitting, SendsOnlyThePixelsThatAKnownSamplerCanReach) {
               HasSubstr("0 B from the client, 384 B between nodes"));
 }
 
+TEST(SplitStencils, RunInHalvesOnceTheirHalosAreSeenToRecur) {
+  const NodeSpec paced{
+      .drivers = {paced_driver()},
+      .environment = {{"PACED_NS_PER_ITEM", "100"}, {"POCL_MAX_PTHREAD_COUNT", "1"}}};
+  const Cluster cluster(plain(3, paced));
+  const Scratch scratch;
+  const auto run_steps = [] {
+    constexpr std::size_t size = 96 << 10;
+    OneDevice on(R"(kernel void blur(global const uint* a, global uint* b, int last) {
+        const int i = get_global_id(0);
+        b[i] = a[max(i - 1, 0)] + 3 * a[min(i + 1, last)];
+      })");
+    Words expected = random_words(size);
+    Memory a = make_buffer(on.context, expected);
+    Memory b = make_buffer(on.context, size * sizeof(cl_uint));
+    for (int step = 0; step < 20; ++step, std::swap(a, b)) {
+      on.run("blur", {size}, {64}, a, b, cl_int{size - 1});
+      const Words old = expected;
+      for (std::size_t i = 0; i < size; ++i) {
+        expected[i] = old[std::max(i, 1UL) - 1] + (3 * old[std::min(i + 1, size - 1)]);
+      }
+    }
+    EXPECT_EQ(on.contents(a), expected);
+  };
+  profile_of(cluster, run_steps, {{"VCL_TRACE", scratch / "trace.json"}});
+  EXPECT_THAT(read_file(scratch / "trace.json"), AllOf(HasSubstr("blur [groups 0-511 of 1536"),
+                                                       HasSubstr("blur [groups 0-255 of 1536")));
+}
+
 TEST(SplitStencils, MoveOnlyTheirHalosFromNodeToNodeWithNoRoundTrip) {
   constexpr std::size_t n = 512;
   constexpr int steps = 20;

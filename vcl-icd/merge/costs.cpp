@@ -187,6 +187,29 @@ Cost cost_of(MergedContext& merged, const LaunchRequest& request, KernelRecord& 
           running + moving(std::max(renewed + gathered, seen))};
 }
 
+bool gains_by_halves(MergedContext& merged, const LaunchRequest& request, KernelRecord& record,
+                     const Division& division, const Weights& weights) {
+  constexpr std::uint64_t groups_for_each_unit = 16;  // with fewer, a launch's tail is felt
+  constexpr double least_wait = 250'000;  // for a kernel's end, a read, a message and a write
+  constexpr double noticeable = 0.01;
+  constexpr double thin = 0.125;
+  const double exchanged = record.size_class().traffic.recurring();
+  const std::size_t halves = 2 * division.shares.size();
+  if (exchanged == 0 || !division.split.contentions.empty() ||
+      record.grid().group_count() < halves * groups_for_each_unit * merged.compute_units()) {
+    return false;
+  }
+  const double time = time_of(merged, record) * longest_time(division.shares, weights);
+  const double wait = least_wait + latency_of(merged) + merged.links.time_of(exchanged);
+  if (time < 2 * overhead_of(merged, halves) || wait < noticeable * time) return false;
+
+  double written = 0;
+  const auto& device = *merged.members[division.shares.front().member].physical;
+  for (const auto& [store, demand] : demands_of(request, division, 0, device))
+    written += demand.written;
+  return exchanged < thin * written;
+}
+
 std::size_t best_member(MergedContext& merged, const LaunchRequest& request, KernelRecord& record,
                         const Division& whole, const Weights& weights) {
   constexpr double clearly = 0.9;

@@ -21,6 +21,11 @@ double bytes_for(const MergedContext& merged, const LaunchRequest& request,
 Cost cost_of(MergedContext& merged, const LaunchRequest& request, KernelRecord& record,
              const Division& division, const Weights& weights);
 
+/// Whether the parts exchange only their borders, and would wait for those long enough that they
+/// had better run in halves.
+bool gains_by_halves(MergedContext& merged, const LaunchRequest& request, KernelRecord& record,
+                     const Division& division, const Weights& weights);
+
 /// The member that would have `whole`, which has one part, done first.
 std::size_t best_member(MergedContext& merged, const LaunchRequest& request, KernelRecord& record,
                         const Division& whole, const Weights& weights);

@@ -123,23 +123,24 @@ class LaunchPlanner {
   /// Times a few of the groups before the first launch, which may well be the only one. Returns
   /// whether the command is postponed.
   bool rehearse(const SplitSearch& search) {
-    constexpr std::uint64_t fraction = 64;
+    constexpr std::uint64_t fraction = 128;  // of a part
     constexpr std::uint64_t groups_for_each_unit = 2;
     const std::uint8_t dimension = search.best->division().dimension;
-    const std::uint64_t count = record_->grid().groups(dimension);
-    const std::uint64_t across = record_->grid().group_count() / count;
-    const std::uint64_t filling =
-        ((groups_for_each_unit * merged_.compute_units()) + across - 1) / across;
-    const std::uint64_t sample = std::max(filling, count / fraction / merged_.members.size());
+    const std::uint64_t count = record_->grid().group_count();
+    const std::uint64_t across = count / record_->grid().groups(dimension);
+    const std::uint64_t wanted = std::max(groups_for_each_unit * merged_.compute_units(),
+                                          count / fraction / merged_.members.size());
     const double time = time_of(merged_, *record_);
     const auto writes_image = [&](const Footprint::Access& access) {
       return access.writes && request_.footprint.objects[access.object].memory->image();
     };
-    if (time < worth_a_rehearsal || sample > count / 8 ||
+    if (time < worth_a_rehearsal || wanted > count / 8 ||
         std::ranges::any_of(request_.footprint.accesses, writes_image)) {
       return false;
     }
-    Parts parts = search.parts_of(dimension, {{0, {0, sample}}});
+    Parts parts = search.parts_of(dimension, {{0, {0, (wanted + across - 1) / across}}});
+    const std::uint64_t sample = parts.narrow(wanted);
+    if (sample > count / 8) return false;
     if (parts.needs_programs() && time < worth_a_build) return false;
     if (wait_for(parts.build_programs())) return true;
     if (!parts.why_unbuilt().empty() || parts.misfit()) return false;
@@ -185,7 +186,13 @@ class LaunchPlanner {
     search.refusal = search.best->why_unbuilt();
     if (search.refusal.empty()) {
       size_class().rest = size_class().last_rest = 0;
-      return run_parts(*search.best, "");
+      std::optional<Parts> halves = search.best_in_halves();
+      const std::vector<Crossing> crossings = run_parts(halves ? *halves : *search.best);
+      size_class().traffic.count(crossings);
+      if (trace::enabled())
+        profile_launch(name(), describe_split(search.best->division(), record_->summary),
+                       crossings);
+      return true;
     }
     search.best.reset();
     Parts whole = on_best_member(search);
@@ -198,26 +205,24 @@ class LaunchPlanner {
     if (whole.misfit()) throw_misfit(name(), describe_misfit(merged_, request_, whole), reason);
     if (!search.best) rest(reason);
     if (wait_for(whole.build_programs())) return true;
-    return whole.why_unbuilt().empty() ? run_parts(whole, reason) : run_as_it_is(reason);
+    if (!whole.why_unbuilt().empty()) return run_as_it_is(reason);
+    profile_whole(reason, run_parts(whole));
+    return true;
   }
 
-  bool run_parts(Parts& parts, std::string_view why_whole) {
+  std::vector<Crossing> run_parts(Parts& parts) {
     const Division& division = parts.division();
     const bool is_sample = meter().wants_sample();
     Parts::Outcome outcome = parts.run(submission_, is_sample);
     std::vector<KernelMeter::Part> timed;
     for (std::size_t part = 0; is_sample && part < division.shares.size(); ++part) {
       const auto& [member, units] = division.shares[part];
-      const double share =
-          static_cast<double>(units.size()) / static_cast<double>(division.shares.back().units.end);
+      const double share = static_cast<double>(units.size()) /
+                           static_cast<double>(record_->grid().groups(division.dimension));
       timed.push_back({member, record_->work() * share, outcome.launches[part]});
     }
-    if (division.shares.size() > 1) size_class().traffic.count(outcome.crossings);
-    if (trace::enabled() && why_whole.empty()) {
-      profile_launch(name(), describe_split(division, record_->summary), outcome.crossings);
-    }
-    note_launch(why_whole, std::move(timed), std::move(outcome.crossings));
-    return true;
+    note_launch(std::move(timed), outcome.crossings);
+    return std::move(outcome.crossings);
   }
 
   /// On the first member, with the footprint that any device would give it.
@@ -225,21 +230,23 @@ class LaunchPlanner {
     if (is_short_of_memory_) require_fit(merged_, request_, reason);
     const bool is_sample = record_ != nullptr && meter().wants_sample();
     if (!is_sample && !trace::enabled()) {
-      note_launch(reason, {}, {});
+      note_launch({}, {});
       return false;
     }
     if (!submission_.settle(request_.footprint)) return true;
-    Submission::Delegated done = submission_.delegate(0, request_, is_sample);
+    const Submission::Delegated done = submission_.delegate(0, request_, is_sample);
     std::vector<KernelMeter::Part> timed;
     if (is_sample) timed.push_back({0, record_->work(), done.last});
-    note_launch(reason, std::move(timed), std::move(done.crossings));
+    note_launch(std::move(timed), done.crossings);
+    profile_whole(reason, done.crossings);
     return true;
   }
 
-  void note_launch(std::string_view why_whole, std::vector<KernelMeter::Part> timed,
-                   std::vector<Crossing> crossings) {
-    if (trace::enabled() && !why_whole.empty())
-      profile_launch(name(), fmt::format("whole, as {}", why_whole), crossings);
+  void profile_whole(std::string_view reason, const std::vector<Crossing>& crossings) const {
+    if (trace::enabled()) profile_launch(name(), fmt::format("whole, as {}", reason), crossings);
+  }
+
+  void note_launch(std::vector<KernelMeter::Part> timed, const std::vector<Crossing>& crossings) {
     // A kernel that is whole only because that is cheaper would follow its data.
     const bool gathers = record_ == nullptr || record_->is_indivisible;
     const std::uint64_t now = runtime().moment;
@@ -252,7 +259,7 @@ class LaunchPlanner {
     record_->launched_at = now;
     if (timed.empty()) return meter().count_launch();
     meter().sample(std::move(timed));
-    merged_.links.sample(std::move(crossings));
+    merged_.links.sample(crossings);
   }
 
   static constexpr std::string_view no_gain = "splitting it would not pay";

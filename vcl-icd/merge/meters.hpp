@@ -33,7 +33,7 @@ class KernelMeter {
   /// The sample that the next launch should wait for, so that it is not planned on old figures long
   /// before it can run. Null if there is none.
   [[nodiscard]] StepRef overdue() const;
-  /// Takes in the pending sample if it has ended well, and returns its times.
+  /// Takes in the pending sample if it has ended well, and returns each member's time.
   std::vector<PartTime> collect(const Weights& weights);
 
  private:

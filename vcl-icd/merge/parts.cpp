@@ -13,10 +13,12 @@ Parts::Parts(MergedContext& merged, const LaunchRequest& request, const KernelRe
     : merged_(merged),
       request_(request),
       division_(std::move(division)),
-      parameters_(parameters_of_objects(request)) {
+      parameters_(parameters_of_objects(request)),
+      grid_queries_(record.summary.grid_queries),
+      global_size_(request.launch.global) {
   const std::vector<Share>& shares = division_->shares;
   const bool is_whole = shares.front().units.size() == record.grid().groups(division_->dimension);
-  needs_rewriting_ = !is_whole && (record.summary.grid_queries >> division_->dimension & 1U) != 0;
+  needs_rewriting_ = !is_whole && (grid_queries_ >> division_->dimension & 1U) != 0;
   for (std::size_t part = 0; part < shares.size(); ++part) {
     const PhysicalDevice& device = *merged.members[shares[part].member].physical;
     const Windows& windows = windows_.emplace_back(windows_of(request, *division_, part, device));
@@ -74,6 +76,21 @@ std::string Parts::why_unbuilt() const {
   return "";
 }
 
+std::uint64_t Parts::narrow(std::uint64_t wanted) {
+  const analysis::Grid& grid = division_->invocation.grid;
+  std::uint64_t left = grid.group_count() / grid.groups(division_->dimension) *
+                       division_->shares.front().units.size();
+  for (std::size_t axis = grid.dimensions; axis-- > 0;) {
+    const bool would_tell = !needs_rewriting_ && (grid_queries_ >> axis & 1U) != 0;
+    if (axis == division_->dimension || would_tell) continue;
+    const std::uint64_t others = left / grid.groups(axis);
+    const std::uint64_t kept = std::min(grid.groups(axis), (wanted + others - 1) / others);
+    global_size_[axis] = std::min(grid.global[axis], kept * grid.local[axis]);
+    left = others * kept;
+  }
+  return left;
+}
+
 StepRef Parts::delegate(std::size_t member, const Request& request, bool is_timed) {
   Submission::Delegated done = submission_->delegate(member, request, is_timed);
   std::ranges::move(done.crossings, std::back_inserter(outcome_.crossings));
@@ -122,6 +139,7 @@ LaunchRequest Parts::launch_of(std::size_t part) const {
   if (const std::size_t axis = division_->dimension; groups.size() != grid.groups(axis)) {
     const std::uint64_t first = groups.begin * grid.local[axis];
     result.launch.local = grid.local;
+    result.launch.global = global_size_;
     result.launch.offset[axis] += first;
     result.launch.global[axis] =
         std::min(groups.size() * grid.local[axis], grid.global[axis] - first);

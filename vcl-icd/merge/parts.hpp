@@ -25,6 +25,10 @@ class Parts {
   /// After that: why they cannot be used, or nothing.
   [[nodiscard]] std::string why_unbuilt() const;
 
+  /// For a rehearsal, which has one part: leaves out groups in the other dimensions too, as far as
+  /// the kernel cannot tell, until about `wanted` are left. Returns how many are.
+  std::uint64_t narrow(std::uint64_t wanted);
+
   struct Outcome {
     std::vector<StepRef> launches;  ///< By part.
     std::vector<icd::Crossing> crossings;
@@ -63,6 +67,8 @@ class Parts {
   const DivisionRef division_;
   const std::vector<std::uint32_t> parameters_;  // by object
   std::vector<Windows> windows_;                 // by part
+  const std::uint8_t grid_queries_;              // the summary's
+  std::array<std::uint64_t, 3> global_size_;     // less than the launch's, once it is narrowed
   bool needs_rewriting_ = false;
 
   Submission* submission_ = nullptr;  // these three while it runs

@@ -84,6 +84,19 @@ std::vector<Share> divide(std::uint64_t count, const Weights& weights) {
   return shares;
 }
 
+std::vector<Share> in_halves(const std::vector<Share>& shares) {
+  std::vector<Share> halves;
+  for (const std::size_t turn : {0, 1}) {
+    for (std::size_t place = 0; const auto& [member, units] : shares) {
+      const std::uint64_t middle = std::midpoint(units.begin, units.end);
+      const Range half =
+          place++ % 2 == turn ? Range{units.begin, middle} : Range{middle, units.end};
+      if (!half.empty()) halves.push_back({member, half});
+    }
+  }
+  return halves;
+}
+
 double longest_time(const std::vector<Share>& shares, const Weights& weights) {
   double longest = 0;
   for (const auto& [member, units] : shares) {

@@ -25,6 +25,10 @@ struct Share {
 /// are two shares or more, if there are two units and two members.
 std::vector<Share> divide(std::uint64_t count, const Weights& weights);
 
+/// Each share in two, in the order in which they should run. Halves that meet at a border between
+/// members run at the same time, so what crosses it has the other halves' time in which to arrive.
+std::vector<Share> in_halves(const std::vector<Share>& shares);
+
 /// The time of the slowest share, where 1 is that of all units at weight 1.
 double longest_time(const std::vector<Share>& shares, const Weights& weights);
 

@@ -40,6 +40,16 @@ SplitSearch::SplitSearch(MergedContext& merged, const LaunchRequest& request, Ke
   }
 }
 
+std::optional<Parts> SplitSearch::best_in_halves() const {
+  const Division& division = best->division();
+  if (!gains_by_halves(merged_, request_, record_, division, speeds_)) return std::nullopt;
+  Parts halves = parts_of(division.dimension, in_halves(division.shares));
+  const analysis::Split& split = halves.division().split;
+  const bool is_as_good = split.refusal.empty() && split.contentions.empty() && !halves.misfit() &&
+                          halves.needs_programs() == best->needs_programs();
+  return is_as_good ? std::optional(std::move(halves)) : std::nullopt;
+}
+
 Weights SplitSearch::usable(Weights weights) const {
   for (std::size_t member = 0; member < weights.size(); ++member) {
     if (!request_.executable->on(member)) weights[member] = 0;

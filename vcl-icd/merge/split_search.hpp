@@ -16,6 +16,9 @@ class SplitSearch {
     return {merged_, request_, record_, record_.divide(request_, dimension, std::move(shares))};
   }
 
+  /// `best` with each part in two halves, if that is safe and hides the time of its transfers.
+  [[nodiscard]] std::optional<Parts> best_in_halves() const;
+
   std::optional<Parts> best;
   /// If there is none: why no split is safe, or else which part of a safe one does not fit.
   std::string refusal;

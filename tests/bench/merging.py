@@ -27,8 +27,8 @@ class Program:
 
     def run(self, platform: Platform, merge: bool) -> tuple[float, str]:
         """Its seconds from the first upload to the last download, and its result."""
-        command = ([BUILD / "examples/nbody"] if self.workload == "nbody" else
-                   [BUILD / "tests/bin/bench-one-device", self.workload])
+        command = ([f"{BUILD}/examples/nbody"] if self.workload == "nbody" else
+                   [f"{BUILD}/tests/bin/bench-one-device", self.workload])
         env = {**platform.env, "VCL_MERGE": "auto" if merge else "off"}
         words = platform.client.run([*command, self.size, self.launches], env).split()
         return float(words[0]), words[-1]
@@ -45,8 +45,9 @@ def _pairs(program: Program, platform: Platform, rounds: int) -> tuple[float, fl
     if len(results) != 1:
         raise BenchError(f"{program.title} gives another result on the merged device: {results}")
     pairs = [[program.run(platform, merge)[0] for merge in (False, True)] for _ in range(rounds)]
-    alone, merged = map(statistics.median, zip(*pairs))
-    return alone, merged, statistics.median(one / many for one, many in pairs)
+    return (statistics.median(one for one, _ in pairs),
+            statistics.median(many for _, many in pairs),
+            statistics.median(one / many for one, many in pairs))
 
 
 def real(settings: Settings) -> Figures:
@@ -100,7 +101,7 @@ def simulated(_: Settings) -> Figures:
         (Program("one matrix product, 2,048 x 2,048", "product", 2048, 1), 30,
          [[1] * 8, [1] * 32, unequal]),
         (Program("5 matrix products, 2,048 x 2,048", "product", 2048, 5), 30, [[1] * 32]),
-        (Program("stencil, 8K x 8K, 12,000 steps", "stencil", 8192, 12_000), 0.005,
+        (Program("stencil, 8K x 8K, 20,000 steps", "stencil", 8192, 20_000), 0.005,
          [[1] * 4, unequal])]
     rows = [row for case in cases for row in _simulated_rows(*case)]
     return [table(["program", "nodes, or their speeds", "best device, s", "merged, s", "speed-up",

@@ -90,12 +90,24 @@ double contended_bytes(const Division& division) {
   return bytes;
 }
 
-double latency_of(const MergedContext& merged) {
-  std::int64_t longest = 0;
-  for (const Member& member : merged.members) {
-    longest = std::max(longest, member.device->node().round_trip.get());
+/// The time for which running in halves would cover an exchange of so many bytes. It is 0 unless
+/// those are thin borders, and the halves are large enough.
+double cover_of_halves(const MergedContext& merged, const LaunchRequest& request,
+                       KernelRecord& record, const Division& division, const Weights& weights,
+                       double exchanged) {
+  constexpr std::uint64_t groups_for_each_unit = 16;  // with fewer, a launch's tail is felt
+  constexpr double thin = 0.125;
+  const std::size_t halves = 2 * division.shares.size();
+  const double time = time_of(merged, record) * longest_time(division.shares, weights) / 2;
+  if (exchanged == 0 || !division.split.contentions.empty() || time < overhead_of(merged, halves) ||
+      record.grid().group_count() < halves * groups_for_each_unit * merged.compute_units()) {
+    return 0;
   }
-  return static_cast<double>(longest);
+  double written = 0;
+  const auto& device = *merged.members[division.shares.front().member].physical;
+  for (const auto& [store, demand] : demands_of(request, division, 0, device))
+    written += demand.written;
+  return exchanged < thin * written ? time : 0;
 }
 
 }  // namespace
@@ -172,8 +184,11 @@ Cost cost_of(MergedContext& merged, const LaunchRequest& request, KernelRecord& 
   }
 
   const auto moving = [&](double bytes) {
-    const double doubt = is_split ? transfer_doubt : 1;
-    return bytes > 0 ? (doubt * merged.links.time_of(bytes)) + latency_of(merged) : 0;
+    if (bytes <= 0) return 0.0;
+    const double time = merged.links.time_of(bytes);
+    if (!is_split) return time + merged.latency();
+    return std::max(0.0, (transfer_doubt * time) + merged.latency() -
+                             cover_of_halves(merged, request, record, division, weights, bytes));
   };
   const std::size_t rounds = division.split.contentions.empty() ? 1 : 4;
   const double running =
@@ -189,25 +204,12 @@ Cost cost_of(MergedContext& merged, const LaunchRequest& request, KernelRecord& 
 
 bool gains_by_halves(MergedContext& merged, const LaunchRequest& request, KernelRecord& record,
                      const Division& division, const Weights& weights) {
-  constexpr std::uint64_t groups_for_each_unit = 16;  // with fewer, a launch's tail is felt
   constexpr double least_wait = 250'000;  // for a kernel's end, a read, a message and a write
-  constexpr double noticeable = 0.01;
-  constexpr double thin = 0.125;
+  constexpr double noticeable = 0.02;
   const double exchanged = record.size_class().traffic.recurring();
-  const std::size_t halves = 2 * division.shares.size();
-  if (exchanged == 0 || !division.split.contentions.empty() ||
-      record.grid().group_count() < halves * groups_for_each_unit * merged.compute_units()) {
-    return false;
-  }
-  const double time = time_of(merged, record) * longest_time(division.shares, weights);
-  const double wait = least_wait + latency_of(merged) + merged.links.time_of(exchanged);
-  if (time < 2 * overhead_of(merged, halves) || wait < noticeable * time) return false;
-
-  double written = 0;
-  const auto& device = *merged.members[division.shares.front().member].physical;
-  for (const auto& [store, demand] : demands_of(request, division, 0, device))
-    written += demand.written;
-  return exchanged < thin * written;
+  const double cover = cover_of_halves(merged, request, record, division, weights, exchanged);
+  return cover > 0 &&
+         least_wait + merged.latency() + merged.links.time_of(exchanged) > noticeable * cover;
 }
 
 std::size_t best_member(MergedContext& merged, const LaunchRequest& request, KernelRecord& record,

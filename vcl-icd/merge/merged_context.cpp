@@ -91,6 +91,15 @@ Weights MergedContext::by_memory() const {
   return sizes;
 }
 
+// A node's own figure ages, and rises while its link is busy with the parts' messages.
+double MergedContext::latency() {
+  std::int64_t longest = 0;
+  for (const Member& member : members)
+    longest = std::max(longest, member.device->node().round_trip.get());
+  least_latency_ = least_latency_ == 0 ? longest : std::min(least_latency_, longest);
+  return static_cast<double>(least_latency_);
+}
+
 const OwnProgram& MergedContext::reconciling_program() {
   if (!reconciling_) reconciling_ = OwnProgram::start(members, reconciling_source);
   return *reconciling_;

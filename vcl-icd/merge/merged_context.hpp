@@ -43,6 +43,9 @@ class MergedContext final : public icd::Distributor {
     return std::max(1U, members.front().device->fact<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS));
   }
 
+  /// The nanoseconds of a round trip to the farthest member, at the best of times.
+  double latency();
+
   /// The first call starts to build it.
   const icd::OwnProgram& reconciling_program();
   /// Of `size` bytes, for VCL's own use.
@@ -60,6 +63,7 @@ class MergedContext final : public icd::Distributor {
   std::shared_ptr<const icd::OwnProgram> reconciling_;
   StepRef obstacle_;
   std::size_t behind_obstacle_ = 0;
+  std::int64_t least_latency_ = 0;
 };
 
 // Each is as Distributor::distribute.

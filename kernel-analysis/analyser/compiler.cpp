@@ -50,7 +50,8 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_of(const analysis::Request
   auto header = llvm::MemoryBuffer::getFile(VCL_CLANG_RESOURCES "/include/opencl-c-base.h");
   if (!header) throw std::runtime_error("Clang's opencl-c-base.h is missing");
   const auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
-  files->setCurrentWorkingDirectory(working_folder);
+  if (const auto error = files->setCurrentWorkingDirectory(working_folder))
+    throw std::system_error(error);
   files->addFile("/system/opencl-c-base.h", 0, std::move(*header));
   files->addFile(program_file, 0, llvm::MemoryBuffer::getMemBufferCopy(source));
   for (const auto& [name, text] : request.files) {

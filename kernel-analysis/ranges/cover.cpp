@@ -87,7 +87,7 @@ void clip(Lattice lattice, Interval limits, std::vector<dataflow::Box>& boxes) {
 
   const auto [step, count] = lattice.levels.back();
   lattice.levels.pop_back();
-  const auto take = [&, step = step](Interval copies) {
+  const auto take = [&](Interval copies) {
     if (copies.empty()) return;
     Lattice part = lattice;
     part.start += copies.low * step;

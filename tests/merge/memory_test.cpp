@@ -43,9 +43,8 @@ TEST(MergedMemory, HoldsBuffersThatFitAMemberOnlyOneAtATime) {
       profile_of(cluster,
                  [] {
                    OneDevice on(large_kernels);
-                   std::vector<Memory> all;
-                   for (int index = 0; index < 3; ++index)
-                     all.push_back(make_buffer(on.context, words * sizeof(cl_uint)));
+                   std::array<Memory, 3> all;
+                   for (Memory& each : all) each = make_buffer(on.context, words * sizeof(cl_uint));
                    const cl_uint seven = 7;
                    ok(clEnqueueFillBuffer(on.queue, all[0], &seven, sizeof seven, 0,
                                           words * sizeof seven, 0, nullptr, nullptr));

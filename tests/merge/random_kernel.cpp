@@ -27,18 +27,28 @@ uint mark(uint word) { return (word * 7 & 255) * 0x01010101u; }
 )";
 }
 
+std::string RandomKernel::fill_in(char code, int depth) {
+  switch (code) {
+    case 'E':
+      return expression(depth - 1);
+    case 'C':
+      return condition(depth - 1);
+    case 'K':
+      return one_of({"1", "2", "3", "4", "5", "8", "16"});
+    case 'D':
+      return one_of({"0", "0", "0", "1", "1", "2"});
+    case 'S':
+      return statement(depth - 1) + (below(3) == 0 ? statement(0) : "");
+    default:
+      return "v" + std::to_string(names_);
+  }
+}
+
 std::string RandomKernel::expand(const std::vector<std::string>& forms, int depth) {
   const std::string form = one_of(forms);
   std::string text;
   for (std::size_t at = 0; at < form.size(); ++at) {
-    const char code = form[at] == '$' ? form[++at] : '\0';
-    text += code == 'E'   ? expression(depth - 1)
-            : code == 'C' ? condition(depth - 1)
-            : code == 'K' ? one_of({"1", "2", "3", "4", "5", "8", "16"})
-            : code == 'D' ? one_of({"0", "0", "0", "1", "1", "2"})
-            : code == 'S' ? statement(depth - 1) + (below(3) == 0 ? statement(0) : "")
-            : code == 'V' ? "v" + std::to_string(names_)
-                          : form.substr(at, 1);
+    text += form[at] == '$' ? fill_in(form[++at], depth) : form.substr(at, 1);
   }
   return text;
 }

@@ -31,6 +31,7 @@ class RandomKernel {
   /// Picks one of `forms`, and replaces each $E by an expression, $C by a condition, $K by a small
   /// positive number, $D by a dimension, $S by statements and $V by the latest variable.
   std::string expand(const std::vector<std::string>& forms, int depth);
+  std::string fill_in(char code, int depth);
   std::string expression(int depth);
   std::string condition(int depth);
   std::string access();

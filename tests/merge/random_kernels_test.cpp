@@ -32,9 +32,9 @@ struct RandomLaunch {
   /// What the five buffers hold afterwards.
   std::vector<Words> results(OneDevice& on, const std::string& name) const {
     constexpr std::size_t spare = 1024;
-    std::vector<Memory> buffers;
-    for (std::size_t index = 0; index < 5; ++index) {
-      buffers.push_back(make_buffer(on.context, random_words(n + spare, seed + index)));
+    std::vector<Memory> buffers(5);
+    for (std::size_t index = 0; index < buffers.size(); ++index) {
+      buffers[index] = make_buffer(on.context, random_words(n + spare, seed + index));
     }
     const Memory a = make_sub_buffer(buffers[alias], alias_offset, n * sizeof(cl_uint));
     on.offset = offset;

@@ -31,7 +31,7 @@ class Context final : public ApiObject<Context, cl_context, CL_INVALID_CONTEXT>,
   /// On those of `candidates` that are best for new work, and that do not refuse.
   static Context& open_best(DeviceList candidates, std::vector<cl_context_properties> properties,
                             Notify notify);
-  void add(const DeviceList& devices);
+  void add(const DeviceList& shown);
 
   Context(std::vector<cl_context_properties> properties, Notify notify);
   ~Context() override;

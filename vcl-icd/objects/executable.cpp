@@ -103,7 +103,7 @@ std::shared_ptr<const OwnProgram> OwnProgram::start(const std::vector<Member>& m
                     .options = std::move(options)};
   auto program = std::make_shared<OwnProgram>();
   build_on(
-      members, [&](std::size_t) { return build; },
+      members, [&](std::size_t) { return Build(build); },
       [program](BuildResult result) {
         program->result = std::move(result);
         program->built->seal();

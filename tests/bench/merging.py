@@ -84,8 +84,8 @@ def _simulated_rows(program: Program, launch_seconds: float,
         note(f"{program.title} on {len(speeds)} nodes")
         with _cluster([platforms.paced(pace * max(speeds) / speed) for speed in speeds]) as many:
             dataclasses.replace(program, launches=0).run(many, True)  # fills the caches
-            # On many nodes the runs are short, and this machine's own work disturbs them most.
-            rounds = 3 if len(speeds) > 8 else 1
+            # The shorter a run's parts, the more this machine's own delays disturb it.
+            rounds = 3 if len(set(speeds)) == 1 else 1
             merged = statistics.median(program.run(many, True)[0] for _ in range(rounds))
         devices = str(len(speeds)) if len(set(speeds)) == 1 else ":".join(map(str, speeds))
         yield [program.title, devices, f"{alone:.2f}", f"{merged:.2f}", f"{alone / merged:.2f}",

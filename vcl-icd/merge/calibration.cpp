@@ -104,8 +104,8 @@ void rank_members(Device& merged) {
   for (const auto& member : merged.members) {
     member->speed = speeds.try_emplace(member->model(), slowest).first->second / fastest;
   }
-  std::multimap<double, std::shared_ptr<Device>, std::greater<>>
-      by_speed;  // equals keep their order
+  // Members of equal speed keep their order.
+  std::multimap<double, std::shared_ptr<Device>, std::greater<>> by_speed;
   for (const auto& member : merged.members) by_speed.emplace(member->speed, member);
   std::ranges::copy(by_speed | std::views::values, merged.members.begin());
 }

@@ -52,7 +52,10 @@ std::vector<PartTime> KernelMeter::collect(const Weights& weights) {
   double longest = 0;
   for (const auto& [member, own_work, step] : parts) {
     const double time = std::max(1.0, static_cast<double>(step->end_time - step->start_time));
-    times.push_back({member, own_work, time});
+    auto own = std::ranges::find(times, member, &PartTime::member);  // it may have run two halves
+    if (own == times.end()) own = times.insert(own, {member, 0, 0});
+    own->work += own_work;
+    own->nanoseconds += time;
     work += own_work;
     weighted += time * weights[member];
     longest = std::max(longest, time);

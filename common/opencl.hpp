@@ -59,10 +59,12 @@ inline cl_int status_of(cl_event event) {
   return asked == CL_SUCCESS ? status : asked;
 }
 
-inline cl_context create_context(std::span<const cl_device_id> devices, cl_int* status) {
+/// `flag`, unless it is 0, is a property that is set to CL_TRUE.
+inline cl_context create_context(std::span<const cl_device_id> devices, cl_int* status,
+                                 cl_context_properties flag = 0) {
   auto* const platform = query<cl_platform_id>(clGetDeviceInfo, devices[0], CL_DEVICE_PLATFORM);
-  const std::array<cl_context_properties, 3> properties{
-      CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform), 0};
+  const std::array<cl_context_properties, 5> properties{
+      CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform), flag, CL_TRUE, 0};
   return clCreateContext(properties.data(), static_cast<cl_uint>(devices.size()), devices.data(),
                          nullptr, nullptr, status);
 }

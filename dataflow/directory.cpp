@@ -109,7 +109,7 @@ void Directory::assign(const Box& box, const std::shared_ptr<const Replicas>& re
   ++version_;
   align(box);
   host_bytes_ -= host_bytes_in(box);
-  if (replicas->on(nullptr) != nullptr) host_bytes_ += box.size();
+  if (replicas && replicas->on(nullptr) != nullptr) host_bytes_ += box.size();
   cells_.overwrite(box, [&](Entry& entry) { entry.replicas = replicas; });
   compact_if_due();
 }

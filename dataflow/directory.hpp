@@ -77,6 +77,8 @@ class Directory {
   void remove(const Box& box, const Allocation& allocation);
   /// Replaces all that is known of `box`.
   void reset(const Box& box, Replicas replicas);
+  /// `box` counts as never written.
+  void clear(const Box& box) { assign(box, nullptr); }
 
  private:
   /// Cells share their values, which makes them small and cheap to split.

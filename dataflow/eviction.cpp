@@ -179,4 +179,36 @@ void Planner::release(Allocation& allocation) {
   if (layouts.empty()) buffer.allocations.erase(device.get());
 }
 
+void Planner::bequeath(Buffer& donor, Buffer& heir, std::span<const Box> boxes,
+                       const std::shared_ptr<Buffer>& backup) {
+  for (Allocation* old : donor.on_devices()) {
+    auto& [layout, allocation] = *heir.allocations[old->device.get()]
+                                      .try_emplace(*old->layout, heir, old->layout->size)
+                                      .first;
+    allocation.device = old->device;
+    allocation.layout = &layout;
+    allocation.id = old->id;
+    allocation.hazards = std::move(old->hazards);
+    pin(allocation);
+    residency_.allocations_[allocation.id] = &allocation;
+  }
+  for (const Box& box : boxes) {
+    heir.directory.clear(box);
+    heir.host.hazards.clear_poison(box);
+    donor.directory.for_each(box, [&](const Box& cell, const Replicas& replicas) {
+      Replicas inherited{.backup = replicas.backup};
+      for (const Replica& replica : replicas.list) {
+        if (!replica.on_host()) {
+          inherited.list.push_back({residency_.find(replica.allocation->id), replica.view});
+        } else if (replica.is_sound()) {
+          inherited.backup = backup;
+        }
+      }
+      heir.directory.reset(cell, std::move(inherited));
+    });
+  }
+  donor.directory.clear(Box::linear(0, donor.size()));
+  donor.allocations.clear();
+}
+
 }  // namespace dataflow

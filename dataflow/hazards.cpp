@@ -67,6 +67,14 @@ Dependencies Hazards::users(const Box& box) const {
   return found;
 }
 
+std::vector<Box> Hazards::poisoned(const Box& box) const {
+  std::vector<Box> found;
+  cells_.for_each(box, [&](const Box& cell, const Users& users) {
+    if (users.writer && users.writer->failed()) found.push_back(cell);
+  });
+  return found;
+}
+
 void Hazards::clear_poison(const Box& box) {
   const auto is_sound = [](const Box&, const Users& users) {
     return !users.writer || !users.writer->failed();

@@ -55,6 +55,8 @@ class Hazards : History<Completion> {
   [[nodiscard]] Dependencies users(const Box& box) const;
   [[nodiscard]] Dependencies users() const { return users(cells_.whole()); }
 
+  /// The parts of `box` whose writer has failed.
+  [[nodiscard]] std::vector<Box> poisoned(const Box& box) const;
   /// The bytes have been made right in some other way.
   void clear_poison(const Box& box);
 

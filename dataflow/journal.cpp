@@ -47,7 +47,15 @@ Journal::Track& Journal::track_of(Buffer& buffer) {
       Box::linear(0, buffer.size()), [](const Box&, const Replicas* at) { return at == nullptr; });
   Track track{buffer.shared_from_this(), setup_.make_placeholder(buffer),
               RangeMap(Cell{blank ? State::blank : State::at_host})};
-  return tracks_.emplace(&buffer, std::move(track)).first->second;
+  Track& added = tracks_.emplace(&buffer, std::move(track)).first->second;
+  by_placeholder_.emplace(added.placeholder.get(), &added);
+  return added;
+}
+
+void Journal::forget(const Buffer& buffer) {
+  if (const auto track = tracks_.extract(&buffer)) {
+    by_placeholder_.erase(track.mapped().placeholder.get());
+  }
 }
 
 void Journal::set(Track& track, Range bytes, Cell cell) {
@@ -70,9 +78,16 @@ Position Journal::add(std::unique_ptr<Record> record) {
                             });
   }
   record->replace_buffers([this](Buffer& buffer) { return track_of(buffer).placeholder; });
-  record_bytes_ += entry_overhead + record->weight();
-  entries_.push_back({position, std::move(record)});
+  weigh(entries_.emplace_back(position, std::move(record)));
   return position;
+}
+
+Position Journal::add_input(const Extent& extent, std::shared_ptr<Buffer> snapshot) {
+  Track& track = track_of(*extent.buffer);
+  set(track, extent.bytes, {State::copied, ++last_});
+  weigh(entries_.emplace_back(
+      last_, Value{{track.placeholder, extent.bytes}, Value::Kind::snapshot, std::move(snapshot)}));
+  return last_;
 }
 
 // Makes entries for those of the bytes that have none.
@@ -94,13 +109,9 @@ void Journal::cover(Track& track, Range bytes, Position position) {
       value.kind = value.source ? Value::Kind::snapshot : Value::Kind::missing;
       now = value.source ? State::copied : State::unsaved;
     }
-    if (value.source) {
-      snapshot_bytes_ += run.size();
-      to_copy_.push_back({{track.buffer, run}, value.kind, value.source});
-    }
+    if (value.source) to_copy_.push_back({{track.buffer, run}, value.kind, value.source});
     set(track, run, {now, position});
-    record_bytes_ += entry_overhead;
-    entries_.push_back({position, std::move(value)});
+    weigh(entries_.emplace_back(position, std::move(value)));
   }
 }
 
@@ -127,13 +138,28 @@ Record* Journal::find(Position position) {
 std::vector<Extent> Journal::unsaved() const {
   std::vector<Extent> extents;
   for (const auto& [key, track] : tracks_) {
-    std::vector<Range> runs;
-    track.cells.for_each({0, track.buffer->size()}, [&](Range run, const Cell& cell) {
-      if (cell.state == State::unsaved) append_run(runs, run);
-    });
-    for (const Range run : runs) extents.push_back({track.buffer, run});
+    for (const Range run : unsaved(*key, {0, key->size()})) extents.push_back({track.buffer, run});
   }
   return extents;
+}
+
+std::vector<Range> Journal::unsaved(const Buffer& buffer, Range bytes) const {
+  return runs_where(buffer, bytes, [](State state) { return state == State::unsaved; });
+}
+
+std::vector<Range> Journal::written(const Buffer& buffer) const {
+  return runs_where(buffer, {0, buffer.size()}, [](State state) { return state != State::blank; });
+}
+
+std::vector<Range> Journal::runs_where(const Buffer& buffer, Range bytes,
+                                       bool (*is_wanted)(State)) const {
+  std::vector<Range> runs;
+  const auto track = tracks_.find(&buffer);
+  if (track == tracks_.end()) return runs;
+  track->second.cells.for_each(bytes, [&](Range run, const Cell& cell) {
+    if (is_wanted(cell.state)) append_run(runs, run);
+  });
+  return runs;
 }
 
 void Journal::leave_to_host(const Extent& extent) {
@@ -143,19 +169,16 @@ void Journal::leave_to_host(const Extent& extent) {
 void Journal::add_values(Position position, std::span<const Value> values) {
   std::vector<Entry> added;
   added.reserve(values.size());
-  std::unordered_map<const Buffer*, Track*> by_placeholder;
-  for (auto& [key, track] : tracks_) by_placeholder.emplace(track.placeholder.get(), &track);
   for (const Value& value : values) {
-    added.push_back({position, value});
-    const auto found = by_placeholder.find(value.where.buffer.get());
-    if (found == by_placeholder.end()) continue;  // closed, but perhaps an input of later kernels
+    weigh(added.emplace_back(position, value));
+    const auto found = by_placeholder_.find(value.where.buffer.get());
+    if (found == by_placeholder_.end()) continue;  // closed, but perhaps an input of later kernels
     found->second->cells.update(value.where.bytes, [&](Cell& cell) {
       if (cell.state == State::unsaved && cell.since < position) cell = {State::saved};
     });
   }
   entries_.insert(std::ranges::upper_bound(entries_, position, {}, &Entry::position),
                   std::make_move_iterator(added.begin()), std::make_move_iterator(added.end()));
-  weigh();
 }
 
 bool Journal::wants_pruning() const {
@@ -200,20 +223,18 @@ void Journal::prune(const std::set<Position>& unfinished) {
     if (&*--first_kept != &entry) *first_kept = std::move(entry);
   }
   entries_.erase(entries_.begin(), first_kept);
-  weigh();
+  record_bytes_ = snapshot_bytes_ = 0;
+  for (const Entry& entry : entries_) weigh(entry);
   pruned_record_bytes_ = record_bytes_;
   pruned_snapshot_bytes_ = snapshot_bytes_;
 }
 
-void Journal::weigh() {
-  record_bytes_ = snapshot_bytes_ = 0;
-  for (const Entry& entry : entries_) {
-    if (const auto* value = std::get_if<Value>(&entry.content)) {
-      record_bytes_ += entry_overhead;
-      if (value->source) snapshot_bytes_ += value->where.bytes.size();
-    } else {
-      record_bytes_ += entry_overhead + std::get<std::unique_ptr<Record>>(entry.content)->weight();
-    }
+void Journal::weigh(const Entry& entry) {
+  record_bytes_ += entry_overhead;
+  if (const auto* value = std::get_if<Value>(&entry.content)) {
+    if (value->source) snapshot_bytes_ += value->where.bytes.size();
+  } else {
+    record_bytes_ += std::get<std::unique_ptr<Record>>(entry.content)->weight();
   }
 }
 

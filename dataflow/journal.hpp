@@ -59,14 +59,23 @@ class Journal {
   void copy_inputs();
   [[nodiscard]] bool has_inputs_to_copy() const { return !to_copy_.empty(); }
 
+  /// Takes note of a buffer as it is now. That is otherwise done at its first command.
+  void track(Buffer& buffer) { track_of(buffer); }
+
+  /// Bytes of one of the program's buffers have been replaced by those of `snapshot`.
+  Position add_input(const Extent& extent, std::shared_ptr<Buffer> snapshot);
+
   /// The host is to write these bytes, at a position from next_position().
   void add_host_write(const Buffer& buffer, Range bytes, Position position);
 
   /// A closed buffer is no longer wanted, other than as an input of what is.
-  void forget(const Buffer& buffer) { tracks_.erase(&buffer); }
+  void forget(const Buffer& buffer);
 
   /// The placeholder of one of the program's buffers, or null if no kernel has used it.
   [[nodiscard]] std::shared_ptr<Buffer> placeholder_of(const Buffer& buffer) const;
+
+  /// The runs of one of the program's buffers that a command or an input has covered.
+  [[nodiscard]] std::vector<Range> written(const Buffer& buffer) const;
 
   /// Null if it has been dropped.
   [[nodiscard]] Record* find(Position position);
@@ -75,6 +84,8 @@ class Journal {
 
   /// What kernels have written of the program's buffers, and no checkpoint has.
   [[nodiscard]] std::vector<Extent> unsaved() const;
+  /// The runs of one extent that are among those.
+  [[nodiscard]] std::vector<Range> unsaved(const Buffer& buffer, Range bytes) const;
   [[nodiscard]] bool may_have_unsaved() const { return last_record_ > last_checkpoint_; }
   Position next_position() { return ++last_; }
   /// The host has these bytes of the program's, so they need no lineage.
@@ -136,15 +147,18 @@ class Journal {
   };
 
   Track& track_of(Buffer& buffer);
+  [[nodiscard]] std::vector<Range> runs_where(const Buffer& buffer, Range bytes,
+                                              bool (*is_wanted)(State)) const;
   void cover(Track& track, Range bytes, Position position);
   void set(Track& track, Range bytes, Cell cell);
   ByteSet present_values(const std::set<Position>& unfinished);
-  void weigh();
+  void weigh(const Entry& entry);
   [[nodiscard]] std::multimap<Position, Value, std::greater<>> survivors(
       const FindSurvivors& find_survivors) const;
 
   const Setup setup_;
   std::unordered_map<const Buffer*, Track> tracks_;
+  std::unordered_map<const Buffer*, Track*> by_placeholder_;
   std::deque<Entry> entries_;   // by position
   std::vector<Value> to_copy_;  // of the program's buffers
   Position last_ = 0;

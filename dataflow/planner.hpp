@@ -91,6 +91,11 @@ class Planner {
   void relocate(Allocation& allocation, Device& device);
   /// Frees it. What only it held is lost.
   void release(Allocation& allocation);
+  /// Gives all of `donor`'s memory on devices to `heir`, which must have its size and no such
+  /// memory. Nothing moves. The bytes of `boxes` are then current where they were for the donor,
+  /// with `backup` in place of its host memory.
+  void bequeath(Buffer& donor, Buffer& heir, std::span<const Box> boxes,
+                const std::shared_ptr<Buffer>& backup);
 
  private:
   using Bindings = boost::container::small_vector<Allocation*, 6>;

@@ -24,6 +24,7 @@ struct RunOptions {
   std::vector<std::string> ssh_hosts;
   bool slurm = false;
   bool merge = false;
+  bool survive = false;
   bool profile = false;
 
   std::vector<std::string> launcher_arguments;  ///< for ssh or srun
@@ -62,6 +63,9 @@ int show_status(const std::vector<std::string>& nodes, bool json);
 int show_top(const std::vector<std::string>& nodes, double seconds, unsigned count);
 
 int set_drained(const std::vector<std::string>& nodes, bool drained);
+
+/// Returns when the program has left, or has said why it stays. `to` may be empty.
+int move_program(const std::string& node, std::uint64_t client, const std::string& to);
 
 int run_doctor(const std::vector<std::string>& nodes, double patience_seconds);
 

@@ -30,7 +30,7 @@ Examples:
   vcl doctor gpu1 gpu2:7500)";
 
 constexpr const char* drain_help =
-    R"(Running MGL jobs move their data and tasks off the node, and new programs prefer other nodes.
+    R"(Running programs move off the node if another can take them, and new ones start elsewhere.
 Nothing is ended. It lasts until 'vcl resume' or the daemon's end, and needs the main key.
 
 Examples:
@@ -41,6 +41,35 @@ constexpr const char* resume_help = R"(It needs the main key.
 
 Examples:
   vcl resume gpu3)";
+
+constexpr const char* move_help =
+    R"(It returns when the program has left. The exit status is 1 if it stays, and the reason is given.
+It needs the main key, or the program's own.
+
+Examples:
+  vcl move gpu3 17
+  vcl move gpu3 17 --to gpu5)";
+
+struct MoveArguments {
+  std::string node;
+  std::uint64_t client = 0;
+  std::string to;
+};
+
+void add_move_command(CLI::App& app, std::function<int()>& chosen) {
+  const auto given = std::make_shared<MoveArguments>();
+  CLI::App* move = app.add_subcommand("move", "Move one running program off a node");
+  move->add_option("NODE", given->node, "Where it runs now")->type_name("HOST[:PORT]")->required();
+  move->add_option("ID", given->client, "Its number under CLIENT in 'vcl status'")
+      ->type_name("N")
+      ->check(CLI::Range(std::uint64_t{1}, std::uint64_t{INT64_MAX}).description(""))
+      ->required();
+  move->add_option("--to", given->to, "Where it is to go; by default it chooses")
+      ->type_name("HOST[:PORT]");
+  move->footer(move_help)->callback([&chosen, given] {
+    chosen = [given] { return move_program(given->node, given->client, given->to); };
+  });
+}
 
 struct NodeArguments {
   std::vector<std::string> nodes;
@@ -92,6 +121,7 @@ void add_node_commands(CLI::App& app, std::function<int()>& chosen) {
       [given] { return set_drained(given->nodes, true); });
   add("resume", "Let work come back to a drained node", resume_help, true,
       [given] { return set_drained(given->nodes, false); });
+  add_move_command(app, chosen);
 }
 
 }  // namespace vcl::cli

@@ -118,6 +118,7 @@ int run_command(const RunOptions& options, const std::vector<std::string>& comma
   Run run{options, command, load_settings(SettingSources::of_this_process()),
           command_environment(own_library())};
   if (options.merge) merge_devices(run);
+  if (options.survive) run.environment["VCL_SURVIVE"] = "true";
   if (options.profile) run.environment["VCL_PROFILE"] = "true";
   if (options.slurm || !options.ssh_hosts.empty()) process::end_like(run_on_remote_nodes(run));
   if (!options.vcld.empty() || options.port != 0 || options.least_nodes != 0) {

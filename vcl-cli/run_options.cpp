@@ -55,6 +55,8 @@ void add_run_options(CLI::App& run, RunOptions& options) {
 
   run.add_flag("--merge", options.merge,
                "Show all devices as one, which shares the program's kernels among them");
+  run.add_flag("--survive", options.survive,
+               "Go on elsewhere if a node is lost, from a checkpoint");
   run.add_flag("--profile", options.profile,
                "End with the devices' use, the links' bytes and the longest waits");
 

@@ -46,6 +46,7 @@ Json client_json(const ClientStatus& client) {
                        {"memory_used", use.memory},
                        {"waiting", use.waiting || use.lease == DeviceUse::Leasing::waits}});
   }
+  const Departure& departure = client.facts.departure;
   return {{"id", client.number},
           {"name", client.facts.name},
           {"user", client.facts.user},
@@ -54,7 +55,12 @@ Json client_json(const ClientStatus& client) {
           {"key", client.key_name},
           {"weight", client.facts.weight},
           {"age_seconds", seconds_in(client.age)},
-          {"devices", devices}};
+          {"devices", devices},
+          {"survives", client.facts.survives},
+          {"moves", client.facts.moves},
+          {"recoveries", client.facts.recoveries},
+          {"leaving", departure.is_under_way},
+          {"stays_because", departure.obstacle.empty() ? Json() : Json(departure.obstacle)}};
 }
 
 /// A node that is down has the same members, so that a reader needs no special case.

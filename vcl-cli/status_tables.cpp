@@ -86,6 +86,16 @@ std::vector<std::string> client_row(const NodeReport& report, const ClientStatus
           client.facts.name};
 }
 
+/// Empty for a program that has never moved, recovered or been asked to leave.
+std::vector<std::string> migration_row(const NodeReport& report, const ClientStatus& client) {
+  const ClientFacts& facts = client.facts;
+  std::string now = facts.departure.is_under_way ? "leaving" : "";
+  if (!facts.departure.obstacle.empty()) now = "stays, as " + facts.departure.obstacle;
+  if (facts.moves == 0 && facts.recoveries == 0 && now.empty()) return {};
+  return {report.name(), std::to_string(client.number), std::to_string(facts.moves),
+          std::to_string(facts.recoveries), now};
+}
+
 }  // namespace
 
 std::string status_tables(const std::vector<NodeReport>& reports) {
@@ -93,14 +103,18 @@ std::string status_tables(const std::vector<NodeReport>& reports) {
   Table devices{{"NODE", "DEVICE", "TYPE", "BUSY", "MEMORY", "LEASE", "NAME"}};
   Table clients{
       {"NODE", "CLIENT", "USER", "PID", "KEY", "WEIGHT", "BUSY", "MEMORY", "AGE", "NAME"}};
+  Table migrations{{"NODE", "CLIENT", "MOVES", "RECOVERIES", "NOW"}};
   for (const NodeReport& report : reports) {
     nodes.push_back(node_row(report));
     for (std::size_t i = 0; i < report.status.devices.size(); ++i)
       devices.push_back(device_row(report, i));
-    for (const ClientStatus& client : report.status.clients)
+    for (const ClientStatus& client : report.status.clients) {
       clients.push_back(client_row(report, client));
+      if (auto row = migration_row(report, client); !row.empty()) migrations.push_back(row);
+    }
   }
-  std::vector<std::string> tables{lay_out(nodes), lay_out(devices), lay_out(clients)};
+  std::vector<std::string> tables{lay_out(nodes), lay_out(devices), lay_out(clients),
+                                  lay_out(migrations)};
   std::erase(tables, "");
   return text::join(tables, "\n");
 }

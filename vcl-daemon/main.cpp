@@ -61,6 +61,11 @@ void add_node_options(CLI::App& app, vcl::daemon::NodeOptions& node) {
       ->type_name("[HOST:]PORT");
 }
 
+std::chrono::milliseconds duration_of(double seconds, const std::string& flag) {
+  if (std::isnan(seconds)) throw vcl::ConfigError(flag + ": that is not a number of seconds");
+  return duration_cast<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
+}
+
 int serve(int argc, const char* const* argv) {
   vcl::daemon::ListenerOptions options;
   std::string listen = "127.0.0.1";
@@ -68,6 +73,7 @@ int serve(int argc, const char* const* argv) {
   std::string peer_address;
   std::string max_memory = "0";
   double grace = 2;
+  double move_grace = 80;  // within the 90 s that systemd allows
 
   CLI::App app("Serves this machine's OpenCL devices to VCL programs.", "vcld");
   app.footer(examples);
@@ -100,6 +106,10 @@ int serve(int argc, const char* const* argv) {
   app.add_option("--grace", grace, "Seconds that running programs get after SIGTERM")
       ->check(CLI::Range(0.0, 1e6).description(""))
       ->capture_default_str();
+  app.add_option("--move-grace", move_grace,
+                 "Seconds more for those that are moving to other nodes")
+      ->check(CLI::Range(0.0, 1e6).description(""))
+      ->capture_default_str();
   app.add_option("--ready-fd", options.ready_descriptor,
                  "Write HOST:PORT to this descriptor and close it, once serving")
       ->check(CLI::NonNegativeNumber);
@@ -111,7 +121,8 @@ int serve(int argc, const char* const* argv) {
       throw vcl::ConfigError(std::string(flag) + ": the name is empty");
     }
   }
-  if (std::isnan(grace)) throw vcl::ConfigError("--grace: that is not a number of seconds");
+  options.grace = duration_of(grace, "--grace");
+  options.move_grace = duration_of(move_grace, "--move-grace");
   // Later, one of the daemon's own may have that number.
   if (options.ready_descriptor >= 0 && ::fcntl(options.ready_descriptor, F_GETFD) < 0) {
     throw vcl::ConfigError("--ready-fd: that descriptor is not open");
@@ -129,7 +140,7 @@ int serve(int argc, const char* const* argv) {
     throw vcl::ConfigError(std::string("--max-memory: ") + error.what());
   }
   if (!peer_address.empty()) options.peer_address = vcl::parse_endpoint(peer_address);
-  options.grace = duration_cast<std::chrono::milliseconds>(std::chrono::duration<double>(grace));
+
   vcl::daemon::run_listener(options);
   return 0;
 }

@@ -14,7 +14,8 @@ set_target_properties(icd PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 add_dependencies(icd icd-client vcld vcl-icd)
 
 # On its own, so that the sanitizers need to build little else.
-vcl_add_test(icd-model SOURCES model_test.cpp LIBRARIES vcl-test-support vcl-extension paced-device)
+vcl_add_test(icd-model SOURCES chaos_test.cpp model_test.cpp
+  LIBRARIES vcl-test-support vcl-extension paced-device)
 add_dependencies(icd-model vcld vcl-icd)
 
 vcl_add_test(icd-extras

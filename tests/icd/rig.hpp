@@ -42,6 +42,21 @@ struct Rig : ExportedCluster, Bench {
                cl_command_queue_properties properties = 0)
       : ExportedCluster(spec, changes), Bench(properties) {}
 
+  /// The node on which one of its queues runs now.
+  std::size_t node_of(std::size_t queue) {
+    const auto name =
+        info<std::string>(clGetCommandQueueInfo, queues[queue], CL_QUEUE_NODE_NAME_VCL);
+    std::size_t node = 0;
+    while (to_string(cluster.node(node).client_endpoint()) != name) ++node;
+    return node;
+  }
+
+  /// What this process has told the node of its first queue.
+  ClientFacts own_facts() {
+    const NodeStatus status = cluster.node(node_of(0)).status();
+    return status.clients.empty() ? ClientFacts{} : status.clients.back().facts;
+  }
+
   struct Bytes {
     std::uint64_t client = 0;
     std::uint64_t peers = 0;

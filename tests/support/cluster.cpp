@@ -10,11 +10,20 @@
 
 #include "common/text.hpp"
 #include "tests/support/socket.hpp"
+#include "vcl-wire/auth/dial.hpp"
 #include "vcl-wire/config/key.hpp"
 #include "vcl-wire/config/settings_list.hpp"
+#include "vcl-wire/protocol/codec.hpp"
 
 namespace vcl::test {
 namespace {
+
+Welcome call_daemon(const Endpoint& address, const std::string& key_file, Role role) {
+  const Call call{{address, {}, TransportChoice::tcp, {}, load_key_file(key_file)}, role};
+  Dialed dialed = std::move(dial({&call, 1}, patience).front());
+  if (!dialed.error.empty()) throw std::runtime_error("a node " + dialed.error);
+  return std::move(dialed.welcome);
+}
 
 bool contains(std::string_view line, std::string_view text) {
   return line.find(text) != std::string_view::npos;
@@ -60,7 +69,8 @@ NodeSpec gpu_node(const Environment& changes) {
 }
 
 Node::Node(const NodeSpec& spec, const ClusterSpec& cluster, const std::string& key_file)
-    : command_{.argv = {build_path("bin/vcld"), "--key-file", key_file, "--ready-fd", "3"},
+    : key_file_(key_file),
+      command_{.argv = {build_path("bin/vcld"), "--key-file", key_file, "--ready-fd", "3"},
                .environment = merged(driver_environment(spec.drivers, folder_), spec.environment),
                .folder = folder_.folder("work"),
                .hidden_folders = spec.hidden_folders},
@@ -124,6 +134,14 @@ void Node::restart() {
 
 void Node::stop() { signal_all(SIGSTOP); }
 void Node::resume() { signal_all(SIGCONT); }
+
+void Node::set_drained(bool drained) const {
+  call_daemon(endpoint_, key_file_, drained ? Role::drain : Role::undrain);
+}
+
+NodeStatus Node::status() const {
+  return decode<NodeStatus>(call_daemon(endpoint_, key_file_, Role::status).status);
+}
 
 void Node::signal_all(int number) {
   if (!daemon_->running()) return;

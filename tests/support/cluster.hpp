@@ -16,6 +16,7 @@
 #include "tests/support/paths.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/scratch.hpp"
+#include "vcl-wire/protocol/node_status.hpp"
 
 namespace vcl::test {
 
@@ -68,6 +69,10 @@ class Node {
   void stop();
   void resume();
 
+  /// As `vcl drain`, `vcl resume` and `vcl status` do.
+  void set_drained(bool drained) const;
+  NodeStatus status() const;
+
  private:
   friend class Cluster;
   void launch();
@@ -76,6 +81,7 @@ class Node {
   void shut_down();
 
   Scratch folder_;
+  std::string key_file_;
   Command command_;
   Endpoint endpoint_;
   std::optional<Link> client_link_;

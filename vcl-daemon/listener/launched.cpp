@@ -94,6 +94,8 @@ std::vector<std::string> accept_handover() {
           key_file_in_memory(handover.key),
           "--grace",
           "0",
+          "--move-grace",
+          "0",
           "--ready-fd",
           std::to_string(writer.release())};
 }

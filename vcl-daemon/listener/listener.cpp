@@ -161,15 +161,21 @@ class Listener final : Acceptor::Handler {
         reap();
       } else if (signal.ssi_signo == SIGHUP) {
         renew_keys();
+      } else if (std::exchange(stopping_, true)) {
+        acceptor_.stop();
       } else {
-        acceptor_.after(stopping_ ? std::chrono::milliseconds{} : options_.grace,
-                        [this] { acceptor_.stop(); });
-        stopping_ = true;
+        acceptor_.after(options_.grace, [this] { stop_after_departures(options_.move_grace); });
         pool_.stop();
         node_.announce_stop();
       }
     }
     if (stopping_ && clients() == 0) acceptor_.stop();
+  }
+
+  void stop_after_departures(std::chrono::milliseconds patience) {
+    constexpr std::chrono::milliseconds interval{100};
+    if (patience.count() <= 0 || !node_.has_departures()) return acceptor_.stop();
+    acceptor_.after(interval, [=, this] { stop_after_departures(patience - interval); });
   }
 
   [[nodiscard]] bool has_users() const { return keys_.keys().size() > 1; }

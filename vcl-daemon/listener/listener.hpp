@@ -22,6 +22,8 @@ struct ListenerOptions {
   std::optional<Endpoint> peer_address;
   std::size_t max_clients = 256;
   std::chrono::milliseconds grace{};
+  std::chrono::milliseconds
+      move_grace{};  ///< how much longer it waits for programs that are moving
   int ready_descriptor = -1;
 };
 

@@ -49,9 +49,7 @@ bool ClientRecord::receive() {
     return false;
   }
 
-  for (std::string* text : {&heard.client.name, &heard.client.user, &heard.client.host}) {
-    text->resize(std::min(text->size(), ClientFacts::max_text));
-  }
+  heard.client.cut_texts();
   heard.client.weight = std::clamp(heard.client.weight, 1U, ClientFacts::max_weight);
   heard.devices.resize(usage_.devices.size());  // it knows none that came after its start
   for (std::size_t i = 0; i < heard.devices.size(); ++i) {

@@ -36,6 +36,10 @@ class ClientRecord {
   [[nodiscard]] std::uint64_t began() const { return began_; }
   [[nodiscard]] unsigned silent_ticks() const { return silent_ticks_; }
 
+  /// As in NodeState.
+  std::uint32_t move_orders = 0;
+  DaemonId move_to{};
+
   /// Its part of the machine's load.
   [[nodiscard]] float load() const { return static_cast<float>(load_); }
 

@@ -1,6 +1,7 @@
 #include "vcl-daemon/node/node_manager.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <set>
 #include <span>
 
@@ -143,7 +144,11 @@ NodeState NodeManager::state_for(Client client, const Snapshot& snapshot) const 
   const auto found = records_.find(client);
   const ClientRecord* record = found != records_.end() ? &found->second : nullptr;
   NodeState state = snapshot.common;
-  state.own_load = record != nullptr ? record->load() : 0;
+  if (record != nullptr) {
+    state.own_load = record->load();
+    state.move_orders = record->move_orders;
+    state.move_to = record->move_to;
+  }
   state.devices.resize(arbiters_.size());
   for (std::size_t i = 0; i < arbiters_.size(); ++i) {
     const unsigned own = record != nullptr && record->ran_lately(i, snapshot.time) ? 1 : 0;
@@ -205,7 +210,35 @@ void NodeManager::answer(const Admission& admission, Welcome& welcome) {
   if (role != Role::open) monitor_.refresh(clock_now());
   if (role == Role::status) welcome.status = encode(status());
   welcome.machine = machine_;
-  welcome.state = state_for(no_client, snapshot());
+  Client concerned = no_client;
+  if (role == Role::move) {
+    const auto order = std::bit_cast<MoveOrder>(admission.claim.session);
+    welcome.refusal = pass_on(order, admission.key_name);
+    if (welcome.refusal.empty()) concerned = order.client;
+  }
+  welcome.state = state_for(concerned, snapshot());
+}
+
+std::string NodeManager::pass_on(const MoveOrder& order, const std::string& key_name) {
+  const auto found = records_.find(order.client);
+  if (found == records_.end()) {
+    return fmt::format("it has no client {}; see 'vcl status'", order.client);
+  }
+  ClientRecord& record = found->second;
+  if (key_name != main_key_name && key_name != record.key_name()) {
+    return fmt::format("only its {} key or the program's own may move it, and this is key '{}'",
+                       main_key_name, key_name);
+  }
+  ++record.move_orders;
+  record.move_to = order.to;
+  publish(false);
+  return "";
+}
+
+bool NodeManager::has_departures() const {
+  return std::ranges::any_of(records_, [](const auto& entry) {
+    return entry.second.usage().client.departure.is_under_way;
+  });
 }
 
 void NodeManager::announce_stop() {

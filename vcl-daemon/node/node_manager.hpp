@@ -35,12 +35,16 @@ class NodeManager {
 
   void serve_metrics(Descriptor socket) { metrics_.add(std::move(socket)); }
   void announce_stop();
+  /// Whether some client says that it is moving its work to another node.
+  [[nodiscard]] bool has_departures() const;
 
  private:
   using Client = Arbiter::Client;
 
   void receive(Client client);
   void remove_client(Client client);
+  /// Returns the reason for a refusal, or an empty string.
+  std::string pass_on(const MoveOrder& order, const std::string& key_name);
   void tick();
   void publish(bool with_readings);
 

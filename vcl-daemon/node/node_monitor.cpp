@@ -41,7 +41,7 @@ void NodeMonitor::set_drained(bool drained) {
 
 bool is_worth_sending(const NodeState& sent, const NodeState& now, bool with_readings) {
   const auto flags = [](const NodeState& state) {
-    return std::tuple(state.drained, state.overheated, state.stopping,
+    return std::tuple(state.drained, state.overheated, state.stopping, state.move_orders,
                       state.cpu_load - state.own_load > state.load_limit);
   };
   if (flags(sent) != flags(now) || sent.devices != now.devices) return true;

@@ -33,9 +33,7 @@ Sharing::Sharing(Poller& poller, Descriptor listener, Channel& client, std::size
 }
 
 void Sharing::introduce(ClientFacts facts) {
-  for (std::string* text : {&facts.name, &facts.user, &facts.host}) {
-    text->resize(std::min(text->size(), ClientFacts::max_text));
-  }
+  facts.cut_texts();
   const Lock state = state_.lock();
   state->facts = std::move(facts);
   send(state, clock_now());

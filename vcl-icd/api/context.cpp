@@ -2,6 +2,7 @@
 
 #include "vcl-icd/api/entry.hpp"
 #include "vcl-icd/merge/merged_context.hpp"
+#include "vcl-icd/migration/supervisor.hpp"
 #include "vcl-icd/objects/platform.hpp"
 
 namespace vcl::icd {
@@ -14,7 +15,8 @@ std::vector<cl_context_properties> read_context_properties(const cl_context_prop
     if (name == CL_CONTEXT_PLATFORM) {
       Platform::from(reinterpret_cast<cl_platform_id>(value));  // NOLINT(*-int-to-ptr)
     } else {
-      require(name == CL_CONTEXT_INTEROP_USER_SYNC && (value == CL_TRUE || value == CL_FALSE),
+      require((name == CL_CONTEXT_INTEROP_USER_SYNC || name == CL_CONTEXT_PINNED_VCL) &&
+                  (value == CL_TRUE || value == CL_FALSE),
               CL_INVALID_PROPERTY);
     }
   });
@@ -26,16 +28,20 @@ Context::Notify notifier(ContextCallback callback, void* user_data) {
   return [=](const char* text) { callback(text, nullptr, 0, user_data); };
 }
 
+cl_context open_context(const DeviceList& devices, const std::function<Context&()>& open) {
+  Context& context = merge::open_context(devices, open);
+  migration::supervise(context);
+  return context.handle();
+}
+
 cl_context create_context(const cl_context_properties* properties, cl_uint count,
                           const cl_device_id* handles, ContextCallback callback, void* user_data) {
   auto given = read_context_properties(properties);
   Context::Notify notify = notifier(callback, user_data);
   const DeviceList devices = distinct_devices(required_list(count, handles));
-  return merge::open_context(devices,
-                             [&]() -> Context& {
-                               return Context::open(devices, std::move(given), std::move(notify));
-                             })
-      .handle();
+  return open_context(devices, [&]() -> Context& {
+    return Context::open(devices, std::move(given), std::move(notify));
+  });
 }
 
 cl_context create_context_from_type(const cl_context_properties* properties, cl_device_type type,
@@ -46,12 +52,9 @@ cl_context create_context_from_type(const cl_context_properties* properties, cl_
   // NOLINTNEXTLINE(*-int-to-ptr)
   auto* platform = named != given.end() ? reinterpret_cast<cl_platform_id>(named[1]) : nullptr;
   const DeviceList devices = Platform::from_or_default(platform).devices(type);
-  return merge::open_context(devices,
-                             [&]() -> Context& {
-                               return Context::open_best(devices, std::move(given),
-                                                         std::move(notify));
-                             })
-      .handle();
+  return open_context(devices, [&]() -> Context& {
+    return Context::open_best(devices, std::move(given), std::move(notify));
+  });
 }
 
 Info get_context_info(cl_context handle, cl_context_info name) {

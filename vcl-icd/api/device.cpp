@@ -39,6 +39,11 @@ cl_node_traffic_vcl node_traffic(const Node& node) {
   return {traffic.round_trips, traffic.bytes_sent, traffic.bytes_received};
 }
 
+Device& at_work(Device& device) {
+  const std::shared_ptr<Device> stand_in = device.stand_in.lock();
+  return stand_in ? *stand_in : device;
+}
+
 Info get_device_info(cl_device_id handle, cl_device_info name) {
   Device& device = Device::from(handle);
   Device* parent = device.parent();
@@ -51,7 +56,8 @@ Info get_device_info(cl_device_id handle, cl_device_info name) {
     case CL_DEVICE_REFERENCE_COUNT:
       return parent != nullptr ? device.references() : cl_uint{1};
     case CL_DEVICE_AVAILABLE:  // not from its node's loss until a new context reaches it again
-      return device.is_available() ? device.fact<cl_bool>(name) : cl_bool{CL_FALSE};
+      return device.is_available() || at_work(device).is_available() ? device.fact<cl_bool>(name)
+                                                                     : cl_bool{CL_FALSE};
     case CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR:
       return cl_bitfield{CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR};
     case CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR:
@@ -75,8 +81,9 @@ Info get_device_info(cl_device_id handle, cl_device_info name) {
     default:
       const std::string* bytes = device.facts().find(name);
       require(bytes != nullptr, CL_INVALID_VALUE);
-      return name == CL_DEVICE_GLOBAL_FREE_MEMORY_AMD ? Info::bytes(device.lead().ask(name))
-                                                      : Info::bytes(*bytes);
+      return name == CL_DEVICE_GLOBAL_FREE_MEMORY_AMD
+                 ? Info::bytes(at_work(device).lead().ask(name))
+                 : Info::bytes(*bytes);
   }
 }
 

@@ -127,11 +127,15 @@ void get_kernel_sub_group_info(cl_kernel handle, cl_device_id device, cl_kernel_
   require(instance.device->limits().has_sub_groups, CL_INVALID_OPERATION);
   constexpr std::size_t largest = 3 * sizeof(std::size_t);
   require(input == nullptr || input_size <= largest, CL_INVALID_VALUE);
-  GetSubGroupInfo question{instance.executable->id, instance.index, name, "",
-                           value != nullptr ? room : largest};
+  GetSubGroupInfo question{.name = name, .output_size = value != nullptr ? room : largest};
   if (input != nullptr) question.input.assign(static_cast<const char*>(input), input_size);
-  Info::bytes(std::get<std::string>(instance.executable->link.ask(question)))
-      .write(room, value, size);
+  const auto answer = instance.executable->binding->ask([&](const PhysicalDevice& home) {
+    const NodeProgram& program = *instance.executable->on(home);
+    question.program = program.id;
+    question.kernel = program.kernels[instance.index].index;
+    return question;
+  });
+  Info::bytes(std::get<std::string>(answer)).write(room, value, size);
 }
 
 }  // namespace

@@ -32,9 +32,8 @@ void set_share_weight(cl_platform_id platform, cl_uint weight) {
   require(weight >= 1 && weight <= ClientFacts::max_weight, CL_INVALID_VALUE);
   own_facts().weight = weight;
   for (const auto& node : Cluster::get().nodes()) {
-    if (node->connected()) node->link->post(own_facts());
+    if (node->connected()) node->link->tell_facts();
   }
-  runtime().flush_soon();
 }
 
 void acquire_device_leases(cl_uint count, const cl_device_id* handles, cl_uint timeout) {

@@ -56,6 +56,8 @@ Info get_queue_info(cl_command_queue handle, cl_command_queue_info name) {
       return queue.properties();
     case CL_QUEUE_PROPERTIES_ARRAY:
       return queue.given_properties();
+    case CL_QUEUE_NODE_NAME_VCL:
+      return queue.link().node().name;
     case CL_QUEUE_DEVICE_DEFAULT:
       return cl_command_queue{};
     case CL_QUEUE_SIZE:

@@ -165,13 +165,18 @@ std::shared_ptr<Region> Executor::End::claim(HostStep::Use use) const {
       base, place.box, place.buffer ? Store::of(*place.buffer).host_owner() : nullptr);
 }
 
+std::shared_ptr<Region> Executor::End::claim_for_arrival() const {
+  SharedMemory* shared = place.buffer ? Store::of(*place.buffer).shared() : nullptr;
+  return shared != nullptr ? shared->claim(place.box, host_step()) : claim(HostStep::Use::write);
+}
+
 void Executor::transfer(const dataflow::Transfer& transfer, End from, End to) {
   const bool is_own_work = !transfer.replicates;
   const bool timed = is_own_work ? origin_.timed : origin_.times_replicas;
   if (crossings != nullptr && from.step != to.step) {
     crossings->push_back({from.step, to.step, to.place.box.size()});
   }
-  if (from.place.on_host() && to.place.on_host()) return copy_on_host(from, to);
+  if (from.place.on_host() && to.place.on_host()) return copy_on_host(from, to, is_own_work);
   if (is_own_work) (to.place.on_host() ? from : to).dependencies.add(origin_.on_nodes);
   std::shared_ptr<Fallbacks> fallbacks;
   if (!transfer.fallbacks.empty()) fallbacks = std::make_shared<Fallbacks>(transfer, to.step);
@@ -179,11 +184,7 @@ void Executor::transfer(const dataflow::Transfer& transfer, End from, End to) {
   if (from.place.on_host()) {
     upload(from, to, timed);
   } else if (to.place.on_host()) {
-    SharedMemory* shared = to.place.buffer ? Store::of(*to.place.buffer).shared() : nullptr;
-    download(from, to,
-             shared != nullptr ? shared->claim(to.place.box, to.host_step())
-                               : to.claim(HostStep::Use::write),
-             std::move(fallbacks));
+    download(from, to, to.claim_for_arrival(), std::move(fallbacks));
   } else if (from.step == to.step) {
     copy_on_node(from, to, is_own_work);
   } else {
@@ -196,12 +197,13 @@ void Executor::transfer(const dataflow::Transfer& transfer, End from, End to) {
   if (trace::enabled()) trace_transfer(from.step, to.step, to.place.box.size(), origin_.task);
 }
 
-void Executor::copy_on_host(End& from, End& to) const {
+void Executor::copy_on_host(End& from, End& to, bool is_own_work) const {
   HostStep& step = to.host_step();
   step.wait_for(from.dependencies);
   step.wait_for(to.dependencies);
   step.wait_for(origin_.on_host);
-  step.run([source = from.claim(HostStep::Use::read), target = to.claim(HostStep::Use::write)](
+  step.run([source = from.claim(HostStep::Use::read),
+            target = is_own_work ? to.claim(HostStep::Use::write) : to.claim_for_arrival()](
                bool doomed, const Ended& ended) {
     doomed ? ended({}) : copy_region(source, target, ended);
   });
@@ -235,6 +237,7 @@ void Executor::download(End& from, End& to, std::shared_ptr<Region> target,
                         std::shared_ptr<Fallbacks> fallbacks, bool digests) {
   const OpId stream = take_next(runtime().last_download);
   runtime().inbox().expect(stream, from.step->site, target->size());
+  runtime().link(from.step->site).note_receiver(to.step);
   const Extent source = from.extent();
   issuer_.issue(from.step, std::move(from.dependencies),
                 {.action = Send{SiteId::client, stream, source, settings().compression, digests}});

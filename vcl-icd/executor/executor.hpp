@@ -3,7 +3,8 @@
 #include "vcl-icd/executor/host_step.hpp"
 #include "vcl-icd/executor/store.hpp"
 #include "vcl-icd/trace/trace.hpp"
-#include "vcl-wire/flow/digests.hpp"
+
+#include "vcl-icd/executor/blocks.hpp"
 
 namespace vcl::icd {
 
@@ -33,11 +34,6 @@ struct Crossing {
   StepRef sender;
   StepRef receiver;
   std::uint64_t bytes;
-};
-
-struct Digesting {
-  StepRef step;
-  std::shared_ptr<const Digests> digests;  ///< Once that has ended well.
 };
 
 /// Turns the planner's operations into messages for the nodes, and steps on the client.
@@ -89,6 +85,8 @@ class Executor final : dataflow::Executor {
     Extent extent();
     /// On the host: puts the bytes in the step's name, and returns them.
     [[nodiscard]] std::shared_ptr<Region> claim(HostStep::Use use) const;
+    /// The same, for bytes that a device has made. Shared memory merges them with the program's.
+    [[nodiscard]] std::shared_ptr<Region> claim_for_arrival() const;
     [[nodiscard]] HostStep& host_step() const { return static_cast<HostStep&>(*step); }
   };
 
@@ -100,7 +98,7 @@ class Executor final : dataflow::Executor {
   void allocate(const dataflow::Endpoint& memory);
   void clear(const End& target) const;
   void transfer(const dataflow::Transfer& transfer, End from, End to);
-  void copy_on_host(End& from, End& to) const;
+  void copy_on_host(End& from, End& to, bool is_own_work) const;
   void copy_on_node(End& from, End& to, bool is_own_work);
   void upload(End& from, End& to, bool timed);
   void download(End& from, End& to, std::shared_ptr<Region> target,

@@ -46,6 +46,7 @@ void Issuer::connect(const StepRef& sender, Dependencies sender_awaits,
   Link& to = runtime().link(receiver->site);
   from.introduce(to);
   to.introduce(from);
+  from.note_receiver(receiver);
   // What the receiver awaits on the sender's node, the sender can await, and the data is the
   // signal.
   for (const auto kind : {&Dependencies::needs, &Dependencies::after}) {

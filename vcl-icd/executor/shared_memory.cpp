@@ -12,22 +12,6 @@ std::multimap<const std::byte*, SharedMemory*>& all_shared_memory() {
   return *all;
 }
 
-/// The parts of `box` whose blocks pass `test(block's number)`.
-std::vector<Box> blocks_where(const Box& box, const auto& test) {
-  std::vector<Range> runs;
-  for (std::uint64_t position = 0; position < box.size(); position += digest_block) {
-    if (!test(position / digest_block)) continue;
-    if (runs.empty() || runs.back().end != position) runs.push_back({position});
-    runs.back().end = std::min(position + digest_block, box.size());
-  }
-  std::vector<Box> parts;
-  for (const Range& run : runs) {
-    box.for_each_piece(run.begin, run.size(),
-                       [&](const Box& piece, std::uint64_t) { parts.push_back(piece); });
-  }
-  return parts;
-}
-
 /// Writes only the bytes that have changed, since the program may be editing their neighbours.
 void merge(const std::byte* news, std::byte* twin, std::byte* program, std::size_t size) {
   constexpr std::size_t stride = 64;
@@ -100,11 +84,7 @@ class WriteBack : public std::enable_shared_from_this<WriteBack> {
   void fetch() {
     Dependencies dependencies;
     for (const Comparison& compared : comparisons_) {
-      if (compared.there.step->failed() || compared.here.step->failed()) continue;
-      const auto is_same = [&](std::size_t block) {
-        return (*compared.there.digests)[block] == (*compared.here.digests)[block];
-      };
-      for (const Box& same : blocks_where(compared.box.simplified(), is_same)) {
+      for (const Box& same : equal_parts(compared.box, compared.there, compared.here)) {
         // An eviction may have brought some of it meanwhile.
         for (const dataflow::Gap& gap : executor_.missing_on_host(*store_, same)) {
           store_->directory.add(gap.box, {&store_->host});
@@ -187,15 +167,24 @@ StepRef SharedMemory::take_edits(const Box& box, std::uint64_t moment) {
     if (!Executor().missing_on_host(store_, edits.back()).empty()) {
       return WriteBack::start(store_, tracked(box), nullptr);
     }
-    take(edits.back());
+    if (!store_.journalled) {
+      take(edits.back());
+      continue;
+    }
+    // A journal copies the block at once, and the twin must get the very same bytes.
+    for (const CompletionRef& writer : store_.host.hazards.writers(edits.back()).needs) {
+      if (writer->pending()) return Step::of(writer);
+    }
+    const std::shared_ptr<Store> snapshot = store_.journalled->note_edit(edits.back());
+    after(take(edits.back(), snapshot ? snapshot->host_memory() : memory_), [snapshot] {});
   }
   return nullptr;
 }
 
-StepRef SharedMemory::take(const Box& box) {
+StepRef SharedMemory::take(const Box& box, const std::byte* from) {
   const dataflow::Copy copy{nullptr, {.box = box}, {&store_, box}};
   const auto operations =
-      Executor().run([&](dataflow::Planner& planner) { planner.copy(copy); }, {.from = memory_});
+      Executor().run([&](dataflow::Planner& planner) { planner.copy(copy); }, {.from = from});
   return Step::of(operations.back().target.completion);
 }
 

@@ -24,13 +24,15 @@ class SharedMemory {
   /// null once that is planned, and otherwise a step after which to call it again.
   StepRef take_edits(const Box& box, std::uint64_t moment);
   /// Takes all of the box for an edit.
-  StepRef take(const Box& box);
+  StepRef take(const Box& box) { return take(box, memory_); }
 
   /// A command of `queue`, on `device`, has written there or may have.
   void note_write(QueueId queue, const PhysicalDevice& device, const Box& box);
   /// These bring such writes to the program's memory, and return a step that ends when they have.
   StepRef write_back(QueueId queue);
   StepRef write_back_all();
+  /// Forgets the writes that were noted, for one who will bring all of it back.
+  void forget_writes() { written_.clear(); }
   /// The same, for any shared memory that meets these addresses. Null if there is nothing to wait
   /// for.
   static StepRef write_back_around(const void* base, const Box& box);
@@ -52,6 +54,7 @@ class SharedMemory {
 
   [[nodiscard]] Box tracked(const Box& box) const;
   Scan scan(const Box& box);
+  StepRef take(const Box& box, const std::byte* from);
 
   Store& store_;
   std::byte* const memory_;

@@ -65,6 +65,19 @@ void trace_transfer(const StepRef& sender, const StepRef& receiver, std::uint64_
             sender, receiver);
 }
 
+void trace_migration(std::string name, std::uint64_t start, std::uint64_t bytes) {
+  if (!trace::enabled()) return;
+  const trace::Span span{trace::Span::Kind::migration,
+                         "",
+                         "moves and recoveries",
+                         std::move(name),
+                         bytes,
+                         0,
+                         start,
+                         clock_now()};
+  trace::record({&span, 1});
+}
+
 void record_last_spans() {
   if (!trace::enabled()) return;
   const Runtime::Lock lock;

@@ -12,6 +12,9 @@ void trace_work(const StepRef& step, const PhysicalDevice& device, std::string_v
 void trace_transfer(const StepRef& sender, const StepRef& receiver, std::uint64_t bytes,
                     trace::TaskId task);
 
+/// A move or a recovery, or a part of one, that has lasted from `start` until now.
+void trace_migration(std::string name, std::uint64_t start, std::uint64_t bytes = 0);
+
 /// For the end of the process. Takes the runtime's lock.
 void record_last_spans();
 

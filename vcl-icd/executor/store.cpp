@@ -13,10 +13,46 @@ Store::Store(std::uint64_t size, std::optional<ImageLayout> image, std::byte* us
       shared_(shared ? std::make_unique<SharedMemory>(*this, user_memory) : nullptr),
       keeps_host_memory_(shared) {}
 
-Store::~Store() {
+Store::~Store() { release_from_devices(); }
+
+std::shared_ptr<Store> Store::snapshot(Range bytes) {
+  auto store = std::make_shared<Store>(bytes.end, std::nullopt, nullptr, false);
+  const std::shared_ptr<std::byte> memory = allocate_pages(bytes.size(), alignof(std::max_align_t));
+  require(memory != nullptr, CL_OUT_OF_HOST_MEMORY);
+  const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(memory.get()) - bytes.begin;
+  store->own_memory_ = {memory, reinterpret_cast<std::byte*>(start)};  // NOLINT(*-int-to-ptr)
+  return store;
+}
+
+std::shared_ptr<Store> Store::give_up_host_memory() {
+  if (!own_memory_) return nullptr;
+  auto store = std::make_shared<Store>(size(), std::nullopt, nullptr, false);
+  store->own_memory_ = std::move(own_memory_);
+  return store;
+}
+
+void Store::release_from_devices() {
+  if (allocations.empty()) return;
   Executor().run([this](dataflow::Planner& planner) {
     for (dataflow::Allocation* allocation : on_devices()) planner.release(*allocation);
   });
+}
+
+void Store::poison(const Box& box) {
+  const auto failure = std::make_shared<Step>(SiteId::client);
+  failure->status = site_lost;
+  Dependencies earlier;
+  directory.claim(host, {box});
+  host.hazards.write(box, failure, earlier);
+}
+
+void Store::list_users(std::vector<StepRef>& steps) {
+  if (StepRef comparisons = comparisons_of({0, size()})) steps.push_back(std::move(comparisons));
+  std::vector<dataflow::Allocation*> copies = on_devices();
+  copies.push_back(&host);
+  for (const dataflow::Allocation* copy : copies) {
+    for (const CompletionRef& user : copy->hazards.users().after) steps.push_back(Step::of(user));
+  }
 }
 
 Range Store::window_for(const PhysicalDevice& device, Range bytes) const {

@@ -16,6 +16,11 @@ class Store final : public dataflow::Buffer {
   Store(std::uint64_t size, std::optional<ImageLayout> image, std::byte* user_memory, bool shared);
   ~Store() override;
 
+  /// One that has host memory only for `bytes`, and that serves as a backup of those.
+  static std::shared_ptr<Store> snapshot(Range bytes);
+  /// Returns a snapshot that has taken over the host's memory, or null if there is none.
+  std::shared_ptr<Store> give_up_host_memory();
+
   /// Every Buffer that the planner knows is a Store.
   static Store& of(Buffer& buffer) { return static_cast<Store&>(buffer); }
   std::shared_ptr<Store> share() { return std::static_pointer_cast<Store>(shared_from_this()); }
@@ -39,7 +44,15 @@ class Store final : public dataflow::Buffer {
   std::byte* mapped_memory() { return user_memory_ != nullptr ? user_memory_ : host_memory(); }
   /// The host's copy is to stay where it is from now on.
   void keep_host_memory() { keeps_host_memory_ = true; }
+  [[nodiscard]] bool keeps_host_memory() const { return keeps_host_memory_; }
   void free_host_memory_if_stale();
+
+  /// Frees all its memory on devices. What only they held is lost.
+  void release_from_devices();
+  /// Reading `box` fails until it has been overwritten.
+  void poison(const Box& box);
+  /// Adds all that still uses any copy of it to `steps`.
+  void list_users(std::vector<StepRef>& steps);
 
   /// Call it after each write. Scattered writes split the directory for good. Once it has a cell
   /// for every 4 KiB, their device takes the rest of the bytes, as it would for a kernel.
@@ -59,6 +72,18 @@ class Store final : public dataflow::Buffer {
   void await_evictions();
 
   Suspects suspects;
+  const FaultObserver* owner = nullptr;  ///< Its context; only for comparing.
+
+  /// What a journal keeps for it. That ends when the store does.
+  class Journalled {
+   public:
+    virtual ~Journalled() = default;
+    /// Returns a snapshot of what the program has just put in `box` of its shared memory, or null.
+    virtual std::shared_ptr<Store> note_edit(const Box& box) = 0;
+
+    std::shared_ptr<Store> placeholder;
+  };
+  std::unique_ptr<Journalled> journalled;
 
   // For the merged device. The last two are moments of the runtime's.
   bool is_sliced = false;  ///< Devices get only windows of it, as memory is short.

@@ -17,9 +17,10 @@ class Trial {
  public:
   explicit Trial(const std::shared_ptr<Device>& device)
       : device_(*device),
-        context_(std::make_shared<Context>(std::vector<cl_context_properties>(), nullptr)) {
+        context_(std::make_shared<Context>(
+            std::vector<cl_context_properties>{CL_CONTEXT_PINNED_VCL, CL_TRUE}, nullptr)) {
     context_->add({device});
-    program_ = OwnProgram::start(context_->members(device_), calibration_source);
+    program_ = OwnProgram::start(context_->binding(device_), calibration_source);
   }
 
   /// In work-items for each nanosecond. Launches grow until one is long enough to tell.
@@ -50,9 +51,7 @@ class Trial {
     const std::shared_ptr<Executable>& executable = program_->result.executable;
     const auto out = std::make_shared<Memory>(
         *context_, Memory::Description{CL_MEM_READ_WRITE, {}, sizeof(cl_float)}, nullptr);
-    const Launch launch{.program = executable->id,
-                        .global = {groups * group_size(), 1, 1},
-                        .local = {group_size(), 1, 1}};
+    const Launch launch{.global = {groups * group_size(), 1, 1}, .local = {group_size(), 1, 1}};
     const CommandRef command = queue.enqueue(
         LaunchRequest{executable, launch, {View{}}, Footprint::writing({out, out->whole()})}, {},
         {.observed = true, .timed = true}, {});

@@ -17,8 +17,14 @@ Context& open_context(const DeviceList& devices, const std::function<Context&()>
 }
 
 MergedContext::MergedContext(Context& owner)
-    : context(owner), members(owner.members(*owner.devices().front())) {
+    : context(owner), members(owner.bindings().front()->members) {
+  follow_binding();
+}
+
+void MergedContext::follow_binding() {
+  weights.clear();
   for (const Member& member : members) weights.push_back(member.device->speed);
+  least_latency_ = 0;
 }
 
 bool MergedContext::distribute(const Request& request, Submission& submission) {
@@ -46,19 +52,10 @@ bool MergedContext::distribute(const Request& request, Submission& submission) {
                     request);
 }
 
-bool MergedContext::wait_for(const StepRef& step, Submission& submission) {
+bool MergedContext::wait_for(const StepRef& step, Submission& submission) const {
   if (!step || !step->pending()) return false;
-  obstacle_ = step;
+  context.note_obstacle(step);
   return submission.postpone(step);
-}
-
-void MergedContext::throttle() {
-  constexpr std::size_t most_held = 4096;
-  if (!obstacle_ || ++behind_obstacle_ < most_held) return;
-  // Each obstacle lets some commands through, and the next may then be met.
-  while (obstacle_->pending()) StepRef(obstacle_)->await();
-  obstacle_ = nullptr;
-  behind_obstacle_ = 0;
 }
 
 bool MergedContext::slice_if_needed(Store& store) const {
@@ -101,7 +98,8 @@ double MergedContext::latency() {
 }
 
 const OwnProgram& MergedContext::reconciling_program() {
-  if (!reconciling_) reconciling_ = OwnProgram::start(members, reconciling_source);
+  if (!reconciling_)
+    reconciling_ = OwnProgram::start(context.bindings().front(), reconciling_source);
   return *reconciling_;
 }
 

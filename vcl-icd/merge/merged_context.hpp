@@ -23,10 +23,10 @@ class MergedContext final : public icd::Distributor {
   explicit MergedContext(icd::Context& owner);
 
   bool distribute(const icd::Request& request, Submission& submission) override;
-  void throttle() override;
+  void follow_binding() override;
 
   /// Postpones the command if `step` is pending, and returns whether it has.
-  bool wait_for(const StepRef& step, Submission& submission);
+  bool wait_for(const StepRef& step, Submission& submission) const;
 
   /// Has devices hold only windows of `store` from now on, if memory is short and it is large.
   /// Returns whether they do.
@@ -61,8 +61,7 @@ class MergedContext final : public icd::Distributor {
 
  private:
   std::shared_ptr<const icd::OwnProgram> reconciling_;
-  StepRef obstacle_;
-  std::size_t behind_obstacle_ = 0;
+
   std::int64_t least_latency_ = 0;
 };
 

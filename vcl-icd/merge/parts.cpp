@@ -43,11 +43,9 @@ StepRef Parts::build_programs() const {
   return pending != builds.end() ? *pending : nullptr;
 }
 
-std::shared_ptr<Executable> Parts::executable_on(std::size_t member) const {
-  const auto& first = needs_rewriting_
-                          ? request_.executable->analysis->program_for_parts().result.executable
+const std::shared_ptr<Executable>& Parts::executable() const {
+  return needs_rewriting_ ? request_.executable->analysis->program_for_parts().result.executable
                           : request_.executable;
-  return first ? first->on(member) : nullptr;
 }
 
 std::string Parts::why_unbuilt() const {
@@ -56,19 +54,21 @@ std::string Parts::why_unbuilt() const {
   const std::size_t added =
       1 + std::ranges::count(kernel.parameters, ParameterKind::buffer, &ParameterFacts::kind);
   for (const auto& [member, groups] : division_->shares) {
+    const PhysicalDevice& device = *merged_.members[member].physical;
     if (is_contended()) {
       const auto& helpers = merged_.reconciling_program().result.executable;
-      if (!helpers || !helpers->on(member))
+      if (!helpers || helpers->on(device) == nullptr)
         return "a node cannot build the kernels that merge results";
     }
     if (!needs_rewriting_) continue;
-    const std::shared_ptr<Executable> executable = executable_on(member);
-    const auto index = executable ? executable->find_kernel(kernel.name) : std::nullopt;
+    const std::shared_ptr<Executable>& rewritten = executable();
+    const bool is_built = rewritten && rewritten->on(device) != nullptr;
+    const auto index = is_built ? rewritten->find_kernel(kernel.name) : std::nullopt;
     if (!index ||
-        executable->built.kernels[*index].parameters.size() != kernel.parameters.size() + added) {
+        rewritten->built.kernels[*index].parameters.size() != kernel.parameters.size() + added) {
       return "a node cannot build it as rewritten to run in parts";
     }
-    if (x * y * z > std::max(executable->built.kernels[*index].work_group_size,
+    if (x * y * z > std::max(rewritten->built.kernels[*index].work_group_size,
                              merged_.members[member].device->limits().unreported_group_size)) {
       return "its work-groups are too large once it is rewritten to run in parts";
     }
@@ -129,10 +129,9 @@ Footprint::Object Parts::object_of(std::size_t part, std::size_t object) const {
 }
 
 LaunchRequest Parts::launch_of(std::size_t part) const {
-  const auto& [member, groups] = division_->shares[part];
+  const Range groups = division_->shares[part].units;
   const std::string& name = request_.executable->built.kernels[request_.launch.kernel].name;
-  LaunchRequest result{executable_on(member), request_.launch, request_.arguments};
-  result.launch.program = result.executable->id;
+  LaunchRequest result{executable(), request_.launch, request_.arguments};
   result.launch.kernel = result.executable->find_kernel(name).value();
 
   const analysis::Grid& grid = division_->invocation.grid;

@@ -47,7 +47,8 @@ class Parts {
   [[nodiscard]] std::size_t buffer_of(std::size_t object) const {
     return division_->invocation.arguments[parameters_[object]].object->buffer;
   }
-  [[nodiscard]] std::shared_ptr<icd::Executable> executable_on(std::size_t member) const;
+  /// The user's, or the rewritten one. That is null if it could not be built.
+  [[nodiscard]] const std::shared_ptr<icd::Executable>& executable() const;
   StepRef delegate(std::size_t member, const icd::Request& request, bool is_timed = false);
 
   // parts.cpp

@@ -100,16 +100,14 @@ void Parts::reconcile_on(std::size_t owner, const Contention& contention, Range 
   if (merges) delegate(owner, CopyRequest{{target, box}, {old, old->whole()}});
 
   const PhysicalDevice& device = *merged_.members[owner].physical;
-  const std::shared_ptr<Executable> helpers =
-      merged_.reconciling_program().result.executable->on(owner);
+  const std::shared_ptr<Executable>& helpers = merged_.reconciling_program().result.executable;
   const std::uint64_t size = contention.element_size;
   const std::uint32_t kernel =
       helpers->find_kernel(fmt::format("{}_{}", operation_name(contention.effect), size)).value();
   const std::uint64_t count = bytes.size() / size;
   const std::uint64_t group =
       std::min<std::uint64_t>(64, helpers->built.kernels[kernel].work_group_size);
-  const Launch launch{.program = helpers->id,
-                      .kernel = kernel,
+  const Launch launch{.kernel = kernel,
                       .global = {(count + group - 1) / group * group, 1, 1},
                       .local = {group, 1, 1}};
   for (const std::size_t part : parts) {

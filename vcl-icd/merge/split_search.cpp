@@ -52,7 +52,7 @@ std::optional<Parts> SplitSearch::best_in_halves() const {
 
 Weights SplitSearch::usable(Weights weights) const {
   for (std::size_t member = 0; member < weights.size(); ++member) {
-    if (!request_.executable->on(member)) weights[member] = 0;
+    if (!request_.executable->on(*merged_.members[member].physical)) weights[member] = 0;
   }
   return merged_.of_living(std::move(weights));
 }

@@ -73,9 +73,9 @@ std::optional<std::string> ProgramAnalysis::why_unavailable() {
 }
 
 std::shared_ptr<ProgramAnalysis> ProgramAnalysis::start(const Build& source, const Device& device,
-                                                        std::vector<Member> members) {
+                                                        Bindings bindings) {
   if (why_unavailable()) return nullptr;
-  auto self = std::make_shared<ProgramAnalysis>(source, std::move(members));
+  auto self = std::make_shared<ProgramAnalysis>(source, std::move(bindings));
   // Under `auto`, most programs never need the nodes' word.
   const bool is_lazy = device.is_merged() && settings().merge == Merging::automatic;
   const auto run = [self, is_lazy, request = request_for(source, device)]() mutable {
@@ -115,18 +115,29 @@ void ProgramAnalysis::ask_nodes() {
   for (std::size_t index = 0; const std::string& assumption : analysis_.assumptions) {
     checks += fmt::format("#if !({})\n#error {}\n#endif\n", assumption, label_of(index++));
   }
-  const auto program =
-      OwnProgram::start(members_, checks + "kernel void vcl_check(void) {}\n", compiler_options());
-  after(program->built, [self = shared_from_this(), program] {
-    const auto& [error, log, executable, other_log] = program->result;
-    std::string& failure = self->analysis_.failure;
-    if (!executable || other_log) failure = "a node could not check its compiler's macros";
-    for (std::size_t index = 0; const std::string& assumption : self->analysis_.assumptions) {
-      if (other_log.value_or(log).find(label_of(index++)) == std::string::npos) continue;
-      failure = "it depends on a macro of a node's compiler, for which " + assumption + " is false";
-    }
+  checks += "kernel void vcl_check(void) {}\n";
+  std::vector<StepRef> builds;
+  builds.reserve(bindings_.size());
+  for (const auto& binding : bindings_) {
+    builds.push_back(
+        checks_.emplace_back(OwnProgram::start(binding, checks, compiler_options()))->built);
+  }
+  after(all_of(builds), [self = shared_from_this()] {
+    for (const auto& check : self->checks_) self->take_verdict(check->result);
     self->verified_->seal();
   });
+}
+
+void ProgramAnalysis::take_verdict(const BuildResult& check) {
+  const auto& [error, log, executable, other_log] = check;
+  std::string& failure = analysis_.failure;
+  if (failure.empty() && (!executable || other_log)) {
+    failure = "a node could not check its compiler's macros";
+  }
+  for (std::size_t index = 0; const std::string& assumption : analysis_.assumptions) {
+    if (other_log.value_or(log).find(label_of(index++)) == std::string::npos) continue;
+    failure = "it depends on a macro of a node's compiler, for which " + assumption + " is false";
+  }
 }
 
 /// The build's, for a source that is already preprocessed and has been seen to compile.
@@ -148,7 +159,8 @@ const analysis::KernelSummary* ProgramAnalysis::summary_of(const KernelFacts& ke
 
 const OwnProgram& ProgramAnalysis::program_for_parts() {
   if (!for_parts_) {
-    for_parts_ = OwnProgram::start(members_, analysis_.source_for_parts, compiler_options());
+    for_parts_ =
+        OwnProgram::start(bindings_.front(), analysis_.source_for_parts, compiler_options());
   }
   return *for_parts_;
 }

@@ -9,15 +9,17 @@ namespace vcl::icd {
 /// nodes must confirm its assumptions about their compilers before it is *trusted*.
 class ProgramAnalysis : public std::enable_shared_from_this<ProgramAnalysis> {
  public:
+  using Bindings = std::vector<std::shared_ptr<Binding>>;
+
   /// What to install, if there is no analyser.
   static std::optional<std::string> why_unavailable();
 
   /// It goes on in the background.
   static std::shared_ptr<ProgramAnalysis> start(const Build& source, const Device& device,
-                                                std::vector<Member> members);
+                                                Bindings bindings);
 
-  ProgramAnalysis(Build source, std::vector<Member> members)
-      : source_(std::move(source)), members_(std::move(members)) {}
+  ProgramAnalysis(Build source, Bindings bindings)
+      : source_(std::move(source)), bindings_(std::move(bindings)) {}
 
   [[nodiscard]] const Build& source() const { return source_; }
 
@@ -41,10 +43,13 @@ class ProgramAnalysis : public std::enable_shared_from_this<ProgramAnalysis> {
  private:
   void take(analysis::Analysis analysis, bool is_lazy);
   void ask_nodes();
+  void take_verdict(const BuildResult& check);
   [[nodiscard]] std::string compiler_options() const;
 
   const Build source_;
-  const std::vector<Member> members_;
+  const Bindings bindings_;
+  // Kept, so that a device to which the work moves must pass them too.
+  std::vector<std::shared_ptr<const OwnProgram>> checks_;
   analysis::Analysis analysis_;
   const StepRef awaited_by_build_ = std::make_shared<Step>(SiteId::client);
   const StepRef summarised_ = std::make_shared<Step>(SiteId::client);

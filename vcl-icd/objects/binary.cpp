@@ -1,6 +1,7 @@
 #include "vcl-icd/objects/binary.hpp"
 
 #include "common/descriptor.hpp"
+#include "common/hash.hpp"
 #include "vcl-wire/protocol/codec.hpp"
 #include "vcl-wire/protocol/status.hpp"
 
@@ -16,12 +17,6 @@ struct BinaryHeader {
   std::uint64_t contents_size;
   std::uint64_t hash;
 };
-
-std::uint64_t fnv1a(std::string_view bytes) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-  return hash;
-}
 
 std::string take_text(std::string_view& bytes) {
   std::uint64_t size = 0;

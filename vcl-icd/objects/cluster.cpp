@@ -61,9 +61,7 @@ int aversion(const Device& device) {
 
 /// The lower, the better for new work. Next after aversion come the node's other programs.
 std::pair<int, std::uint32_t> rank_of(const std::shared_ptr<Device>& device) {
-  const Node& node = device->node();
-  const std::uint32_t own = node.connected() && node.state.clients > 0 ? 1 : 0;
-  return {aversion(*device), node.state.clients - own};
+  return {aversion(*device), device->node().other_clients()};
 }
 
 }  // namespace
@@ -92,10 +90,9 @@ DeviceList Cluster::shown_devices(Node& node) {
   if (is_new) counted_devices_ += static_cast<std::uint32_t>(node.welcome.devices.size());
   DeviceList shown;
   for (std::uint32_t id = 0; const DeviceFacts& facts : node.welcome.devices) {
-    if (is_shown(node, facts, first->second + id)) {
-      shown.push_back(std::make_shared<Device>(node, facts));
-    }
-    ++id;
+    const auto& device = all_.emplace_back(std::make_shared<Device>(node, facts));
+    device->passes_filters = is_shown(node, facts, first->second + id++);
+    if (device->passes_filters) shown.push_back(device);
   }
   return shown;
 }
@@ -146,26 +143,41 @@ void Cluster::merge_devices() {
 std::size_t Cluster::find_more() {
   discover();
   if (!devices_.empty() && devices_.front()->is_merged()) return 0;  // its limits must not change
-  std::size_t found = 0;
-  for (std::unique_ptr<Node>& node : find_nodes(nodes_)) {
+  for (std::unique_ptr<Node>& node : find_nodes(nodes_, true)) {
     for (const auto& old : nodes_) {
       if (old->address != node->address) continue;
       old->replaced = true;
       old->machine->own_load -= std::exchange(old->state.own_load, 0);
     }
-    const auto is_replaced = [](const auto& device) { return device->node().replaced; };
-    std::ranges::copy_if(devices_, std::back_inserter(replaced_), is_replaced);
-    std::erase_if(devices_, is_replaced);
-
-    for (auto& device : shown_devices(*node)) {
-      if (settings().max_devices > 0 && devices_.size() >= settings().max_devices) break;
-      devices_.push_back(std::move(device));
-      ++found;
-    }
-    log::info("node {} has joined", node->name);
-    nodes_.push_back(std::move(node));
+    take_up(std::move(node));
   }
-  return found;
+  const auto is_replaced = [](const auto& device) { return device->node().replaced; };
+  std::erase_if(devices_, is_replaced);
+  std::erase_if(unlisted_, is_replaced);
+  const std::size_t known = devices_.size();
+  for (auto& device : std::exchange(unlisted_, {})) {
+    if (settings().max_devices > 0 && devices_.size() >= settings().max_devices) break;
+    devices_.push_back(std::move(device));
+  }
+  return devices_.size() - known;
+}
+
+void Cluster::find_unknown() {
+  for (std::unique_ptr<Node>& node : find_nodes(nodes_, false)) take_up(std::move(node));
+}
+
+void Cluster::take_up(std::unique_ptr<Node> node) {
+  std::ranges::move(shown_devices(*node), std::back_inserter(unlisted_));
+  log::info("node {} has joined", node->name);
+  nodes_.push_back(std::move(node));
+}
+
+void Cluster::survey(const std::function<bool(const Node&)>& is_wanted) {
+  std::vector<Node*> wanted;
+  for (const auto& node : nodes_) {
+    if (!node->replaced && !node->connected() && is_wanted(*node)) wanted.push_back(node.get());
+  }
+  probe(wanted);
 }
 
 const DeviceList& Cluster::devices() {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "vcl-icd/objects/guardian.hpp"
 #include "vcl-icd/objects/queue.hpp"
 #include "vcl-icd/objects/submission.hpp"
 
@@ -34,11 +35,13 @@ void Command::submit(Request&& request) {
 }
 
 void Command::plan_held() {
+  const auto* launch = std::get_if<LaunchRequest>(request_.get());
+  // A guardian may take the request.
+  const std::shared_ptr<Executable> executable = launch != nullptr ? launch->executable : nullptr;
+  const std::uint32_t kernel = launch != nullptr ? launch->launch.kernel : 0;
   plan(*request_);
   if (held()) return;
-  if (auto* launch = std::get_if<LaunchRequest>(request_.get())) {
-    --launch->executable->kernel(launch->launch.kernel).held_launches;
-  }
+  if (executable) --executable->kernel(kernel).held_launches;
   request_ = nullptr;
 }
 
@@ -62,8 +65,32 @@ void Command::release_followers() {
   runtime().flush_soon();
 }
 
-void Command::plan(const Request& request) {
+Guardian* Command::guardian() const {
+  return queue_->is_for_replay ? nullptr : queue_->context().guardian.get();
+}
+
+/// What holds it up for the sake of a move or a recovery. Null if nothing does.
+StepRef Command::obstacle_for(const Request& request) const {
+  if (queue_->is_for_replay) return nullptr;
+  if (const StepRef& pause = queue_->context().pause; pause && pause->pending()) return pause;
+  if (queue_->binding().is_paced) {
+    for (const Prerequisite& before : prerequisites()) {
+      if (before.step->pending()) return before.step;
+    }
+  }
+  return guardian() != nullptr ? guardian()->obstacle_for(request) : nullptr;
+}
+
+void Command::postpone(const StepRef& obstacle) {
+  after(obstacle, [self = std::static_pointer_cast<Command>(shared_from_this())] {
+    self->plan_held();
+    if (!self->held()) self->release_followers();
+  });
+}
+
+Origin Command::make_origin(const Request& request) {
   device_ = &queue_->physical();
+  cancelled_ = cancelled_ || queue_->is_abandoned;
   Origin origin{.queue = queue_->id(),
                 .lane = queue_->lane(),
                 .timed = timed_,
@@ -80,9 +107,23 @@ void Command::plan(const Request& request) {
       continue;
     }
     cancelled_ = cancelled_ || before.cancelled_;
-    on_nodes.need(before.failed() ? step : before.tail_);
+    // The tail of one that has succeeded may still be lost with its node.
+    before.status == CL_COMPLETE ? on_nodes.follow(before.tail_)
+                                 : on_nodes.need(before.failed() ? step : before.tail_);
     on_host.need(step);
   }
+  if (guardian() != nullptr && !std::holds_alternative<LaunchRequest>(request)) {
+    on_host = guardian()->until_loss(on_host);
+  }
+  return origin;
+}
+
+void Command::plan(Request& request) {
+  if (const StepRef obstacle = obstacle_for(request)) {
+    queue_->context().note_obstacle(obstacle);
+    return postpone(obstacle);
+  }
+  const Origin origin = make_origin(request);
 
   if (timed_) submit_time = clock_now();
   const Submission::Position position{moment_, ++runtime().moment, horizon_};
@@ -93,16 +134,15 @@ void Command::plan(const Request& request) {
     if (planned.failed()) queue_->context().on_fault(planned.cause);
   }
   if (const StepRef& obstacle = submission.obstacle()) {
-    if (!obstacle->pending()) return plan(request);
-    return after(obstacle, [self = std::static_pointer_cast<Command>(shared_from_this())] {
-      self->plan_held();
-      if (!self->held()) self->release_followers();
-    });
+    return obstacle->pending() ? postpone(obstacle) : plan(request);
   }
   if (observed_) submission.write_back();
   moment_ = position.planned;
 
   Submission::Result result = std::move(submission).finish();
+  if (guardian() != nullptr && !cancelled_ && planning_failure_ == CL_SUCCESS) {
+    planning_failure_ = attempt([&] { ticket_ = guardian()->take(*this, request, result); }).status;
+  }
   tail_ = std::move(result.tail);
   uploads_ = std::move(result.uploads);
   for (const StepRef& step : result.work) wait_for(step, true);
@@ -110,6 +150,7 @@ void Command::plan(const Request& request) {
   for (const StepRef& step : uploads_) wait_for(step, false);
   planned_ = true;
 
+  if (ticket_) guardian()->update();
   seal();
 }
 
@@ -126,14 +167,41 @@ void Command::when_ended(Job callback, cl_int stage) {
   want();
 }
 
+std::vector<CommandRef> Command::wait_list() const {
+  std::vector<CommandRef> commands;
+  for (const auto& [step, passes_failure] : std::span(prerequisites()).first(predecessors_)) {
+    if (passes_failure) commands.push_back(std::static_pointer_cast<Command>(step));
+  }
+  return commands;
+}
+
+void Command::list_work(std::vector<StepRef>& steps) const {
+  for (const Prerequisite& work : std::span(prerequisites()).subspan(predecessors_)) {
+    steps.push_back(work.step);
+  }
+}
+
+void Command::replace_work(cl_int outcome, CommandRef redo) {
+  outcome_ = outcome;
+  redo_ = std::move(redo);
+  tail_ = nullptr;
+}
+
+void Command::resume() {
+  if (std::exchange(is_parked_, false)) start(CL_SUCCESS);
+}
+
 void Command::start(cl_int failure) {
+  if (!outcome_) outcome_ = failure;
   const bool inherited_failure = std::ranges::any_of(
       std::span(prerequisites()).first(predecessors_),
       [](const auto& before) { return before.passes_failure && before.step->failed(); });
-  if (inherited_failure) return end(prerequisite_failed);
-  if (planning_failure_ != CL_SUCCESS) return end(planning_failure_);
-  // Nothing in its wait list has failed, so it was its data that was lost.
-  end(failure == prerequisite_failed ? CL_OUT_OF_RESOURCES : failure);
+  // If nothing in its wait list has failed, it was its data that was lost.
+  cl_int result = outcome_ == prerequisite_failed ? CL_OUT_OF_RESOURCES : *outcome_;
+  if (planning_failure_ != CL_SUCCESS) result = planning_failure_;
+  if (inherited_failure) result = prerequisite_failed;
+  is_parked_ = ticket_ && guardian() != nullptr && !guardian()->may_end(*ticket_, result);
+  if (!is_parked_) end(result);
 }
 
 void Command::on_end() {
@@ -143,7 +211,9 @@ void Command::on_end() {
   if (timed_) settle_times();
   if (queue_ && failed() && !cancelled_) queue_->note_failure(status);
   for (const auto& [stage, callback] : std::exchange(callbacks_, {})) callback();
+  if (ticket_ && guardian() != nullptr) guardian()->update();
   uploads_ = {};
+  redo_ = nullptr;
   queue_ = nullptr;
 }
 
@@ -158,6 +228,7 @@ void Command::settle_times() {
       first = first == 0 ? step->start_time : std::min(first, step->start_time);
     if (passes_failure) last = std::max(last, step->end_time);
   }
+  if (redo_) std::tie(first, last) = std::pair(redo_->start_time, redo_->end_time);
   if (first == 0) {  // work on the host, or none
     start_time = earliest;
     end_time = std::max(earliest + 1, last != 0 ? last : clock_now());

@@ -9,7 +9,9 @@ namespace vcl::icd {
 
 class Command;
 
+class Guardian;
 class Queue;
+struct Origin;
 using CommandRef = std::shared_ptr<Command>;
 
 /// What the program enqueued, or a user event. It ends only after its own work and all the commands
@@ -46,6 +48,18 @@ class Command final : public Step {
   /// pending.
   void when_ended(Job callback, cl_int stage);
 
+  // ---- For a Guardian, while it is planned and pending ----
+
+  [[nodiscard]] Queue& queue() const { return *queue_; }
+  [[nodiscard]] Interest interest() const { return {observed_, timed_}; }
+  /// The commands whose failure is its failure.
+  [[nodiscard]] std::vector<CommandRef> wait_list() const;
+  void list_work(std::vector<StepRef>& steps) const;
+  /// Its work has been done again, or had no need to be. `redo` has the times, and may be null.
+  void replace_work(cl_int outcome, CommandRef redo);
+  /// Ends it, if only its guardian has kept it from that.
+  void resume();
+
   std::uint64_t queued_time = 0;
   std::uint64_t submit_time = 0;
 
@@ -53,7 +67,11 @@ class Command final : public Step {
   bool returned_early = false;
 
  private:
-  void plan(const Request& request);
+  void plan(Request& request);
+  [[nodiscard]] StepRef obstacle_for(const Request& request) const;
+  [[nodiscard]] Origin make_origin(const Request& request);
+  void postpone(const StepRef& obstacle);
+  [[nodiscard]] Guardian* guardian() const;
   void plan_held();
   void release_followers();
   void start(cl_int failure) override;
@@ -77,6 +95,11 @@ class Command final : public Step {
   StepRef tail_;
   std::vector<StepRef> uploads_;
   std::vector<std::pair<cl_int, Job>> callbacks_;
+
+  std::optional<std::uint64_t> ticket_;  // its guardian's
+  bool is_parked_ = false;               // its guardian has kept it from ending
+  std::optional<cl_int> outcome_;        // of its work, once that is settled
+  CommandRef redo_;
 };
 
 }  // namespace vcl::icd

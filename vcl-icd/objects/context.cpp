@@ -3,7 +3,9 @@
 #include "vcl-icd/executor/store.hpp"
 #include "vcl-icd/objects/cluster.hpp"
 #include "vcl-icd/objects/distributor.hpp"
+#include "vcl-icd/objects/guardian.hpp"
 #include "vcl-icd/objects/lease.hpp"
+#include "vcl-icd/objects/substitutes.hpp"
 #include "vcl-icd/session/runtime.hpp"
 
 namespace vcl::icd {
@@ -55,12 +57,20 @@ void open_sessions_for(const DeviceList& devices) {
   open_sessions(nodes);
 }
 
+/// Keeps sessions that have no observer yet from being closed.
+struct Opening {
+  Opening() { ++Context::opening; }
+  ~Opening() { --Context::opening; }
+  Opening(const Opening&) = delete;
+  Opening& operator=(const Opening&) = delete;
+};
+
 /// The merged device does without members that cannot be reached, as long as one can.
-DeviceList reach(const DeviceList& devices) {
-  DeviceList real = real_devices(devices);
-  if (!devices.front()->is_merged()) {
-    open_sessions_for(real);
-    return real;
+DeviceList reach_members(const Device& merged) {
+  DeviceList real = merged.members;
+  if (const auto home = merged.stand_in.lock()) {
+    std::erase_if(real, [](const auto& member) { return member->node().lost(); });
+    if (std::ranges::count(real, home) == 0) real.push_back(home);
   }
   const Outcome outcome = attempt([&] { open_sessions_for(real); });
   std::erase_if(real, [](const auto& member) {
@@ -71,6 +81,31 @@ DeviceList reach(const DeviceList& devices) {
 }
 
 }  // namespace
+
+/// Returns the real devices on which it is to start.
+DeviceList Context::reach(const DeviceList& shown) const {
+  if (shown.front()->is_merged()) return reach_members(*shown.front());
+  DeviceList real = shown;
+  for (auto& device : real) device = is_pinned_ ? device : start_for(device, false);
+  open_sessions_for(real);
+  for (std::size_t i = 0; i < real.size() && !is_pinned_; ++i) {
+    if (real[i]->node().connected()) continue;
+    const auto other = start_for(shown[i], true);
+    if (std::exchange(real[i], other) != other) open_sessions_for({other});
+  }
+  return real;
+}
+
+Member Context::open_member(const std::shared_ptr<Device>& device, const Device& shown) {
+  open_sessions_for({device});
+  Member member{device, device->physical()};
+  if (settings().lease || !shown.acquired.empty())
+    member.lease = acquire_leases({device}, 0).front();
+  member.native = open_on_nodes({device}).front();
+  const Outcome& outcome = member.native->outcome.value();
+  if (outcome.failed()) throw ClError(outcome.status, outcome.cause);
+  return member;
+}
 
 Context::NativeContexts Context::open_on_nodes(const DeviceList& devices) {
   NativeContexts all;
@@ -83,9 +118,11 @@ Context::NativeContexts Context::open_on_nodes(const DeviceList& devices) {
 
 Context& Context::open_best(DeviceList candidates, std::vector<cl_context_properties> properties,
                             Notify notify) {
+  const Opening counted;
   while (true) {
     const DeviceList best = Cluster::allocate(candidates);
-    if (settings().lease || best.front()->is_merged()) {
+    if (settings().lease || best.front()->is_merged() ||
+        best.front()->node().state.asks_to_leave()) {
       return open(best, std::move(properties), std::move(notify));
     }
     open_sessions_for(best);
@@ -109,6 +146,7 @@ Context& Context::open(const DeviceList& devices, std::vector<cl_context_propert
 }
 
 void Context::add(const DeviceList& shown) {
+  const Opening counted;
   const DeviceList devices = reach(shown);
   std::vector<std::shared_ptr<DeviceLease>> leases;
   if (settings().lease) {
@@ -130,32 +168,62 @@ void Context::add(const DeviceList& shown) {
           native.front()->outcome.value().status);
   const DeviceList known = devices_;
   for (std::size_t i = 0; i < devices.size(); ++i) {
-    const std::shared_ptr<Device>& logical =
-        shown.front()->is_merged() ? shown.front() : devices[i];
+    const std::shared_ptr<Device>& logical = shown.front()->is_merged() ? shown.front() : shown[i];
     if (std::ranges::count(known, logical) > 0) continue;
     if (logical->is_merged() && native[i]->refused()) continue;
-    if (Link& link = physical[i]->link(); !uses(link)) link.add_observer(share());
+    physical[i]->link().add_observer(share());
     if (devices_.empty() || devices_.back() != logical) {
       devices_.push_back(logical);
-      members_.emplace_back();
+      bindings_.push_back(std::make_shared<Binding>(logical));
     }
-    members_.back().push_back({devices[i], physical[i]});
-    native_.push_back(native[i]);
-    if (!leases.empty()) leases_.push_back(leases[i]);
+    bindings_.back()->members.push_back(
+        {devices[i], physical[i], leases.empty() ? nullptr : leases[i], native[i]});
   }
   on_node_news();
 }
 
+void Context::rebind(Binding& changed, std::vector<Member> members) {
+  for (const Member& member : members) member.link().add_observer(share());
+  changed.rebind(std::move(members));
+  if (distributor) distributor->follow_binding();
+}
+
 bool Context::uses(const Link& link) const {
-  return std::ranges::any_of(members_ | std::views::join, [&](const Member& member) {
-    return &member.physical->link() == &link;
+  return std::ranges::any_of(bindings_, [&](const auto& binding) {
+    return std::ranges::any_of(binding->members,
+                               [&](const Member& member) { return &member.link() == &link; });
   });
 }
 
+bool Context::uses(const PhysicalDevice& device) const {
+  return std::ranges::any_of(bindings_, [&](const auto& binding) {
+    return std::ranges::any_of(
+        binding->members, [&](const Member& member) { return member.physical.get() == &device; });
+  });
+}
+
+void Context::throttle() {
+  constexpr std::size_t most_held = 4096;
+  if (!obstacle_ || ++behind_obstacle_ < most_held) return;
+  // Each obstacle lets some commands through, and the next may then be met.
+  while (obstacle_ && obstacle_->pending()) StepRef(obstacle_)->await();
+  obstacle_ = nullptr;
+  behind_obstacle_ = 0;
+}
+
 Context::Context(std::vector<cl_context_properties> properties, Notify notify)
-    : properties_(std::move(properties)), notify_(std::move(notify)) {}
+    : properties_(std::move(properties)), notify_(std::move(notify)) {
+  for (std::size_t i = 0; i + 1 < properties_.size(); i += 2) {
+    is_pinned_ |= properties_[i] == CL_CONTEXT_PINNED_VCL && properties_[i + 1] == CL_TRUE;
+  }
+}
 
 Context::~Context() {
+  // An analysis that is still running keeps the bindings.
+  for (const auto& binding : bindings_) {
+    for (Member& member : binding->members) member.native = nullptr;
+    for (Member& member : binding->members) member.lease = nullptr;
+  }
   for (; !destructors_.empty(); destructors_.pop_back()) {
     runtime().call_back(std::move(destructors_.back()));
   }
@@ -163,19 +231,28 @@ Context::~Context() {
 
 Device& Context::device(cl_device_id handle) const {
   Device& device = Device::from(handle);
-  std::ignore = members(device);
+  std::ignore = binding(device);
   return device;
 }
 
-const std::vector<Member>& Context::members(const Device& device) const {
+const std::shared_ptr<Binding>& Context::binding(const Device& device) const {
   const auto found = std::ranges::find(devices_, &device, &std::shared_ptr<Device>::get);
   require(found != devices_.end(), CL_INVALID_DEVICE);
-  return members_[static_cast<std::size_t>(found - devices_.begin())];
+  return bindings_[static_cast<std::size_t>(found - devices_.begin())];
 }
 
 void Context::on_fault(const std::string& text) {
   if (notify_) call_back_with(share(), [this, text] { notify_(text.c_str()); });
   on_node_news();
+}
+
+bool Context::on_loss(const std::string& text) {
+  if (!guardian) {
+    on_fault(text);
+    return false;
+  }
+  guardian->interrupt(text);
+  return true;
 }
 
 std::vector<cl_node_flags_vcl> Context::flags() const {
@@ -186,6 +263,10 @@ std::vector<cl_node_flags_vcl> Context::flags() const {
 }
 
 void Context::on_node_change(Job callback) {
+  if (callback && !(pause && pause->pending())) {
+    is_pinned_ = true;
+    guardian = nullptr;
+  }
   node_callback_ = std::move(callback);
   known_flags_ = flags();
   if (!std::exchange(watching_, true)) watch_nodes(share());

@@ -1,20 +1,13 @@
 #pragma once
 
 #include <algorithm>
-#include <deque>
 
-#include "vcl-icd/objects/device.hpp"
+#include "vcl-icd/objects/binding.hpp"
 
 namespace vcl::icd {
 
 class Distributor;
-class NativeContext;
-
-/// A real device behind one that the program sees.
-struct Member {
-  std::shared_ptr<Device> device;
-  std::shared_ptr<PhysicalDevice> physical;
-};
+class Guardian;
 
 /// Any devices of any nodes. A worker has one native context for each device, whatever contexts the
 /// program has.
@@ -41,9 +34,27 @@ class Context final : public ApiObject<Context, cl_context, CL_INVALID_CONTEXT>,
 
   /// These throw CL_INVALID_DEVICE for a device that is not one of its own.
   [[nodiscard]] Device& device(cl_device_id handle) const;
-  /// The one place where a logical device is bound to physical ones: to one, unless it is the
-  /// merged device. The first is its *home*. The reference lasts as long as the context.
-  [[nodiscard]] const std::vector<Member>& members(const Device& device) const;
+  [[nodiscard]] const std::shared_ptr<Binding>& binding(const Device& device) const;
+  [[nodiscard]] const std::vector<std::shared_ptr<Binding>>& bindings() const { return bindings_; }
+
+  /// Opens all that it needs to work on `device` in place of `shown`, or throws. Releases the lock.
+  static Member open_member(const std::shared_ptr<Device>& device, const Device& shown);
+  /// How many threads are between opening a session and becoming its observer.
+  static inline unsigned opening = 0;
+
+  /// Changes the members of one of its bindings. It still observes the links of the old ones.
+  void rebind(Binding& changed, std::vector<Member> members);
+  /// Whether some member is on that link, or is that device.
+  [[nodiscard]] bool uses(const Link& link) const;
+  [[nodiscard]] bool uses(const PhysicalDevice& device) const;
+  /// See CL_CONTEXT_PINNED_VCL.
+  [[nodiscard]] bool is_pinned() const { return is_pinned_; }
+  [[nodiscard]] bool can_move() const override { return !is_pinned_ && settings().move; }
+
+  /// A command has been postponed until `obstacle`, which does not depend on the program, ends.
+  void note_obstacle(const StepRef& obstacle) { obstacle_ = obstacle; }
+  /// After each enqueue. Blocks while too many commands wait behind such a one.
+  void throttle();
 
   template <class Test>
   [[nodiscard]] bool any_device(Test test) const {
@@ -52,6 +63,7 @@ class Context final : public ApiObject<Context, cl_context, CL_INVALID_CONTEXT>,
 
   void on_destruction(Job callback) { destructors_.push_back(std::move(callback)); }
   void on_fault(const std::string& text) override;
+  bool on_loss(const std::string& text) override;
 
   /// `callback` is the program's, for when its devices' flags change. It may be empty.
   void on_node_change(Job callback);
@@ -60,22 +72,25 @@ class Context final : public ApiObject<Context, cl_context, CL_INVALID_CONTEXT>,
   bool has_shared_memory = false;
   std::uint64_t memory_bytes = 0;            ///< Of its living buffers and images.
   std::unique_ptr<Distributor> distributor;  ///< Only for the merged device.
+  std::shared_ptr<Guardian> guardian;        ///< Only while it is to survive its nodes.
+  StepRef pause;  ///< While it is pending, none of the program's commands is planned.
 
  private:
   using NativeContexts = std::vector<std::shared_ptr<NativeContext>>;
   /// One for each device, once all have been answered.
   static NativeContexts open_on_nodes(const DeviceList& devices);
-  [[nodiscard]] bool uses(const Link& link) const;
+  [[nodiscard]] DeviceList reach(const DeviceList& shown) const;
   void on_node_news() override;
   [[nodiscard]] std::vector<cl_node_flags_vcl> flags() const;
 
   DeviceList devices_;
-  std::deque<std::vector<Member>> members_;  // for each of those
-  std::vector<std::shared_ptr<DeviceLease>> leases_;
-  NativeContexts native_;  // ended before the leases are
+  std::vector<std::shared_ptr<Binding>> bindings_;  // for each of those
   const std::vector<cl_context_properties> properties_;
   const Notify notify_;
+  bool is_pinned_ = false;
   std::vector<Job> destructors_;
+  StepRef obstacle_;
+  std::size_t behind_obstacle_ = 0;
 
   Job node_callback_;
   std::vector<cl_node_flags_vcl> known_flags_;

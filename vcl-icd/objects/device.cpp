@@ -115,6 +115,12 @@ bool Device::is_available() const {
   return (node_.link == nullptr || node_.connected()) && !is_gone();
 }
 
+bool Device::has_context() const { return physical_ && !physical_->native_context.expired(); }
+
+std::string Device::describe() const {
+  return fmt::format("{} on node {}", facts_.text(CL_DEVICE_NAME), node_.name);
+}
+
 cl_node_flags_vcl Device::flags() const {
   if (parent_) return parent_->flags() | (physical_->link().lost() ? CL_NODE_LOST_VCL : 0);
   const NodeState& state = node_.state;

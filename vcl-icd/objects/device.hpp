@@ -34,6 +34,12 @@ class Device final : public ApiObject<Device, cl_device_id, CL_INVALID_DEVICE> {
   [[nodiscard]] DeviceId id() const;
   /// False once its node is lost, or no longer has it.
   [[nodiscard]] bool is_available() const;
+  /// Whether its node no longer has it.
+  [[nodiscard]] bool is_gone() const;
+  /// Whether this process has a context on it.
+  [[nodiscard]] bool has_context() const;
+  /// Its name and its node, for messages.
+  [[nodiscard]] std::string describe() const;
   [[nodiscard]] Device* parent() const { return parent_.get(); }
   [[nodiscard]] Device& root() { return parent_ ? parent_->root() : *this; }
   [[nodiscard]] const DeviceFacts& facts() const { return facts_; }
@@ -79,11 +85,14 @@ class Device final : public ApiObject<Device, cl_device_id, CL_INVALID_DEVICE> {
   DeviceList members;  ///< only of the merged device
   double speed = 1;    ///< only of such a member, against the others
 
+  bool passes_filters = true;  ///< those of the settings
+  /// Where its work has last moved to.
+  std::weak_ptr<Device> stand_in;
+
   std::weak_ptr<DeviceLease> lease;                    ///< only of a root device
   std::vector<std::shared_ptr<DeviceLease>> acquired;  ///< one for each clAcquireLeasesVCL
 
  private:
-  [[nodiscard]] bool is_gone() const;
   Link& open_link();
   void attach(Link& link);
 

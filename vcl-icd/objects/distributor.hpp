@@ -15,8 +15,8 @@ class Distributor {
   /// done neither, and the request is to run as it is on the first member.
   virtual bool distribute(const Request& request, Submission& submission) = 0;
 
-  /// After each enqueue. Blocks while too many commands wait behind one that it has postponed.
-  virtual void throttle() = 0;
+  /// The members have changed.
+  virtual void follow_binding() = 0;
 };
 
 }  // namespace vcl::icd

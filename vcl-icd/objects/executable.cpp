@@ -1,5 +1,6 @@
 #include "vcl-icd/objects/executable.hpp"
 
+#include "common/text.hpp"
 #include "vcl-icd/executor/physical_device.hpp"
 #include "vcl-icd/objects/analysis.hpp"
 #include "vcl-icd/session/runtime.hpp"
@@ -7,54 +8,150 @@
 namespace vcl::icd {
 namespace {
 
-BuildResult result_of(Link& link, ProgramId id, Answer&& answer) {
+struct NodeResult {
+  cl_int error = CL_SUCCESS;
+  std::string log;
+  std::shared_ptr<NodeProgram> program;  // null after an error
+};
+
+NodeResult result_of(Link& link, ProgramId id, Answer&& answer) {
   auto* built = std::get_if<Built>(&answer.content);
   if (built != nullptr && built->status == CL_SUCCESS) {
-    return {CL_SUCCESS, built->log, std::make_shared<Executable>(link, id, std::move(*built))};
+    return {CL_SUCCESS, built->log, std::make_shared<NodeProgram>(link, id, std::move(*built))};
   }
   link.post(Release{id});
-  return built != nullptr ? BuildResult{built->status, built->log}
-                          : BuildResult{answer.status, answer.cause + '\n'};
+  return built != nullptr ? NodeResult{built->status, built->log}
+                          : NodeResult{answer.status, answer.cause + '\n'};
 }
 
-/// Returns false unless `other` has the same kernels.
-bool take_limits(Executable& first, const Executable& other) {
-  for (KernelFacts& kernel : first.built.kernels) {
-    const std::optional<std::uint32_t> index = other.find_kernel(kernel.name);
-    if (!index) return false;
-    const KernelFacts& there = other.built.kernels[*index];
-    if (there.parameters.size() != kernel.parameters.size()) return false;
+void build_on(const Member& member, const BuildInputs& inputs,
+              std::function<void(NodeResult)> done) {
+  static ProgramId last{};
+  Build build = inputs.for_member(member);
+  build.program = take_next(last);
+  build.device = member.physical->id();
+  const auto take = [done = std::move(done), &link = member.link(), id = build.program](
+                        Answer&& answer) { done(result_of(link, id, std::move(answer))); };
+  const Outcome asked = attempt([&] { member.link().ask(std::move(build), take); });
+  if (asked.failed()) take({.status = asked.status, .cause = asked.cause});
+}
+
+void take_limits(std::vector<KernelFacts>& shown, const NodeProgram& program) {
+  for (std::size_t index = 0; KernelFacts & kernel : shown) {
+    const KernelFacts& there = program.built.kernels[program.kernels[index++].index];
     kernel.work_group_size = std::min(kernel.work_group_size, there.work_group_size);
     kernel.local_memory = std::max(kernel.local_memory, there.local_memory);
     kernel.private_memory = std::max(kernel.private_memory, there.private_memory);
   }
-  return true;
 }
 
-BuildResult joined(std::vector<BuildResult> results) {
-  BuildResult first = std::move(results.front());
-  if (!first.executable) return first;
-  for (BuildResult& other : std::span(results).subspan(1)) {
-    const bool is_usable = other.executable && take_limits(*first.executable, *other.executable);
-    first.executable->others.push_back(is_usable ? other.executable : nullptr);
-    if (!is_usable && other.error != site_lost) first.other_log = other.log;
+/// `results` are those of the binding's present members.
+BuildResult joined(const std::shared_ptr<Binding>& binding,
+                   const std::shared_ptr<const BuildInputs>& inputs,
+                   const std::vector<NodeResult>& results) {
+  BuildResult all{results.front().error, results.front().log};
+  if (!results.front().program) return all;
+  all.executable = std::make_shared<Executable>(binding, inputs, results.front().program->built);
+  for (std::size_t member = 0; member < results.size(); ++member) {
+    const auto& [error, log, program] = results[member];
+    if (program && program->match(all.executable->built.kernels)) {
+      take_limits(all.executable->built.kernels, *program);
+      all.executable->add(binding->members[member], program);
+    } else if (error != site_lost) {
+      all.other_log = log;
+    }
   }
-  return first;
+  return all;
+}
+
+/// Why `result` cannot stand in for `shown`, or an empty text.
+std::string misfit_of(const NodeResult& result, const Built& shown) {
+  if (!result.program) {
+    const auto lines = text::split(result.log, "\n");
+    return fmt::format("cannot build one of its programs ({})",
+                       lines.empty() ? status_name(result.error) : std::string(lines.front()));
+  }
+  if (!result.program->match(shown.kernels)) return "makes other kernels of one of its programs";
+  for (std::size_t index = 0; const KernelFacts& kernel : shown.kernels) {
+    const KernelFacts& there =
+        result.program->built.kernels[result.program->kernels[index++].index];
+    if (there.work_group_size < kernel.work_group_size) {
+      return "allows smaller work-groups for kernel " + kernel.name;
+    }
+  }
+  return "";
 }
 
 }  // namespace
 
-Executable::Executable(Link& on, ProgramId named, Built facts)
-    : link(on), id(named), built(std::move(facts)) {
-  for (const KernelFacts& kernel : built.kernels) {
-    kernels_.push_back({std::vector<ArgumentValue>(kernel.parameters.size())});
+Build BuildInputs::for_member(const Member& member) const {
+  Build own = build;
+  if (given.source && given.model != member.device->model()) {
+    own = *given.source;  // of VCL's own binary, whose driver's binary is for another model
+    own.stage = build.stage;
+  } else if (build.input == Build::Input::binary) {
+    own.content = given.native;
   }
+  for (const auto& object : objects) {
+    if (const NodeProgram* there = object->on(*member.physical)) own.objects.push_back(there->id);
+  }
+  return own;
 }
+
+NodeProgram::NodeProgram(Link& link, ProgramId named, Built facts)
+    : id(named), built(std::move(facts)), link_(link) {}
+
+bool NodeProgram::match(const std::vector<KernelFacts>& shown) {
+  for (const KernelFacts& kernel : shown) {
+    const auto found = std::ranges::find(built.kernels, kernel.name, &KernelFacts::name);
+    if (found == built.kernels.end() || found->parameters.size() != kernel.parameters.size()) {
+      return false;
+    }
+    kernels.push_back({static_cast<std::uint32_t>(found - built.kernels.begin()),
+                       std::vector<ArgumentValue>(kernel.parameters.size())});
+  }
+  return true;
+}
+
+Executable::Executable(std::shared_ptr<Binding> owner, std::shared_ptr<const BuildInputs> from,
+                       Built facts)
+    : binding(std::move(owner)),
+      inputs(std::move(from)),
+      built(std::move(facts)),
+      entry_(binding->executables.insert(binding->executables.end(), this)),
+      kernels_(built.kernels.size()) {}
 
 std::optional<std::uint32_t> Executable::find_kernel(std::string_view name) const {
   const auto found = std::ranges::find(built.kernels, name, &KernelFacts::name);
   if (found == built.kernels.end()) return std::nullopt;
   return static_cast<std::uint32_t>(found - built.kernels.begin());
+}
+
+NodeProgram* Executable::on(const PhysicalDevice& device) const {
+  for (const auto& [at, program] : programs_) {
+    if (at.get() == &device) return program.get();
+  }
+  return nullptr;
+}
+
+void Executable::add(const Member& member, std::shared_ptr<NodeProgram> program) {
+  programs_.emplace_back(member.physical, std::move(program));
+}
+
+void Executable::follow_binding() {
+  std::erase_if(programs_, [&](const auto& entry) {
+    return std::ranges::count(binding->members, entry.first, &Member::physical) == 0;
+  });
+  for (KernelState& state : kernels_) state.record = nullptr;
+}
+
+void Executable::extend(const Member& member, std::function<void(std::string)> done) {
+  build_on(member, *inputs,
+           [self = shared_from_this(), member, done = std::move(done)](const NodeResult& result) {
+             const std::string misfit = misfit_of(result, self->built);
+             if (misfit.empty()) self->add(member, result.program);
+             done(misfit);
+           });
 }
 
 const analysis::KernelSummary* Executable::summary(std::uint32_t kernel) {
@@ -69,45 +166,36 @@ const analysis::KernelSummary* Executable::trusted_summary(std::uint32_t kernel)
   return analysis && analysis->is_trusted() ? summary(kernel) : nullptr;
 }
 
-void build_on(const std::vector<Member>& members,
-              const std::function<Build(std::size_t)>& build_for,
+void build_on(const std::shared_ptr<Binding>& binding, std::shared_ptr<const BuildInputs> inputs,
               std::function<void(BuildResult)> done) {
-  struct Answers {
-    std::vector<BuildResult> results;
-    std::size_t missing;
-    std::function<void(BuildResult)> done;
-  };
-  static ProgramId last{};
-  const auto answers = std::make_shared<Answers>(std::vector<BuildResult>(members.size()),
-                                                 members.size(), std::move(done));
-  for (std::size_t member = 0; member < members.size(); ++member) {
-    const PhysicalDevice& device = *members[member].physical;
-    Build build = build_for(member);
-    build.program = take_next(last);
-    build.device = device.id();
-    const auto take = [answers, member, &link = device.link(),
-                       id = build.program](Answer&& answer) {
-      answers->results[member] = result_of(link, id, std::move(answer));
-      if (--answers->missing == 0) answers->done(joined(std::move(answers->results)));
-    };
-    const Outcome asked = attempt([&] { device.link().ask(std::move(build), take); });
-    if (asked.failed()) take({.status = asked.status, .cause = asked.cause});
+  const std::size_t count = binding->members.size();
+  const auto results = std::make_shared<std::vector<NodeResult>>(count);
+  const auto conclude = std::make_shared<Job>(
+      [binding, inputs, results, done = std::move(done), asked = binding->version()] {
+        if (binding->repeat_if_outdated(asked, [=] { build_on(binding, inputs, done); })) return;
+        done(joined(binding, inputs, *results));
+      });
+  const auto missing = std::make_shared<std::size_t>(count);
+  for (std::size_t member = 0; member < count; ++member) {
+    build_on(binding->members[member], *inputs, [=](NodeResult result) {
+      (*results)[member] = std::move(result);
+      if (--*missing == 0) (*conclude)();
+    });
   }
 }
 
-std::shared_ptr<const OwnProgram> OwnProgram::start(const std::vector<Member>& members,
+std::shared_ptr<const OwnProgram> OwnProgram::start(const std::shared_ptr<Binding>& binding,
                                                     std::string source, std::string options) {
-  const Build build{.input = Build::Input::source,
-                    .stage = Build::Stage::build,
-                    .content = std::move(source),
-                    .options = std::move(options)};
+  BuildInputs inputs{{.input = Build::Input::source,
+                      .stage = Build::Stage::build,
+                      .content = std::move(source),
+                      .options = std::move(options)}};
   auto program = std::make_shared<OwnProgram>();
-  build_on(
-      members, [&](std::size_t) { return Build(build); },
-      [program](BuildResult result) {
-        program->result = std::move(result);
-        program->built->seal();
-      });
+  build_on(binding, std::make_shared<BuildInputs>(std::move(inputs)),
+           [program](BuildResult result) {
+             program->result = std::move(result);
+             program->built->seal();
+           });
   return program;
 }
 

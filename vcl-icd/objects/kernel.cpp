@@ -33,8 +33,9 @@ Footprint::Access access_through(const Kernel::Instance& kernel, std::size_t ind
       (memory.image() &&
        (parameter.access == CL_KERNEL_ARG_ACCESS_READ_ONLY || memory.has(CL_MEM_READ_ONLY)));
   if (cannot_write || (is_const && settings().const_is_read_only)) return access;
-  // On the merged device, a launch that may be followed by parts must leave no doubt.
-  access.writes = !memory.has(CL_MEM_READ_ONLY) || kernel.device->is_merged();
+  // A launch that may be followed by parts, or by a checkpoint, must leave no doubt.
+  access.writes = !memory.has(CL_MEM_READ_ONLY) || kernel.device->is_merged() ||
+                  (!is_const && memory.context().guardian);
   if (!access.writes) access.suspicion = is_const ? Suspicion::faint : Suspicion::strong;
   return access;
 }
@@ -168,7 +169,7 @@ std::uint64_t Kernel::local_memory(const Instance& instance) const {
 }
 
 LaunchRequest Kernel::request(const Instance& instance) const {
-  LaunchRequest request{instance.executable, {instance.executable->id, instance.index}};
+  LaunchRequest request{instance.executable, {.kernel = instance.index}};
   request.arguments.reserve(arguments_.size());
   for (std::size_t index = 0; index < arguments_.size(); ++index) {
     const Argument& argument = arguments_[index];

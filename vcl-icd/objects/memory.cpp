@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "vcl-icd/executor/shared_memory.hpp"
+#include "vcl-icd/objects/guardian.hpp"
 #include "vcl-icd/session/runtime.hpp"
 
 namespace vcl::icd {
@@ -41,6 +42,7 @@ Memory::Memory(Context& context, Description description, void* host_pointer)
           size(), image(),
           has(CL_MEM_USE_HOST_PTR) ? static_cast<std::byte*>(host_pointer) : nullptr,
           has(CL_MEM_USE_HOST_PTR) && shares_host_memory(context))) {
+  store_->owner = &context;
   if (host_pointer != nullptr) take_contents(host_pointer);
   context.memory_bytes += size();
 }
@@ -55,6 +57,7 @@ void Memory::take_contents(const void* host_pointer) {
     });
   }
   store_->claim_for_host(whole());
+  if (context_->guardian) context_->guardian->note_contents(*this, store_->host_memory());
 }
 
 Memory::Memory(Memory& parent, Description description, std::uint64_t offset)
@@ -66,12 +69,24 @@ Memory::Memory(Memory& parent, Description description, std::uint64_t offset)
   if (!image()) store_->note_sub_buffer();
 }
 
+Memory::Memory(const Memory& original, std::shared_ptr<Store> store, std::shared_ptr<Memory> parent)
+    : description_(original.description_),
+      parent_(std::move(parent)),
+      store_(std::move(store)),
+      offset_(original.offset_) {
+  if (parent_ && !image()) store_->note_sub_buffer();
+}
+
 Memory::~Memory() {
+  if (!context_) return;
   if (!parent_) context_->memory_bytes -= size();
   // Natively, a kernel's results reach the program's memory though the object has been released.
   SharedMemory* shared = store_->shared();
-  const StepRef written_back =
-      shared != nullptr && (!parent_ || !destructors_.empty()) ? shared->write_back_all() : nullptr;
+  StepRef written_back;
+  if (shared != nullptr && (!parent_ || !destructors_.empty())) {
+    written_back =
+        context_->guardian ? context_->guardian->write_back(*store_) : shared->write_back_all();
+  }
   if (destructors_.empty()) return;
   const auto destruction = std::make_shared<Destruction>(
       std::move(destructors_), parent_ ? std::shared_ptr<Object>(parent_) : context_);

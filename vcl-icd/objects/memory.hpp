@@ -22,6 +22,9 @@ class Memory final : public ApiObject<Memory, cl_mem, CL_INVALID_MEM_OBJECT> {
   /// Over `parent`'s bytes, from `offset`.
   Memory(Memory& parent, Description description, std::uint64_t offset);
 
+  /// A placeholder for `original`: it has the same shape, over `store`, and no context.
+  Memory(const Memory& original, std::shared_ptr<Store> store, std::shared_ptr<Memory> parent);
+
   ~Memory() override;
 
   [[nodiscard]] Context& context() const { return *context_; }
@@ -51,6 +54,8 @@ class Memory final : public ApiObject<Memory, cl_mem, CL_INVALID_MEM_OBJECT> {
     bool for_writing;
   };
   std::multimap<const void*, Mapping> mappings;  ///< The oldest of one address comes first.
+
+  std::shared_ptr<Memory> placeholder;  ///< What stands for it in a journal, once it is in one.
 
   void on_destruction(Job callback) { destructors_.push_back(std::move(callback)); }
 

@@ -160,7 +160,64 @@ std::string name_of(std::span<const DeviceFacts> members) {
   return "merged: " + text::join(counts, " + ", spell);
 }
 
+/// What a program cannot rely on for a right result.
+bool is_only_advice(cl_device_info name) {
+  return name == CL_DEVICE_MAX_CLOCK_FREQUENCY || name == CL_DEVICE_GLOBAL_MEM_CACHE_SIZE ||
+         name == CL_DEVICE_PROFILING_TIMER_RESOLUTION ||
+         name == CL_DEVICE_ERROR_CORRECTION_SUPPORT || name == CL_DEVICE_PROFILE ||
+         name == CL_DEVICE_MAX_COMPUTE_UNITS;
+}
+
+/// As in "3.0", from "OpenCL 3.0 and the vendor's words".
+std::string version_number(const std::string& text) {
+  return text.substr(std::min(text.find_first_of("0123456789"), text.size()), 3);
+}
+
+/// Whether a device with `offered` keeps the promise of `shown`.
+bool keeps(Rule rule, const std::string& offered, const std::string& shown) {
+  if (rule == Rule::none) return true;
+  if (rule == Rule::oldest_version) return version_number(offered) >= version_number(shown);
+  // One model's memory differs a little with what its driver keeps.
+  if (rule == Rule::sum) return number_at(offered) >= number_at(shown) - (number_at(shown) / 16);
+  std::string alone = shown;
+  std::string both = shown;
+  join(rule, alone, shown);
+  join(rule, both, offered);
+  return both == alone;
+}
+
+std::string_view subject_of(Rule rule) {
+  switch (rule) {
+    case Rule::sum:
+      return "memory";
+    case Rule::least:
+    case Rule::greatest:
+      return "its limits";
+    case Rule::oldest_version:
+      return "its version of OpenCL";
+    default:
+      return "its features or extensions";
+  }
+}
+
 }  // namespace
+
+std::string_view shortfall(const DeviceFacts& candidate, const DeviceFacts& shown,
+                           bool counts_memory) {
+  for (const cl_device_info name : {CL_DEVICE_ADDRESS_BITS, CL_DEVICE_ENDIAN_LITTLE}) {
+    if (candidate.value<cl_uint>(name) != shown.value<cl_uint>(name)) return "its layout of data";
+  }
+  for (const auto& [name, bytes] : shown.properties) {
+    const std::optional<Rule> rule = rule_for(name);
+    if (!rule || is_only_advice(name) || (rule == Rule::sum && !counts_memory)) continue;
+    const std::string* offered = candidate.find(name);
+    if (!keeps(*rule, offered != nullptr ? *offered : "", bytes)) return subject_of(*rule);
+  }
+  const auto common = merged_facts(std::array{shown, candidate}, 0).image_formats;
+  const auto formats = &ImageFormats::formats;
+  return std::ranges::equal(common, shown.image_formats, {}, formats, formats) ? ""
+                                                                               : "image formats";
+}
 
 DeviceFacts merged_facts(std::span<const DeviceFacts> members, std::uint64_t memory_limit) {
   DeviceFacts all = within_limit(members.front(), memory_limit);

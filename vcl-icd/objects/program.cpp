@@ -35,7 +35,7 @@ std::string binary_of(const Program::Target& target, const Context& context) {
   if (target.given.source) return wrap_binary(target.given);
   if (!target.device->is_merged() || !executable->analysis) return *executable->binary;
   return wrap_binary({*executable->binary, executable->built.kernels,
-                      context.members(*target.device).front().device->model(),
+                      context.binding(*target.device)->members.front().device->model(),
                       executable->analysis->source()});
 }
 
@@ -111,38 +111,25 @@ void Program::start(Request request) {
 std::shared_ptr<ProgramAnalysis> Program::analysis_for(const Target& target, const Request& request,
                                                        const Build& build) const {
   const Build* source = source_of(target, build);
-  if (source == nullptr || (!target.device->is_merged() && context_->devices().size() == 1)) {
-    return nullptr;
-  }
-  std::vector<Member> members;
+  const bool is_of_use =
+      target.device->is_merged() || context_->devices().size() > 1 || context_->guardian;
+  if (source == nullptr || !is_of_use) return nullptr;
+  ProgramAnalysis::Bindings bindings;
   for (const Target* other : request.targets) {
     if (other->device->model() != target.device->model()) continue;
-    std::ranges::copy(context_->members(*other->device), std::back_inserter(members));
+    bindings.push_back(context_->binding(*other->device));
   }
-  return ProgramAnalysis::start(*source, *target.device, std::move(members));
+  return ProgramAnalysis::start(*source, *target.device, std::move(bindings));
 }
 
 void Program::start_on(Target& target, const Request& request, const Build& build,
                        const std::shared_ptr<ProgramAnalysis>& analysis,
                        const Job& answered) const {
-  const std::vector<Member>& members = context_->members(*target.device);
-  const auto build_for = [&](std::size_t member) {
-    Build own = build;
-    const Binary& given = target.given;
-    if (given.source && given.model != members[member].device->model()) {
-      own = *given.source;  // of VCL's own binary, whose driver's binary is for another model
-      own.stage = build.stage;
-    } else if (input_ == Build::Input::binary) {
-      own.content = given.native;
-    }
-    for (Program* object : request.objects) {
-      const auto& executable = object->target(*target.device).executable;
-      const Executable* there = executable->on(member).get();
-      if (there != nullptr) own.objects.push_back(there->id);
-    }
-    return own;
-  };
-  build_on(members, build_for,
+  const auto inputs = std::make_shared<BuildInputs>(BuildInputs{build, target.given});
+  for (Program* object : request.objects) {
+    inputs->objects.push_back(object->target(*target.device).executable);
+  }
+  build_on(context_->binding(*target.device), inputs,
            [&target, stage = request.stage, analysis, answered](BuildResult result) {
              const StepRef awaited =
                  analysis && result.executable ? analysis->awaited_by_build() : nullptr;
@@ -186,15 +173,17 @@ std::vector<std::string> Program::binaries() {
       continue;
     }
     ++waiting;
-    target.executable->link.ask(GetBinary{target.executable->id},
-                                [&, executable = target.executable](Answer&& answer) {
-                                  --waiting;
-                                  if (auto* native = std::get_if<std::string>(&answer.content)) {
-                                    executable->binary = std::move(*native);
-                                  } else {
-                                    error = answer.status;
-                                  }
-                                });
+    const std::shared_ptr<Executable> executable = target.executable;
+    executable->binding->ask(
+        [executable](const PhysicalDevice& home) { return GetBinary{executable->on(home)->id}; },
+        [&, executable](Answer&& answer) {
+          --waiting;
+          if (auto* native = std::get_if<std::string>(&answer.content)) {
+            executable->binary = std::move(*native);
+          } else {
+            error = answer.status;
+          }
+        });
   }
   runtime().wait_until([&] { return waiting == 0; });
   require(error == CL_SUCCESS, error);

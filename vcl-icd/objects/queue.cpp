@@ -1,6 +1,5 @@
 #include "vcl-icd/objects/queue.hpp"
 
-#include "vcl-icd/objects/distributor.hpp"
 #include "vcl-icd/session/runtime.hpp"
 
 namespace vcl::icd {
@@ -9,29 +8,35 @@ Queue::Queue(Context& context, Device& device, cl_command_queue_properties prope
              std::vector<cl_queue_properties> given)
     : context_(context.share()),
       device_(device),
-      members_(context.members(device)),
+      binding_(*context.binding(device)),
       properties_(properties),
       given_(std::move(given)),
-      on_members_(members_.size()) {
-  id();  // a node may refuse it
-}
+      on_members_(binding_.members.size()),
+      version_(binding_.version()),
+      name_(id()) {}
 
 Queue::~Queue() { release_on_nodes(); }
 
 QueueId Queue::id(std::size_t member) {
   static QueueId last{};
-  QueueId& id = on_members_[member].id;
-  if (id != QueueId::none) return id;
+  OnMember& there = on(member);
+  if (there.link != nullptr) return there.id;
   const bool is_timed = profiling() || trace::enabled() || device_.is_merged();
   physical(member).link().post(CreateQueue{take_next(last), physical(member).id(), is_timed});
-  return id = last;
+  there.link = &physical(member).link();
+  return there.id = last;
+}
+
+Queue::OnMember& Queue::on(std::size_t member) {
+  if (std::exchange(version_, binding_.version()) != binding_.version()) release_on_nodes();
+  return on_members_[member];
 }
 
 void Queue::release_on_nodes() {
-  for (std::size_t member = 0; member < on_members_.size(); ++member) {
-    const QueueId id = std::exchange(on_members_[member], {}).id;
-    if (id != QueueId::none) physical(member).link().post(Release{id});
+  for (const OnMember& there : on_members_) {
+    if (there.link != nullptr) there.link->post(Release{there.id});
   }
+  on_members_.assign(binding_.members.size(), {});
 }
 
 void Queue::set_properties(cl_command_queue_properties properties) {
@@ -42,8 +47,9 @@ void Queue::set_properties(cl_command_queue_properties properties) {
 }
 
 void Queue::throttle() {
-  for (const Member& member : members_) member.physical->link().throttle();
-  if (context_->distributor) context_->distributor->throttle();
+  // NOLINTNEXTLINE(*-loop-convert): the members may change during a wait
+  for (std::size_t i = 0; i < binding_.members.size(); ++i) physical(i).link().throttle();
+  if (!is_for_replay) context_->throttle();
 }
 
 CommandRef Queue::enqueue(Request&& request, std::span<const CommandRef> wait_list,

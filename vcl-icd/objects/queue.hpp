@@ -19,13 +19,16 @@ class Queue final : public ApiObject<Queue, cl_command_queue, CL_INVALID_COMMAND
   [[nodiscard]] Device& device() const { return device_; }
   /// Where its commands run. It has a queue on each member, made at first use.
   [[nodiscard]] PhysicalDevice& physical(std::size_t member = 0) const {
-    return *members_[member].physical;
+    return *binding_.members[member].physical;
   }
   [[nodiscard]] Link& link() const { return physical().link(); }
+  [[nodiscard]] Binding& binding() const { return binding_; }
   QueueId id(std::size_t member = 0);
+  /// The first id that it had, which stays when its work moves.
+  [[nodiscard]] QueueId name() const { return name_; }
   Lane lane(std::size_t member = 0) { return in_order() ? Lane{raw(id(member))} : Lane::none; }
   /// The latest operation of its lane on a member other than the first.
-  StepRef& tail(std::size_t member) { return on_members_[member].tail; }
+  StepRef& tail(std::size_t member) { return on(member).tail; }
 
   /// Blocks while the program is too far ahead of the nodes.
   void throttle();
@@ -58,6 +61,9 @@ class Queue final : public ApiObject<Queue, cl_command_queue, CL_INVALID_COMMAND
 
   /// Those whose shared host memory lacks what its commands have written.
   std::set<std::shared_ptr<Store>> unwritten;
+  /// It is a recovery's own, so its commands are neither paused nor journalled.
+  bool is_for_replay = false;
+  bool is_abandoned = false;  ///< Its commands that are still held are to touch no data.
 
  private:
   [[nodiscard]] bool in_order() const {
@@ -65,8 +71,11 @@ class Queue final : public ApiObject<Queue, cl_command_queue, CL_INVALID_COMMAND
   }
   struct OnMember {
     QueueId id = QueueId::none;
+    Link* link = nullptr;  // once it has an id
     StepRef tail;
   };
+
+  OnMember& on(std::size_t member);
 
   void release_on_nodes();
   void forget_ended();
@@ -75,10 +84,12 @@ class Queue final : public ApiObject<Queue, cl_command_queue, CL_INVALID_COMMAND
 
   const std::shared_ptr<Context> context_;
   Device& device_;
-  const std::vector<Member>& members_;  // the context's
+  Binding& binding_;  // the context's
   cl_command_queue_properties properties_;
   const std::vector<cl_queue_properties> given_;
   std::vector<OnMember> on_members_;
+  std::uint64_t version_;  // of the binding, for which those are
+  const QueueId name_;
   CommandRef barrier_;  // in an in-order queue, every command is one
   std::vector<CommandRef> since_barrier_;
   bool has_unobserved_ = false;  // commands, since it was last finished

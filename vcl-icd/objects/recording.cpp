@@ -64,7 +64,7 @@ void Recording::add(const LaunchRequest& request, std::vector<instruction::Incre
       if (access.reads == reads) note(access);
     }
   }
-  executables_.insert(request.executable);
+  executables_.push_back(request.executable);
   instructions_.emplace_back(std::move(run));
 }
 
@@ -118,6 +118,27 @@ void Recording::exit_if(const Portion& number, Comparison comparison, Number val
   require_room();
   certain_ = false;
   instructions_.emplace_back(instruction::ExitIf{use(number, true, false), comparison, value});
+}
+
+std::vector<Instruction> Recording::instructions_for(const PhysicalDevice& device) const {
+  std::vector<Instruction> named = instructions_;
+  auto executable = executables_.begin();
+  for (Instruction& instruction : named) {
+    if (auto* run = std::get_if<instruction::Run>(&instruction)) {
+      (*executable++)->on(device)->address(run->launch);
+    }
+  }
+  return named;
+}
+
+Recording Recording::on_other_memory(
+    const std::function<std::shared_ptr<Memory>(Memory&)>& replace) const {
+  Recording copy;
+  copy.instructions_ = instructions_;
+  copy.executables_ = executables_;
+  copy.footprint_ = footprint_;
+  for (Footprint::Object& object : copy.footprint_.objects) object.memory = replace(*object.memory);
+  return copy;
 }
 
 }  // namespace vcl::icd

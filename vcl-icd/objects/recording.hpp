@@ -24,6 +24,14 @@ class Recording {
 
   /// As if it were one launch.
   [[nodiscard]] const Footprint& footprint() const { return footprint_; }
+  /// One for each launch among the instructions.
+  [[nodiscard]] const auto& executables() const { return executables_; }
+
+  /// With the names that the kernels have on `device`.
+  [[nodiscard]] std::vector<Instruction> instructions_for(const PhysicalDevice& device) const;
+  /// A copy that only runs, with `replace(memory)` in place of each memory object.
+  [[nodiscard]] Recording on_other_memory(
+      const std::function<std::shared_ptr<Memory>(Memory&)>& replace) const;
 
  private:
   void require_room(std::size_t more = 1) const;
@@ -34,7 +42,7 @@ class Recording {
   std::vector<Instruction> instructions_;
   Footprint footprint_;
   std::map<const Memory*, std::uint32_t> names_;
-  std::set<std::shared_ptr<Executable>> executables_;
+  std::vector<std::shared_ptr<Executable>> executables_;
   std::map<std::pair<std::size_t, Box>, std::size_t> noted_;  // places among the accesses
   std::size_t open_loops_ = 0;
   bool certain_ = true;  // that the next instruction will run, on the objects that it names

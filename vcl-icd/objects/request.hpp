@@ -46,7 +46,7 @@ struct Footprint {
 
 struct LaunchRequest {
   std::shared_ptr<Executable> executable;
-  Launch launch;
+  Launch launch;  ///< Its kernel counts in the executable's list, and it names no program yet.
   std::vector<ArgumentValue> arguments;  ///< Each View stands for the footprint's next object.
   Footprint footprint;
   std::string name;  ///< For traces, if it is not just the kernel's.

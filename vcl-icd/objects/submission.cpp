@@ -141,14 +141,14 @@ bool Submission::check_suspects(Store& store, const Suspects::Concern& concern) 
 
 void Submission::note_write(Store& store, const Box& box) {
   if (SharedMemory* shared = shared_here(store)) {
-    shared->note_write(queue_.id(), device_, box);
+    shared->note_write(queue_.name(), device_, box);
     queue_.unwritten.insert(store.share());
   }
 }
 
 void Submission::write_back() {
   for (const auto& store : std::exchange(queue_.unwritten, {})) {
-    result_.work.push_back(store->shared()->write_back(queue_.id()));
+    result_.work.push_back(store->shared()->write_back(queue_.name()));
     // Out of order, a later command that follows the same launches does not follow this one.
     if (queue_.lane() == Lane::none && result_.work.back()->pending())
       queue_.unwritten.insert(store);
@@ -306,7 +306,8 @@ void Submission::plan(const LaunchRequest& request) {
   Bound bound{compute_of(request.footprint)};
   if (!bind(request.footprint, bound)) return;
   Launch launch = request.launch;
-  std::vector<ArgumentValue>& sent = request.executable->kernel(launch.kernel).sent_arguments;
+  NodeProgram& program = *request.executable->on(device_);
+  std::vector<ArgumentValue>& sent = program.kernels[launch.kernel].sent_arguments;
   std::size_t object = 0;
   for (std::uint32_t index = 0; index < sent.size(); ++index) {
     const auto send_if_changed = [&](const ArgumentValue& value) {
@@ -317,6 +318,7 @@ void Submission::plan(const LaunchRequest& request) {
         : send_if_changed(request.arguments[index]);
   }
   const std::string& name = request.executable->built.kernels[launch.kernel].name;
+  program.address(launch);
   issue(bound, std::move(launch), request.name.empty() ? name : request.name);
 }
 
@@ -346,7 +348,7 @@ void Submission::plan(const SequenceRequest& request) {
   if (recording.instructions().empty()) return;
   Bound bound{compute_of(recording.footprint())};
   if (!bind(recording.footprint(), bound)) return;
-  Sequence sequence{.instructions = recording.instructions()};
+  Sequence sequence{.instructions = recording.instructions_for(device_)};
   for (std::size_t object = 0; object < recording.footprint().objects.size(); ++object) {
     sequence.objects.push_back(view_of(recording.footprint(), object, bound));
   }

@@ -14,15 +14,6 @@ namespace {
 
 constexpr std::size_t pending_window = 16384;
 
-/// Through stdio, so that it stays in order with what the program has printed.
-void print_kernel_output(const std::string& text) {
-  const SignalsBlocked blocked;
-  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) {
-    return;
-  }
-  if (errno == EPIPE) discard_broken_pipe();
-}
-
 Call resumption_of(Call call, const Dialed& dialed) {
   call.role = Role::resume;
   call.ticket.transport = dialed.transport;
@@ -33,6 +24,23 @@ Call resumption_of(Call call, const Dialed& dialed) {
 }
 
 }  // namespace
+
+void print_kernel_output(const std::string& text) {
+  const SignalsBlocked blocked;
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) {
+    return;
+  }
+  if (errno == EPIPE) discard_broken_pipe();
+}
+
+decltype(Answer::content) await_answer(
+    const std::function<void(std::function<void(Answer&&)>)>& ask) {
+  std::optional<Answer> answer;
+  ask([&](Answer&& given) { answer = std::move(given); });
+  runtime().wait_until([&] { return answer.has_value(); });
+  if (answer->status != CL_SUCCESS) throw ClError(answer->status, answer->cause);
+  return std::move(answer->content);
+}
 
 Link::Link(Runtime& runtime, Node& node, const Call& opening, const Dialed& dialed)
     : runtime_(runtime),
@@ -98,11 +106,7 @@ void Link::ask(Subject subject, std::function<void(Answer&&)> answered) {
 }
 
 decltype(Answer::content) Link::ask(Subject subject) {
-  std::optional<Answer> answer;
-  ask(std::move(subject), [&](Answer&& given) { answer = std::move(given); });
-  runtime_.wait_until([&] { return answer.has_value(); });
-  if (answer->status != CL_SUCCESS) throw ClError(answer->status, answer->cause);
-  return std::move(answer->content);
+  return await_answer([&](auto answered) { ask(std::move(subject), answered); });
 }
 
 void Link::introduce(const Link& other) {
@@ -115,10 +119,51 @@ void Link::introduce(const Link& other) {
   post(MeetPeer{other.site(), std::move(ticket)});
 }
 
-void Link::add_observer(std::weak_ptr<FaultObserver> observer) {
-  std::erase_if(observers_, [](const auto& known) { return known.expired(); });
-  observers_.push_back(std::move(observer));
+void Link::add_observer(const std::shared_ptr<FaultObserver>& observer) {
+  remove_observer(*observer);
+  observers_.push_back(observer);
 }
+
+void Link::remove_observer(const FaultObserver& observer) {
+  std::erase_if(observers_, [&](const auto& known) {
+    return known.expired() || known.lock().get() == &observer;
+  });
+}
+
+std::vector<std::shared_ptr<FaultObserver>> Link::observers() const {
+  std::vector<std::shared_ptr<FaultObserver>> living;
+  for (const auto& weak : observers_) {
+    if (auto observer = weak.lock()) living.push_back(std::move(observer));
+  }
+  return living;
+}
+
+bool Link::is_observed_by(const FaultObserver& observer) const {
+  return std::ranges::count(observers(), &observer, &std::shared_ptr<FaultObserver>::get) > 0;
+}
+
+void Link::tell_facts() {
+  ClientFacts facts = own_facts();
+  facts.departure = departure;
+  post(facts);
+  runtime_.flush_soon();
+}
+
+void Link::announce_departure() {
+  if (!std::exchange(departure.is_under_way, true)) tell_facts();
+}
+
+StepRef Link::ping() {
+  auto step = std::make_shared<Step>(site());
+  issue(step, {});
+  return step;
+}
+
+void Link::hold_output() {
+  if (!held_output_) held_output_.emplace();
+}
+
+std::string Link::take_output() { return std::exchange(held_output_, std::nullopt).value_or(""); }
 
 DeviceId Link::reserve_devices(std::uint32_t count) {
   return DeviceId{std::exchange(devices_, devices_ + count)};
@@ -127,7 +172,7 @@ DeviceId Link::reserve_devices(std::uint32_t count) {
 // ---- From the node ----
 
 void Link::on_message(Message&& message) {
-  if (const auto* output = std::get_if<Output>(&message)) return print_kernel_output(output->text);
+  if (const auto* output = std::get_if<Output>(&message)) return forward_output(output->text);
   const Runtime::Lock lock;
   if (lost_) return;
   std::visit(
@@ -139,6 +184,15 @@ void Link::on_message(Message&& message) {
         }
       },
       message);
+}
+
+void Link::forward_output(const std::string& text) {
+  if (settings().survive) {
+    const Runtime::Lock lock;
+    if (held_output_) held_output_->append(text);
+    if (held_output_ || lost_) return;
+  }
+  print_kernel_output(text);
 }
 
 Payload Link::receive_buffer(const FrameHeader& header) {
@@ -285,6 +339,7 @@ void Link::resume() {
     {
       const Runtime::Lock lock;
       resuming_ = false;
+      lost_only_worker_ = dialed.refused;
       if (!dialed.error.empty()) return lose(dialed.error);
       if (outcome.failed()) return resume();
       node_.note(dialed);
@@ -298,15 +353,15 @@ void Link::lose(const std::string& cause) {
   channel_->close();
   const std::string text = fmt::format("node {} is lost: {}", node_.name, cause);
   // A program that has no context there has lost nothing.
-  if (std::ranges::all_of(observers_, [](const auto& weak) { return weak.expired(); })) {
-    log::info("{}", text);
-  } else {
-    log::error("{}", text);
-  }
-  for (const auto& weak : std::exchange(observers_, {})) {
-    if (const auto observer = weak.lock()) observer->on_fault(text);
-  }
+  bool is_hidden = true;
+  for (const auto& observer : observers()) is_hidden &= observer->on_loss(text);
+  observers_.clear();
+  is_hidden ? log::info("{}", text) : log::error("{}", text);
+  fail_all(text);
+  tell_node_observers();
+}
 
+void Link::fail_all(const std::string& text) {
   runtime_.lose(site());
   for (const SiteId peer : introduced_) runtime_.link(peer).post(LosePeer{site()});
   backlog_ = 0;
@@ -316,6 +371,41 @@ void Link::lose(const std::string& cause) {
   for (auto& [id, answered] : std::exchange(questions_, {})) {
     answered({.status = site_lost, .cause = text});
   }
+}
+
+// ---- Ending the session ----
+
+void Link::note_receiver(const StepRef& step) {
+  if (receivers_.size() == receivers_.capacity()) {
+    std::erase_if(receivers_,
+                  [](const auto& weak) { return weak.expired() || !weak.lock()->pending(); });
+    receivers_.reserve(2 * receivers_.size());
+  }
+  receivers_.push_back(step);
+}
+
+std::vector<StepRef> Link::unfinished() const {
+  std::vector<StepRef> steps;
+  for (const Pending& each : pending_) {
+    if (each.step) steps.push_back(each.step);
+  }
+  for (const auto& weak : receivers_) {
+    if (StepRef step = weak.lock(); step && step->pending()) steps.push_back(std::move(step));
+  }
+  return steps;
+}
+
+void Link::close() {
+  post(Farewell{});
+  if (std::exchange(lost_, true)) return;
+  node_.counted = node_.traffic();
+  node_.link = nullptr;
+  node_.machine->own_load -= std::exchange(node_.state.own_load, 0);
+  fail_all("the session with node " + node_.name + " has ended");
+  runtime_.unlocked([this] {
+    channel_->flush();
+    channel_->close();
+  });
 }
 
 void Link::disown() {

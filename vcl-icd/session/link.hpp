@@ -14,6 +14,13 @@ namespace vcl::icd {
 
 class Runtime;
 
+/// Calls `ask(answered)`, and blocks until that is called. Throws ClError unless it is a success.
+decltype(Answer::content) await_answer(
+    const std::function<void(std::function<void(Answer&&)>)>& ask);
+
+/// Through stdio, so that it stays in order with what the program has printed.
+void print_kernel_output(const std::string& text);
+
 /// The client's end of one session. It mends a dropped connection by itself. Once it is lost, all
 /// that is given to it fails at once. It is never destroyed, and is used under the runtime's lock.
 class Link final : Channel::Handler {
@@ -61,7 +68,34 @@ class Link final : Channel::Handler {
   /// Lets this link's worker call that of `other`.
   void introduce(const Link& other);
 
-  void add_observer(std::weak_ptr<FaultObserver> observer);
+  /// Each observer counts once.
+  void add_observer(const std::shared_ptr<FaultObserver>& observer);
+  void remove_observer(const FaultObserver& observer);
+  [[nodiscard]] std::vector<std::shared_ptr<FaultObserver>> observers() const;
+
+  [[nodiscard]] bool is_observed_by(const FaultObserver& observer) const;
+
+  /// Sends `own_facts()`, with `departure`.
+  void tell_facts();
+  Departure departure;
+  /// Tells that a move is under way.
+  void announce_departure();
+
+  /// Ends when the worker has answered, or is lost.
+  StepRef ping();
+
+  /// From now on, kernels' printf text is kept for `take_output`, which ends that.
+  void hold_output();
+  std::string take_output();
+
+  /// `step`, at another site, takes a stream from this link's worker.
+  void note_receiver(const StepRef& step);
+  /// What must end before the session can: its operations, and those that receive from it.
+  [[nodiscard]] std::vector<StepRef> unfinished() const;
+  /// Ends the session, and leaves the node as one that never had any. Releases the lock.
+  void close();
+  /// Whether it is lost though its daemon answers, as when a kernel has crashed the worker.
+  [[nodiscard]] bool lost_only_worker() const { return lost_only_worker_; }
 
   DeviceId reserve_devices(std::uint32_t count);
 
@@ -81,6 +115,7 @@ class Link final : Channel::Handler {
   void on_stream_frame(Frame&& frame) override;
   void on_drop(Drop kind, const std::string& cause) override;
 
+  void forward_output(const std::string& text);
   void take(Progress& progress);
   void take(Answer& answer);
   void take(Relaying& relaying);
@@ -94,6 +129,7 @@ class Link final : Channel::Handler {
   void excuse_if_node_answers(unsigned pings);
   void resume();
   void lose(const std::string& cause);
+  void fail_all(const std::string& text);
 
   Runtime& runtime_;
   Node& node_;
@@ -101,6 +137,7 @@ class Link final : Channel::Handler {
   const std::shared_ptr<Channel> channel_;
   Quota quota_;
   bool lost_ = false;
+  bool lost_only_worker_ = false;
   bool resuming_ = false;
   unsigned excused_pings_ = 0;  // of the present silence
 
@@ -113,6 +150,8 @@ class Link final : Channel::Handler {
 
   std::set<SiteId> introduced_;
   std::vector<std::weak_ptr<FaultObserver>> observers_;
+  std::vector<std::weak_ptr<Step>> receivers_;
+  std::optional<std::string> held_output_;
   std::atomic<std::uint64_t> counted_wait_ = 0;
 
   Least clock_offset_;  // the client's clock less the worker's

@@ -26,10 +26,8 @@ NodeRegistry& node_registry() {
   return *registry;
 }
 
-void tell_node_observers() {
-  for (const auto& weak : std::vector(node_registry().observers)) {
-    if (const auto observer = weak.lock()) observer->on_node_news();
-  }
+std::chrono::milliseconds probe_timeout() {
+  return std::min(settings().connect_timeout, std::chrono::milliseconds(1000));
 }
 
 /// Returns whether the call went well.
@@ -71,9 +69,10 @@ void follow_local_sockets(std::span<Node* const> nodes, std::span<Call> calls,
 }
 
 /// Needs no lock.
-std::vector<NodeReply> ask_for_facts(std::span<const Endpoint> addresses, const Key& key) {
+std::vector<NodeReply> ask_for_facts(std::span<const Endpoint> addresses, const Key& key,
+                                     std::chrono::milliseconds timeout) {
   const Call model{{.transport = TransportChoice::tcp, .key = key}, Role::facts};
-  return dial_nodes(addresses, model, settings().connect_timeout);
+  return dial_nodes(addresses, model, timeout);
 }
 
 std::unique_ptr<Node> node_of(NodeReply& reply, std::uint32_t index, const Key& key) {
@@ -101,6 +100,10 @@ std::string user_name() {
 bool Node::connected() const { return link != nullptr && !link->lost(); }
 
 bool Node::lost() const { return !connected() && (link != nullptr || silent || replaced); }
+
+std::uint32_t Node::other_clients() const {
+  return state.clients - (connected() && state.clients > 0 ? 1 : 0);
+}
 
 DeviceId Node::id_of(DeviceIdentity identity) const {
   const auto& numbering = welcome.numbering;
@@ -148,6 +151,12 @@ void Node::take(NodeState news) {
   tell_node_observers();
 }
 
+void tell_node_observers() {
+  for (const auto& weak : std::vector(node_registry().observers)) {
+    if (const auto observer = weak.lock()) observer->on_node_news();
+  }
+}
+
 void watch_nodes(std::weak_ptr<NodeObserver> observer) {
   auto& observers = node_registry().observers;
   std::erase_if(observers, [](const auto& known) { return known.expired(); });
@@ -159,8 +168,12 @@ ClientFacts& own_facts() {
     std::array<char, ClientFacts::max_text> host{};
     ::gethostname(host.data(), host.size() - 1);
     const std::string& name = settings().client_name;
-    return new ClientFacts{name.empty() ? program_invocation_short_name : name, user_name(),
-                           host.data(), 0, settings().share_weight};
+    return new ClientFacts{name.empty() ? program_invocation_short_name : name,
+                           user_name(),
+                           host.data(),
+                           0,
+                           settings().share_weight,
+                           settings().survive};
   }();
   facts->pid = static_cast<std::uint32_t>(::getpid());  // it may have forked
   return *facts;
@@ -176,7 +189,8 @@ std::vector<std::unique_ptr<Node>> discover_nodes() {
   }
 
   std::vector<std::unique_ptr<Node>> nodes;
-  for (std::uint32_t index = 0; NodeReply & reply : ask_for_facts(settings().nodes, key)) {
+  for (std::uint32_t index = 0;
+       NodeReply & reply : ask_for_facts(settings().nodes, key, settings().connect_timeout)) {
     if (reply.dialed.error.empty()) {
       nodes.push_back(node_of(reply, index, key));
     } else {
@@ -187,10 +201,11 @@ std::vector<std::unique_ptr<Node>> discover_nodes() {
   return nodes;
 }
 
-std::vector<std::unique_ptr<Node>> find_nodes(const std::vector<std::unique_ptr<Node>>& known) {
+std::vector<std::unique_ptr<Node>> find_nodes(const std::vector<std::unique_ptr<Node>>& known,
+                                              bool finds_lost) {
   const auto works = [&](const auto& same) {
-    return std::ranges::any_of(known,
-                               [&](const auto& node) { return !node->lost() && same(*node); });
+    return std::ranges::any_of(
+        known, [&](const auto& node) { return !(finds_lost && node->lost()) && same(*node); });
   };
   std::vector<Endpoint> listed;
   runtime().unlocked([&] { listed = reread_nodes(); });
@@ -205,7 +220,8 @@ std::vector<std::unique_ptr<Node>> find_nodes(const std::vector<std::unique_ptr<
   runtime().unlocked([&] {
     std::ignore = attempt([&] {
       key = load_key_file(settings().key_file);
-      replies = ask_for_facts(missing, key);
+      replies =
+          ask_for_facts(missing, key, finds_lost ? settings().connect_timeout : probe_timeout());
     });
   });
 
@@ -243,6 +259,18 @@ void refresh_load(std::span<Node* const> nodes) {
   for (std::size_t i = 0; i < nodes.size(); ++i) take_answer(*nodes[i], answers[i]);
 }
 
+void probe(std::span<Node* const> nodes) {
+  if (nodes.empty()) return;
+  std::vector<Call> calls;
+  for (const Node* node : nodes) calls.push_back({node->ticket(TransportChoice::tcp), Role::load});
+  std::vector<Dialed> answers;
+  runtime().unlocked([&] { answers = dial(calls, probe_timeout()); });
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    nodes[i]->silent = !answers[i].error.empty() && !nodes[i]->connected();
+    if (answers[i].error.empty()) nodes[i]->note(answers[i]);
+  }
+}
+
 void open_sessions(std::span<Node* const> nodes) {
   Runtime& run = runtime();
   std::unique_lock one_thread(run.opening_sessions, std::defer_lock);
@@ -270,8 +298,7 @@ void open_sessions(std::span<Node* const> nodes) {
       node.counted = node.traffic();
       node.link = &link;
       node.relayed.clear();
-      link.post(own_facts());
-      run.flush_soon();
+      link.tell_facts();
     });
     if (outcome.failed()) log::error("node {}: {}", node.name, outcome.cause);
   }

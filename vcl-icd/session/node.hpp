@@ -48,6 +48,7 @@ struct Node {
 
   [[nodiscard]] bool connected() const;
   [[nodiscard]] bool lost() const;
+  [[nodiscard]] std::uint32_t other_clients() const;
   /// One past the last, for a device that it does not have.
   [[nodiscard]] DeviceId id_of(DeviceIdentity identity) const;
   [[nodiscard]] Traffic traffic() const;
@@ -68,6 +69,7 @@ class NodeObserver {
 };
 
 void watch_nodes(std::weak_ptr<NodeObserver> observer);
+void tell_node_observers();
 
 /// What this process says of itself when it opens a session.
 ClientFacts& own_facts();
@@ -81,8 +83,14 @@ std::vector<std::unique_ptr<Node>> discover_nodes();
 void refresh_load(std::span<Node* const> nodes);
 void open_sessions(std::span<Node* const> nodes);
 
-/// Reads the node list again, and returns the nodes that answer and are not among the `known` that
-/// work. Releases the lock meanwhile, and logs nothing.
-std::vector<std::unique_ptr<Node>> find_nodes(const std::vector<std::unique_ptr<Node>>& known);
+// These two release the lock too, and log nothing.
+
+/// As `refresh_load`, but it gives a silent node only a second.
+void probe(std::span<Node* const> nodes);
+
+/// Reads the node list again, and returns the nodes that answer and are not among the `known`. With
+/// `finds_lost`, known ones that are lost do not count.
+std::vector<std::unique_ptr<Node>> find_nodes(const std::vector<std::unique_ptr<Node>>& known,
+                                              bool finds_lost);
 
 }  // namespace vcl::icd

@@ -23,6 +23,10 @@ class FaultObserver {
  public:
   virtual ~FaultObserver() = default;
   virtual void on_fault(const std::string& text) = 0;
+  /// Comes before the node's operations fail. Returns whether it will keep that from the program.
+  virtual bool on_loss(const std::string& text) = 0;
+  /// Whether it would follow the node's wish that work should leave.
+  [[nodiscard]] virtual bool can_move() const = 0;
 };
 
 class Step;

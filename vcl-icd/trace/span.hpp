@@ -10,7 +10,7 @@ using TaskId = std::uint64_t;
 
 /// Something that a node did, in nanoseconds of the client's steady clock.
 struct Span {
-  enum class Kind : std::uint8_t { device, transfer };
+  enum class Kind : std::uint8_t { device, transfer, migration };
 
   Kind kind{};
   std::string node;   ///< for a transfer, its receiver; empty for the client

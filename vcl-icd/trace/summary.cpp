@@ -38,6 +38,10 @@ void Summary::add_call(const char* name, std::uint64_t waited) {
 }
 
 void Summary::add(const Span& span) {
+  if (span.kind == Span::Kind::migration) {
+    migrations_.push_back(fmt::format("  {:>10}  {}", time_text(span.end - span.start), span.name));
+    return;
+  }
   if (span.kind == Span::Kind::transfer) {
     links_[{span.track, span.node}] += span.failed ? 0 : span.bytes;
     return;
@@ -87,6 +91,8 @@ std::vector<std::string> Summary::lines(std::uint64_t duration) const {
   if (links_.empty()) lines.emplace_back("  none");
 
   add_kernel_lines(lines);
+  if (!migrations_.empty()) lines.emplace_back("moves and recoveries:");
+  lines.insert(lines.end(), migrations_.begin(), migrations_.end());
   lines.emplace_back("calls that waited longest:");
   std::vector<std::pair<const char*, Waits>> calls(calls_.begin(), calls_.end());
   std::ranges::sort(calls, std::greater(), [](const auto& call) { return call.second.total; });

@@ -47,6 +47,7 @@ class Summary {
   std::map<Pair, Use> devices_;          // by node and device
   std::map<Pair, std::uint64_t> links_;  // by sender and receiver
   std::map<const char*, Waits> calls_;
+  std::vector<std::string> migrations_;
   std::map<std::string, std::map<std::string, Launches>> kernels_;  // by name, and by how they ran
 };
 

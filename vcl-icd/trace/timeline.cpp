@@ -119,7 +119,8 @@ void Timeline::add(const Span& span) {
   const bool on_device = span.kind == Span::Kind::device;
   const auto task = tasks_.find(span.task);
   const std::string name = json_text(span.name);
-  begin_slice(on_device ? "kernel" : "transfer",
+  const char* other = span.kind == Span::Kind::transfer ? "transfer" : "migration";
+  begin_slice(on_device ? "kernel" : other,
               on_device && task != tasks_.end() ? task->second.name : name, at);
   text_ += R"(,"args":{"command":)" + name;
   if (span.bytes > 0) text_ += R"(,"bytes":)" + std::to_string(span.bytes);

@@ -53,6 +53,12 @@ struct Settings {
   bool lease = false;
   std::chrono::milliseconds lease_timeout = std::chrono::hours(24);
 
+  bool move = true;
+  bool survive = false;
+  std::chrono::milliseconds checkpoint_interval{10000};
+  std::uint64_t journal_memory = std::uint64_t{512} << 20;
+  std::chrono::milliseconds node_wait{60000};
+
   bool const_is_read_only = false;
   bool share_host_memory = true;
   std::uint64_t device_memory_limit = 0;  ///< bytes; 0: the device's own

@@ -1,6 +1,7 @@
 // What a listener says to a proven caller, and what it exchanges with its own workers.
 #pragma once
 
+#include "common/hash.hpp"
 #include "vcl-wire/protocol/facts.hpp"
 #include "vcl-wire/protocol/node_state.hpp"
 #include "vcl-wire/protocol/ticket.hpp"
@@ -25,6 +26,8 @@ struct Welcome {
   std::string local_socket;              ///< an abstract socket, for callers on the same host
   std::optional<Endpoint> peer_address;  ///< where other nodes are to dial this one
   SessionLimits limits;
+
+  [[nodiscard]] DaemonId daemon() const { return DaemonId{fnv1a(local_socket)}; }
 
   void serialize(auto& archive) {
     archive(refusal, devices, numbering, status, state, machine, rotation, local_socket,

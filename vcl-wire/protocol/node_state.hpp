@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "vcl-wire/protocol/ids.hpp"
+#include "vcl-wire/protocol/ticket.hpp"
 
 namespace vcl {
 
@@ -36,6 +36,10 @@ struct NodeState {
   std::uint32_t clients = 0;
   std::uint32_t users = 0;
   std::vector<DeviceStanding> devices;
+  std::uint32_t move_orders = 0;  ///< how often `vcl move` has named this client
+  DaemonId move_to{};             ///< in the latest of those
+
+  [[nodiscard]] bool asks_to_leave() const { return drained || overheated || stopping; }
 
   [[nodiscard]] DeviceStanding standing(DeviceId id) const {
     return raw(id) < devices.size() ? devices[raw(id)] : DeviceStanding{};
@@ -43,11 +47,21 @@ struct NodeState {
 
   void serialize(auto& archive) {
     archive(drained, overheated, stopping, cpu_load, own_load, load_limit, temperature,
-            memory_total, memory_available, clients, users, devices);
+            memory_total, memory_available, clients, users, devices, move_orders, move_to);
   }
 };
 
-/// Who a client says that it is. It is sent first, and again when the weight changes.
+/// A client's answer to being asked to leave a node.
+struct Departure {
+  bool is_under_way = false;     ///< a node that is stopping waits for it
+  std::uint32_t move_order = 0;  ///< the latest that it has carried out or refused
+  std::string obstacle;          ///< why it stays
+
+  friend bool operator==(const Departure&, const Departure&) = default;
+  void serialize(auto& archive) { archive(is_under_way, move_order, obstacle); }
+};
+
+/// What a client says of itself. It is sent first, and again when it changes.
 struct ClientFacts {
   static constexpr std::size_t max_text = 256;  ///< bytes; a node cuts off the rest
   static constexpr std::uint32_t max_weight = 1000;
@@ -57,7 +71,20 @@ struct ClientFacts {
   std::string host;
   std::uint32_t pid = 0;
   std::uint32_t weight = 1;
-  void serialize(auto& archive) { archive(name, user, host, pid, weight); }
+  bool survives = false;
+  std::uint32_t moves = 0;  ///< these two count on all nodes
+  std::uint32_t recoveries = 0;
+  Departure departure;
+
+  void cut_texts() {
+    for (std::string* text : {&name, &user, &host, &departure.obstacle}) {
+      text->resize(std::min(text->size(), max_text));
+    }
+  }
+
+  void serialize(auto& archive) {
+    archive(name, user, host, pid, weight, survives, moves, recoveries, departure);
+  }
 };
 
 /// Asks for a device alone, or with ticket 0 gives it up. A NodeState answers.

@@ -71,6 +71,16 @@ typedef struct cl_node_state_vcl {
   cl_float temperature; /* of the hottest sensor, in degrees Celsius; NaN if there is none */
 } cl_node_state_vcl;
 
+/* A context property, CL_TRUE or CL_FALSE. VCL moves the work of an ordinary context off a node
+ * that asks for that, and under the `survive` setting makes again what a lost node held. A pinned
+ * context does neither: its devices stay what they are, and the program follows their flags itself.
+ * Giving a context a node callback also pins it. */
+#define CL_CONTEXT_PINNED_VCL 0x56430008
+
+/* A name for clGetCommandQueueInfo: char[], the node that runs the queue's commands now. It is that
+ * of its device until the work has moved. For the merged device it is the first member's. */
+#define CL_QUEUE_NODE_NAME_VCL 0x56430009
+
 /* Has `notify` called after the flags of any device of `context` have changed; one call may stand
  * for several changes. It runs on the platform's callback thread, with no lock held, and must not
  * block. A context has one such callback: a new one replaces it, and NULL removes it. A call that

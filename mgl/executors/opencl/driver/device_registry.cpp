@@ -27,7 +27,8 @@ void CL_CALLBACK on_node_event(cl_context /*context*/, void* hub) {
 cl::Context open_context(Platform& platform, const Options& options) {
   while (true) {
     cl_int status = CL_SUCCESS;
-    if (cl::Context context{vcl::create_context(platform.devices, &status)}) return context;
+    const cl_context_properties pinned = platform.has_states ? CL_CONTEXT_PINNED_VCL : 0;
+    if (cl::Context context{vcl::create_context(platform.devices, &status, pinned)}) return context;
     Platform rest = platform.usable_devices().empty() ? platform : Platform::choose(options);
     if (rest.devices == platform.devices) {
       cl::check(status, fmt::format("making a context on platform '{}'", platform.name));

@@ -1,0 +1,156 @@
+#include "vcl-icd/migration/relocation.hpp"
+
+#include "vcl-icd/executor/spans.hpp"
+#include "vcl-icd/migration/data_move.hpp"
+#include "vcl-icd/objects/executable.hpp"
+#include "vcl-icd/survival/protection.hpp"
+
+namespace vcl::migration {
+namespace {
+
+using namespace icd;
+
+/// Such variables live in the node's program, where nothing can read them.
+bool has_variables(const Executable& executable) {
+  const std::string& options = executable.inputs->build.options;
+  const bool allows_them = executable.inputs->build.input != Build::Input::source ||
+                           options.find("-cl-std=CL2") != std::string::npos ||
+                           options.find("-cl-std=CL3") != std::string::npos;
+  return allows_them && executable.built.global_variables > 0;
+}
+
+class Relocation {
+ public:
+  Relocation(Context& context, Binding& binding, const std::vector<Member>& successors)
+      : context_(context), binding_(binding), successors_(successors) {
+    for (const Member& member : binding.members) {
+      const bool stays = std::ranges::count(successors, member.physical, &Member::physical) > 0;
+      if (!stays && !member.physical->is_lost() && !was_interrupted_) leaving_.push_back(member);
+    }
+    // Under `survive`, commands may fail for want of a copy there.
+    for (const Member& member : successors) {
+      if (context.guardian && !leaving_.empty()) member.link().add_observer(context.share());
+    }
+  }
+
+  ~Relocation() {
+    binding_.is_paced = false;
+    if (pause_) pause_->seal();
+    moves_.clear();
+    if (has_rebound_) return;
+    for (Executable* executable : binding_.executables) executable->follow_binding();
+    for (const Member& member : successors_) {
+      if (!context_.uses(member.link())) member.link().remove_observer(context_);
+    }
+  }
+  Relocation(const Relocation&) = delete;
+  Relocation& operator=(const Relocation&) = delete;
+
+  void run() {
+    // The backlog on the old node can then drain while the programs are built.
+    binding_.is_paced = !leaving_.empty();
+    for (const Member& member : leaving_) member.link().announce_departure();
+    build_programs();
+    if (!leaving_.empty()) move_data();
+    context_.rebind(binding_, successors_);
+    has_rebound_ = true;
+    for (DataMove& move : moves_) move.finish();
+    if (pause_) trace_migration("pause", paused_at_);
+  }
+
+ private:
+  [[nodiscard]] bool is_interrupted() const {
+    const auto protection = survival::Protection::of(context_);
+    return protection && protection->is_interrupted();
+  }
+
+  void check() const {
+    const auto is_lost = [](const Member& member) { return member.physical->is_lost(); };
+    if (std::ranges::any_of(successors_, is_lost)) throw ClError(site_lost, "is lost");
+    if (std::ranges::any_of(leaving_, is_lost) || is_interrupted() != was_interrupted_) {
+      throw Overtaken();
+    }
+  }
+
+  /// Returns only when no program is missing, and so catches up with those that are built
+  /// meanwhile.
+  void build_programs() {
+    std::string misfit;
+    while (true) {
+      std::size_t unanswered = 0;
+      const std::size_t started = start_builds(
+          [&](const std::string& answer) {
+            --unanswered;
+            if (misfit.empty()) misfit = answer;
+          },
+          unanswered);
+      runtime().wait_until([&] { return unanswered == 0; });
+      check();
+      if (!misfit.empty()) throw ClError(CL_BUILD_PROGRAM_FAILURE, misfit);
+      if (started == 0) return;
+    }
+  }
+
+  /// A linked program waits for a later round, in which its objects are there.
+  std::size_t start_builds(const std::function<void(std::string)>& answered,
+                           std::size_t& unanswered) {
+    std::vector<std::pair<std::shared_ptr<Executable>, const Member*>> builds;
+    for (const Member& member : successors_) {
+      const bool is_new =
+          std::ranges::count(binding_.members, member.physical, &Member::physical) == 0;
+      if (!is_new && &member != &successors_.front()) continue;
+      const auto is_there = [&](const auto& each) { return each->on(*member.physical) != nullptr; };
+      for (Executable* executable : binding_.executables) {
+        if (is_there(executable) || !std::ranges::all_of(executable->inputs->objects, is_there))
+          continue;
+        if (has_variables(*executable)) {
+          throw ClError(CL_INVALID_OPERATION,
+                        "cannot take over the variables of one of its programs");
+        }
+        builds.emplace_back(executable->shared_from_this(), &member);
+      }
+    }
+    unanswered = builds.size();
+    for (const auto& [executable, member] : builds) executable->extend(*member, answered);
+    return builds.size();
+  }
+
+  void move_data() {
+    const std::uint64_t start = clock_now();
+    std::uint64_t bytes = 0;
+    for (const Member& member : leaving_) {
+      const auto room = [](const Member& each) {
+        return each.physical->capacity - std::min(each.physical->capacity, each.physical->used);
+      };
+      const Member& heir = *std::ranges::max_element(successors_, {}, room);
+      moves_.emplace_back(context_, member.physical, heir.physical, [this] { check(); })
+          .copy_ahead();
+      bytes += moves_.back().bytes_ahead();
+    }
+    build_programs();
+    trace_migration("copy ahead", start, bytes);
+
+    paused_at_ = clock_now();
+    context_.pause = pause_ = std::make_shared<Step>(SiteId::client);
+    for (DataMove& move : moves_) move.keep_unchanged();
+    build_programs();
+  }
+
+  Context& context_;
+  Binding& binding_;
+  const std::vector<Member>& successors_;
+  const bool was_interrupted_ = is_interrupted();
+  std::vector<Member> leaving_;
+  std::list<DataMove> moves_;
+  StepRef pause_;
+  std::uint64_t paused_at_ = 0;
+  bool has_rebound_ = false;
+};
+
+}  // namespace
+
+void relocate(Context& context, Binding& binding, const std::vector<Member>& successors) {
+  Relocation(context, binding, successors).run();
+}
+
+}  // namespace vcl::migration

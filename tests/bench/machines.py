@@ -80,7 +80,8 @@ class Machine:
                                     stdin=subprocess.DEVNULL, stdout=file)
 
     @contextlib.contextmanager
-    def serve(self, command: Command, port: int, env: Environment | None = None) -> Iterator[None]:
+    def serve(self, command: Command, port: int,
+              env: Environment | None = None) -> Iterator[subprocess.Popen[bytes]]:
         """Keeps a server running, from the moment that it listens on the port."""
         server = subprocess.Popen(self._argv(command), env=_environment(env), cwd="/",
                                   stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
@@ -91,7 +92,7 @@ class Machine:
                 if server.poll() is not None or time.monotonic() > deadline:
                     raise BenchError(f"{command[0]} did not come to listen on port {port}")
                 time.sleep(0.01)
-            yield
+            yield server
         finally:
             server.terminate()
             with contextlib.suppress(subprocess.TimeoutExpired):

@@ -5,6 +5,7 @@ import contextlib
 import dataclasses
 import json
 import os
+import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -33,6 +34,7 @@ class Platform:
 
     env: Environment
     client: Machine = HERE
+    daemons: Sequence[subprocess.Popen[bytes]] = ()
 
     def calls(self, pattern: str) -> dict[str, float]:
         """Seconds for each benchmark of calls.cpp that matches, by name and arguments."""
@@ -70,21 +72,22 @@ def native(devices: int = 1) -> Iterator[Platform]:
 
 @contextlib.contextmanager
 def vcl(transport: str, nodes: Sequence[Machine], driver: Environment | Sequence[Environment],
-        client: Machine = HERE) -> Iterator[Platform]:
+        client: Machine = HERE, grace: float = 0) -> Iterator[Platform]:
     """VCL, with a daemon on each of the machines, and one driver for all or one for each."""
     drivers = driver if isinstance(driver, Sequence) else [driver] * len(nodes)
     with contextlib.ExitStack() as stack:
         key = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "key"
         HERE.run([BUILD / "bin/vcl", "keygen", key])
-        addresses = []
+        addresses, daemons = [], []
         for node, own in zip(nodes, drivers, strict=True):
             port = machines.free_port()
             addresses.append(f"{node.address}:{port}")
             daemon = [BUILD / "bin/vcld", "--listen", addresses[-1], "--key-file", key,
-                      "--grace", 0]
-            stack.enter_context(node.serve(daemon, port, own))
+                      "--grace", grace]
+            daemons.append(stack.enter_context(node.serve(daemon, port, own)))
         yield Platform({"OCL_ICD_VENDORS": str(BUILD / "vendors"), "VCL_KEY_FILE": str(key),
-                        "VCL_NODES": ",".join(addresses), "VCL_TRANSPORT": transport}, client)
+                        "VCL_NODES": ",".join(addresses), "VCL_TRANSPORT": transport},
+                       client, daemons)
 
 
 @contextlib.contextmanager

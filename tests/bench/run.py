@@ -17,6 +17,7 @@ import latency
 import links
 import machines
 import merging
+import migration
 import overhead
 import planning
 import recovery
@@ -35,6 +36,9 @@ EXPERIMENTS: dict[str, Callable[[Settings], report.Figures]] = {
     "calls": latency.calls,
     "merge": merging.real,
     "merge-scaling": merging.simulated,
+    "move-pause": migration.pause,
+    "survive-cost": migration.cost,
+    "disturbed": migration.programs,
     "gigabit": links.gigabit,
     "compression": links.compression,
     "broadcast": links.broadcast,
@@ -63,7 +67,8 @@ EXPERIMENTS: dict[str, Callable[[Settings], report.Figures]] = {
 }
 #: The experiments whose figures stand on another page than performance.md.
 PAGES = {"translation": "pragmas.md", "directives": "pragmas.md", "merge": "merge.md",
-         "merge-scaling": "merge.md"}
+         "merge-scaling": "merge.md", "move-pause": "moving.md", "survive-cost": "moving.md",
+         "disturbed": "moving.md"}
 
 
 def _parse() -> argparse.Namespace:

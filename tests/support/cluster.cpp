@@ -20,7 +20,7 @@ namespace {
 
 Welcome call_daemon(const Endpoint& address, const std::string& key_file, Role role) {
   const Call call{{address, {}, TransportChoice::tcp, {}, load_key_file(key_file)}, role};
-  Dialed dialed = std::move(dial({&call, 1}, patience).front());
+  Dialed dialed = std::move(vcl::dial({&call, 1}, patience).front());
   if (!dialed.error.empty()) throw std::runtime_error("a node " + dialed.error);
   return std::move(dialed.welcome);
 }

@@ -113,17 +113,14 @@ std::string Placement::substitute(Binding& binding, const Filter& is_eligible, b
 
 /// Takes the members on `link` from a merged device, and those that are lost.
 std::string Placement::shed(Binding& binding, const Link* link, bool is_urgent) {
-  const auto remaining = [&] {
-    std::vector<Member> kept = binding.members;
-    std::erase_if(kept, [&](const Member& member) {
-      return &member.link() == link || member.physical->is_lost();
-    });
-    return kept;
-  };
+  std::vector<Member> kept = binding.members;
+  std::erase_if(kept, [&](const Member& member) {
+    return &member.link() == link || member.physical->is_lost();
+  });
   const auto can_stay = [&](const Member& member) {
     return is_urgent || !member.device->node().state.asks_to_leave();
   };
-  const std::vector<Member> kept = remaining();
+
   if (std::ranges::none_of(kept, can_stay)) {
     return substitute(
         binding,
@@ -134,16 +131,14 @@ std::string Placement::shed(Binding& binding, const Link* link, bool is_urgent) 
         is_urgent);
   }
   const Outcome outcome = attempt([&] { relocate(*context(), binding, kept); });
-  if (!outcome.failed()) return "";
-  // Another of them may have been lost meanwhile.
-  if (remaining().size() < kept.size()) return shed(binding, link, is_urgent);
-  return fmt::format("{} {}", kept.front().device->describe(), outcome.cause);
+  return outcome.failed() ? fmt::format("{} {}", kept.front().device->describe(), outcome.cause)
+                          : "";
 }
 
 /// Makes the members `kept` and `device`.
 std::string Placement::try_device(Binding& binding, const std::shared_ptr<Device>& device,
                                   std::vector<Member> kept) {
-  constexpr std::uint64_t respite = 30'000'000'000;  // nanoseconds
+  constexpr std::uint64_t respite = 10'000'000'000;  // nanoseconds
   Refusal& refusal = refusals_[{&binding, device.get()}];
   if (clock_now() < refusal.until) return refusal.reason;
 
@@ -151,7 +146,7 @@ std::string Placement::try_device(Binding& binding, const std::shared_ptr<Device
   const bool had_session = node.connected();
   Outcome outcome = attempt([&] { kept.push_back(Context::open_member(device, *binding.device)); });
   if (outcome.failed()) {
-    outcome.cause = "cannot be opened";
+    outcome.cause = fmt::format("cannot be opened ({})", outcome.cause);
   } else {
     if (binding.device->is_merged()) device->speed = speed_among(binding.device->members, *device);
     outcome = attempt([&] { relocate(*context(), binding, kept); });

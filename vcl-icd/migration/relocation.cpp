@@ -64,12 +64,20 @@ class Relocation {
     return protection && protection->is_interrupted();
   }
 
+  [[nodiscard]] bool is_member(const Member& successor) const {
+    return std::ranges::count(binding_.members, successor.physical, &Member::physical) > 0;
+  }
+
   void check() const {
     const auto is_lost = [](const Member& member) { return member.physical->is_lost(); };
-    if (std::ranges::any_of(successors_, is_lost)) throw ClError(site_lost, "is lost");
-    if (std::ranges::any_of(leaving_, is_lost) || is_interrupted() != was_interrupted_) {
+    const auto is_new_loss = [&](const Member& member) {
+      return is_lost(member) && is_member(member);
+    };
+    if (std::ranges::any_of(leaving_, is_lost) || std::ranges::any_of(successors_, is_new_loss) ||
+        is_interrupted() != was_interrupted_) {
       throw Overtaken();
     }
+    if (std::ranges::any_of(successors_, is_lost)) throw ClError(site_lost, "is lost");
   }
 
   /// Returns only when no program is missing, and so catches up with those that are built
@@ -96,9 +104,7 @@ class Relocation {
                            std::size_t& unanswered) {
     std::vector<std::pair<std::shared_ptr<Executable>, const Member*>> builds;
     for (const Member& member : successors_) {
-      const bool is_new =
-          std::ranges::count(binding_.members, member.physical, &Member::physical) == 0;
-      if (!is_new && &member != &successors_.front()) continue;
+      if (is_member(member) && &member != &successors_.front()) continue;
       const auto is_there = [&](const auto& each) { return each->on(*member.physical) != nullptr; };
       for (Executable* executable : binding_.executables) {
         if (is_there(executable) || !std::ranges::all_of(executable->inputs->objects, is_there))

@@ -74,6 +74,7 @@ class Supervisor final : public NodeObserver, public std::enable_shared_from_thi
   struct Charge {
     Placement placement;
     std::uint64_t waiting_since = 0;  // for a node, or 0
+    bool has_told = false;            // of that
   };
 
   void on_node_news() override {
@@ -222,23 +223,24 @@ class Supervisor final : public NodeObserver, public std::enable_shared_from_thi
       if (outcome.failed()) return protection->give_up(outcome.cause);
     }
     const auto seconds = static_cast<double>(clock_now() - protection->interrupted_at()) / 1e9;
-    const std::string text = fmt::format("{}; the program goes on at {} after {:.1f} s",
-                                         protection->cause(), nodes_of(context), seconds);
-    std::exchange(charge.waiting_since, 0) == 0 ? log::warn("{}", text) : log::info("{}", text);
+    const std::string text = fmt::format("the program goes on at {} after {:.1f} s; {}",
+                                         nodes_of(context), seconds, protection->cause());
+    std::exchange(charge.has_told, false) ? log::info("{}", text) : log::warn("{}", text);
+    charge.waiting_since = 0;
     trace_migration("recovery on " + nodes_of(context), protection->interrupted_at());
     count(&ClientFacts::recoveries);
   }
 
   void wait_for_node(Charge& charge, Protection& protection, const std::string& reason) {
     const std::chrono::nanoseconds patience = settings().node_wait;
-    if (charge.waiting_since == 0) {
-      charge.waiting_since = clock_now();
-      log::warn("{}; the program waits up to {} s for a node (the node_wait setting), as {}",
-                protection.cause(), std::chrono::duration<double>(patience).count(), reason);
+    if (charge.waiting_since == 0) charge.waiting_since = clock_now();
+    const std::chrono::nanoseconds waited(clock_now() - charge.waiting_since);
+    if (waited >= patience) return protection.give_up(reason);
+    if (waited >= 1s && !std::exchange(charge.has_told, true)) {
+      log::warn("the program waits up to {:g} s for a node (the node_wait setting), as {}; {}",
+                std::chrono::duration<double>(patience).count(), reason, protection.cause());
     }
-    if (std::cmp_less(clock_now() - charge.waiting_since, patience.count()))
-      return look_again_in(200ms);
-    protection.give_up(reason);
+    look_again_in(200ms);
   }
 
   const unsigned generation_ = runtime().generation();

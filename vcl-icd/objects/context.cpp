@@ -27,7 +27,6 @@ class NativeContext {
     native->outcome.reset();
     physical->link().ask(OpenDevice{device.id()}, [native, &node = device.node()](Answer&& answer) {
       native->outcome = {answer.status, fmt::format("node {}: {}", node.name, answer.cause)};
-      if (native->refused()) log::error("{}", native->outcome->cause);
     });
     return native;
   }
@@ -97,11 +96,13 @@ DeviceList Context::reach(const DeviceList& shown) const {
 }
 
 Member Context::open_member(const std::shared_ptr<Device>& device, const Device& shown) {
-  open_sessions_for({device});
+  Node* const node = &device->node();
+  open_sessions({&node, 1}, log::Level::info);
   Member member{device, device->physical()};
   if (settings().lease || !shown.acquired.empty())
     member.lease = acquire_leases({device}, 0).front();
-  member.native = open_on_nodes({device}).front();
+  member.native = NativeContext::of(*device);
+  runtime().wait_until([&] { return member.native->outcome.has_value(); });
   const Outcome& outcome = member.native->outcome.value();
   if (outcome.failed()) throw ClError(outcome.status, outcome.cause);
   return member;
@@ -113,6 +114,9 @@ Context::NativeContexts Context::open_on_nodes(const DeviceList& devices) {
   runtime().wait_until([&] {
     return std::ranges::all_of(all, [](const auto& native) { return native->outcome.has_value(); });
   });
+  for (const auto& native : all) {
+    if (native->refused()) log::error("{}", native->outcome.value().cause);
+  }
   return all;
 }
 

@@ -31,12 +31,12 @@ std::chrono::milliseconds probe_timeout() {
 }
 
 /// Returns whether the call went well.
-bool take_answer(Node& node, const Dialed& dialed) {
+bool take_answer(Node& node, const Dialed& dialed, log::Level of_failure = log::Level::error) {
   node.silent = !dialed.error.empty() && !dialed.refused;
   if (dialed.error.empty()) {
     node.note(dialed);
   } else {
-    log::error("node {}: {}", node.name, dialed.error);
+    log::write(of_failure, "node {}: {}", fmt::make_format_args(node.name, dialed.error));
   }
   return dialed.error.empty();
 }
@@ -271,7 +271,7 @@ void probe(std::span<Node* const> nodes) {
   }
 }
 
-void open_sessions(std::span<Node* const> nodes) {
+void open_sessions(std::span<Node* const> nodes, log::Level of_failures) {
   Runtime& run = runtime();
   std::unique_lock one_thread(run.opening_sessions, std::defer_lock);
   run.unlocked([&] { one_thread.lock(); });
@@ -291,7 +291,7 @@ void open_sessions(std::span<Node* const> nodes) {
   follow_local_sockets(called, calls, answers);
   for (std::size_t i = 0; i < called.size(); ++i) {
     Node& node = *called[i];
-    if (!take_answer(node, answers[i])) continue;
+    if (!take_answer(node, answers[i], of_failures)) continue;
     const Outcome outcome = attempt([&] {
       node.welcome.numbering = answers[i].welcome.numbering;
       Link& link = run.add_link(node, calls[i], answers[i]);

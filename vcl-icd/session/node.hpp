@@ -81,7 +81,7 @@ std::vector<std::unique_ptr<Node>> discover_nodes();
 
 /// These two release the runtime's lock while they wait.
 void refresh_load(std::span<Node* const> nodes);
-void open_sessions(std::span<Node* const> nodes);
+void open_sessions(std::span<Node* const> nodes, log::Level of_failures = log::Level::error);
 
 // These two release the lock too, and log nothing.
 

@@ -228,10 +228,10 @@ void Protection::blame(CommandRecord& culprit) {
   }
   const auto* launch = std::get_if<LaunchRequest>(&culprit.request);
   const std::string text = fmt::format(
-      "{}; {} has been tried {} times, and fails", latest_cause_,
+      "{} has been tried {} times, and fails; {}",
       launch != nullptr ? "kernel " + launch->executable->built.kernels[launch->launch.kernel].name
                         : "a sequence",
-      tries);
+      tries, latest_cause_);
   log::error("{}", text);
   context_.on_fault(text);
 }
@@ -251,7 +251,7 @@ void Protection::end_interruption() {
 
 void Protection::give_up(const std::string& reason) {
   const std::string text =
-      fmt::format("{}; the program cannot go on elsewhere, as {}", cause_, reason);
+      fmt::format("the program cannot go on elsewhere, as {}; {}", reason, cause_);
   log::error("{}", text);
   context_.on_fault(text);
   // A replay that has not ended has taken the stores off the devices.

@@ -18,7 +18,8 @@ set(survival_sources
   survival/backlog.cpp survival/checkpoints.cpp survival/command_journal.cpp
   survival/command_record.cpp survival/protection.cpp survival/replay.cpp)
 set(migration_sources
-  migration/data_move.cpp migration/placement.cpp migration/relocation.cpp migration/supervisor.cpp)
+  migration/data_move.cpp migration/narrowing.cpp migration/placement.cpp migration/relocation.cpp
+  migration/supervisor.cpp)
 set(merge_sources
   merge/calibration.cpp merge/costs.cpp merge/kernel_record.cpp merge/launches.cpp
   merge/merged_context.cpp merge/meters.cpp merge/parts.cpp merge/profile.cpp

@@ -28,6 +28,20 @@ std::uint64_t size_of(const std::vector<Box>& boxes) {
   return bytes;
 }
 
+/// Makes what `source` has of `box` current in `twin`, by timed transfers.
+std::vector<Crossing> fetch(const Allocation& source, Allocation& twin, const Box& box) {
+  const Origin timed{.times_replicas = true};
+  Executor executor(timed);
+  std::vector<Crossing> crossings;
+  executor.crossings = &crossings;
+  executor.run([&](dataflow::Planner& planner) {
+    for (const Box& part : held_by(source, box)) {
+      planner.fetch(twin, {part, twin.plain_view()}, source.device.get());
+    }
+  });
+  return crossings;
+}
+
 /// A piece should take about as long as it had to wait for kernels. Then copying has half of the
 /// time, and the program is never held up for longer than by its own kernels.
 std::uint64_t next_piece_size(const std::vector<Crossing>& crossings, std::uint64_t elapsed) {
@@ -86,6 +100,7 @@ Allocation* DataMove::twin_of(Allocation& source) {
 // What is used least comes first, since it is the least likely to change again.
 void DataMove::copy_ahead() {
   for (const AllocationId id : own_memory(*from_)) {
+    settle_suspects(id);
     for (std::uint64_t done = 0; Allocation* source = find_memory(id);) {
       const Range window = source->window();
       Allocation* twin = done < window.size() ? twin_of(*source) : nullptr;
@@ -99,25 +114,15 @@ void DataMove::copy_ahead() {
     }
   }
   std::vector<StepRef> digests;
-  digests.reserve(pieces_.size());
-  for (const Piece& piece : pieces_) digests.push_back(piece.copied.step);
+  for (const Piece* piece : outdated_pieces()) digests.push_back(piece->copied.step);
   all_of(digests)->await();
   check_();
 }
 
 void DataMove::copy_piece(Allocation& source, Allocation& twin, const Box& box) {
-  const Origin timed{.times_replicas = true};
-  Executor executor(timed);
-  std::vector<Crossing> crossings;
-  executor.crossings = &crossings;
-  executor.run([&](dataflow::Planner& planner) {
-    for (const Box& part : held_by(source, box))
-      planner.fetch(twin, {part, twin.plain_view()}, from_.get());
-  });
+  const std::vector<Crossing> crossings = fetch(source, twin, box);
   if (crossings.empty()) return;
-  if (is_sole_user_ && box.size() >= worth_comparing) {
-    pieces_.push_back({source.id, twin.id, box, Executor().digest(twin, box)});
-  }
+  if (is_sole_user_ && box.size() >= worth_comparing) pieces_.push_back({source.id, twin.id, box});
 
   std::vector<StepRef> ends;
   for (const auto& [sender, receiver, bytes] : crossings) {
@@ -138,7 +143,22 @@ void DataMove::copy_piece(Allocation& source, Allocation& twin, const Box& box) 
   }
 }
 
-/// A kernel may have written a read-only buffer since it was copied.
+std::vector<const DataMove::Piece*> DataMove::outdated_pieces() {
+  std::vector<const Piece*> outdated;
+  for (Piece& piece : pieces_) {
+    const Allocation* source = find_memory(piece.source);
+    Allocation* copy = find_memory(piece.copy);
+    if (source == nullptr || copy == nullptr) continue;
+    // Comparing reads the whole piece, which does not pay for a small part of it.
+    const std::uint64_t current = size_of(held_by(*copy, piece.box));
+    if (size_of(held_by(*source, piece.box)) <= current + (piece.box.size() / 4)) continue;
+    if (!piece.copied.step) piece.copied = Executor().digest(*copy, piece.box);
+    outdated.push_back(&piece);
+  }
+  return outdated;
+}
+
+/// A kernel may have written a read-only buffer unseen.
 void DataMove::settle_suspects(AllocationId id) {
   if (find_memory(id) == nullptr) return;
   const std::shared_ptr<Store> store = Store::of(find_memory(id)->buffer).share();
@@ -176,15 +196,9 @@ void DataMove::keep_unchanged() {
   for (const AllocationId id : own_memory(*from_)) settle_suspects(id);
   std::vector<std::pair<const Piece*, Digesting>> comparisons;
   std::vector<StepRef> steps;
-  for (const Piece& piece : pieces_) {
-    Allocation* source = find_memory(piece.source);
-    const Allocation* copy = find_memory(piece.copy);
-    if (source == nullptr || copy == nullptr || piece.copied.step->failed()) continue;
-    const std::uint64_t current = size_of(held_by(*copy, piece.box));
-    // A digest reads a piece in about an eighth of the time that it takes to send.
-    if (size_of(held_by(*source, piece.box)) <= current + (piece.box.size() / 8)) continue;
-    steps.push_back(
-        comparisons.emplace_back(&piece, Executor().digest(*source, piece.box)).second.step);
+  for (const Piece* piece : outdated_pieces()) {
+    comparisons.emplace_back(piece, Executor().digest(*find_memory(piece->source), piece->box));
+    steps.insert(steps.end(), {piece->copied.step, comparisons.back().second.step});
   }
   all_of(steps)->await();
   check_();
@@ -200,7 +214,18 @@ void DataMove::keep_unchanged() {
   }
 }
 
-void DataMove::finish() {
+void DataMove::send_rest() {
+  for (const AllocationId id : own_memory(*from_)) {
+    Allocation& source = *find_memory(id);
+    Allocation* twin = source.buffer.find(*to_, *source.layout);
+    if (twin == nullptr || dataflow::Planner::is_clean(source)) continue;
+    for (const Crossing& each : fetch(source, *twin, Box::of(source.window())))
+      rest_.push_back(each.receiver);
+  }
+}
+
+void DataMove::free_source() {
+  all_of(rest_)->await();
   if (context_.uses(*from_)) return;  // for another of its devices, which is yet to move
   for (const AllocationId id : own_memory(*from_)) {
     Allocation& source = *find_memory(id);

@@ -2,6 +2,7 @@
 
 #include "vcl-icd/executor/spans.hpp"
 #include "vcl-icd/migration/data_move.hpp"
+#include "vcl-icd/migration/narrowing.hpp"
 #include "vcl-icd/objects/executable.hpp"
 #include "vcl-icd/survival/protection.hpp"
 
@@ -34,8 +35,7 @@ class Relocation {
   }
 
   ~Relocation() {
-    binding_.is_paced = false;
-    if (pause_) pause_->seal();
+    resume();
     moves_.clear();
     if (has_rebound_) return;
     for (Executable* executable : binding_.executables) executable->follow_binding();
@@ -54,11 +54,18 @@ class Relocation {
     if (!leaving_.empty()) move_data();
     context_.rebind(binding_, successors_);
     has_rebound_ = true;
-    for (DataMove& move : moves_) move.finish();
+    for (DataMove& move : moves_) move.send_rest();
     if (pause_) trace_migration("pause", paused_at_);
+    resume();
+    for (DataMove& move : moves_) move.free_source();
   }
 
  private:
+  void resume() {
+    binding_.is_paced = false;
+    if (std::exchange(is_narrowing_, false)) context_.distributor = nullptr;
+    if (pause_) std::exchange(pause_, nullptr)->seal();
+  }
   [[nodiscard]] bool is_interrupted() const {
     const auto protection = survival::Protection::of(context_);
     return protection && protection->is_interrupted();
@@ -122,6 +129,12 @@ class Relocation {
   }
 
   void move_data() {
+    constexpr std::uint64_t worth_an_analysis = std::uint64_t{32} << 20;
+    if (!context_.distributor && leaving_.front().physical->used > worth_an_analysis) {
+      context_.distributor = std::make_unique<Narrowing>(binding_);
+      is_narrowing_ = true;
+      check();
+    }
     const std::uint64_t start = clock_now();
     std::uint64_t bytes = 0;
     for (const Member& member : leaving_) {
@@ -150,6 +163,7 @@ class Relocation {
   std::list<DataMove> moves_;
   StepRef pause_;
   std::uint64_t paused_at_ = 0;
+  bool is_narrowing_ = false;
   bool has_rebound_ = false;
 };
 

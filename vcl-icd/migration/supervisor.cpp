@@ -105,7 +105,9 @@ class Supervisor final : public NodeObserver, public std::enable_shared_from_thi
     return protection && protection->is_interrupted();
   }
 
-  static bool can_grow(const Context& context) { return context.distributor && context.can_move(); }
+  static bool can_grow(const Context& context) {
+    return context.devices().front()->is_merged() && context.can_move();
+  }
 
   void wake() {
     if (!std::exchange(has_thread_, true)) start_thread("vcl-supervisor", [this] { run(); });

@@ -73,11 +73,10 @@ std::optional<std::string> ProgramAnalysis::why_unavailable() {
 }
 
 std::shared_ptr<ProgramAnalysis> ProgramAnalysis::start(const Build& source, const Device& device,
-                                                        Bindings bindings) {
+                                                        Bindings bindings, bool is_lazy) {
   if (why_unavailable()) return nullptr;
   auto self = std::make_shared<ProgramAnalysis>(source, std::move(bindings));
-  // Under `auto`, most programs never need the nodes' word.
-  const bool is_lazy = device.is_merged() && settings().merge == Merging::automatic;
+
   const auto run = [self, is_lazy, request = request_for(source, device)]() mutable {
     analysis::Analysis result;
     const Outcome outcome = attempt([&] {

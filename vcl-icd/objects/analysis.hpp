@@ -14,9 +14,9 @@ class ProgramAnalysis : public std::enable_shared_from_this<ProgramAnalysis> {
   /// What to install, if there is no analyser.
   static std::optional<std::string> why_unavailable();
 
-  /// It goes on in the background.
+  /// It goes on in the background. If it `is_lazy`, the nodes are not asked before `verify`.
   static std::shared_ptr<ProgramAnalysis> start(const Build& source, const Device& device,
-                                                Bindings bindings);
+                                                Bindings bindings, bool is_lazy);
 
   ProgramAnalysis(Build source, Bindings bindings)
       : source_(std::move(source)), bindings_(std::move(bindings)) {}
@@ -30,6 +30,9 @@ class ProgramAnalysis : public std::enable_shared_from_this<ProgramAnalysis> {
   /// Asks the nodes if that has not been done, and returns a step that ends when they have
   /// answered.
   const StepRef& verify();
+
+  /// It is never to be used for another device, which therefore need not confirm anything.
+  void drop_checks() { checks_.clear(); }
 
   [[nodiscard]] bool is_trusted() const { return !verified_->pending() && failure().empty(); }
   [[nodiscard]] const std::string& failure() const { return analysis_.failure; }

@@ -35,13 +35,11 @@ void Command::submit(Request&& request) {
 }
 
 void Command::plan_held() {
-  const auto* launch = std::get_if<LaunchRequest>(request_.get());
-  // A guardian may take the request.
-  const std::shared_ptr<Executable> executable = launch != nullptr ? launch->executable : nullptr;
-  const std::uint32_t kernel = launch != nullptr ? launch->launch.kernel : 0;
   plan(*request_);
   if (held()) return;
-  if (executable) --executable->kernel(kernel).held_launches;
+  if (auto* launch = std::get_if<LaunchRequest>(request_.get())) {
+    --launch->executable->kernel(launch->launch.kernel).held_launches;
+  }
   request_ = nullptr;
 }
 
@@ -118,7 +116,7 @@ Origin Command::make_origin(const Request& request) {
   return origin;
 }
 
-void Command::plan(Request& request) {
+void Command::plan(const Request& request) {
   if (const StepRef obstacle = obstacle_for(request)) {
     queue_->context().note_obstacle(obstacle);
     return postpone(obstacle);
@@ -150,7 +148,6 @@ void Command::plan(Request& request) {
   for (const StepRef& step : uploads_) wait_for(step, false);
   planned_ = true;
 
-  if (ticket_) guardian()->update();
   seal();
 }
 
@@ -211,7 +208,7 @@ void Command::on_end() {
   if (timed_) settle_times();
   if (queue_ && failed() && !cancelled_) queue_->note_failure(status);
   for (const auto& [stage, callback] : std::exchange(callbacks_, {})) callback();
-  if (ticket_ && guardian() != nullptr) guardian()->update();
+
   uploads_ = {};
   redo_ = nullptr;
   queue_ = nullptr;

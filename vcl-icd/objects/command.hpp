@@ -67,7 +67,7 @@ class Command final : public Step {
   bool returned_early = false;
 
  private:
-  void plan(Request& request);
+  void plan(const Request& request);
   [[nodiscard]] StepRef obstacle_for(const Request& request) const;
   [[nodiscard]] Origin make_origin(const Request& request);
   void postpone(const StepRef& obstacle);

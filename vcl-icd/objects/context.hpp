@@ -71,7 +71,7 @@ class Context final : public ApiObject<Context, cl_context, CL_INVALID_CONTEXT>,
   /// Set once it has had a memory object whose host memory is shared.
   bool has_shared_memory = false;
   std::uint64_t memory_bytes = 0;            ///< Of its living buffers and images.
-  std::unique_ptr<Distributor> distributor;  ///< Only for the merged device.
+  std::unique_ptr<Distributor> distributor;  ///< Usually null.
   std::shared_ptr<Guardian> guardian;        ///< Only while it is to survive its nodes.
   StepRef pause;  ///< While it is pending, none of the program's commands is planned.
 

@@ -6,7 +6,7 @@ namespace vcl::icd {
 
 class Submission;
 
-/// Shares the commands of a context among the members of the merged device.
+/// Turns a context's commands into others, as when the merged device shares them among its members.
 class Distributor {
  public:
   virtual ~Distributor() = default;

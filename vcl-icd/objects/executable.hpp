@@ -97,6 +97,7 @@ class Executable : public std::enable_shared_from_this<Executable> {
   Built built;                        ///< The home's, with limits that hold on all members.
   std::optional<std::string> binary;  ///< Fetched when it is first asked for.
   std::shared_ptr<ProgramAnalysis> analysis;
+  bool has_run = false;
   std::optional<Traits> traits;  ///< Once a journal has needed them.
 
  private:

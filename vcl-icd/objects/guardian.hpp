@@ -19,11 +19,9 @@ class Guardian {
   /// Returns what host work is to wait for in place of `commands`. A loss ends that wait, since the
   /// commands themselves then last until the recovery.
   virtual Dependencies until_loss(const Dependencies& commands) = 0;
-  /// Takes a command that has just been planned, and may add to its work. It may move from
-  /// `request`.
-  virtual Ticket take(Command& command, Request& request, Submission::Result& planned) = 0;
-  /// A command has been planned, or has ended. It may now plan work of its own.
-  virtual void update() = 0;
+  /// Takes a command that has just been planned, and may add to its work.
+  virtual Ticket take(Command& command, const Request& request, Submission::Result& planned) = 0;
+
   /// Whether the command may end now with `status`. If not, a recovery will resume it.
   virtual bool may_end(Ticket ticket, cl_int status) = 0;
 

@@ -119,7 +119,9 @@ std::shared_ptr<ProgramAnalysis> Program::analysis_for(const Target& target, con
     if (other->device->model() != target.device->model()) continue;
     bindings.push_back(context_->binding(*other->device));
   }
-  return ProgramAnalysis::start(*source, *target.device, std::move(bindings));
+  // Under `auto`, most programs never need the nodes' word.
+  const bool is_lazy = target.device->is_merged() && settings().merge == Merging::automatic;
+  return ProgramAnalysis::start(*source, *target.device, std::move(bindings), is_lazy);
 }
 
 void Program::start_on(Target& target, const Request& request, const Build& build,

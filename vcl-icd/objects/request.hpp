@@ -23,6 +23,7 @@ struct Footprint {
     bool is_window = false;
   };
   struct Access {
+    bool operator==(const Access&) const = default;
     std::size_t object;
     Box box;
     bool reads;

@@ -319,6 +319,7 @@ void Submission::plan(const LaunchRequest& request) {
   }
   const std::string& name = request.executable->built.kernels[launch.kernel].name;
   program.address(launch);
+  request.executable->has_run = true;
   issue(bound, std::move(launch), request.name.empty() ? name : request.name);
 }
 

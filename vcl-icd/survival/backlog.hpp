@@ -45,6 +45,7 @@ class Backlog {
   Unfinished& at(Ticket ticket) { return entries_[ticket - first_]; }
   Unfinished remove(Ticket ticket);
 
+  [[nodiscard]] bool empty() const { return count_ == 0; }
   [[nodiscard]] std::vector<Unfinished*> all();
   [[nodiscard]] std::set<Position> positions() const;
 

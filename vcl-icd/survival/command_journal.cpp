@@ -72,23 +72,38 @@ std::vector<std::shared_ptr<Store>> CommandJournal::originals() const {
   return all;
 }
 
-Position CommandJournal::add(Device& device, Request&& request) {
-  // The request may have the last reference to an object, which must last until it is recorded.
-  boost::container::small_vector<std::shared_ptr<Memory>, 8> originals;
-  std::shared_ptr<const Recording> sequence;
-  const auto replace = [&](std::shared_ptr<Memory>& memory) {
-    memory = placeholder_of(*originals.emplace_back(std::move(memory)));
+Position CommandJournal::add(Device& device, const Request& request) {
+  const auto* launch = std::get_if<LaunchRequest>(&request);
+  auto record = std::make_unique<CommandRecord>(&device, pattern_of(request),
+                                                launch != nullptr ? scalars_of(*launch) : "");
+  pass_on_doubt(*record);
+  return add(std::move(record));
+}
+
+std::shared_ptr<const Request> CommandJournal::pattern_of(const Request& request) {
+  const auto* launch = std::get_if<LaunchRequest>(&request);
+  if (launch == nullptr) return std::make_shared<Request>(on_placeholders(request));
+  for (const auto& weak : patterns_) {
+    if (auto known = weak.lock(); known && has_pattern(*launch, *known)) return known;
+  }
+  auto made = std::make_shared<Request>(on_placeholders(request));
+  std::shift_right(patterns_.begin(), patterns_.end(), 1);
+  patterns_.front() = made;
+  return made;
+}
+
+Request CommandJournal::on_placeholders(Request request) {
+  const auto replace = [this](std::shared_ptr<Memory>& memory) {
+    memory = placeholder_of(*memory);
   };
   const auto replace_all = [&](Footprint& footprint) {
     for (Footprint::Object& object : footprint.objects) replace(object.memory);
   };
-  auto record = std::make_unique<CommandRecord>(&device, std::move(request));
   std::visit(
       Overloaded{[&](LaunchRequest& each) { replace_all(each.footprint); },
                  [&](DriverRequest& each) { replace_all(each.footprint); },
                  [&](SequenceRequest& each) {
-                   sequence = each.recording;
-                   each.recording = std::make_shared<Recording>(sequence->on_other_memory(
+                   each.recording = std::make_shared<Recording>(each.recording->on_other_memory(
                        [this](Memory& memory) { return placeholder_of(memory); }));
                  },
                  [&](CopyRequest& each) {
@@ -96,9 +111,8 @@ Position CommandJournal::add(Device& device, Request&& request) {
                    replace(each.to.memory);
                  },
                  [&](ReadRequest& each) { replace(each.from.memory); }, [](auto& /*other*/) {}},
-      record->request);
-  pass_on_doubt(*record);
-  return add(std::move(record));
+      request);
+  return request;
 }
 
 Position CommandJournal::add(std::unique_ptr<CommandRecord> record) {
@@ -109,7 +123,7 @@ Position CommandJournal::add(std::unique_ptr<CommandRecord> record) {
 }
 
 void CommandJournal::pass_on_doubt(const CommandRecord& record) {
-  bool is_doubtful = traits_of(record.request).depends_on_timing;
+  bool is_doubtful = traits_of(record.pattern()).depends_on_timing;
   if (!is_doubtful && in_doubt.empty()) return;
   record.for_each_access([&](Store& store, const Box&, bool reads, bool) {
     is_doubtful = is_doubtful || (reads && in_doubt.contains(store.shared_from_this()));
@@ -133,7 +147,7 @@ Position CommandJournal::add_input(const Portion& to, const void* memory, const 
     return entries.add_input({to.memory->store().shared_from_this(), to.box.hull()},
                              snapshot_of(to.box, memory, host_box));
   }
-  auto record = std::make_unique<CommandRecord>(nullptr, Request());
+  auto record = std::make_unique<CommandRecord>(nullptr, nullptr);
   record->become_write(to, memory, host_box);
   return add(std::move(record));
 }

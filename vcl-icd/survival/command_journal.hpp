@@ -23,7 +23,7 @@ class CommandJournal : public std::enable_shared_from_this<CommandJournal> {
   [[nodiscard]] std::vector<std::shared_ptr<Store>> originals() const;
 
   /// For a launch, a fill, a sequence, a copy or a read, on the program's memory objects.
-  Position add(icd::Device& device, icd::Request&& request);
+  Position add(icd::Device& device, const icd::Request& request);
 
   // In these, the portion is of a placeholder, and the host's bytes are copied at once.
 
@@ -45,10 +45,13 @@ class CommandJournal : public std::enable_shared_from_this<CommandJournal> {
   class Attachment;
 
   Position add(std::unique_ptr<CommandRecord> record);
+  std::shared_ptr<const icd::Request> pattern_of(const icd::Request& request);
+  icd::Request on_placeholders(icd::Request request);
   void pass_on_doubt(const CommandRecord& record);
   std::shared_ptr<Store> snapshot_of(const Box& box, const void* memory, const Box& host_box);
 
   std::unordered_map<const dataflow::Buffer*, Store*> originals_;
+  std::array<std::weak_ptr<const icd::Request>, 16> patterns_;  // of launches, the latest first
   std::uint64_t added_ = 0;
 };
 

@@ -32,6 +32,18 @@ void visit_accesses(const Request& request, const auto& visit) {
       request);
 }
 
+std::uint64_t weight_of(const Request& pattern) {
+  constexpr std::uint64_t typical_instruction = 512;
+  const Overloaded beyond_itself{
+      [](const LaunchRequest& each) { return each.arguments.size() * sizeof(ArgumentValue); },
+      [](const SequenceRequest& each) {
+        return each.recording->instructions().size() * typical_instruction;
+      },
+      [](const WriteRequest& each) { return each.host_box.size(); },
+      [](const auto& /*other*/) { return std::uint64_t{0}; }};
+  return sizeof pattern + std::visit(beyond_itself, pattern);
+}
+
 bool mentions(const Build& build, std::string_view word) {
   const auto has_word = [&](const std::string& text) {
     return text.find(word) != std::string::npos;
@@ -70,13 +82,13 @@ Executable::Traits traits_of(Executable& executable) {
 }  // namespace
 
 void CommandRecord::for_each_access(const VisitAccess& visit) const {
-  visit_accesses(request, visit);
+  visit_accesses(*pattern_, visit);
 }
 
 void CommandRecord::for_each_effect(std::size_t /*stage*/, dataflow::PartList /*parts*/,
                                     const Visit& visit) const {
   using dataflow::Effect;
-  visit_accesses(request, [&](Store& store, const Box& box, bool reads, bool writes) {
+  visit_accesses(*pattern_, [&](Store& store, const Box& box, bool reads, bool writes) {
     reads = reads && !has_failed;
     if (writes) {
       visit(store, box.hull(), reads || !box.contiguous() ? Effect::amends : Effect::replaces);
@@ -86,24 +98,59 @@ void CommandRecord::for_each_effect(std::size_t /*stage*/, dataflow::PartList /*
   });
 }
 
+/// The first record to have a pattern answers for it.
 std::uint64_t CommandRecord::weight() const {
-  constexpr std::uint64_t typical_instruction = 512;
-  std::uint64_t bytes = sizeof(*this) + (written_ ? written_->size() : 0);
-  if (const auto* launch = std::get_if<LaunchRequest>(&request)) {
-    for (const ArgumentValue& argument : launch->arguments) {
-      const auto* value = std::get_if<std::string>(&argument);
-      bytes += sizeof argument + (value != nullptr ? value->size() : 0);
-    }
-  } else if (const auto* sequence = std::get_if<SequenceRequest>(&request)) {
-    bytes += typical_instruction * sequence->recording->instructions().size();
+  return sizeof(*this) + scalars_.size() + (pattern_.use_count() == 1 ? weight_of(*pattern_) : 0);
+}
+
+Request CommandRecord::request() const {
+  Request made = *pattern_;
+  auto* launch = std::get_if<LaunchRequest>(&made);
+  if (launch == nullptr) return made;
+  std::size_t at = 0;
+  for (ArgumentValue& argument : launch->arguments) {
+    if (auto* value = std::get_if<std::string>(&argument))
+      at += scalars_.copy(value->data(), value->size(), at);
   }
-  return bytes;
+  return made;
 }
 
 void CommandRecord::become_write(Portion to, const void* memory, const Box& host_box) {
-  written_ = Store::snapshot({0, host_box.size()});
-  copy_box(memory, host_box, written_->host_memory(), host_box.packed());
-  request = WriteRequest{std::move(to), written_->host_memory(), host_box.packed()};
+  struct OwningWrite {
+    std::vector<std::byte> bytes;
+    Request request;
+  };
+  const auto write = std::make_shared<OwningWrite>(std::vector<std::byte>(host_box.size()));
+  copy_box(memory, host_box, write->bytes.data(), host_box.packed());
+  write->request = WriteRequest{std::move(to), write->bytes.data(), host_box.packed()};
+  pattern_ = {write, &write->request};
+}
+
+bool has_pattern(const LaunchRequest& launch, const Request& pattern) {
+  const auto& known = std::get<LaunchRequest>(pattern);
+  const auto shape = [](const Launch& each) {
+    return std::tie(each.kernel, each.dimensions, each.offset, each.global, each.local);
+  };
+  const auto is_like = [](const ArgumentValue& a, const ArgumentValue& b) {
+    const auto* first = std::get_if<std::string>(&a);
+    const auto* second = std::get_if<std::string>(&b);
+    return first != nullptr && second != nullptr ? first->size() == second->size() : a == b;
+  };
+  const auto is_same_object = [](const Footprint::Object& a, const Footprint::Object& b) {
+    return a.memory->placeholder == b.memory;
+  };
+  return launch.executable == known.executable && shape(launch.launch) == shape(known.launch) &&
+         std::ranges::equal(launch.footprint.objects, known.footprint.objects, is_same_object) &&
+         launch.footprint.accesses == known.footprint.accesses &&
+         std::ranges::equal(launch.arguments, known.arguments, is_like);
+}
+
+std::string scalars_of(const LaunchRequest& launch) {
+  std::string all;
+  for (const ArgumentValue& argument : launch.arguments) {
+    if (const auto* value = std::get_if<std::string>(&argument)) all += *value;
+  }
+  return all;
 }
 
 void copy_box(const void* from, const Box& from_box, std::byte* to, const Box& to_box) {

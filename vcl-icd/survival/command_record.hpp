@@ -7,10 +7,14 @@ namespace vcl::survival {
 
 using icd::Store;
 
-/// A command as the journal keeps it: its request, on placeholders.
+/// A command as the journal keeps it: its request, on placeholders. Launches that differ only in
+/// their scalar arguments share one request, which is their *pattern*.
 class CommandRecord final : public dataflow::Record {
  public:
-  CommandRecord(icd::Device* on, icd::Request&& asked) : device(on), request(std::move(asked)) {}
+  /// `scalars` are the bytes of a launch's, end to end.
+  CommandRecord(icd::Device* on, std::shared_ptr<const icd::Request> pattern,
+                std::string scalars = "")
+      : device(on), pattern_(std::move(pattern)), scalars_(std::move(scalars)) {}
 
   /// Every Record in this library's journals is one of these.
   static CommandRecord& of(Record& record) { return static_cast<CommandRecord&>(record); }
@@ -28,13 +32,20 @@ class CommandRecord final : public dataflow::Record {
   using VisitAccess = std::function<void(Store& store, const Box& box, bool reads, bool writes)>;
   void for_each_access(const VisitAccess& visit) const;
 
-  icd::Device* device;  ///< A logical one of the context's; null if any will do.
-  icd::Request request;
+  [[nodiscard]] const icd::Request& pattern() const { return *pattern_; }
+  [[nodiscard]] icd::Request request() const;
+
+  icd::Device* device;      ///< A logical one of the context's; null if any will do.
   bool has_failed = false;  ///< It never runs again, and what it was to write is poisoned.
 
  private:
-  std::shared_ptr<Store> written_;  // the bytes of a write
+  std::shared_ptr<const icd::Request> pattern_;
+  std::string scalars_;
 };
+
+/// Whether `launch`, on the program's memory objects, has `pattern`.
+bool has_pattern(const icd::LaunchRequest& launch, const icd::Request& pattern);
+std::string scalars_of(const icd::LaunchRequest& launch);
 
 /// Between two boxes of one shape in this process's memory.
 void copy_box(const void* from, const Box& from_box, std::byte* to, const Box& to_box);

@@ -76,7 +76,8 @@ Dependencies Protection::until_loss(const Dependencies& commands) {
   return instead;
 }
 
-Guardian::Ticket Protection::take(Command& command, Request& request, Submission::Result& planned) {
+Guardian::Ticket Protection::take(Command& command, const Request& request,
+                                  Submission::Result& planned) {
   Unfinished entry{std::static_pointer_cast<Command>(command.shared_from_this())};
   entry.prints = traits_of(request).prints;
   add(entry, command.queue().device(), request);
@@ -93,7 +94,9 @@ Guardian::Ticket Protection::take(Command& command, Request& request, Submission
   const bool shows_bytes = writes_back || (entry.host && entry.host->kind != HostSide::Kind::input);
   if (shows_bytes && saving && saving->pending()) planned.work.push_back(saving);
 
-  return ledger_->backlog.add(std::move(entry));
+  const Ticket ticket = ledger_->backlog.add(std::move(entry));
+  checkpoints_->update(context_.memory_bytes);
+  return ticket;
 }
 
 bool Protection::has_doubtful_shared_memory() const {
@@ -104,28 +107,26 @@ bool Protection::has_doubtful_shared_memory() const {
 }
 
 /// Gives the entry its position, and its host's side if it has one.
-void Protection::add(Unfinished& entry, Device& device, Request& request) {
+void Protection::add(Unfinished& entry, Device& device, const Request& request) {
   const auto add_input = [&](const Portion& to, const void* memory, const Box& host_box) {
     entry.host = std::make_unique<HostSide>(HostSide::Kind::input, journal_.placeholder_of(to));
     entry.position = journal_.add_input(entry.host->bytes, memory, host_box);
   };
   const Overloaded add_request{
-      [&](WriteRequest& each) { add_input(each.to, each.memory, each.host_box); },
-      [&](UnmapRequest& each) {
+      [&](const WriteRequest& each) { add_input(each.to, each.memory, each.host_box); },
+      [&](const UnmapRequest& each) {
         add_input(each.written, each.written.memory->store().mapped_memory(), each.written.box);
       },
-      [&](ReadRequest& each) { add_read(entry, device, each, HostSide::Kind::read); },
-      [&](MapRequest& each) {
+      [&](const ReadRequest& each) { add_read(entry, device, each, HostSide::Kind::read); },
+      [&](const MapRequest& each) {
         if (each.flags == CL_MAP_WRITE_INVALIDATE_REGION) return;
         add_read(entry, device, {each.mapped, nullptr, each.mapped.box}, HostSide::Kind::map);
       },
-      [](MigrateRequest& /*only a hint*/) {},
+      [](const MigrateRequest& /*only a hint*/) {},
       [](std::monostate /*nothing*/) {},
-      [&](auto& /*work on the device*/) {
-        entry.position = journal_.add(device, std::move(request));
-      }};
+      [&](const auto& /*work on the device*/) { entry.position = journal_.add(device, request); }};
   std::visit(
-      [&](auto& each) {
+      [&](const auto& each) {
         if constexpr (requires { each.empty(); }) {
           if (each.empty()) return;
         }
@@ -169,6 +170,7 @@ bool Protection::may_end(Ticket ticket, cl_int status) {
     for (Link* link : std::exchange(printing_links_, {})) text += link->take_output();
     print_kernel_output(entry.output ? *entry.output : text);
   }
+  if (ledger_->backlog.empty()) checkpoints_->update(context_.memory_bytes);
   return true;
 }
 
@@ -223,10 +225,10 @@ void Protection::blame(CommandRecord& culprit) {
   for (const Unfinished* each : ledger_->backlog.all()) {
     dataflow::Record* found = journal_.entries.find(each->position);
     CommandRecord* record = found != nullptr ? &CommandRecord::of(*found) : nullptr;
-    if (record != nullptr && is_same_kernel(record->request, culprit.request))
+    if (record != nullptr && is_same_kernel(record->pattern(), culprit.pattern()))
       record->has_failed = true;
   }
-  const auto* launch = std::get_if<LaunchRequest>(&culprit.request);
+  const auto* launch = std::get_if<LaunchRequest>(&culprit.pattern());
   const std::string text = fmt::format(
       "{} has been tried {} times, and fails; {}",
       launch != nullptr ? "kernel " + launch->executable->built.kernels[launch->launch.kernel].name

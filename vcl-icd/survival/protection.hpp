@@ -23,9 +23,9 @@ class Protection final : public icd::Guardian {
 
   StepRef obstacle_for(const icd::Request& request) override;
   icd::Dependencies until_loss(const icd::Dependencies& commands) override;
-  Ticket take(icd::Command& command, icd::Request& request,
+  Ticket take(icd::Command& command, const icd::Request& request,
               icd::Submission::Result& planned) override;
-  void update() override { checkpoints_->update(context_.memory_bytes); }
+
   bool may_end(Ticket ticket, cl_int status) override;
   void note_contents(icd::Memory& memory, const void* bytes) override;
   StepRef write_back(Store& store) override;
@@ -42,7 +42,7 @@ class Protection final : public icd::Guardian {
   void give_up(const std::string& reason);
 
  private:
-  void add(Unfinished& entry, icd::Device& device, icd::Request& request);
+  void add(Unfinished& entry, icd::Device& device, const icd::Request& request);
   void add_read(Unfinished& entry, icd::Device& device, const icd::ReadRequest& read,
                 HostSide::Kind kind);
   [[nodiscard]] StepRef earlier_landing(const void* memory, const Box& box) const;

@@ -192,12 +192,12 @@ void Replay::redo(CommandRecord& record, Fate* fate) {
     });
   }
   // A map gets its bytes from the program's own store.
-  const auto* read = std::get_if<ReadRequest>(&record.request);
+  const auto* read = std::get_if<ReadRequest>(&record.pattern());
   if (read != nullptr && read->memory == nullptr) return;
 
-  const Executable::Traits traits = traits_of(record.request);
-  const bool is_launch = std::holds_alternative<LaunchRequest>(record.request) ||
-                         std::holds_alternative<SequenceRequest>(record.request);
+  const Executable::Traits traits = traits_of(record.pattern());
+  const bool is_launch = std::holds_alternative<LaunchRequest>(record.pattern()) ||
+                         std::holds_alternative<SequenceRequest>(record.pattern());
   const bool runs_alone = traits.prints || (is_careful_ && is_launch);
   depends_on_timing_ |= traits.depends_on_timing;
   Queue& queue = queue_for(record.device);
@@ -212,8 +212,8 @@ void Replay::redo(CommandRecord& record, Fate* fate) {
   launches += is_launch ? 1 : 0;
   const Command::Interest interest{.timed = fate != nullptr};
   const CommandRef command =
-      queue.enqueue(Request(record.request),
-                    fate != nullptr ? fate->needs : std::span<const CommandRef>(), interest, {});
+      queue.enqueue(record.request(), fate != nullptr ? fate->needs : std::span<const CommandRef>(),
+                    interest, {});
   if (fate != nullptr) fate->redo = command;
   // The next may be for another queue, and must still be planned after it.
   runtime().wait_until([&] { return !command->held() || is_overtaken(); });

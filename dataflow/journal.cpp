@@ -41,8 +41,9 @@ std::optional<std::vector<std::size_t>> parts_to_redo(const Record& record, cons
 }  // namespace
 
 Journal::Track& Journal::track_of(Buffer& buffer) {
+  if (latest_track_ != nullptr && latest_track_->buffer.get() == &buffer) return *latest_track_;
   const auto found = tracks_.find(&buffer);
-  if (found != tracks_.end()) return found->second;
+  if (found != tracks_.end()) return *(latest_track_ = &found->second);
   const bool blank = buffer.directory.all_of(
       Box::linear(0, buffer.size()), [](const Box&, const Replicas* at) { return at == nullptr; });
   Track track{buffer.shared_from_this(), setup_.make_placeholder(buffer),
@@ -53,6 +54,7 @@ Journal::Track& Journal::track_of(Buffer& buffer) {
 }
 
 void Journal::forget(const Buffer& buffer) {
+  latest_track_ = nullptr;
   if (const auto track = tracks_.extract(&buffer)) {
     by_placeholder_.erase(track.mapped().placeholder.get());
   }
@@ -78,15 +80,15 @@ Position Journal::add(std::unique_ptr<Record> record) {
                             });
   }
   record->replace_buffers([this](Buffer& buffer) { return track_of(buffer).placeholder; });
-  weigh(entries_.emplace_back(position, std::move(record)));
+  weigh(entries_.emplace_back(Entry{position, std::move(record)}));
   return position;
 }
 
 Position Journal::add_input(const Extent& extent, std::shared_ptr<Buffer> snapshot) {
   Track& track = track_of(*extent.buffer);
   set(track, extent.bytes, {State::copied, ++last_});
-  weigh(entries_.emplace_back(
-      last_, Value{{track.placeholder, extent.bytes}, Value::Kind::snapshot, std::move(snapshot)}));
+  Value input{{track.placeholder, extent.bytes}, Value::Kind::snapshot, std::move(snapshot)};
+  weigh(entries_.emplace_back(Entry{last_, std::move(input)}));
   return last_;
 }
 
@@ -111,7 +113,7 @@ void Journal::cover(Track& track, Range bytes, Position position) {
     }
     if (value.source) to_copy_.push_back({{track.buffer, run}, value.kind, value.source});
     set(track, run, {now, position});
-    weigh(entries_.emplace_back(position, std::move(value)));
+    weigh(entries_.emplace_back(Entry{position, std::move(value)}));
   }
 }
 
@@ -170,7 +172,7 @@ void Journal::add_values(Position position, std::span<const Value> values) {
   std::vector<Entry> added;
   added.reserve(values.size());
   for (const Value& value : values) {
-    weigh(added.emplace_back(position, value));
+    weigh(added.emplace_back(Entry{position, value}));
     const auto found = by_placeholder_.find(value.where.buffer.get());
     if (found == by_placeholder_.end()) continue;  // closed, but perhaps an input of later kernels
     found->second->cells.update(value.where.bytes, [&](Cell& cell) {

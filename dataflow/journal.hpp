@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <boost/container/deque.hpp>
 #include <set>
 #include <variant>
 
@@ -159,7 +159,10 @@ class Journal {
   const Setup setup_;
   std::unordered_map<const Buffer*, Track> tracks_;
   std::unordered_map<const Buffer*, Track*> by_placeholder_;
-  std::deque<Entry> entries_;   // by position
+  Track* latest_track_ = nullptr;
+  // By position. Small blocks would lie among short-lived objects, and scatter those over the heap.
+  using LargeBlocks = boost::container::deque_options_t<boost::container::block_size<512>>;
+  boost::container::deque<Entry, void, LargeBlocks> entries_;
   std::vector<Value> to_copy_;  // of the program's buffers
   Position last_ = 0;
   Position last_record_ = 0;

@@ -8,7 +8,8 @@ set(executor_sources
   executor/physical_device.cpp executor/shared_memory.cpp executor/spans.cpp executor/store.cpp
   executor/suspects.cpp)
 set(command_sources
-  objects/command.cpp objects/queue.cpp objects/recording.cpp objects/submission.cpp)
+  objects/command.cpp objects/queue.cpp objects/recording.cpp objects/run_ahead.cpp
+  objects/submission.cpp)
 set(object_sources
   objects/analysis.cpp objects/binary.cpp objects/binding.cpp objects/cluster.cpp
   objects/context.cpp objects/device.cpp objects/executable.cpp objects/forwarding.cpp

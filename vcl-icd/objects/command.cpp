@@ -76,7 +76,7 @@ StepRef Command::obstacle_for(const Request& request) const {
       if (before.step->pending()) return before.step;
     }
   }
-  return guardian() != nullptr ? guardian()->obstacle_for(request) : nullptr;
+  return guardian() != nullptr ? guardian()->obstacle_for(*queue_, request) : nullptr;
 }
 
 void Command::postpone(const StepRef& obstacle) {

@@ -15,7 +15,7 @@ class Guardian {
   virtual ~Guardian() = default;
 
   /// What must end before `request` is planned, or null.
-  virtual StepRef obstacle_for(const Request& request) = 0;
+  virtual StepRef obstacle_for(Queue& queue, const Request& request) = 0;
   /// Returns what host work is to wait for in place of `commands`. A loss ends that wait, since the
   /// commands themselves then last until the recovery.
   virtual Dependencies until_loss(const Dependencies& commands) = 0;

@@ -5,6 +5,7 @@
 
 #include "vcl-icd/objects/command.hpp"
 #include "vcl-icd/objects/context.hpp"
+#include "vcl-icd/objects/run_ahead.hpp"
 
 namespace vcl::icd {
 
@@ -61,6 +62,7 @@ class Queue final : public ApiObject<Queue, cl_command_queue, CL_INVALID_COMMAND
 
   /// Those whose shared host memory lacks what its commands have written.
   std::set<std::shared_ptr<Store>> unwritten;
+  RunAhead run_ahead;  ///< For a Guardian.
   /// It is a recovery's own, so its commands are neither paused nor journalled.
   bool is_for_replay = false;
   bool is_abandoned = false;  ///< Its commands that are still held are to touch no data.

@@ -33,10 +33,6 @@ struct Unfinished {
 };
 
 /// The unfinished commands, in the order in which they were planned.
-///
-/// A checkpoint runs only when the nodes have come to its place in that order, so the backlog is
-/// kept to a fraction of the time between checkpoints. Its limit follows the rate at which commands
-/// end, as a congestion window does.
 class Backlog {
  public:
   using Ticket = icd::Guardian::Ticket;
@@ -45,24 +41,13 @@ class Backlog {
   Unfinished& at(Ticket ticket) { return entries_[ticket - first_]; }
   Unfinished remove(Ticket ticket);
 
-  [[nodiscard]] bool empty() const { return count_ == 0; }
+  [[nodiscard]] bool empty() const { return entries_.empty(); }
   [[nodiscard]] std::vector<Unfinished*> all();
   [[nodiscard]] std::set<Position> positions() const;
 
-  /// What must end before there is room for another command, or null.
-  StepRef obstacle();
-  /// Nothing is known of how long the next commands will take.
-  void start_slowly() { limit_ = std::min(limit_, first_limit); }
-
  private:
-  static constexpr std::size_t first_limit = 8;
-
   std::deque<Unfinished> entries_;  // with no command once that has ended
   Ticket first_ = 0;
-  std::size_t count_ = 0;
-  std::size_t limit_ = first_limit;
-  StepRef middle_;  // which ends when half of a full backlog has
-  std::uint64_t full_since_ = 0;
 };
 
 }  // namespace vcl::survival

@@ -59,7 +59,7 @@ void Checkpoints::update(std::uint64_t data_bytes) {
   const std::uint64_t growth = ledger_->journal->added() - settled_;
   if (growth == 0) return;
   const std::chrono::nanoseconds interval = settings().checkpoint_interval;
-  const std::uint64_t waited = clock_now() - last_;
+  const std::uint64_t waited = std::max(coarse_clock_now(), last_) - last_;
   const bool is_timely = std::cmp_greater_equal(waited, interval.count()) ||
                          growth > std::max(least_growth, growth_per_byte * data_bytes);
   if (growth > settings().journal_memory / 2 || (is_timely && waited >= respite_)) save_all();

@@ -72,11 +72,11 @@ std::vector<std::shared_ptr<Store>> CommandJournal::originals() const {
   return all;
 }
 
-Position CommandJournal::add(Device& device, const Request& request) {
+Position CommandJournal::add(Device& device, const Request& request, bool depends_on_timing) {
   const auto* launch = std::get_if<LaunchRequest>(&request);
   auto record = std::make_unique<CommandRecord>(&device, pattern_of(request),
                                                 launch != nullptr ? scalars_of(*launch) : "");
-  pass_on_doubt(*record);
+  if (depends_on_timing || !in_doubt.empty()) pass_on_doubt(*record, depends_on_timing);
   return add(std::move(record));
 }
 
@@ -122,9 +122,7 @@ Position CommandJournal::add(std::unique_ptr<CommandRecord> record) {
   return position;
 }
 
-void CommandJournal::pass_on_doubt(const CommandRecord& record) {
-  bool is_doubtful = traits_of(record.pattern()).depends_on_timing;
-  if (!is_doubtful && in_doubt.empty()) return;
+void CommandJournal::pass_on_doubt(const CommandRecord& record, bool is_doubtful) {
   record.for_each_access([&](Store& store, const Box&, bool reads, bool) {
     is_doubtful = is_doubtful || (reads && in_doubt.contains(store.shared_from_this()));
   });

@@ -23,7 +23,7 @@ class CommandJournal : public std::enable_shared_from_this<CommandJournal> {
   [[nodiscard]] std::vector<std::shared_ptr<Store>> originals() const;
 
   /// For a launch, a fill, a sequence, a copy or a read, on the program's memory objects.
-  Position add(icd::Device& device, const icd::Request& request);
+  Position add(icd::Device& device, const icd::Request& request, bool depends_on_timing = false);
 
   // In these, the portion is of a placeholder, and the host's bytes are copied at once.
 
@@ -47,7 +47,7 @@ class CommandJournal : public std::enable_shared_from_this<CommandJournal> {
   Position add(std::unique_ptr<CommandRecord> record);
   std::shared_ptr<const icd::Request> pattern_of(const icd::Request& request);
   icd::Request on_placeholders(icd::Request request);
-  void pass_on_doubt(const CommandRecord& record);
+  void pass_on_doubt(const CommandRecord& record, bool is_doubtful);
   std::shared_ptr<Store> snapshot_of(const Box& box, const void* memory, const Box& host_box);
 
   std::unordered_map<const dataflow::Buffer*, Store*> originals_;

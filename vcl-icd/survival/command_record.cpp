@@ -1,5 +1,6 @@
 #include "vcl-icd/survival/command_record.hpp"
 
+#include <memory_resource>
 #include "vcl-icd/objects/recording.hpp"
 #include "vcl-wire/flow/region.hpp"
 #include "vcl-wire/protocol/overloaded.hpp"
@@ -8,6 +9,13 @@ namespace vcl::survival {
 namespace {
 
 using namespace icd;
+
+/// Used under the runtime's lock, and like that never destroyed.
+std::pmr::memory_resource& record_pool() {
+  static auto* const pool =
+      new std::pmr::unsynchronized_pool_resource({.max_blocks_per_chunk = 1024});
+  return *pool;
+}
 
 void visit_accesses(const Request& request, const auto& visit) {
   const auto visit_all = [&](const Footprint& footprint) {
@@ -80,6 +88,12 @@ Executable::Traits traits_of(Executable& executable) {
 }
 
 }  // namespace
+
+void* CommandRecord::operator new(std::size_t size) { return record_pool().allocate(size); }
+
+void CommandRecord::operator delete(void* memory) {
+  record_pool().deallocate(memory, sizeof(CommandRecord));
+}
 
 void CommandRecord::for_each_access(const VisitAccess& visit) const {
   visit_accesses(*pattern_, visit);

@@ -16,6 +16,10 @@ class CommandRecord final : public dataflow::Record {
                 std::string scalars = "")
       : device(on), pattern_(std::move(pattern)), scalars_(std::move(scalars)) {}
 
+  // Records outlast a command's other small objects, and would scatter those over the heap.
+  static void* operator new(std::size_t size);
+  static void operator delete(void* memory);
+
   /// Every Record in this library's journals is one of these.
   static CommandRecord& of(Record& record) { return static_cast<CommandRecord&>(record); }
 

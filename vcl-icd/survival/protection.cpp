@@ -29,12 +29,12 @@ Protection::~Protection() {
 
 // ---- While all goes well ----
 
-StepRef Protection::obstacle_for(const Request& request) {
+StepRef Protection::obstacle_for(Queue& queue, const Request& request) {
   if (const auto* launch = std::get_if<LaunchRequest>(&request)) {
     bool& is_known = launch->executable->kernel(launch->launch.kernel).is_journalled;
-    if (!std::exchange(is_known, true)) ledger_->backlog.start_slowly();
+    if (!std::exchange(is_known, true)) queue.run_ahead.start_slowly();
   }
-  if (StepRef full = ledger_->backlog.obstacle()) return full;
+  if (StepRef full = queue.run_ahead.obstacle()) return full;
   if (StepRef bound = checkpoints_->obstacle()) return bound;
   if (printer_ && printer_->pending() && traits_of(request).prints) return printer_;
 
@@ -79,8 +79,10 @@ Dependencies Protection::until_loss(const Dependencies& commands) {
 Guardian::Ticket Protection::take(Command& command, const Request& request,
                                   Submission::Result& planned) {
   Unfinished entry{std::static_pointer_cast<Command>(command.shared_from_this())};
-  entry.prints = traits_of(request).prints;
-  add(entry, command.queue().device(), request);
+  const Executable::Traits traits = traits_of(request);
+  entry.prints = traits.prints;
+  add(entry, command.queue().device(), request, traits.depends_on_timing);
+  command.queue().run_ahead.count(entry.command);
   if (entry.prints) {
     printer_ = entry.command;
     for_each_link(command.queue(),
@@ -107,7 +109,8 @@ bool Protection::has_doubtful_shared_memory() const {
 }
 
 /// Gives the entry its position, and its host's side if it has one.
-void Protection::add(Unfinished& entry, Device& device, const Request& request) {
+void Protection::add(Unfinished& entry, Device& device, const Request& request,
+                     bool depends_on_timing) {
   const auto add_input = [&](const Portion& to, const void* memory, const Box& host_box) {
     entry.host = std::make_unique<HostSide>(HostSide::Kind::input, journal_.placeholder_of(to));
     entry.position = journal_.add_input(entry.host->bytes, memory, host_box);
@@ -124,7 +127,9 @@ void Protection::add(Unfinished& entry, Device& device, const Request& request) 
       },
       [](const MigrateRequest& /*only a hint*/) {},
       [](std::monostate /*nothing*/) {},
-      [&](const auto& /*work on the device*/) { entry.position = journal_.add(device, request); }};
+      [&](const auto& /*work on the device*/) {
+        entry.position = journal_.add(device, request, depends_on_timing);
+      }};
   std::visit(
       [&](const auto& each) {
         if constexpr (requires { each.empty(); }) {

@@ -21,7 +21,7 @@ class Protection final : public icd::Guardian {
     return std::static_pointer_cast<Protection>(context.guardian);
   }
 
-  StepRef obstacle_for(const icd::Request& request) override;
+  StepRef obstacle_for(icd::Queue& queue, const icd::Request& request) override;
   icd::Dependencies until_loss(const icd::Dependencies& commands) override;
   Ticket take(icd::Command& command, const icd::Request& request,
               icd::Submission::Result& planned) override;
@@ -42,7 +42,8 @@ class Protection final : public icd::Guardian {
   void give_up(const std::string& reason);
 
  private:
-  void add(Unfinished& entry, icd::Device& device, const icd::Request& request);
+  void add(Unfinished& entry, icd::Device& device, const icd::Request& request,
+           bool depends_on_timing);
   void add_read(Unfinished& entry, icd::Device& device, const icd::ReadRequest& read,
                 HostSide::Kind kind);
   [[nodiscard]] StepRef earlier_landing(const void* memory, const Box& box) const;

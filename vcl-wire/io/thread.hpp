@@ -27,6 +27,14 @@ inline std::uint64_t clock_now() {
   return static_cast<std::uint64_t>(now.count());
 }
 
+/// The same, but up to a few milliseconds behind, and several times cheaper.
+inline std::uint64_t coarse_clock_now() {
+  timespec now{};
+  ::clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return (static_cast<std::uint64_t>(now.tv_sec) * 1'000'000'000) +
+         static_cast<std::uint64_t>(now.tv_nsec);
+}
+
 /// How far two machines' steady clocks may drift apart in `elapsed`: 200 ppm.
 constexpr std::uint64_t most_drift(std::uint64_t elapsed) { return elapsed / 5000; }
 

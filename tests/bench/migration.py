@@ -91,13 +91,14 @@ def pause(settings: Settings) -> Figures:
     cases: list[tuple[str, list[str], Environment, Callable[[Running], None], float]] = [
         ("drained; one buffer", [], {}, Running.drain, 0),
         ("drained; the 16 MiB are a buffer of their own", ["apart"], {}, Running.drain, 0),
-        ("killed 9 s after a checkpoint, under `survive`", ["apart"], SURVIVE, Running.kill, 19)]
+        ("killed, under `survive`", ["apart"], SURVIVE, Running.kill, 10)]
     rows = []
-    for name, flags, env, disturb, delay in cases:
+    for name, flags, env, disturb, span in cases:
         waits = []
         for round_ in range(settings.rounds):
             note(f"{name}, round {round_ + 1} of {settings.rounds}")
-            command = [IN_PLACE, 1024 * MIB, 16 * MIB, int(200 * (delay + 3)), 1, *flags]
+            delay = span * (1 + round_ / settings.rounds)
+            command = [IN_PLACE, 1024 * MIB, 16 * MIB, int(200 * (delay + 6)), 1, *flags]
             with (platforms.vcl_remote(2, driver, 1e9) as platform,
                   _running(platform, command, env) as running):
                 running.wait_until_ready()

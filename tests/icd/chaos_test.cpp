@@ -87,10 +87,13 @@ void run_chaos(const ClusterSpec& spec, const Environment& changes, std::size_t 
     ASSERT_EQ(rig.faults(), "");
     if (testing::Test::HasFailure()) return;
   }
-  const ClientFacts facts = rig.own_facts();
+  ClientFacts facts;
+  EXPECT_TRUE(eventually([&] {
+    facts = rig.own_facts();
+    return (survives ? facts.recoveries : facts.moves) > 0;
+  }));
   testing::Test::RecordProperty("moves", static_cast<int>(facts.moves));
   testing::Test::RecordProperty("recoveries", static_cast<int>(facts.recoveries));
-  EXPECT_GT(survives ? facts.recoveries : facts.moves, 0U);
 }
 
 const Environment on_two{{"VCL_SURVIVE", "true"}, {"VCL_MAX_DEVICES", "2"}};

@@ -144,7 +144,7 @@ def cost(settings: Settings) -> Figures:
 _ARRAYS = """
 import hashlib, numpy, pyopencl, pyopencl.array as array
 queue = pyopencl.CommandQueue(pyopencl.Context(pyopencl.get_platforms()[0].get_devices()))
-a = array.to_device(queue, numpy.arange(1 << 20, dtype=numpy.uint32))
+a = array.to_device(queue, numpy.arange(1 << 17, dtype=numpy.uint32))
 for step in range(4000):
     a = a * numpy.uint32(3) + numpy.uint32(step)
     if step % 100 == 0:

@@ -172,9 +172,12 @@ class LaunchTest(unittest.TestCase):
             terminal = Terminal(*vcl_run, "--", "sh", "-c", 'cd "$1" && exec "$0" keep-building',
                                 str(BUILD / "tests/bin/guest"), str(WORK), VCL_NODE_TIMEOUT="2s")
             eventually(lambda: list(Path(DRIVER["TMPDIR"]).rglob("header.h")), "a header came")
-            for pid in running(victim)[:1 if victim == "vcl" else None]:
-                with contextlib.suppress(ProcessLookupError):  # srun's helper ends with srun
-                    os.kill(pid, signal.SIGKILL)
+            # If srun's helper saw srun die, it would have Slurm end the daemons with SIGKILL.
+            victims = running(victim)[:1 if victim == "vcl" else None]
+            for number in signal.SIGSTOP, signal.SIGKILL:
+                for pid in victims:
+                    with contextlib.suppress(ProcessLookupError):
+                        os.kill(pid, number)
             eventually(lambda: not hosts_with_daemons(), f"the daemons followed {victim}")
             terminal.type("\x03")
             terminal.wait()

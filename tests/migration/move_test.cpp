@@ -55,9 +55,19 @@ TEST(Move, LeavesADrainedNodeEmptyAndTheProgramUnaware) {
   EXPECT_THAT(errors.lines(), IsEmpty());
 }
 
-TEST(Move, SendsAgainOnlyWhatHasChangedSinceItWasCopiedAhead) {
+struct CopyAhead : testing::TestWithParam<std::string> {};
+
+// The analysis tells what the kernel writes, and digests do where it cannot.
+INSTANTIATE_TEST_SUITE_P(Move, CopyAhead,
+                         testing::Values("get_global_id(0)",
+                                         "get_global_id(0) + (p[1 << 23] == 0 ? p[1 << 22] : 0)"),
+                         [](const auto& test) {
+                           return test.index == 0 ? "Analysed" : "Compared";
+                         });
+
+TEST_P(CopyAhead, SendsAgainOnlyWhatHasChangedSince) {
   Rig rig(counted(2), one_device);
-  InPlace loop(rig, 16 * mebibyte, mebibyte / 4);
+  InPlace loop(rig, 16 * mebibyte, mebibyte / 4, GetParam());
   loop.step();
   const Rig::Bytes moved = rig.bytes_moved([&] {
     rig.cluster.node(0).set_drained(true);

@@ -40,8 +40,13 @@ class Captured {
 /// Updates a buffer in place, so that a step that runs twice or not at all shows.
 class InPlace {
  public:
-  InPlace(Bench& bench, std::size_t words, std::size_t changing = 0)
-      : bench_(bench), changing_(changing != 0 ? changing : words), start_(words) {
+  InPlace(Bench& bench, std::size_t words, std::size_t changing = 0,
+          const std::string& index = "get_global_id(0)")
+      : bench_(bench),
+        changing_(changing != 0 ? changing : words),
+        start_(words),
+        kernel_(make_kernel(build_program(bench.context, "#define INDEX " + index + '\n' + source),
+                            "step_on")) {
     std::memcpy(start_.data(), random_bytes(4 * words).data(), 4 * words);
     buffer = make_buffer(bench.context, start_);
   }
@@ -74,14 +79,13 @@ class InPlace {
   Memory buffer;
 
  private:
+  static constexpr const char* source =
+      "kernel void step_on(global uint* p, uint n) { p[INDEX] = p[INDEX] * 3 + n; }";
+
   Bench& bench_;
   const std::size_t changing_;
   std::vector<cl_uint> start_;
-  const Kernel kernel_ =
-      make_kernel(build_program(bench_.context,
-                                "kernel void step_on(global uint* p, uint n) {"
-                                "  p[get_global_id(0)] = p[get_global_id(0)] * 3 + n; }"),
-                  "step_on");
+  const Kernel kernel_;
   cl_uint steps_ = 0;
   cl_uint factor_ = 1;
   cl_uint term_ = 0;

@@ -2,8 +2,11 @@
 #include <malloc.h>
 
 #include <atomic>
+#include <csignal>
+#include <nlohmann/json.hpp>
 #include <thread>
 
+#include <fstream>
 #include "tests/migration/support.hpp"
 
 namespace vcl::test {
@@ -35,6 +38,40 @@ TEST(Survive, AKilledNodeCostsOneLineAndShowsInTheStatus) {
   EXPECT_THAT(errors.lines(), ElementsAre(AllOf(HasSubstr("is lost"), HasSubstr("goes on at"))));
   EXPECT_EQ(rig.faults(), "");
   EXPECT_EQ(info<cl_bool>(clGetDeviceInfo, rig.all[0], CL_DEVICE_AVAILABLE), CL_TRUE);
+}
+
+TEST(Survive, IsAFlagOfVclRunAndShowsBesideMovesInTheTraceAndTheProfile) {
+  const Scratch scratch;
+  Cluster cluster(3);
+  Process program(
+      {{build_path("bin/vcl"), "run", "--survive", "--profile", "--",
+        build_path("tests/bin/safety-client"), "churn"},
+       cluster.client_environment(merged(one_device, {{"VCL_TRACE", scratch / "trace"}}))});
+  program.wait_for_output("working");
+  const auto has_come_to = [&](std::size_t node, std::uint32_t ClientFacts::* counter) {
+    return eventually([&] {
+      const NodeStatus status = cluster.node(node).status();
+      return !status.clients.empty() && status.clients.front().facts.*counter == 1;
+    });
+  };
+  cluster.node(0).set_drained(true);
+  ASSERT_TRUE(has_come_to(1, &ClientFacts::moves));
+  cluster.node(1).kill();
+  ASSERT_TRUE(has_come_to(2, &ClientFacts::recoveries));
+  EXPECT_THAT(run({{build_path("bin/vcl"), "status"}, cluster.client_environment()}).out,
+              testing::ContainsRegex("MOVES +RECOVERIES +NOW\n[0-9.:]+ +1 +1 +1 +-"));
+  program.signal(SIGTERM);
+  const Outcome outcome = program.wait();
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(outcome.err, HasSubstr("moves and recoveries:"));
+
+  std::vector<std::string> names;
+  const auto trace = nlohmann::json::parse(std::ifstream(scratch / "trace"));
+  for (const auto& event : trace["traceEvents"]) {
+    if (event.value("cat", "") == "migration") names.push_back(event["name"]);
+  }
+  EXPECT_THAT(names,
+              ElementsAre("copy ahead", "pause", HasSubstr("move from"), HasSubstr("recovery on")));
 }
 
 TEST(Survive, RunsAgainOnlyWhatCameAfterTheLastCheckpoint) {

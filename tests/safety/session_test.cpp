@@ -107,7 +107,9 @@ TEST(Sessions, AfterSigtermNoneIsOpenedAndTheRunningOnesMayFinish) {
   signal_every_process(node, SIGTERM);
   EXPECT_TRUE(eventually(
       [&] { return dial_once(call_to(node, cluster.key_file())).error == "it is shutting down"; }));
-  expect_unharmed(program);
+  program.wait_for_output("the program stays");
+  expect_unharmed(program, testing::EndsWith(
+                               "is stopping, but the program stays, as no other node is ready\n"));
   EXPECT_TRUE(eventually([&] { return !is_alive(node.pid()); }));
 }
 

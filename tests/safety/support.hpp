@@ -25,11 +25,11 @@ struct Working : Process {
 };
 
 /// Stops a safety-client, expects that nothing has gone wrong for it, and returns its rounds.
-inline long expect_unharmed(Process& program) {
+inline long expect_unharmed(Process& program, const testing::Matcher<std::string>& errors = "") {
   program.signal(SIGTERM);
   const Outcome outcome = program.wait();
   EXPECT_EQ(outcome.status, 0) << outcome;
-  EXPECT_EQ(outcome.err, "");
+  EXPECT_THAT(outcome.err, errors);
   return outcome.status == 0 ? std::stol(lines_of(outcome.out).back()) : 0;
 }
 

@@ -21,7 +21,7 @@ Variables probe_environment(const std::string& library, const Settings& values,
   environment["VCL_NODES"] = nodes;
   environment["VCL_MAX_DEVICES"] = "0";
   environment["VCL_DEVICE_ORDER"] = "configured";
-  environment["VCL_LEASE"] = "false";
+  for (const char* name : {"VCL_LEASE", "VCL_MOVE", "VCL_SURVIVE"}) environment[name] = "false";
   environment["VCL_LOG"] = "error";
   environment["VCL_CLIENT_NAME"] = "vcl doctor";
   return environment;

@@ -127,7 +127,9 @@ class Supervisor final : public NodeObserver, public std::enable_shared_from_thi
       thread_ = std::this_thread::get_id();
       rest_ = 24h;
       try {
-        look_round();
+        const Outcome outcome = attempt([this] { look_round(); });
+        if (outcome.failed()) log::error("the program cannot follow its nodes: {}", outcome.cause);
+        if (outcome.failed()) look_again_in(1s);
       } catch (const Overtaken&) {
         rest_ = 0ms;
       }
@@ -208,7 +210,7 @@ class Supervisor final : public NodeObserver, public std::enable_shared_from_thi
     look_again_in(1s);
     if (!context.guardian) placement.replace_lost();
 
-    if (clock_now() < next_search_) return;
+    if (clock_now() < next_search_) return;  // news may come much more often
     placement.take_in();
     next_search_ = clock_now() + std::chrono::nanoseconds(500ms).count();
   }

@@ -1,4 +1,4 @@
-"""Unmodified programs whose node is drained, stopped or killed, and what readiness for that costs."""
+"""Unmodified programs whose node is drained, stopped or killed, and what readiness costs."""
 
 import contextlib
 import dataclasses
@@ -183,8 +183,9 @@ def programs(_settings: Settings) -> Figures:
     """others' programs, whose node is drained, stopped or killed"""
     if not machines.isolated():
         raise BenchError("this needs a network namespace")
-    ways = {"drained": ({}, Running.drain), "SIGTERM": ({}, Running.terminate),
-            "killed, under `survive`": (SURVIVE, Running.kill)}
+    ways: dict[str, tuple[Environment, Callable[[Running], None]]] = {
+        "drained": ({}, Running.drain), "SIGTERM": ({}, Running.terminate),
+        "killed, under `survive`": (SURVIVE, Running.kill)}
     rows = []
     for name, command in PROGRAMS.items():
         note(f"{name}, to fill the caches and then undisturbed")

@@ -233,6 +233,16 @@ TEST(Move, TellsTheCommandWhyItCannot) {
   EXPECT_THAT(refusal({name_of(rig, 0), "1", "--to", name_of(rig, 0)}), HasSubstr("is to leave"));
   EXPECT_THAT(refusal({"127.0.0.1", "1"}), HasSubstr("stands for 2 nodes"));
   EXPECT_THAT(refusal({name_of(rig, 0), "1"}), HasSubstr("as no other node is ready"));
+
+  ASSERT_EQ(run_vcl(rig, {"keygen", "--add", "guest", rig.cluster.key_file()}).status, 0);
+  rig.cluster.allow_in_log("Landlock");
+  ::kill(rig.cluster.node(0).pid(), SIGHUP);
+  const Command as_guest{
+      {build_path("bin/vcl"), "move", name_of(rig, 0), "1"},
+      rig.cluster.client_environment({{"VCL_KEY_FILE", rig.cluster.key_file() + ".d/guest.key"}})};
+  EXPECT_TRUE(eventually([&] {
+    return run(as_guest).err.find("or the program's own may move it") != std::string::npos;
+  }));
   rig.cluster.node(1).set_drained(false);
   EXPECT_EQ(run_vcl(rig, {"move", name_of(rig, 0), "1"}).status, 0);
 }

@@ -86,6 +86,25 @@ TEST(Survive, RunsAgainOnlyWhatCameAfterTheLastCheckpoint) {
   EXPECT_LT(kernels_on(rig.cluster.node(1)), 200U);
 }
 
+TEST(Survive, CheckpointsFetchOnlyTheRangesThatKernelsHaveChanged) {
+  if (!has_analyser()) GTEST_SKIP() << "no analyser";
+  Rig rig(counted(2),
+          merged(surviving, {{"VCL_JOURNAL_MEMORY", "200K"}, {"VCL_NODE_TIMEOUT", "2s"}}));
+  InPlace loop(rig, 4 * mebibyte, 1024);
+  const auto fetched_in = [&](std::size_t steps) {
+    const Traffic before = rig.cluster.node(0).client_link().traffic();
+    loop.step(steps);
+    rig.finish();
+    return (rig.cluster.node(0).client_link().traffic() - before).bytes_down;
+  };
+  // The first launches may come before their analysis.
+  ASSERT_TRUE(eventually([&] { return fetched_in(1000) < mebibyte; }));
+  EXPECT_THAT(fetched_in(1000), AllOf(testing::Gt(3 * 4096U), testing::Lt(mebibyte)));
+  rig.cluster.node(0).kill();
+  loop.step();
+  EXPECT_TRUE(loop.is_exact());
+}
+
 TEST(Survive, KeepsMemoryFlatAtTheJournalsBound) {
   Rig rig(plain(1), merged(surviving, {{"VCL_JOURNAL_MEMORY", "4M"}}));
   InPlace loop(rig, 16);
@@ -225,6 +244,17 @@ TEST(Survive, DoesNotReadHostMemoryThatTheProgramHasReused) {
   rig.cluster.node(0).kill();
   EXPECT_EQ(rig.first_word(0, total), 8765U);
   EXPECT_EQ(host[0], 90000U);
+}
+
+TEST(Survive, KeepsWhatAGpuTookFromHostMemoryThatWasFilledAfterTheBufferWasMade) {
+  Rig rig(plain(2, gpu_node()), surviving);
+  std::vector<cl_uint> host(1024);
+  const Memory buffer = make_buffer(rig.context, 4096, CL_MEM_USE_HOST_PTR, host.data());
+  host[0] = 41;
+  rig.add(0, buffer);
+  rig.finish();
+  rig.cluster.node(0).kill();
+  EXPECT_EQ(rig.first_word(0, buffer), 42U);
 }
 
 TEST(Survive, BringsBackImagesWithPaddedRowsAndSequences) {

@@ -1,6 +1,7 @@
 #include "vcl-icd/merge/kernel_record.hpp"
 
 #include "kernel-analysis/ranges/footprint.hpp"
+#include "vcl-icd/merge/windows.hpp"
 
 namespace vcl::merge {
 namespace {
@@ -119,6 +120,26 @@ DivisionRef KernelRecord::divide(const LaunchRequest& request, std::uint8_t alon
   wanted.split = analysis::split(summary, wanted.invocation, slabs);
   if (divisions_.size() == kept) divisions_.pop_back();
   return divisions_.emplace_front(std::make_shared<const Division>(std::move(wanted)));
+}
+
+std::optional<std::vector<icd::Footprint::Access>> exact_writes(
+    const LaunchRequest& request, const analysis::KernelSummary* summary,
+    std::shared_ptr<KernelRecord>& record) {
+  if (summary == nullptr || !summary->opacity.empty() || !summary->pinning.empty()) return {};
+  if (summary->sees_groups && request.launch.local[0] == 0) return {};
+  if (!record) record = std::make_shared<KernelRecord>(*summary, 1);
+  record->consider(request);
+  const DivisionRef whole = record->divide(request, 0, {{0, {0, record->grid().groups(0)}}});
+  if (!whole->split.refusal.empty()) return {};
+
+  std::vector<icd::Footprint::Access> writes;
+  for (std::size_t object = 0; const std::uint32_t parameter : parameters_of_objects(request)) {
+    const auto& [read, updated, overwritten] = whole->split.parts.front().needs[parameter];
+    for (const Box& box : updated) writes.push_back({object, box, true, true});
+    for (const Box& box : overwritten) writes.push_back({object, box, false, true});
+    ++object;
+  }
+  return writes;
 }
 
 }  // namespace vcl::merge

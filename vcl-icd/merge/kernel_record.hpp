@@ -73,4 +73,10 @@ class KernelRecord {
   std::list<DivisionRef> divisions_;  // the latest first
 };
 
+/// The boxes that a launch may write when it runs whole, as accesses to its objects. Nothing if
+/// `summary`, which may be null, cannot tell. `record` is the kernel's, and is made if it is null.
+std::optional<std::vector<icd::Footprint::Access>> exact_writes(
+    const icd::LaunchRequest& request, const analysis::KernelSummary* summary,
+    std::shared_ptr<KernelRecord>& record);
+
 }  // namespace vcl::merge

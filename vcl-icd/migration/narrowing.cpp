@@ -1,6 +1,5 @@
 #include "vcl-icd/migration/narrowing.hpp"
 
-#include "vcl-icd/merge/windows.hpp"
 #include "vcl-icd/objects/analysis.hpp"
 #include "vcl-icd/objects/submission.hpp"
 
@@ -28,38 +27,22 @@ Narrowing::Narrowing(Binding& binding) {
   }
 }
 
-merge::KernelRecord* Narrowing::record_for(const LaunchRequest& launch) {
-  const auto program = programs_.find(launch.executable);
-  if (program == programs_.end() || !program->second.analysis->is_trusted()) return nullptr;
-  auto& [analysis, kernels] = program->second;
-  const std::uint32_t kernel = launch.launch.kernel;
-  const analysis::KernelSummary* summary =
-      analysis->summary_of(launch.executable->built.kernels[kernel]);
-  if (summary == nullptr || !summary->opacity.empty() || !summary->pinning.empty()) return nullptr;
-  if (summary->sees_groups && launch.launch.local[0] == 0) return nullptr;
-  return &kernels.try_emplace(kernel, *summary, 1).first->second;
-}
-
 bool Narrowing::distribute(const Request& request, Submission& submission) {
   const auto* launch = std::get_if<LaunchRequest>(&request);
-  merge::KernelRecord* record =
-      launch != nullptr && !launch->empty() ? record_for(*launch) : nullptr;
-  if (record == nullptr) return false;
-  record->consider(*launch);
-  const merge::DivisionRef whole = record->divide(*launch, 0, {{0, {0, record->grid().groups(0)}}});
-  if (!whole->split.refusal.empty()) return false;
+  if (launch == nullptr || launch->empty()) return false;
+  const auto program = programs_.find(launch->executable);
+  if (program == programs_.end() || !program->second.analysis->is_trusted()) return false;
+  auto& [analysis, kernels] = program->second;
+  const std::uint32_t kernel = launch->launch.kernel;
+  const auto writes = merge::exact_writes(
+      *launch, analysis->summary_of(launch->executable->built.kernels[kernel]), kernels[kernel]);
+  if (!writes) return false;
   if (!submission.settle(launch->footprint)) return true;
 
   LaunchRequest narrow = *launch;
   auto& accesses = narrow.footprint.accesses;
   for (Footprint::Access& access : accesses) access = {access.object, access.box, true, false};
-  for (std::size_t object = 0;
-       const std::uint32_t parameter : merge::parameters_of_objects(narrow)) {
-    const auto& [read, updated, overwritten] = whole->split.parts.front().needs[parameter];
-    for (const Box& box : updated) accesses.push_back({object, box, true, true});
-    for (const Box& box : overwritten) accesses.push_back({object, box, false, true});
-    ++object;
-  }
+  accesses.insert(accesses.end(), writes->begin(), writes->end());
   submission.delegate(0, narrow);
   return true;
 }

@@ -19,11 +19,8 @@ class Narrowing final : public icd::Distributor {
  private:
   struct Analysed {
     std::shared_ptr<icd::ProgramAnalysis> analysis;
-    std::map<std::uint32_t, merge::KernelRecord> kernels;
+    std::map<std::uint32_t, std::shared_ptr<merge::KernelRecord>> kernels;
   };
-
-  /// Null if the analysis cannot tell what the launch writes.
-  merge::KernelRecord* record_for(const icd::LaunchRequest& launch);
 
   std::map<std::shared_ptr<icd::Executable>, Analysed> programs_;
 };

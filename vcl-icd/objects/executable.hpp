@@ -61,6 +61,7 @@ class Executable : public std::enable_shared_from_this<Executable> {
     bool is_journalled = false;     ///< Some launch of it has been.
     std::optional<const analysis::KernelSummary*> summary;
     std::shared_ptr<merge::KernelRecord> record;
+    std::shared_ptr<merge::KernelRecord> record_for_journal;
   };
 
   Executable(std::shared_ptr<Binding> owner, std::shared_ptr<const BuildInputs> from, Built facts);

@@ -57,6 +57,9 @@ const std::shared_ptr<Memory>& CommandJournal::placeholder_of(Memory& memory) {
       memory, std::make_shared<Store>(store.size(), store.image(), nullptr, false), nullptr);
   store.journalled = std::make_unique<Attachment>(*this, store, memory.placeholder);
   entries.track(memory.placeholder->store());
+  if (is_read_at_first_use(memory)) {
+    add_input({memory.placeholder, memory.whole()}, store.mapped_memory(), memory.whole());
+  }
   return memory.placeholder;
 }
 
@@ -76,6 +79,7 @@ Position CommandJournal::add(Device& device, const Request& request, bool depend
   const auto* launch = std::get_if<LaunchRequest>(&request);
   auto record = std::make_unique<CommandRecord>(&device, pattern_of(request),
                                                 launch != nullptr ? scalars_of(*launch) : "");
+  if (launch != nullptr) record->narrow(*launch);
   if (depends_on_timing || !in_doubt.empty()) pass_on_doubt(*record, depends_on_timing);
   return add(std::move(record));
 }

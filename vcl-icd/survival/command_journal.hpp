@@ -7,6 +7,12 @@ namespace vcl::survival {
 
 using dataflow::Position;
 
+/// Whether a device takes its contents from the program's own memory when it first needs them, as
+/// a discrete GPU does. Programs fill such memory after they have made the object.
+inline bool is_read_at_first_use(const icd::Memory& memory) {
+  return memory.has(CL_MEM_USE_HOST_PTR) && memory.store().shared() == nullptr;
+}
+
 /// A context's commands and inputs in a dataflow::Journal. That knows only *placeholders*: stores
 /// of the same shape as the program's, which have no memory until a replay runs on them.
 class CommandJournal : public std::enable_shared_from_this<CommandJournal> {

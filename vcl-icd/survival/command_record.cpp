@@ -1,6 +1,7 @@
 #include "vcl-icd/survival/command_record.hpp"
 
 #include <memory_resource>
+#include "vcl-icd/merge/kernel_record.hpp"
 #include "vcl-icd/objects/recording.hpp"
 #include "vcl-wire/flow/region.hpp"
 #include "vcl-wire/protocol/overloaded.hpp"
@@ -102,6 +103,14 @@ void CommandRecord::for_each_access(const VisitAccess& visit) const {
 void CommandRecord::for_each_effect(std::size_t /*stage*/, dataflow::PartList /*parts*/,
                                     const Visit& visit) const {
   using dataflow::Effect;
+  if (exact_writes_ && !has_failed) {
+    const Footprint& footprint = std::get<LaunchRequest>(*pattern_).footprint;
+    for (const auto& each : footprint.accesses)
+      visit(footprint.store_of(each), each.box.hull(), Effect::reads);
+    for (const auto& each : *exact_writes_)
+      visit(footprint.store_of(each), each.box.hull(), Effect::amends);
+    return;
+  }
   visit_accesses(*pattern_, [&](Store& store, const Box& box, bool reads, bool writes) {
     reads = reads && !has_failed;
     if (writes) {
@@ -114,7 +123,22 @@ void CommandRecord::for_each_effect(std::size_t /*stage*/, dataflow::PartList /*
 
 /// The first record to have a pattern answers for it.
 std::uint64_t CommandRecord::weight() const {
-  return sizeof(*this) + scalars_.size() + (pattern_.use_count() == 1 ? weight_of(*pattern_) : 0);
+  const std::size_t writes = exact_writes_ ? exact_writes_->size() : 0;
+  return sizeof(*this) + scalars_.size() + (writes * sizeof(Footprint::Access)) +
+         (pattern_.use_count() == 1 ? weight_of(*pattern_) : 0);
+}
+
+void CommandRecord::narrow(const LaunchRequest& launch) {
+  constexpr std::uint64_t large = std::uint64_t{4} << 20;
+  const auto writes_much = [](const Footprint::Access& each) {
+    return each.writes && each.box.size() >= large;
+  };
+  if (std::ranges::none_of(launch.footprint.accesses, writes_much)) return;
+  Executable& executable = *launch.executable;
+  const std::uint32_t kernel = launch.launch.kernel;
+  auto writes = merge::exact_writes(launch, executable.trusted_summary(kernel),
+                                    executable.kernel(kernel).record_for_journal);
+  if (writes) exact_writes_ = std::make_unique<std::vector<Footprint::Access>>(std::move(*writes));
 }
 
 Request CommandRecord::request() const {

@@ -30,6 +30,10 @@ class CommandRecord final : public dataflow::Record {
   void replace_buffers(const Replace& /*replace*/) override {}
   [[nodiscard]] std::uint64_t weight() const override;
 
+  /// Has it count as writing only what the analysis of `launch` finds, which is all that a
+  /// checkpoint then has to fetch. That is done only for large buffers.
+  void narrow(const icd::LaunchRequest& launch);
+
   /// Makes it a write of a copy of the host's bytes, which have the shape of `to`.
   void become_write(icd::Portion to, const void* memory, const Box& host_box);
 
@@ -45,6 +49,7 @@ class CommandRecord final : public dataflow::Record {
  private:
   std::shared_ptr<const icd::Request> pattern_;
   std::string scalars_;
+  std::unique_ptr<std::vector<icd::Footprint::Access>> exact_writes_;
 };
 
 /// Whether `launch`, on the program's memory objects, has `pattern`.

@@ -180,6 +180,7 @@ bool Protection::may_end(Ticket ticket, cl_int status) {
 }
 
 void Protection::note_contents(Memory& memory, const void* bytes) {
+  if (is_read_at_first_use(memory)) return;
   journal_.add_input({journal_.placeholder_of(memory), memory.whole()}, bytes, memory.whole());
 }
 

@@ -79,7 +79,7 @@ class Bench {
     return faults_;
   }
 
-  const std::vector<cl_device_id> all = devices();
+  std::vector<cl_device_id> all = devices();
   Context context;
   std::vector<Queue> queues;
   Program program;

@@ -40,6 +40,12 @@ TEST(RandomCommands, MatchItOnGpusWithEveryQuirk) {
   run_model(rig, 8192, 400);
 }
 
+TEST(RandomCommands, MatchItWhenFourQueuesShareOneGpu) {
+  Rig rig({.nodes = {gpu_node({{"PACED_NS_PER_ITEM", "20000"}})}});
+  rig.all.push_back(rig.all[0]);  // for two more
+  run_model(rig, 8192, 400);
+}
+
 TEST(RandomCommands, MatchItWithLongStreamsOnGpusThatHaveRoomForHalfOfTheBuffers) {
   const NodeSpec crowded = gpu_node({{"PACED_MEMORY", std::to_string(1024 * mebibyte)},
                                      {"PACED_MEMORY_TAKEN", std::to_string(1009 * mebibyte)}});

@@ -99,7 +99,7 @@ TEST(Survive, CheckpointsFetchOnlyTheRangesThatKernelsHaveChanged) {
   };
   // The first launches may come before their analysis.
   ASSERT_TRUE(eventually([&] { return fetched_in(1000) < mebibyte; }));
-  EXPECT_THAT(fetched_in(1000), AllOf(testing::Gt(3 * 4096U), testing::Lt(mebibyte)));
+  EXPECT_THAT(fetched_in(1000), testing::AllOf(testing::Gt(3 * 4096U), testing::Lt(mebibyte)));
   rig.cluster.node(0).kill();
   loop.step();
   EXPECT_TRUE(loop.is_exact());

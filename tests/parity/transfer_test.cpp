@@ -1,4 +1,5 @@
 // Bytes on their way, when a driver or a node fails them.
+#include <thread>
 #include "tests/parity/support.hpp"
 
 namespace vcl::test {
@@ -121,6 +122,39 @@ TEST(SubBuffers, AreWrittenWhileAKernelUsesTheirNeighbour) {
     ASSERT_EQ(read<cl_uint>(other, second).front(), turn);
   }
   EXPECT_EQ(rig.first_word(0, whole), 1U);
+}
+
+TEST(SubBuffers, AreWrittenBesideAKernelOnTheFewBytesBeforeThem) {
+  ParityRig rig({.nodes = {gpu_node({{"PACED_NS_PER_ITEM", "3e8"}})}});
+  const Queue other = make_queue(rig.context, rig.all[0]);
+  const Memory whole = rig.counter(8192);
+  const Event kernel = rig.run(0, "add", 1, {}, make_sub_buffer(whole, 0, 4), 1U);
+  ok(clFlush(rig.queues[0]));
+  while (status_of(kernel) > CL_COMPLETE) write(other, whole, Words(2047, 7), 4);
+  ok(clFinish(other));
+  EXPECT_EQ(rig.first_word(0, whole), 1U);
+}
+
+TEST(SubBuffers, CanBeMadeWhileTransfersToTheirParentAreUnderWay) {
+  ParityRig rig(
+      {.nodes = {gpu_node({{"PACED_NS_PER_ITEM", "1e8"}, {"PACED_COPY_NS_PER_CALL", "3e8"}})}});
+  const Queue other = make_queue(rig.context, rig.all[0]);
+  const Memory whole = make_buffer(rig.context, 8192);
+  const Memory spare = make_buffer(rig.context, 4);
+  const cl_uint word = 7;
+  ok(clEnqueueFillBuffer(rig.queues[0], whole, &word, 4, 0, 8192, 0, nullptr, nullptr));
+  rig.run(0, "add", 1, {}, spare, 1U);
+  rig.finish();
+  // The fill starts behind the kernel, when the sub-buffer is there and the write has not ended.
+  ok(clEnqueueWriteBuffer(other, whole, CL_FALSE, 0, 4, &word, 0, nullptr, nullptr));
+  const Event kernel = rig.run(0, "add", 1, {}, spare, 1U);
+  const Queue third = make_queue(rig.context, rig.all[0]);
+  ok(clEnqueueFillBuffer(third, whole, &word, 4, 4096, 4, 1, kernel.list(), nullptr));
+  ok(clFlush(third));
+  std::this_thread::sleep_for(30ms);
+  const Memory part = make_sub_buffer(whole, 0, 128);
+  EXPECT_CL(clFinish(third), CL_SUCCESS);
+  EXPECT_CL(clFinish(other), CL_SUCCESS);
 }
 
 TEST(Rectangles, AreCopiedWithinOneBuffer) {

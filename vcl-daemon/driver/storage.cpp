@@ -130,7 +130,8 @@ void Storage::page_out() {
 
 Native<cl_mem> Storage::sub_buffer(std::uint64_t offset, std::uint64_t size) {
   Native<cl_mem> parent = native();
-  if (image_ || size == size_) return parent;
+  // Even all of it may be in use beside a sub-buffer, for other bytes than that has.
+  if (image_ || (size == size_ && !subdivided_)) return parent;
   const cl_buffer_region part{offset, size};
   return device_->driver().create("clCreateSubBuffer", clCreateSubBuffer, parent.get(), 0,
                                   CL_BUFFER_CREATE_TYPE_REGION, &part);

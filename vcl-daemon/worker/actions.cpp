@@ -72,6 +72,14 @@ Work Actions::work_for(const Operation& /*operation*/, Report& report) {
   });
 }
 
+template <>
+Work Actions::work_for(const Operation& /*operation*/, Subdivide& order) {
+  return Activity([storage = objects_.storages.at(order.storage)](bool, const Ended& ended) {
+    storage->subdivide();
+    ended({});
+  });
+}
+
 std::shared_ptr<Binding> Actions::bind(Launch& launch) {
   auto& [values, last] = arguments_[launch.program][launch.kernel];
   if (auto same = launch.changed.empty() ? last.lock() : nullptr) return same;

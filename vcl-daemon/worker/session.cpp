@@ -111,7 +111,7 @@ class Session final : Channel::Handler {
                                                    storage.size, storage.image, clears_storage_));
                      sharing_.note_memory(quota_);
                    },
-                   [this](Subdivide& order) { objects_.storages.at(order.storage)->subdivide(); },
+
                    [this](Release& released) { release(released); },
                    [this](MeetPeer& peer) {
                      peer.ticket.key = masked(peer.ticket.key, key_, peer.site);

@@ -59,10 +59,10 @@ void PhysicalDevice::freed(dataflow::AllocationId allocation, std::uint64_t size
 void PhysicalDevice::subdivide(dataflow::AllocationId allocation, Dependencies users,
                                Issuer& issuer) {
   if (is_cpu_) return;
-  link_.post(Subdivide{StorageId{raw(allocation)}});
-  if (users.empty()) return;
   StepRef& fence = fences_[allocation];
-  fence = fence_after(std::move(users), fence, issuer);
+  users.follow(fence);
+  fence = issuer.make_step(site());
+  issuer.issue(fence, std::move(users), {.action = Subdivide{StorageId{raw(allocation)}}});
 }
 
 void PhysicalDevice::isolate(const dataflow::Allocation& memory, const StepRef& step,

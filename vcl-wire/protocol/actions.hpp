@@ -145,10 +145,17 @@ struct Refetch {
   void serialize(auto& archive) { archive(stalled, from); }
 };
 
+/// From now on, all uses of the storage go through sub-buffers. It must follow all earlier ones.
+struct Subdivide {
+  StorageId storage{};
+
+  void serialize(auto& archive) { archive(storage); }
+};
+
 struct Sequence;
 
 /// An action's place in this list is its number on the wire.
-using Action =
-    std::variant<Marker, Report, Launch, Fill, FillImage, Copy, Send, Receive, Sequence, Refetch>;
+using Action = std::variant<Marker, Report, Launch, Fill, FillImage, Copy, Send, Receive, Sequence,
+                            Refetch, Subdivide>;
 
 }  // namespace vcl

@@ -39,13 +39,6 @@ struct CreateStorage {
   void serialize(auto& archive) { archive(id, device, size, image); }
 };
 
-/// Kernels will use sub-buffers of the storage from now on.
-struct Subdivide {
-  StorageId storage{};
-
-  void serialize(auto& archive) { archive(storage); }
-};
-
 /// The id will not be named again. Operations already sent keep what they use. An OpId is that of
 /// a failed operation, which the worker remembers until then. One of the node's own devices keeps
 /// its id, and only gives up its native context.
@@ -231,6 +224,6 @@ struct Stalled {
 /// A message's place in this list is its number on the wire.
 using Message = std::variant<Operation, CreateQueue, CreateStorage, Release, MeetPeer, LosePeer,
                              Farewell, Question, Answer, Progress, Output, Relaying, ClientFacts,
-                             Lease, NodeState, Subdivide, Stalled>;
+                             Lease, NodeState, Stalled>;
 
 }  // namespace vcl

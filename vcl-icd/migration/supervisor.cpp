@@ -31,7 +31,7 @@ bool should_leave(const Link& link) {
          std::ranges::any_of(link.observers(), &FaultObserver::can_move);
 }
 
-void tell(Link& link, Departure departure) {
+void tell(Link& link, const Departure& departure) {
   if (std::exchange(link.departure, departure) != departure) link.tell_facts();
 }
 

@@ -21,7 +21,7 @@ bool Binding::repeat_if_outdated(std::uint64_t asked, Job again) const {
   return true;
 }
 
-void Binding::ask(MakeSubject subject, std::function<void(Answer&&)> answered) {
+void Binding::ask(const MakeSubject& subject, const Answered& answered) {
   home().link().ask(subject(home()),
                     [=, self = shared_from_this(), asked = version_](Answer&& answer) {
                       const Job again = [=] { self->ask(subject, answered); };
@@ -31,8 +31,8 @@ void Binding::ask(MakeSubject subject, std::function<void(Answer&&)> answered) {
                     });
 }
 
-decltype(Answer::content) Binding::ask(MakeSubject subject) {
-  return await_answer([&](auto answered) { ask(std::move(subject), answered); });
+decltype(Answer::content) Binding::ask(const MakeSubject& subject) {
+  return await_answer([&](const Answered& answered) { ask(subject, answered); });
 }
 
 }  // namespace vcl::icd

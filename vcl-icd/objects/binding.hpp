@@ -38,8 +38,8 @@ class Binding : public std::enable_shared_from_this<Binding> {
 
   using MakeSubject = std::function<Link::Subject(const PhysicalDevice& home)>;
   /// As Link::ask, of the home, wherever that comes to be.
-  void ask(MakeSubject subject, std::function<void(Answer&&)> answered);
-  decltype(Answer::content) ask(MakeSubject subject);
+  void ask(const MakeSubject& subject, const Answered& answered);
+  decltype(Answer::content) ask(const MakeSubject& subject);
 
   const std::shared_ptr<Device> device;
   std::vector<Member> members;

@@ -166,7 +166,8 @@ const analysis::KernelSummary* Executable::trusted_summary(std::uint32_t kernel)
   return analysis && analysis->is_trusted() ? summary(kernel) : nullptr;
 }
 
-void build_on(const std::shared_ptr<Binding>& binding, std::shared_ptr<const BuildInputs> inputs,
+void build_on(const std::shared_ptr<Binding>& binding,
+              const std::shared_ptr<const BuildInputs>& inputs,
               std::function<void(BuildResult)> done) {
   const std::size_t count = binding->members.size();
   const auto results = std::make_shared<std::vector<NodeResult>>(count);

@@ -116,7 +116,8 @@ struct BuildResult {
 };
 
 /// Asks all the members at once, and does not wait. `done` runs under the lock.
-void build_on(const std::shared_ptr<Binding>& binding, std::shared_ptr<const BuildInputs> inputs,
+void build_on(const std::shared_ptr<Binding>& binding,
+              const std::shared_ptr<const BuildInputs>& inputs,
               std::function<void(BuildResult)> done);
 
 /// A program of VCL's own making, which is built in the background.

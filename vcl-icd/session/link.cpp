@@ -33,8 +33,7 @@ void print_kernel_output(const std::string& text) {
   if (errno == EPIPE) discard_broken_pipe();
 }
 
-decltype(Answer::content) await_answer(
-    const std::function<void(std::function<void(Answer&&)>)>& ask) {
+decltype(Answer::content) await_answer(const std::function<void(const Answered&)>& ask) {
   std::optional<Answer> answer;
   ask([&](Answer&& given) { answer = std::move(given); });
   runtime().wait_until([&] { return answer.has_value(); });
@@ -98,7 +97,7 @@ void Link::throttle() {
   runtime_.wait_until([&] { return !step->pending() || backlog_ <= pending_window / 2; });
 }
 
-void Link::ask(Subject subject, std::function<void(Answer&&)> answered) {
+void Link::ask(Subject subject, Answered answered) {
   if (lost_) return answered({.status = site_lost, .cause = "node " + node_.name + " is lost"});
   post(Question{take_next(last_request_), std::move(subject)});
   questions_.emplace(last_request_, std::move(answered));
@@ -106,7 +105,7 @@ void Link::ask(Subject subject, std::function<void(Answer&&)> answered) {
 }
 
 decltype(Answer::content) Link::ask(Subject subject) {
-  return await_answer([&](auto answered) { ask(std::move(subject), answered); });
+  return await_answer([&](const Answered& answered) { ask(std::move(subject), answered); });
 }
 
 void Link::introduce(const Link& other) {

@@ -14,9 +14,10 @@ namespace vcl::icd {
 
 class Runtime;
 
+using Answered = std::function<void(Answer&&)>;
+
 /// Calls `ask(answered)`, and blocks until that is called. Throws ClError unless it is a success.
-decltype(Answer::content) await_answer(
-    const std::function<void(std::function<void(Answer&&)>)>& ask);
+decltype(Answer::content) await_answer(const std::function<void(const Answered&)>& ask);
 
 /// Through stdio, so that it stays in order with what the program has printed.
 void print_kernel_output(const std::string& text);
@@ -60,7 +61,7 @@ class Link final : Channel::Handler {
   using Subject = decltype(Question::subject);
 
   /// `answered` runs under the lock, at once if the link is lost.
-  void ask(Subject subject, std::function<void(Answer&&)> answered);
+  void ask(Subject subject, Answered answered);
 
   /// Blocks, and throws ClError unless the answer is a success.
   decltype(Answer::content) ask(Subject subject);
@@ -144,7 +145,7 @@ class Link final : Channel::Handler {
   std::deque<Pending> pending_;  // the last has id `last_op_`
   OpId last_op_{};
   std::size_t backlog_ = 0;
-  std::map<RequestId, std::function<void(Answer&&)>> questions_;
+  std::map<RequestId, Answered> questions_;
   RequestId last_request_{};
   std::uint32_t devices_;
 

@@ -24,6 +24,7 @@ MIB = 1 << 20
 IN_PLACE = BUILD / "tests/bin/bench-in-place"
 ONE_DEVICE = {"VCL_MAX_DEVICES": "1"}
 SURVIVE = {"VCL_SURVIVE": "true"}
+STREAMS_PER_ROUND = 40  # each takes a tenth of a second, and they vary by half
 
 
 @dataclasses.dataclass(frozen=True)
@@ -116,15 +117,16 @@ def cost(settings: Settings) -> Figures:
     """what the survive setting costs while nothing fails"""
     side = 2048
     stencil = [BUILD / "tests/bin/bench-one-device", "stencil", side, 5000]
+    ways = {False: {}, True: SURVIVE}
     runs: dict[tuple[str, bool], list[float]] = {}
     with (platforms.vcl_remote(1, platforms.paced(5e6 / side**2), 1e9) as simulated,
           platforms.vcl("tcp", [HERE], platforms.pocl()) as real):
         for round_ in range(settings.rounds):
             note(f"round {round_ + 1} of {settings.rounds}")
-            for survives in (False, True):
-                env = SURVIVE if survives else {}
+            for survives, env in ways.items():
                 output = simulated.client.run(stencil, {**simulated.env, **env})
                 runs.setdefault(("stencil", survives), []).append(float(output.split()[0]))
+            for survives, env in list(ways.items()) * STREAMS_PER_ROUND:
                 calls = dataclasses.replace(real, env={**real.env, **env}).calls
                 runs.setdefault(("stream", survives), []).extend(
                     calls("^launch_stream/4096/1/").values())

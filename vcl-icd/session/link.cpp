@@ -276,12 +276,14 @@ void Link::take(Stalled& stalled) {
 }
 
 void Link::take(Relaying& relaying) {
-  const Link& other = runtime_.link(relaying.site);
+  Link& other = runtime_.link(relaying.site);
   node_.relayed[other.node_.name] = relaying.cause;
-  // A peer that has died is soon reported as that.
-  if (other.lost_ || other.resuming_ || std::exchange(runtime_.told_of_relay, true)) return;
-  log::warn("node {} cannot reach node {} ({}), so their data passes through this machine",
-            node_.name, other.node_.name, relaying.cause);
+  // A peer that has died is soon reported as that, and under `survive` by that line alone.
+  after(settings().survive ? other.ping() : nullptr, [this, &other, cause = relaying.cause] {
+    if (other.lost_ || other.resuming_ || std::exchange(runtime_.told_of_relay, true)) return;
+    log::warn("node {} cannot reach node {} ({}), so their data passes through this machine",
+              node_.name, other.node_.name, cause);
+  });
 }
 
 // ---- Faults ----

@@ -117,7 +117,7 @@ def cost(settings: Settings) -> Figures:
     """what the survive setting costs while nothing fails"""
     side = 2048
     stencil = [BUILD / "tests/bin/bench-one-device", "stencil", side, 5000]
-    ways = {False: {}, True: SURVIVE}
+    ways: dict[bool, Environment] = {False: {}, True: SURVIVE}
     runs: dict[tuple[str, bool], list[float]] = {}
     with (platforms.vcl_remote(1, platforms.paced(5e6 / side**2), 1e9) as simulated,
           platforms.vcl("tcp", [HERE], platforms.pocl()) as real):

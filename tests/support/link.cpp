@@ -34,6 +34,7 @@ struct Packet {
 /// One direction of one connection.
 struct Flow {
   std::deque<Packet> packets;
+  LinkClock::time_point free_at;
   std::size_t queued = 0;
   bool sender_closed = false;
   bool receiver_full = false;
@@ -175,13 +176,15 @@ class Link::Relay {
     const auto size = static_cast<std::size_t>(std::max<ssize_t>(count, 0));
     if (tap && size > 0) tap(way == up ? Direction::up : Direction::down, {buffer_.data(), size});
 
-    wire_free_[way] = std::max(wire_free_[way], LinkClock::now());
-    if (shape.bytes_per_second > 0) {
-      wire_free_[way] += std::chrono::ceil<LinkClock::duration>(
-          std::chrono::duration<double>(static_cast<double>(size) / shape.bytes_per_second));
-    }
+    const auto occupy = [size](LinkClock::time_point& free_at, double rate) {
+      const std::chrono::duration<double> time(rate > 0 ? static_cast<double>(size) / rate : 0);
+      return free_at =
+                 std::max(free_at, LinkClock::now()) + std::chrono::ceil<LinkClock::duration>(time);
+    };
     Flow& flow = connection.flows[way];
-    flow.packets.push_back({wire_free_[way] + shape.delay, std::string(buffer_.data(), size)});
+    const auto sent = std::max(occupy(wire_free_[way], shape.bytes_per_second),
+                               occupy(flow.free_at, shape.bytes_per_second * shape.share_of_one));
+    flow.packets.push_back({sent + shape.delay, std::string(buffer_.data(), size)});
     flow.queued += size;
     flow.sender_closed = size == 0;
   }

@@ -15,6 +15,7 @@ namespace vcl::test {
 struct LinkShape {
   std::chrono::nanoseconds delay{0};  ///< each way: half the round trip
   double bytes_per_second = 0;        ///< each way; 0: no limit
+  double share_of_one = 1;            ///< the most of that which one connection gets
 };
 
 /// "Up" is from whoever dialled the link to its target.

@@ -7,7 +7,7 @@ namespace vcl::daemon {
 namespace {
 
 constexpr std::size_t slab_size = 8 * chunk_size;
-constexpr std::size_t most_slabs = 6;  // a full window
+constexpr std::size_t most_slabs = 11;  // a full window
 
 /// Pinned memory gains nothing below this size.
 constexpr std::size_t least_staged = std::size_t{32} << 10;

@@ -37,15 +37,13 @@ struct Peers::Peer {
   Peer* const older;
   LinkHandler incoming_handler{*this, false};
   LinkHandler outgoing_handler{*this, true};
-  const std::shared_ptr<Channel> incoming =
-      std::make_shared<Channel>(owner.poller_, incoming_handler);
-  const std::shared_ptr<Channel> outgoing =
-      std::make_shared<Channel>(owner.poller_, outgoing_handler);
+  Bond incoming{owner.poller_, incoming_handler};
+  Bond outgoing{owner.poller_, outgoing_handler};
   GuardedBy<Ticket, Map> ticket{};
   GuardedBy<Route, Map> route{};
 };
 
-Peers::Peers(SiteId self, Poller& poller, Channel& client)
+Peers::Peers(SiteId self, Poller& poller, Bond& client)
     : self_(self), poller_(poller), client_(client), heartbeat_(poller, [this] { send_pings(); }) {}
 
 Peers::~Peers() = default;
@@ -70,23 +68,23 @@ void Peers::lose(SiteId site) {
     const Lock peers = peers_.lock();
     Peer& lost = peer(peers, site);
     lost.route.with(peers) = Peer::Route::lost;
-    lost.incoming->close();
-    lost.outgoing->close();
+    lost.incoming.close();
+    lost.outgoing.close();
   }
   inbox_.lose(site);
   outbox_.lose(site);
 }
 
-void Peers::admit(SiteId site, std::unique_ptr<Transport> transport) {
-  Channel& incoming = *peer(peers_.lock(), site).incoming;
-  incoming.attach(std::move(transport));
+void Peers::admit(const Admission& admission, Descriptor socket) {
+  Bond& incoming = peer(peers_.lock(), admission.claim.from).incoming;
+  incoming.admit(admission, std::move(socket));
 }
 
 Payload Peers::buffer_for_client_frame(const FrameHeader& header) {
   if (header.from != SiteId::client) {
     // The sender now relays, so its direct link must no longer write to the same streams.
     const Lock peers = peers_.lock();
-    peer(peers, header.from).incoming->close();
+    peer(peers, header.from).incoming.close();
   }
   return inbox_.receive_buffer(header);
 }
@@ -100,39 +98,47 @@ void Peers::send(Frame frame) {
   const Lock peers = peers_.lock();
   Peer& receiver = peer(peers, frame.header.to);
   if (receiver.route.with(peers) == Peer::Route::untried) connect(peers, receiver, Attempt::first);
-  (receiver.route.with(peers) == Peer::Route::relayed ? client_ : *receiver.outgoing)
+  (receiver.route.with(peers) == Peer::Route::relayed ? client_ : receiver.outgoing)
       .post(std::move(frame));
+}
+
+unsigned Peers::use_subflows(SiteId to, unsigned count) {
+  if (to == SiteId::client) return client_.use_subflows(count);
+  const Lock peers = peers_.lock();
+  Peer& receiver = peer(peers, to);
+  return receiver.route.with(peers) == Peer::Route::direct ? receiver.outgoing.use_subflows(count)
+                                                           : 0;
 }
 
 /// Frames queue up in the channel meanwhile.
 void Peers::connect(const Lock& peers, Peer& peer, Attempt kind) {
   peer.route.with(peers) = Peer::Route::connecting;
-  ThreadPool::defer([this, &peer, kind,
-                     call = Call{peer.ticket.with(peers), Role::peer, self_, peer.site}] {
-    const Outcome outcome = attempt([&] {
-      Dialed dialed = kind == Attempt::reconnect
-                          ? redial(call, settings().node_timeout)
-                          : std::move(dial({&call, 1}, settings().connect_timeout).front());
-      if (!dialed.error.empty()) throw std::runtime_error(dialed.error);
-      auto transport =
-          make_transport(dialed.transport, Side::caller, std::move(dialed.socket), dialed.link_key);
-      {
-        const Lock again = peers_.lock();
-        if (peer.route.with(again) != Peer::Route::connecting) return;
-        peer.route.with(again) = Peer::Route::direct;
-      }
-      peer.outgoing->attach(std::move(transport));
-    });
-    if (outcome.failed()) relay(peers_.lock(), peer, outcome.cause);
-  });
+  ThreadPool::defer(
+      [this, &peer, kind, call = Call{peer.ticket.with(peers), Role::peer, self_, peer.site}] {
+        const Outcome outcome = attempt([&] {
+          Dialed dialed = kind == Attempt::reconnect
+                              ? redial(call, settings().node_timeout)
+                              : std::move(dial({&call, 1}, settings().connect_timeout).front());
+          auto transport = dialed.take_transport();
+          {
+            const Lock again = peers_.lock();
+            if (peer.route.with(again) != Peer::Route::connecting) return;
+            peer.route.with(again) = Peer::Route::direct;
+          }
+          Call again = call;
+          again.ticket.transport = dialed.transport;
+          peer.outgoing.attach(std::move(transport), again);
+        });
+        if (outcome.failed()) relay(peers_.lock(), peer, outcome.cause);
+      });
 }
 
 void Peers::relay(const Lock& peers, Peer& peer, const std::string& cause) {
   if (peer.route.with(peers) == Peer::Route::lost || peer.route.with(peers) == Peer::Route::relayed)
     return;
   peer.route.with(peers) = Peer::Route::relayed;
-  client_.post(Relaying{peer.site, cause});
-  for (Frame& frame : peer.outgoing->close()) client_.post(std::move(frame));
+  client_.control().post(Relaying{peer.site, cause});
+  for (Frame& frame : peer.outgoing.close()) client_.post(std::move(frame));
 }
 
 void Peers::send_pings() {
@@ -141,12 +147,12 @@ void Peers::send_pings() {
     if (peer->route.with(peers) != Peer::Route::direct &&
         peer->route.with(peers) != Peer::Route::connecting)
       continue;
-    const unsigned silent = peer->outgoing->ping();
+    const unsigned silent = peer->outgoing.ping();
     if (silent >= silent_pings_before_loss) {
       relay(peers, *peer, "it has fallen silent");
     } else if (silent == silent_pings_before_redial &&
                peer->route.with(peers) == Peer::Route::direct) {
-      peer->outgoing->detach();
+      peer->outgoing.control().detach();
       connect(peers, *peer, Attempt::reconnect);
     }
   }
@@ -155,10 +161,10 @@ void Peers::send_pings() {
 
 void Peers::flush() {
   for (Peer* peer = newest_; peer != nullptr; peer = peer->older) {
-    peer->outgoing->flush();
-    peer->incoming->flush();
+    peer->outgoing.control().flush();
+    peer->incoming.control().flush();
   }
-  client_.flush();
+  client_.control().flush();
 }
 
 }  // namespace vcl::daemon

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "vcl-wire/flow/channel.hpp"
+#include "vcl-wire/flow/bond.hpp"
 #include "vcl-wire/flow/inbox.hpp"
 #include "vcl-wire/flow/outbox.hpp"
 
@@ -13,7 +13,7 @@ namespace vcl::daemon {
 /// itself, so there is no conflict when two dial each other at once. Thread-safe.
 class Peers final : FrameSink {
  public:
-  Peers(SiteId self, Poller& poller, Channel& client);
+  Peers(SiteId self, Poller& poller, Bond& client);
   ~Peers() override;
 
   Inbox& inbox() { return inbox_; }
@@ -23,8 +23,8 @@ class Peers final : FrameSink {
   void meet(SiteId site, Ticket ticket);
   void lose(SiteId site);
 
-  /// Takes a connection that `site` has dialled.
-  void admit(SiteId site, std::unique_ptr<Transport> transport);
+  /// Takes a connection that another worker has dialled.
+  void admit(const Admission& admission, Descriptor socket);
 
   /// For stream frames on the client's link.
   Payload buffer_for_client_frame(const FrameHeader& header);
@@ -40,6 +40,7 @@ class Peers final : FrameSink {
   enum class Attempt : std::uint8_t { first, reconnect };
 
   void send(Frame frame) override;
+  unsigned use_subflows(SiteId to, unsigned count) override;
   Peer& peer(const Lock& peers, SiteId site);
   void connect(const Lock& peers, Peer& peer, Attempt kind);
   void relay(const Lock& peers, Peer& peer, const std::string& cause);
@@ -47,7 +48,7 @@ class Peers final : FrameSink {
 
   const SiteId self_;
   Poller& poller_;
-  Channel& client_;
+  Bond& client_;
   Inbox inbox_{self_, *this};
   Outbox outbox_{self_, *this};
   Timer heartbeat_;

@@ -57,10 +57,11 @@ class Session final : Channel::Handler {
         own_devices_(opening.numbering.size()),
         clears_storage_(place.has_other_users),
         quota_(opening.limits),
-        sharing_(pool_.poller(), Descriptor(WorkerProcess::sharing), *client_, own_devices_),
-        reporter_(pool_.poller(), *client_, std::move(captured_stdout)),
-        peers_(opening.claim.to, pool_.poller(), *client_),
-        questions_(objects_, *client_, place) {
+        sharing_(pool_.poller(), Descriptor(WorkerProcess::sharing), client_.control(),
+                 own_devices_),
+        reporter_(pool_.poller(), client_.control(), std::move(captured_stdout)),
+        peers_(opening.claim.to, pool_.poller(), client_),
+        questions_(objects_, client_.control(), place) {
     for (std::uint32_t id = 0; const DeviceIdentity identity : opening.numbering) {
       objects_.devices.add(DeviceId{id++}, found.take(identity));
     }
@@ -78,13 +79,13 @@ class Session final : Channel::Handler {
   void admit(Arrival arrival) {
     const Claim& claim = arrival.admission.claim;
     if (!arrival.socket) return;
-    if (claim.role != Role::peer) watchdog_.watch(arrival.socket);
-    const Outcome outcome = attempt([&] {
-      auto transport = make_transport(claim.transport, Side::listener, std::move(arrival.socket),
-                                      arrival.admission.link_key);
-      if (claim.role == Role::peer) return peers_.admit(claim.from, std::move(transport));
+    if (claim.role != Role::peer && claim.subflow == SubflowId::control) {
+      watchdog_.watch(arrival.socket);
       local_ = claim.transport == TransportChoice::shm;
-      client_->attach(std::move(transport));
+    }
+    const Outcome outcome = attempt([&] {
+      claim.role == Role::peer ? peers_.admit(arrival.admission, std::move(arrival.socket))
+                               : client_.admit(arrival.admission, std::move(arrival.socket));
     });
     if (outcome.failed()) log::info("a connection failed as it began: {}", outcome.cause);
   }
@@ -179,14 +180,13 @@ class Session final : Channel::Handler {
   const bool clears_storage_;
   Quota quota_;
   ThreadPool pool_{[this] { send_pending(); }};
-  const std::shared_ptr<Channel> client_ =
-      std::make_shared<Channel>(pool_.poller(), static_cast<Channel::Handler&>(*this));
+  Bond client_{pool_.poller(), *this};
   Sharing sharing_;
   Objects objects_;
   Reporter reporter_;
   Peers peers_;
   Graph graph_{reporter_};
-  Actions actions_{objects_, *client_, peers_.inbox(), peers_.outbox(), reporter_};
+  Actions actions_{objects_, client_.control(), peers_.inbox(), peers_.outbox(), reporter_};
   Questions questions_;
   Watchdog watchdog_{pool_.poller()};
 
@@ -195,7 +195,7 @@ class Session final : Channel::Handler {
                     arrivals_.arm();
                   }};
   Timer reconnect_deadline_{pool_.poller(), [this] {
-                              if (!client_->attached()) end_worker(0);
+                              if (!client_.control().attached()) end_worker(0);
                             }};
   Timer trim_{pool_.poller(), [this] {
                 ::malloc_trim(0);
@@ -223,7 +223,9 @@ void run_worker(const WorkerFolders& place, std::span<const DeviceIdentity> desc
   ::mallopt(M_MMAP_THRESHOLD, 4 << 20);
   ::mallopt(M_TRIM_THRESHOLD, 32 << 20);
 
+  std::thread tls([] { std::ignore = attempt(prepare_tls); });
   Discovery found = load_drivers();
+  tls.join();
   const DriverReport report = found.report(described);
   Descriptor captured_stdout = capture_stdout();
   WorkerProcess::send_report(report);

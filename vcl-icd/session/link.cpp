@@ -45,7 +45,8 @@ Link::Link(Runtime& runtime, Node& node, const Call& opening, const Dialed& dial
     : runtime_(runtime),
       node_(node),
       resumption_(resumption_of(opening, dialed)),
-      channel_(std::make_shared<Channel>(runtime.poller(), static_cast<Channel::Handler&>(*this))),
+      bond_(runtime.poller(), *this,
+            [&runtime]() -> Poller& { return runtime.bulk_threads().enlist(); }),
       quota_(dialed.welcome.limits),
       devices_(static_cast<std::uint32_t>(dialed.welcome.numbering.size())) {}
 
@@ -68,7 +69,7 @@ void Link::admit(const Message& message) {
 void Link::post_admitted(const Message& message) {
   if (lost_) return;
   try {
-    if (channel_->post(message) >= full_batch) runtime_.flush_soon();
+    if (bond_.control().post(message) >= full_batch) runtime_.flush_soon();
   } catch (const ClError& error) {
     refuse(error);
   }
@@ -297,10 +298,10 @@ void Link::on_drop(Drop kind, const std::string& cause) {
 
 void Link::beat() {
   if (lost_) return;
-  const unsigned pings = channel_->ping();
+  const unsigned pings = bond_.ping();
   if (pings < excused_pings_) excused_pings_ = 0;
   const unsigned silent = pings - excused_pings_;
-  if (silent == silent_pings_before_redial && channel_->bytes_received() == 0 &&
+  if (silent == silent_pings_before_redial && bond_.control().bytes_received() == 0 &&
       pings * ping_interval() < driver_load_time) {
     excuse_if_node_answers(pings);
   }
@@ -309,7 +310,7 @@ void Link::beat() {
                      static_cast<double>(settings().node_timeout.count()) / 1e3));
   } else if (silent == silent_pings_before_redial && !resuming_ &&
              resumption_.ticket.transport != TransportChoice::shm) {
-    channel_->detach();
+    bond_.control().detach();
     resume();
   }
 }
@@ -333,9 +334,7 @@ void Link::resume() {
     std::unique_ptr<Transport> transport;
     const Outcome outcome = attempt([&] {
       dialed = redial(resumption_, settings().node_timeout);
-      if (!dialed.error.empty()) throw std::runtime_error(dialed.error);
-      transport =
-          make_transport(dialed.transport, Side::caller, std::move(dialed.socket), dialed.link_key);
+      transport = dialed.take_transport();
     });
     {
       const Runtime::Lock lock;
@@ -345,13 +344,13 @@ void Link::resume() {
       if (outcome.failed()) return resume();
       node_.note(dialed);
     }
-    channel_->attach(std::move(transport));
+    attach(std::move(transport));
   });
 }
 
 void Link::lose(const std::string& cause) {
   if (std::exchange(lost_, true)) return;
-  channel_->close();
+  bond_.close();
   const std::string text = fmt::format("node {} is lost: {}", node_.name, cause);
   // A program that has no context there has lost nothing.
   bool is_hidden = true;
@@ -404,13 +403,13 @@ void Link::close() {
   node_.machine->own_load -= std::exchange(node_.state.own_load, 0);
   fail_all("the session with node " + node_.name + " has ended");
   runtime_.unlocked([this] {
-    channel_->flush();
-    channel_->close();
+    bond_.control().flush();
+    bond_.close();
   });
 }
 
 void Link::disown() {
-  if (!std::exchange(lost_, true)) channel_->disown();
+  if (!std::exchange(lost_, true)) bond_.disown();
   node_.link = nullptr;
   node_.counted = {};
 }

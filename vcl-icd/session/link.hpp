@@ -6,7 +6,7 @@
 
 #include "vcl-icd/session/node.hpp"
 #include "vcl-icd/session/step.hpp"
-#include "vcl-wire/flow/channel.hpp"
+#include "vcl-wire/flow/bond.hpp"
 #include "vcl-wire/protocol/quota.hpp"
 #include "vcl-wire/protocol/status.hpp"
 
@@ -35,8 +35,11 @@ class Link final : Channel::Handler {
   [[nodiscard]] Node& node() const { return node_; }
   [[nodiscard]] bool lost() const { return lost_; }
 
-  /// May be used with no lock.
-  [[nodiscard]] Channel& channel() const { return *channel_; }
+  /// These two may be used with no lock.
+  Bond& bond() { return bond_; }
+  void attach(std::unique_ptr<Transport> transport) {
+    bond_.attach(std::move(transport), resumption_);
+  }
 
   /// The message leaves with the next flush. Throws ClError if it passes one of the node's limits.
   void post(const Message& message) {
@@ -135,7 +138,7 @@ class Link final : Channel::Handler {
   Runtime& runtime_;
   Node& node_;
   const Call resumption_;
-  const std::shared_ptr<Channel> channel_;
+  Bond bond_;
   Quota quota_;
   bool lost_ = false;
   bool lost_only_worker_ = false;

@@ -113,8 +113,8 @@ DeviceId Node::id_of(DeviceIdentity identity) const {
 Traffic Node::traffic() const {
   Traffic total = counted;
   if (link != nullptr) {
-    total.bytes_sent += link->channel().bytes_sent();
-    total.bytes_received += link->channel().bytes_received();
+    total.bytes_sent += link->bond().bytes_sent();
+    total.bytes_received += link->bond().bytes_received();
   }
   return total;
 }

@@ -153,7 +153,8 @@ Runtime::Io::Io(Runtime& runtime)
              runtime.idle_timer_running_ = runtime.flush_put_off_ = false;
            }),
       heartbeat(poller, [&runtime] { runtime.on_heartbeat(); }),
-      thread_watch(thread_poller, poller.descriptor(), [&runtime] { runtime.poll_for_thread(); }) {
+      thread_watch(thread_poller, poller.descriptor(), [&runtime] { runtime.poll_for_thread(); }),
+      bulk_threads([&runtime] { runtime.flush(); }) {
   thread_watch.arm();
   heartbeat.start(ping_interval());
 }
@@ -168,12 +169,11 @@ Link& Runtime::add_link(Node& node, const Call& opening, Dialed& dialed) {
       }
     });
   }
-  auto transport =
-      make_transport(dialed.transport, Side::caller, std::move(dialed.socket), dialed.link_key);
+  auto transport = dialed.take_transport();
   auto* entry = new LinkEntry{Link(*this, node, opening, dialed), newest_link_};
   newest_link_ = entry;
   links_.emplace(opening.to, &entry->link);
-  unlocked([&] { entry->link.channel().attach(std::move(transport)); });
+  unlocked([&] { entry->link.attach(std::move(transport)); });
   return entry->link;
 }
 
@@ -191,10 +191,20 @@ void Runtime::lose(SiteId site) {
   });
 }
 
-void Runtime::send(Frame frame) {
-  for (const LinkEntry* entry = newest_link_; entry != nullptr; entry = entry->older) {
-    if (entry->link.site() == frame.header.to) return entry->link.channel().post(std::move(frame));
+/// Null for a site that is not known. It needs no lock.
+Bond* Runtime::bond_to(SiteId site) {
+  for (LinkEntry* entry = newest_link_; entry != nullptr; entry = entry->older) {
+    if (entry->link.site() == site) return &entry->link.bond();
   }
+  return nullptr;
+}
+
+void Runtime::send(Frame frame) {
+  if (Bond* bond = bond_to(frame.header.to)) bond->post(std::move(frame));
+}
+
+unsigned Runtime::use_subflows(SiteId to, unsigned count) {
+  return bond_to(to)->use_subflows(count);
 }
 
 /// Whoever handles the timer flushes, as after any handler.
@@ -216,8 +226,8 @@ void Runtime::flush_as_asked() {
 }
 
 void Runtime::flush() {
-  for (const LinkEntry* entry = newest_link_; entry != nullptr; entry = entry->older) {
-    entry->link.channel().flush();
+  for (LinkEntry* entry = newest_link_; entry != nullptr; entry = entry->older) {
+    entry->link.bond().control().flush();
   }
 }
 
@@ -228,8 +238,8 @@ void Runtime::on_heartbeat() {
 }
 
 void Runtime::say_farewell() {
-  for (const LinkEntry* entry = newest_link_; entry != nullptr; entry = entry->older) {
-    entry->link.channel().post(Farewell{});
+  for (LinkEntry* entry = newest_link_; entry != nullptr; entry = entry->older) {
+    entry->link.bond().control().post(Farewell{});
   }
   flush();
 }

@@ -5,15 +5,17 @@
 #include <mutex>
 
 #include "dataflow/planner.hpp"
+#include "vcl-icd/session/bulk_threads.hpp"
 #include "vcl-icd/session/link.hpp"
 #include "vcl-wire/flow/inbox.hpp"
 #include "vcl-wire/flow/outbox.hpp"
 
 namespace vcl::icd {
 
-/// The platform's one lock, its links and its two threads: one reads the sockets while no caller
-/// does, and one runs the program's callbacks. Nothing starts before the first link. It is never
-/// destroyed, so that static destructors can use it, and a forked child gets a fresh one.
+/// The platform's one lock, its links and its threads: one reads the control channels while no
+/// caller does, one runs the program's callbacks, and others move bulk bytes. Nothing starts before
+/// the first link. It is never destroyed, so that static destructors can use it, and a forked child
+/// gets a fresh one.
 ///
 /// Unless a comment says otherwise, everything in this library is used under the lock. It is never
 /// held while bytes move or the program's code runs.
@@ -67,10 +69,12 @@ class Runtime final : public FrameSink {
 
   // These may be used with no lock, once there is a link.
   Poller& poller() { return io_->poller; }
+  BulkThreads& bulk_threads() { return io_->bulk_threads; }
   Inbox& inbox() { return inbox_; }
   Outbox& outbox() { return outbox_; }
   void send(Frame frame) override;
   void flush() override;
+  unsigned use_subflows(SiteId to, unsigned count) override;
 
   /// Differs for each blocking call, and is 0 while there is none.
   [[nodiscard]] std::uint64_t current_wait() const { return current_wait_; }
@@ -109,6 +113,7 @@ class Runtime final : public FrameSink {
     Timer heartbeat;
     Poller thread_poller;  // the thread sleeps here, so that a caller can take its place
     Watch thread_watch;
+    BulkThreads bulk_threads;
   };
 
   struct LinkEntry {
@@ -118,6 +123,7 @@ class Runtime final : public FrameSink {
 
   explicit Runtime(unsigned generation) : generation_(generation) {}
 
+  Bond* bond_to(SiteId site);
   void unlock();
   void poll_for_thread();
   void run_callbacks();

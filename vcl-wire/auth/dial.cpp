@@ -152,7 +152,8 @@ class Caller {
 
     stage_ = "it did not finish the greeting";
     result_.stage = CallStage::greeting;
-    const Claim claim{call_.role, result_.transport, result_.session, call_.from, call_.to};
+    const Claim claim{call_.role, result_.transport, result_.session,
+                      call_.from, call_.to,          call_.subflow};
     const Transcript transcript(call_.ticket.key, challenge, claim);
     const auto asked = steady_clock::now();
     co_await asio::async_write(socket_, asio::buffer(bytes_of(transcript.proof())),
@@ -188,6 +189,11 @@ class Caller {
 };
 
 }  // namespace
+
+std::unique_ptr<Transport> Dialed::take_transport() {
+  if (!error.empty()) throw HandshakeError(error);
+  return make_transport(transport, Side::caller, std::move(socket), link_key);
+}
 
 SessionId random_session_id() {
   SessionId session{};

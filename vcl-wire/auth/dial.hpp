@@ -7,6 +7,7 @@
 
 #include "common/descriptor.hpp"
 #include "vcl-wire/auth/derived_keys.hpp"
+#include "vcl-wire/io/transport.hpp"
 #include "vcl-wire/protocol/greeting.hpp"
 
 namespace vcl {
@@ -16,6 +17,7 @@ struct Call {
   Role role{};
   SiteId from{};
   SiteId to{};
+  SubflowId subflow{};
 };
 
 /// A call that fails at `version` met a vcld that does not suit it, and at `proving` another key.
@@ -37,6 +39,9 @@ struct Dialed {
   std::uint64_t bytes_sent = 0;
   std::uint64_t bytes_received = 0;
   std::chrono::nanoseconds round_trip{};  ///< from the proof to the verdict
+
+  /// Gives up the socket. Throws HandshakeError if the call has failed.
+  std::unique_ptr<Transport> take_transport();
 };
 
 SessionId random_session_id();

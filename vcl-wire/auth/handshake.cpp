@@ -91,8 +91,8 @@ Challenge Challenge::fresh() { return {Preamble::ours(), random_key().bytes}; }
 
 Transcript::Transcript(const Key& key, const Challenge& challenge, const Claim& claim)
     : Transcript(key, challenge,
-                 Proof{Preamble::ours(), claim.role, claim.transport, 0, claim.from, claim.to,
-                       claim.session, random_key().bytes, Digest{}}) {
+                 Proof{Preamble::ours(), claim.role, claim.transport, claim.subflow, claim.from,
+                       claim.to, claim.session, random_key().bytes, Digest{}}) {
   proof_.mac = sign("caller");
 }
 

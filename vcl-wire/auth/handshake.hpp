@@ -52,14 +52,14 @@ struct Proof {
   Preamble preamble;
   Role role;
   TransportChoice transport;
-  std::uint16_t unused;
+  SubflowId subflow;
   SiteId from;
   SiteId to;
   SessionId session;
   Digest nonce;
   Digest mac;
 
-  [[nodiscard]] Claim claim() const { return {role, transport, session, from, to}; }
+  [[nodiscard]] Claim claim() const { return {role, transport, session, from, to, subflow}; }
 };
 
 /// `size` bytes follow it: the Welcome, sealed.

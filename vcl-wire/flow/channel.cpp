@@ -8,7 +8,8 @@
 
 namespace vcl {
 
-Channel::Channel(Poller& poller, Handler& handler) : poller_(poller), handler_(handler) {}
+Channel::Channel(Poller& poller, Handler& handler, Duty duty)
+    : poller_(poller), handler_(handler), duty_(duty) {}
 Channel::~Channel() = default;
 
 void Channel::attach(std::unique_ptr<Transport> transport) {
@@ -22,8 +23,11 @@ void Channel::attach(std::unique_ptr<Transport> transport) {
   };
   // A watch may fire for a hang-up before it is armed, so readers wait until all is in place.
   const auto no_reader = decoder_.lock();
-  connection->readable.emplace(poller_, connection->transport->socket(),
-                               when_alive(std::mem_fn(&Channel::on_readable)));
+  const auto on_readable = [](Channel& self, const auto& ready) {
+    self.on_readable(ready);
+    if (self.duty_ == Duty::bulk) self.flush();
+  };
+  connection->readable.emplace(poller_, connection->transport->socket(), when_alive(on_readable));
   const auto on_writable = [](Channel& self, const auto& ready) {
     ready->output.with(self.state_.lock()).awaiting_room = false;
     self.dirty_ = true;

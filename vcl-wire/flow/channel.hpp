@@ -36,8 +36,12 @@ class Channel : public std::enable_shared_from_this<Channel> {
     virtual void on_drop(Drop kind, const std::string& cause) = 0;
   };
 
+  /// A channel for bulk has no traffic the other way, so it flushes its own acknowledgements. They
+  /// come at once, which frees the sender's memory and keeps its `backlog` current.
+  enum class Duty : std::uint8_t { control, bulk };
+
   /// `handler` must outlive the threads that poll.
-  Channel(Poller& poller, Handler& handler);
+  Channel(Poller& poller, Handler& handler, Duty duty = Duty::control);
   ~Channel();
 
   /// Replaces the connection, and sends again whatever the other end lacks.
@@ -64,6 +68,16 @@ class Channel : public std::enable_shared_from_this<Channel> {
   /// Writes what the socket takes, and the rest follows by itself. A thread that polls calls this
   /// after each handler.
   void flush();
+
+  /// Leaves that to a thread that polls.
+  void flush_later();
+
+  /// How many frames this end has had.
+  [[nodiscard]] std::uint64_t received() const { return state_.lock()->received; }
+  /// Takes the other end's count of those, when it has come by another way. Throws ProtocolError.
+  void acknowledge(std::uint64_t received) { acknowledge(state_.lock(), received); }
+  /// The payloads' bytes that have been posted and not acknowledged, of stream frames only.
+  [[nodiscard]] std::uint64_t backlog() const { return backlog_; }
 
   /// Queues a heartbeat, and returns how many in a row have been met with silence.
   unsigned ping();
@@ -98,6 +112,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
   bool read_some(Connection& connection, const Locked<Decoder>& decoder);
   bool deliver_next(Connection& connection, const Locked<Decoder>& decoder);
   bool accept_frame(Connection& connection, const FrameHeader& header);
+  void acknowledge(const Locked<State>& state, std::uint64_t received);
   void drop(const std::shared_ptr<Connection>& connection, Handler::Drop kind,
             const std::string& cause);
 
@@ -107,12 +122,14 @@ class Channel : public std::enable_shared_from_this<Channel> {
 
   Poller& poller_;
   Handler& handler_;
+  const Duty duty_;
 
   Guarded<Decoder> decoder_;  // locked while reading and calling the handler, before any other lock
   Guarded<State> state_;
 
   std::atomic<bool> dirty_ = false;
   std::atomic<unsigned> silent_pings_ = 0;
+  std::atomic<std::uint64_t> backlog_ = 0;
   std::atomic<std::uint64_t> bytes_sent_ = 0;
   std::atomic<std::uint64_t> bytes_received_ = 0;
 };

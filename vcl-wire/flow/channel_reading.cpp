@@ -33,6 +33,9 @@ void check_header(const FrameHeader& header) {
   if (header.compressed > (header.kind == FrameKind::chunk ? 1 : 0)) {
     throw ProtocolError("a frame is compressed in no known way");
   }
+  if (header.bulk != 0 && header.kind != FrameKind::chunk) {
+    throw ProtocolError("a frame that is no chunk is marked as bulk");
+  }
   if (header.size > limit()) throw ProtocolError("a frame is longer than its kind allows");
 }
 
@@ -129,11 +132,7 @@ bool Channel::accept_frame(Connection& connection, const FrameHeader& header) {
   const auto state = state_.lock();
   if (state->connection.get() != &connection)
     throw Disconnected("the connection was replaced", false);
-  if (header.received < state->acknowledged ||
-      header.received > state->acknowledged + state->numbered.size()) {
-    throw ProtocolError("a frame acknowledges what was never sent");
-  }
-  for (; state->acknowledged < header.received; ++state->acknowledged) state->numbered.pop_front();
+  acknowledge(state, header.received);
   if (auto& output = connection.output.with(state); std::exchange(output.resuming, false)) {
     output.next = state->acknowledged;
     dirty_ = true;
@@ -144,10 +143,22 @@ bool Channel::accept_frame(Connection& connection, const FrameHeader& header) {
     ++state->received;
     state->unanswered += header.size + frame_weight;
   }
-  if (header.kind == FrameKind::ping || state->unanswered >= acknowledge_after) {
+  if (header.kind == FrameKind::ping || state->unanswered >= acknowledge_after ||
+      (numbered && duty_ == Duty::bulk)) {
     dirty_ = state->acknowledgement_due = true;
   }
   return numbered;
+}
+
+void Channel::acknowledge(const Locked<State>& state, std::uint64_t received) {
+  if (received < state->acknowledged || received > state->acknowledged + state->numbered.size()) {
+    throw ProtocolError("a frame acknowledges what was never sent");
+  }
+  for (; state->acknowledged < received; ++state->acknowledged) {
+    const FrameHeader& header = state->numbered.front().header;
+    if (header.is_stream_frame()) backlog_ -= header.size;
+    state->numbered.pop_front();
+  }
 }
 
 }  // namespace vcl

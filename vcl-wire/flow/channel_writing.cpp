@@ -38,6 +38,7 @@ void Channel::post(Frame frame) {
   const auto state = state_.lock();
   if (state->closed) return;
   frame.header.size = static_cast<std::uint32_t>(frame.payload.bytes.size());
+  backlog_ += frame.header.size;
   state->seal_batch();
   (frame.header.kind == FrameKind::chunk ? state->chunks : state->urgent)
       .push_back(std::move(frame));
@@ -74,6 +75,14 @@ void Channel::flush() {
     // The reader reports it, once it has had what the other end sent before the end.
     ::shutdown(connection->duplicate.get(), SHUT_RDWR);
   }
+}
+
+void Channel::flush_later() {
+  const auto state = state_.lock();
+  if (!state->connection) return;
+  Connection::Output& output = state->connection->output.with(state);
+  if (output.writing || std::exchange(output.awaiting_room, true)) return;
+  state->connection->writable->arm(Watch::When::writable);
 }
 
 void Channel::write_all(Connection& connection, Locked<State>& state) {

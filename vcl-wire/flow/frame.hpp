@@ -19,6 +19,9 @@ inline constexpr std::size_t chunk_size = std::size_t{384} << 10;
 /// The most that one batch may hold: a program's source, headers and binary each fit in one.
 inline constexpr std::size_t max_batch_size = std::size_t{256} << 20;
 
+/// The most connections that carry one route's bulk chunks, each way.
+inline constexpr unsigned most_subflows = 16;
+
 enum class FrameKind : std::uint8_t {
   // These two are not numbered, and so never sent twice.
   acknowledgement,
@@ -30,14 +33,15 @@ enum class FrameKind : std::uint8_t {
   whole,   ///< all of a short stream
   chunk,   ///< bytes of a long stream, from `position`
   credit,  ///< the receiver is ready, and has stored the bytes before `position`
-  abort,   ///< the sender has failed
+  abort,   ///< the sender has failed, after sending the bytes before `position`
 };
 
 /// Starts every frame, as it is in memory: both ends have one byte order.
 struct FrameHeader {
   FrameKind kind{};
   std::uint8_t compressed = 0;  ///< 1 for a chunk whose payload is compressed
-  std::uint16_t unused = 0;
+  std::uint8_t bulk = 0;        ///< 1 for a chunk that is to keep out of the way of messages
+  std::uint8_t unused = 0;
   std::uint32_t size = 0;      ///< of the payload that follows
   std::uint64_t received = 0;  ///< how many numbered frames the sender has had
 
@@ -82,6 +86,9 @@ class FrameSink {
 
   /// Writes what has been sent now, before the calling thread does more slow work.
   virtual void flush() {}
+
+  /// Asks for so many subflows for the bulk chunks to a site, and returns how many are ready.
+  virtual unsigned use_subflows(SiteId /*to*/, unsigned /*count*/) { return 0; }
 };
 
 }  // namespace vcl

@@ -14,7 +14,8 @@ void Inbox::expect(OpId stream, SiteId from, std::uint64_t size) {
   Stream& expected = state->streams[stream];
   expected.from = from;
   expected.size = size;
-  if (expected.arrived > size) throw ProtocolError("a stream is longer than its target");
+  check_fit(expected, 0, expected.arrived);
+  for (const auto& [position, piece] : expected.ahead) check_fit(expected, position, piece.size);
   if (state->lost.contains(from)) cut(expected, site_lost);
 }
 
@@ -35,8 +36,9 @@ Payload Inbox::receive_buffer(const FrameHeader& header) {
   }
   const Stream& stream = found->second;
   std::byte* address = stream.cut ? nullptr : stream.target->address();
-  if (address != nullptr && header.position == stream.arrived &&
-      header.size <= stream.size - stream.arrived) {
+  const bool is_new = header.position >= stream.arrived && !stream.ahead.contains(header.position);
+  if (address != nullptr && is_new && header.position <= stream.size &&
+      header.size <= stream.size - header.position) {
     return {{address + header.position, header.size}, stream.target};
   }
   return stream.target->stage(header.size);
@@ -51,16 +53,28 @@ void Inbox::accept(Frame frame) {
   if (expected && !state->streams.contains(header.stream)) return;
   Stream& stream = state->streams[header.stream];
   if (header.kind == FrameKind::abort) {
-    cut(stream, prerequisite_failed);
-  } else if (header.position == stream.arrived && !stream.cut) {
-    if (expected && size > stream.size - stream.arrived) {
-      throw ProtocolError("a stream is longer than its target");
-    }
+    stream.aborted_at = header.position;
+  } else if (header.position >= stream.arrived && !stream.cut) {
+    if (expected) check_fit(stream, header.position, size);
     stream.begun = true;
-    stream.arrived += size;
-    if (size > 0) stream.waiting.push_back({std::move(frame.payload), size, compressed});
+    if (size > 0) add_piece(stream, header.position, {std::move(frame.payload), size, compressed});
   }
+  if (stream.aborted_at && stream.arrived >= *stream.aborted_at) cut(stream, prerequisite_failed);
   advance(header.stream, state);
+}
+
+void Inbox::check_fit(const Stream& stream, std::uint64_t position, std::uint64_t size) {
+  if (position > stream.size || size > stream.size - position) {
+    throw ProtocolError("a stream is longer than its target");
+  }
+}
+
+void Inbox::add_piece(Stream& stream, std::uint64_t position, Piece piece) {
+  if (position > stream.arrived) return void(stream.ahead.try_emplace(position, std::move(piece)));
+  stream.arrived += stream.waiting.emplace_back(std::move(piece)).size;
+  while (auto next = stream.ahead.extract(stream.arrived)) {
+    stream.arrived += stream.waiting.emplace_back(std::move(next.mapped())).size;
+  }
 }
 
 void Inbox::lose(SiteId site) {

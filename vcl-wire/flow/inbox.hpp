@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <map>
 #include <optional>
 #include <set>
 #include <unordered_map>
@@ -11,8 +12,8 @@
 
 namespace vcl {
 
-/// The streams that come to one site. Stream frames may come before their stream is expected, and
-/// twice after a change of route. Thread-safe.
+/// The streams that come to one site. Stream frames may come before their stream is expected, in
+/// any order, and twice after a change of route. Thread-safe.
 class Inbox {
  public:
   Inbox(SiteId self, FrameSink& sink) : self_(self), sink_(sink) {}
@@ -43,14 +44,17 @@ class Inbox {
     SiteId from{};
     std::uint64_t size = 0;
     bool opened = false;
-    bool begun = false;      // a stream frame has come
-    bool advancing = false;  // a thread is starting writes, and will look at the stream again
-    bool cut = false;        // nothing more will come
-    std::uint64_t arrived = 0;
+    bool begun = false;         // a stream frame has come
+    bool advancing = false;     // a thread is starting writes, and will look at the stream again
+    bool cut = false;           // nothing more will come
+    std::uint64_t arrived = 0;  // with no gap
+    /// Its sender has failed, but the chunks before this are on their way, perhaps into the target.
+    std::optional<std::uint64_t> aborted_at;
     std::uint64_t started = 0;  // the bytes from `stored` to here are being written to the target
     std::uint64_t stored = 0;
     std::optional<std::uint64_t> credited;
-    std::list<Piece> waiting;  // the bytes between `started` and `arrived`
+    std::list<Piece> waiting;              // the bytes between `started` and `arrived`
+    std::map<std::uint64_t, Piece> ahead;  // of `arrived`, by position
     std::shared_ptr<Region> target;
     Outcome outcome;
     Ended ended;
@@ -62,6 +66,8 @@ class Inbox {
     std::set<SiteId> lost;
   };
 
+  static void check_fit(const Stream& stream, std::uint64_t position, std::uint64_t size);
+  static void add_piece(Stream& stream, std::uint64_t position, Piece piece);
   void advance(OpId id, Locked<State>& state);
   void store_next(OpId id, Stream& stream, Locked<State>& state);
   static void store(Piece piece, Region& target, std::uint64_t position, Ended ended);

@@ -47,8 +47,12 @@ void Outbox::send_whole(SiteId to, OpId stream, const std::shared_ptr<Region>& s
   source ? source->read(0, frame.payload.bytes, std::move(send_it)) : send_it({});
 }
 
-void Outbox::abort(SiteId to, OpId stream) {
-  sink_.send({{.kind = FrameKind::abort, .from = self_, .to = to, .stream = stream}});
+void Outbox::abort(SiteId to, OpId stream, std::uint64_t position) {
+  sink_.send({{.kind = FrameKind::abort,
+               .from = self_,
+               .to = to,
+               .stream = stream,
+               .position = position}});
 }
 
 bool Outbox::accept(const FrameHeader& frame) {
@@ -67,7 +71,7 @@ void Outbox::accept_credit(const FrameHeader& credit) {
   const auto found = route.streams.find(credit.stream);
   if (found == route.streams.end() || credit.position < found->second.stored) return;
   Stream& stream = found->second;
-  if (credit.position > (stream.unstored.empty() ? stream.stored : stream.unstored.back().end)) {
+  if (credit.position > stream.departed()) {
     throw ProtocolError("credit for bytes that were never sent");
   }
 
@@ -85,6 +89,8 @@ void Outbox::accept_credit(const FrameHeader& credit) {
     stream.in_flight -= chunks.front().weight;
     route.opened.in_flight -= chunks.front().weight;
     route.pacer.arrive(chunks.front().flight, now);
+    if (chunks.front().bulk)
+      route.subflows.arrive(chunks.front().flight, route.pacer.window(), now);
   }
 
   Ended ended;
@@ -204,11 +210,17 @@ void Outbox::send_next(SiteId to, Route& route, Lock& routes) {
   // A chunk weighs at least 1/8 of its size, which bounds the time spent compressing in one go.
   const std::uint64_t weight = std::max(flight.bytes, chunk.size / 8);
   const std::uint64_t end = chunk.position + chunk.size;
-  stream.unstored.push_back({end, weight, route.pacer.depart(flight, clock_now())});
+  // A short stream on an idle route is spared the hand-offs to a subflow's threads and back.
+  const bool bulk =
+      stream.size > copy_limit || route.early.in_flight + route.opened.in_flight > copy_limit;
+  const std::uint64_t now = clock_now();
+  if (bulk) route.subflows.note_ready(sink_.use_subflows(to, route.subflows.wanted()), now);
+  stream.unstored.push_back({end, weight, bulk, route.pacer.depart(flight, now)});
   stream.in_flight += weight - chunk.size;
   group.in_flight += weight - chunk.size;
   sink_.send({{.kind = FrameKind::chunk,
                .compressed = is_compressed,
+               .bulk = bulk,
                .from = self_,
                .to = to,
                .stream = chunk.stream,
@@ -237,7 +249,7 @@ void Outbox::drop_chunk(SiteId to, Route& route, Chunk chunk, Lock& routes) {
 
   group.in_flight -= stream.in_flight;
   auto failed = route.streams.extract(chunk.stream);
-  abort(to, chunk.stream);
+  abort(to, chunk.stream, failed.mapped().departed());
   routes.unlock();
   failed.mapped().ended(std::move(failed.mapped().outcome));
   routes.lock();

@@ -8,6 +8,7 @@
 #include "vcl-wire/flow/compressor.hpp"
 #include "vcl-wire/flow/pacer.hpp"
 #include "vcl-wire/flow/region.hpp"
+#include "vcl-wire/flow/subflow_search.hpp"
 #include "vcl-wire/io/guarded.hpp"
 #include "vcl-wire/protocol/actions.hpp"
 
@@ -32,7 +33,7 @@ class Outbox {
             Compression compression = Compression::off);
 
   /// In place of `send`: fails the stream at its receiver.
-  void abort(SiteId to, OpId stream);
+  void abort(SiteId to, OpId stream) { abort(to, stream, 0); }
 
   /// Must see every stream frame that arrives. Returns whether it was a credit; any other is the
   /// Inbox's.
@@ -45,6 +46,7 @@ class Outbox {
   struct Unstored {
     std::uint64_t end;     // in its stream
     std::uint64_t weight;  // in the window
+    bool bulk;
     Pacer::Flight flight;
   };
 
@@ -60,6 +62,11 @@ class Outbox {
     std::uint64_t in_flight = 0;  // their weight, and the size of its chunks that are being read
     std::uint64_t reading = 0;    // that size alone
     Outcome outcome;              // of the first chunk that could not be read
+
+    /// Where the chunks that the sink has taken end.
+    [[nodiscard]] std::uint64_t departed() const {
+      return unstored.empty() ? stored : unstored.back().end;
+    }
   };
 
   /// Streams that share a window.
@@ -82,6 +89,7 @@ class Outbox {
     Group early;
     Group opened;
     Pacer pacer;
+    SubflowSearch subflows;
     Compressor compressor;   // for the thread that is pumping
     bool pumping = false;    // a thread is in `pump`, and will look at the route again
     unsigned reading = 0;    // chunks that were taken and not yet sent
@@ -94,6 +102,7 @@ class Outbox {
 
   using Lock = Locked<std::map<SiteId, Route>>;
 
+  void abort(SiteId to, OpId stream, std::uint64_t position);
   void accept_credit(const FrameHeader& credit);
   void send_whole(SiteId to, OpId stream, const std::shared_ptr<Region>& source, Ended ended);
   void pump(SiteId to, Route& route, Lock& routes);

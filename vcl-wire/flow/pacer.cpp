@@ -7,24 +7,28 @@ namespace {
 
 constexpr std::uint64_t millisecond = 1'000'000;
 
-/// Extra time in the window, so that a late thread at either end does not leave the route idle.
-constexpr std::uint64_t margin = 2 * millisecond;
-
 /// Allowed for credits to wait behind bulk bytes that come the other way.
-constexpr std::uint64_t counterflow_margin = 2 * margin;
+constexpr std::uint64_t counterflow_margin = 5 * millisecond;
 
 constexpr std::uint64_t delay_lifetime = 200 * millisecond;
 constexpr std::uint64_t capacity_lifetime = 2000 * millisecond;
 
 }  // namespace
 
+/// Extra time in the window, so that a late thread at either end does not leave the route idle.
+/// Messages wait that much longer, so it is 1 ms, and 2 ms only at speeds that keep the cores busy.
+std::uint64_t Pacer::margin() const {
+  constexpr double busy_rate = 1e9;
+  return static_cast<std::uint64_t>(millisecond * (1 + std::min(rate_ / busy_rate, 1.0)));
+}
+
 /// The window is 1.5 x the bandwidth-delay product, so it grows 1.5 x with each round trip while
 /// the route has room. On a full route the surplus would only sit in a queue, so the factor is 1.2.
 std::uint64_t Pacer::window() const {
   const auto lately = [&](std::optional<std::uint64_t> time) {
-    return time && delivered_at_ < *time + 16 * (delay_ + margin);
+    return time && delivered_at_ < *time + 16 * (delay_ + counterflow_margin / 2);
   };
-  const std::uint64_t slack = margin + (lately(counterflow_at_) ? counterflow_margin : 0);
+  const std::uint64_t slack = margin() + (lately(counterflow_at_) ? counterflow_margin : 0);
   const double trip = (lately(full_at_) ? 1.2 : 1.5) * static_cast<double>(delay_);
   const double bytes = rate_ * (trip + static_cast<double>(slack)) / 1e9;
   return static_cast<std::uint64_t>(std::clamp<double>(bytes, least_window, most_window));
@@ -72,7 +76,7 @@ void Pacer::arrive(const Flight& flight, std::uint64_t now) {
 
   // A chunk that stood in a queue shows the route's speed, and any other only a lower bound. A
   // compressed one may have waited for the compressor.
-  const bool queued = flight.awaited && !flight.compressed && trip > delay_ + margin / 2;
+  const bool queued = flight.awaited && !flight.compressed && trip > delay_ + margin() / 2;
   const double weight = static_cast<double>(flight.bytes) / static_cast<double>(4 * window());
   rate_ = queued ? rate_ + weight * (seen - rate_) : std::max(rate_, seen);
   queued_bytes_ = queued ? queued_bytes_ + flight.bytes : 0;

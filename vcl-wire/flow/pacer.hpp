@@ -13,8 +13,8 @@ namespace vcl {
 /// Times are nanoseconds of any one clock.
 class Pacer {
  public:
-  static constexpr std::uint64_t least_window = chunk_size;
-  static constexpr std::uint64_t most_window = std::uint64_t{16} << 20;
+  static constexpr std::uint64_t least_window = chunk_size * 5 / 8;
+  static constexpr std::uint64_t most_window = std::uint64_t{32} << 20;
 
   /// What is remembered of a chunk until it is stored.
   struct Flight {
@@ -48,6 +48,7 @@ class Pacer {
   void note_counterflow(std::uint64_t now) { counterflow_at_ = now; }
 
  private:
+  [[nodiscard]] std::uint64_t margin() const;
   std::uint64_t delivered_ = 0;
   std::uint64_t delivered_at_ = 0;
   std::uint64_t last_delivered_sent_ = 0;

@@ -63,7 +63,14 @@ enum class Side : std::uint8_t { caller, listener };
 std::unique_ptr<Transport> make_transport(TransportChoice kind, Side side, Descriptor socket,
                                           const Key& link_key);
 
-std::unique_ptr<Transport> make_tls_transport(Side side, Descriptor socket, const Key& link_key);
+/// The traffic key is renewed after `key_lifetime` bytes. RFC 8446 allows AES-GCM about 360 GiB,
+/// and OpenSSL does not count them.
+std::unique_ptr<Transport> make_tls_transport(Side side, Descriptor socket, const Key& link_key,
+                                              std::uint64_t key_lifetime = std::uint64_t{64} << 30);
+
+/// Runs a handshake within the process. OpenSSL loads its algorithms at their first use, which
+/// takes several milliseconds.
+void prepare_tls();
 
 /// The listener's side waits briefly for the caller's memory.
 std::unique_ptr<Transport> make_shm_transport(Side side, Descriptor socket);

@@ -16,6 +16,10 @@ enum class DeviceId : std::uint32_t {};
 /// Each site's operations count from 1, in the order in which they are sent to it.
 enum class OpId : std::uint64_t { none = 0 };
 
+/// One of the connections between two sites. The caller sends on the odd ones, and the listener on
+/// the even ones.
+enum class SubflowId : std::uint16_t { control = 0 };
+
 enum class QueueId : std::uint64_t { none = 0 };
 enum class StorageId : std::uint64_t {};
 enum class ProgramId : std::uint64_t {};

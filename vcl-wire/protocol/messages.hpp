@@ -221,9 +221,23 @@ struct Stalled {
   void serialize(auto& archive) { archive(op); }
 };
 
+// ---- Between any two sites ----
+
+/// A subflow's sender asks for it to be opened, if it cannot dial, and to be closed. Its receiver
+/// says when it has been closed, asked or not.
+struct SubflowSignal {
+  enum class Kind : std::uint8_t { open, close, closed };
+
+  Kind kind{};
+  SubflowId id{};
+  std::uint64_t received = 0;  ///< with `closed`: how many of its frames have arrived
+
+  void serialize(auto& archive) { archive(kind, id, received); }
+};
+
 /// A message's place in this list is its number on the wire.
 using Message = std::variant<Operation, CreateQueue, CreateStorage, Release, MeetPeer, LosePeer,
                              Farewell, Question, Answer, Progress, Output, Relaying, ClientFacts,
-                             Lease, NodeState, Stalled>;
+                             Lease, NodeState, Stalled, SubflowSignal>;
 
 }  // namespace vcl

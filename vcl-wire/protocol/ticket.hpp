@@ -41,7 +41,8 @@ struct Claim {
   SessionId session{};
   SiteId from{};  ///< the caller
   SiteId to{};    ///< the worker
-  void serialize(auto& archive) { archive(role, transport, session, from, to); }
+  SubflowId subflow{};
+  void serialize(auto& archive) { archive(role, transport, session, from, to, subflow); }
 };
 
 /// The address and the credentials for connecting to a node.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstdint>
 
@@ -91,12 +92,14 @@ struct Box {
     return result;
   }
 
-  /// Where the byte at `address`, which must be one of its own, comes in its stream.
-  [[nodiscard]] std::uint64_t position_of(std::uint64_t address) const {
-    const std::uint64_t slice = slices > 1 ? (address - offset) / slice_pitch : 0;
-    const std::uint64_t in_slice = address - offset - slice * slice_pitch;
-    const std::uint64_t row = rows > 1 ? in_slice / row_pitch : 0;
-    return (slice * rows + row) * width + in_slice - row * row_pitch;
+  /// How many of its bytes lie below `address`. For one of its own, that is its place in the
+  /// stream.
+  [[nodiscard]] std::uint64_t bytes_below(std::uint64_t address) const {
+    std::uint64_t left = std::max(address, offset) - offset;
+    const std::uint64_t slice = slices > 1 ? std::min(left / slice_pitch, slices - 1) : 0;
+    left -= slice * slice_pitch;
+    const std::uint64_t row = rows > 1 ? std::min(left / row_pitch, rows - 1) : 0;
+    return (((slice * rows) + row) * width) + std::min(left - (row * row_pitch), width);
   }
 
   /// Covers `count` bytes of the stream from `position` with at most five calls of

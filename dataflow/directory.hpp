@@ -64,7 +64,7 @@ class Directory {
   void align(const Box& box) { cells_.align(box); }
   [[nodiscard]] std::uint64_t pitch() const { return cells_.pitch(); }
   [[nodiscard]] std::size_t cells() const { return cells_.cells(); }
-  [[nodiscard]] bool host_holds_any() const { return host_bytes_ != 0; }
+  [[nodiscard]] std::uint64_t host_bytes() const { return host_bytes_; }
 
   /// Whether `allocation` needs no transfer for `piece`. Asking again costs O(1).
   bool holds(Allocation& allocation, const Piece& piece);

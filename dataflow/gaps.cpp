@@ -76,7 +76,7 @@ void for_each_counterpart(const Box& part, const Box& whole, const Box& other,
   }
   for (std::uint64_t row = 0; row < part.rows;) {
     const std::uint64_t offset = part.offset + (row * part.row_pitch);
-    const std::uint64_t position = whole.position_of(offset);
+    const std::uint64_t position = whole.bytes_below(offset);
     if (part.row_pitch != whole.row_pitch || (position % whole.width) + part.width > whole.width) {
       whole.for_each_piece(position, part.width, [&](const Box& piece, std::uint64_t at) {
         visit(piece, other.piece(at, piece.size()));

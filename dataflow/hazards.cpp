@@ -67,6 +67,16 @@ Dependencies Hazards::users(const Box& box) const {
   return found;
 }
 
+bool Hazards::has_one_writer(const Box& box) const {
+  std::optional<const Completion*> first;
+  return cells_.all_of(box, [&](const Box&, const Users& users) {
+    const bool matters = users.writer && !users.writer->is_forgettable_writer();
+    const Completion* writer = matters ? users.writer.get() : nullptr;
+    if (!first) first = writer;
+    return writer == *first;
+  });
+}
+
 std::vector<Box> Hazards::poisoned(const Box& box) const {
   std::vector<Box> found;
   cells_.for_each(box, [&](const Box& cell, const Users& users) {

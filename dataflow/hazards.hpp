@@ -55,6 +55,9 @@ class Hazards : History<Completion> {
   [[nodiscard]] Dependencies users(const Box& box) const;
   [[nodiscard]] Dependencies users() const { return users(cells_.whole()); }
 
+  /// Whether a read of any byte of `box` would need the same writer, or none, as a read of all.
+  [[nodiscard]] bool has_one_writer(const Box& box) const;
+
   /// The parts of `box` whose writer has failed.
   [[nodiscard]] std::vector<Box> poisoned(const Box& box) const;
   /// The bytes have been made right in some other way.

@@ -2,10 +2,12 @@ find_package(nlohmann_json REQUIRED)
 
 add_subdirectory(source)
 
-set(session_sources session/link.cpp session/node.cpp session/runtime.cpp session/step.cpp)
+set(session_sources
+  session/discovery.cpp session/link.cpp session/node.cpp session/runtime.cpp session/step.cpp)
 set(executor_sources
   executor/blocks.cpp executor/executor.cpp executor/fallbacks.cpp executor/issuer.cpp
-  executor/physical_device.cpp executor/shared_memory.cpp executor/spans.cpp executor/store.cpp
+  executor/mapping_edits.cpp executor/physical_device.cpp executor/read_ahead.cpp
+  executor/shared_memory.cpp executor/spans.cpp executor/store.cpp
   executor/suspects.cpp)
 set(command_sources
   objects/command.cpp objects/queue.cpp objects/recording.cpp objects/run_ahead.cpp

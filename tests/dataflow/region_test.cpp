@@ -1,4 +1,8 @@
 // Regions, against arrays that have an element for each byte.
+#include <deque>
+#include <set>
+#include "dataflow/address_hazards.hpp"
+
 #include "tests/dataflow/support.hpp"
 
 namespace dataflow {
@@ -34,6 +38,42 @@ TEST(Regions, HoldWhatAnArrayWouldThroughChangesOfPitch) {
       expect_same(map, model, dice.box(size));
     }
     expect_same(map, model, map.whole());
+  }
+}
+
+TEST(AddressHazards, OrderJustTheAccessesThatShareAByte) {
+  struct Access {
+    CompletionRef operation;
+    std::vector<std::uint64_t> bytes;
+    bool writes;
+    std::set<const Completion*> ancestors;
+  };
+  for (unsigned seed = 1; seed <= 30 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Dice dice(seed);
+    AddressHazards hazards;
+    std::deque<Access> pending;
+    for (int round = 0; round < 100; ++round) {
+      const Box box = dice.box(600);
+      Access access{std::make_shared<Completion>(), offsets_of(box), dice.one_in(2)};
+      const Dependencies found = access.writes ? hazards.write(box, access.operation)
+                                               : hazards.read(box, access.operation);
+      for (const Access& earlier : std::views::reverse(pending)) {
+        const bool conflicts =
+            (access.writes || earlier.writes) &&
+            std::ranges::find_first_of(access.bytes, earlier.bytes) != access.bytes.end();
+        if (std::ranges::count(found.after, earlier.operation) > 0) {
+          EXPECT_TRUE(conflicts);
+          access.ancestors.insert(earlier.operation.get());
+          access.ancestors.insert(earlier.ancestors.begin(), earlier.ancestors.end());
+        }
+        EXPECT_TRUE(!conflicts || access.ancestors.contains(earlier.operation.get()));
+      }
+      pending.push_back(std::move(access));
+      for (; !pending.empty() && dice.one_in(3); pending.pop_front()) {
+        pending.front().operation->status = dice.one_in(5) ? -1 : 0;
+      }
+    }
   }
 }
 

@@ -19,6 +19,7 @@ vcl_add_test(icd-model SOURCES chaos_test.cpp model_test.cpp
 add_dependencies(icd-model vcld vcl-icd)
 
 vcl_add_test(icd-extras
-  SOURCES build_cache_test.cpp bulk_test.cpp command_buffer_test.cpp sequence_test.cpp trace_test.cpp
-  LIBRARIES vcl-test-support vcl-extension)
+  SOURCES build_cache_test.cpp bulk_test.cpp command_buffer_test.cpp needless_trip_test.cpp
+          sequence_test.cpp subflow_test.cpp trace_test.cpp
+  LIBRARIES vcl-test-support vcl-extension paced-device)
 add_dependencies(icd-extras icd-client example-sequence vcl vcld vcl-icd)

@@ -7,7 +7,7 @@ namespace {
 /// Round trips are counted twice: by the platform, and by a delayed link that knows no protocol.
 struct RoundTrips : testing::Test {
   void start(std::size_t nodes) {
-    rig.emplace(counted(nodes, {}, {.delay = 5ms}), no_heartbeats);
+    rig.emplace(counted(nodes, {}, {.delay = 40ms}), no_heartbeats);
     counter = rig->counter();
     const Event warm = rig->hop(counter, 2 * nodes);
     rig->finish();
@@ -94,6 +94,33 @@ TEST_F(RoundTrips, AChainThatAlternatesBetweenNodesTakesOne) {
   start(2);
   expect_round_trips(1, [&] { ok(clWaitForEvents(1, rig->hop(counter, 200).list())); });
   EXPECT_EQ(rig->first_word(0, counter), 204U);
+}
+
+TEST_F(RoundTrips, WaitsByPollsAndByCallbacksCountToo) {
+  start(1);
+  Event added;
+  expect_round_trips(3, [&] {
+    for (int i = 0; i < 3; ++i) {
+      rig->add(0, counter, {}, added.out());
+      EXPECT_TRUE(eventually([&] { return status_of(added) == CL_COMPLETE; }));
+    }
+  });
+  expect_round_trips(1, [&] {
+    static std::atomic<bool> called;
+    rig->add(0, counter, {}, added.out());
+    ok(clSetEventCallback(
+        added, CL_COMPLETE, [](cl_event, cl_int, void*) { called = true; }, nullptr));
+    EXPECT_TRUE(eventually([] { return called.load(); }));
+  });
+}
+
+TEST_F(RoundTrips, OneCallThatWaitsTwiceCountsTwo) {
+  start(1);
+  const Memory input = make_buffer(rig->context, std::vector<cl_uint>(1024), CL_MEM_READ_ONLY);
+  expect_round_trips(2, [&] {
+    rig->add(0, input);
+    EXPECT_EQ(rig->first_word(0, input), 1U);  // for its digests, and then for its bytes
+  });
 }
 
 TEST_F(RoundTrips, ALaunchCarriesOnlyItsChangedArguments) {

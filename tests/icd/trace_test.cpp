@@ -115,6 +115,7 @@ TEST(Profile, EndsARunWithDevicesLinksAndWaits) {
   EXPECT_THAT(outcome.err, ContainsRegex("4.0 KiB  client -> 127"));
   EXPECT_THAT(outcome.err, ContainsRegex("8.0 KiB  127[0-9.:]* -> 127"));
   EXPECT_THAT(outcome.err, HasSubstr("clBuildProgram, 1 times"));
+  EXPECT_THAT(outcome.err, ContainsRegex("the program waited for:\nvcl: +[5-9]  127"));
 }
 
 }  // namespace

@@ -4,7 +4,7 @@ vcl_add_test(mgl-tests
   SOURCES support.cpp random_graph.cpp cluster_test.cpp debugging_test.cpp examples_test.cpp
           gpu_test.cpp host_task_test.cpp kernel_task_test.cpp paper_test.cpp plan_race_test.cpp
           planner_test.cpp scatter_test.cpp
-  LIBRARIES MGL::mgl mgl-plan paced-device vcl-test-support)
+  LIBRARIES MGL::mgl mgl-plan paced-device vcl-extension vcl-test-support)
 set_target_properties(mgl-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_compile_definitions(mgl-tests PRIVATE
   CMAKE_COMMAND="${CMAKE_COMMAND}" CXX_COMPILER="${CMAKE_CXX_COMPILER}"

@@ -1,8 +1,11 @@
 // MGL on VCL, through real daemons.
+#include <CL/cl_vcl.h>
+
 #include <iostream>
 #include <set>
 
 #include "tests/mgl/support.hpp"
+#include "tests/support/opencl.hpp"
 
 namespace MGL::test {
 namespace {
@@ -53,6 +56,27 @@ TEST_F(OnCluster, RandomGraphsEqualTheSerialResultOnThreeNodes) {
   for (unsigned seed = 41; seed <= 52; ++seed) expect_serial_graph(seed, 100, seed % 3 != 0);
   EXPECT_THAT(Context::GetStatistics().peak_memory, testing::Each(testing::Gt(0U)));
   EXPECT_EQ(Context::GetStatistics().builds, 3U);
+}
+
+TEST_F(OnCluster, EachDependentReadCountsAsARoundTrip) {
+  start(1);
+  cluster_->node(0).client_link().reshape({.delay = std::chrono::milliseconds(5)});
+  const auto round_trips = [] {
+    return vcl::test::info<cl_node_traffic_vcl>(clGetDeviceInfo, vcl::test::devices().at(0),
+                                                CL_DEVICE_NODE_TRAFFIC_VCL)
+        .round_trips;
+  };
+  std::vector<unsigned> values(4);
+  Array array(values);
+  cl_ulong before = 0;
+  for (unsigned step = 0; step <= 50; ++step) {
+    MGL::Run(kernel("add"), values.size(), inout(array), 1U);
+    array.Sync();
+    ASSERT_EQ(values[0], step + 1);
+    if (step == 0) before = round_trips();
+  }
+  EXPECT_GE(round_trips() - before, 45U);  // an answer may come before MGL has begun to wait
+  EXPECT_LE(round_trips() - before, 100U);
 }
 
 TEST_F(OnCluster, RandomGraphsEqualTheSerialResultOnTwoVendorsAtOnce) {

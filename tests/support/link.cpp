@@ -46,7 +46,11 @@ struct Flow {
 struct Connection {
   std::array<Descriptor, 2> sockets;
   std::array<Flow, 2> flows;
+  std::uint64_t number = 0;
+  bool stalled = false;
   std::size_t last_way = down;
+
+  bool is_busy() const { return flows[up].queued + flows[down].queued >= 16 << 10; }
 
   void sever() {
     for (const Descriptor& socket : sockets) ::shutdown(socket.get(), SHUT_RDWR);
@@ -82,6 +86,10 @@ class Link::Relay {
 
   void sever_all() {
     for (Connection& connection : connections_) connection.sever();
+  }
+
+  void stall_from(std::uint64_t number) {
+    for (Connection& connection : connections_) connection.stalled |= connection.number >= number;
   }
 
   // A listener keeps its port while it refuses only if it was bound to that very number.
@@ -126,8 +134,9 @@ class Link::Relay {
         const auto events =
             static_cast<short>((has_room(flow) ? POLLIN : 0) |
                                (connection.flows[1 - way].receiver_full ? POLLOUT : 0));
-        watched_.push_back({events == 0 || silent ? -1 : connection.sockets[way].get(), events, 0});
-        if (!silent && !flow.receiver_full && !flow.packets.empty()) {
+        const bool passes = !silent && !connection.stalled;
+        watched_.push_back({events != 0 && passes ? connection.sockets[way].get() : -1, events, 0});
+        if (passes && !flow.receiver_full && !flow.packets.empty()) {
           until = std::min(until, flow.packets.front().due);
         }
       }
@@ -144,6 +153,7 @@ class Link::Relay {
     for (Connection& connection : connections_) {
       for (const std::size_t way : {up, down}) {
         const bool readable = ((entry++)->revents & ~POLLOUT) != 0;
+        if (connection.stalled) continue;
         if (readable && has_room(connection.flows[way])) take(connection, way);
         deliver(connection, way);
       }
@@ -158,8 +168,8 @@ class Link::Relay {
     if (caller.get() < 0 || !target) return;
     Descriptor callee = dial(*target);
     if (callee.get() < 0) return;
-    connections_.push_back({.sockets = {std::move(caller), std::move(callee)}});
-    ++traffic.connections;
+    connections_.push_back(
+        {.sockets = {std::move(caller), std::move(callee)}, .number = traffic.connections++});
   }
 
   /// The queue holds what is in flight on the simulated wire, and a little more to keep it busy.
@@ -187,6 +197,8 @@ class Link::Relay {
     flow.packets.push_back({sent + shape.delay, std::string(buffer_.data(), size)});
     flow.queued += size;
     flow.sender_closed = size == 0;
+    traffic.busy_at_once = std::max<std::uint64_t>(
+        traffic.busy_at_once, std::ranges::count_if(connections_, &Connection::is_busy));
   }
 
   void deliver(Connection& connection, std::size_t way) {
@@ -269,6 +281,10 @@ void Link::cut_after(std::uint64_t bytes, Direction direction) {
 
 void Link::go_silent() {
   relay_->change([&] { relay_->silent = true; });
+}
+
+void Link::stall_connections_from(std::uint64_t number) {
+  relay_->change([&] { relay_->stall_from(number); });
 }
 
 void Link::refuse() {

@@ -29,12 +29,18 @@ struct Traffic {
   std::uint64_t round_trips = 0;
   std::uint64_t connections = 0;
   std::uint64_t cuts = 0;  ///< those of `cut_after` that have happened
+  std::uint64_t busy_at_once =
+      0;  ///< the most connections that have had 16 KiB on their way together
 
   std::uint64_t bytes() const { return bytes_up + bytes_down; }
 
   friend Traffic operator-(const Traffic& a, const Traffic& b) {
-    return {a.bytes_up - b.bytes_up, a.bytes_down - b.bytes_down, a.round_trips - b.round_trips,
-            a.connections - b.connections, a.cuts - b.cuts};
+    return {a.bytes_up - b.bytes_up,
+            a.bytes_down - b.bytes_down,
+            a.round_trips - b.round_trips,
+            a.connections - b.connections,
+            a.cuts - b.cuts,
+            a.busy_at_once};
   }
 };
 
@@ -70,6 +76,10 @@ class Link {
 
   /// Passes nothing and closes nothing, like a pulled cable. No byte is lost.
   void go_silent();
+
+  /// The same for good, and only for the open connections from the one with this number on. The
+  /// first that it ever took has number 0.
+  void stall_connections_from(std::uint64_t number);
 
   /// Refuses new connections. Open ones go on.
   void refuse();

@@ -60,13 +60,13 @@ TEST_F(Handshake, AListenerWithoutTheKeyOrAChangedGreetingIsRefused) {
 /// Two TLS ends, with this test as the wire between them.
 class TlsPair {
  public:
-  TlsPair(const Key& callers, const Key& listeners) {
+  TlsPair(const Key& callers, const Key& listeners, std::uint64_t key_lifetime = 1 << 20) {
     for (const Side side : {Side::caller, Side::listener}) {
       std::array<int, 2> ends{};
       checked(::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), "socketpair");
       taps_.emplace_back(ends[0]);
       ends_.push_back(make_tls_transport(side, Descriptor(ends[1]),
-                                         side == Side::caller ? callers : listeners));
+                                         side == Side::caller ? callers : listeners, key_lifetime));
     }
     for (int flight = 0; flight < 3; ++flight) {
       carry(0);
@@ -105,6 +105,19 @@ TEST_F(Handshake, TlsHidesWhatItCarriesAndNoticesAFlippedBit) {
   EXPECT_EQ(pair.send("kernel void secret() {}"), "kernel void secret() {}");
   EXPECT_EQ(pair.captured.find("secret"), std::string::npos);
   EXPECT_THROW(pair.send("more of the same", true), Disconnected);
+}
+
+TEST_F(Handshake, TlsRenewsItsKeyWhenThatHasBeenUsedEnough) {
+  TlsPair pair(key, key, 250);
+  const std::string text(100, 'x');
+  std::vector<std::size_t> sizes;
+  for (int i = 0; i < 7; ++i) {
+    pair.captured.clear();
+    EXPECT_EQ(pair.send(text), text);
+    sizes.push_back(pair.captured.size());
+  }
+  // A record adds 22 bytes, and a KeyUpdate is a record of 5.
+  EXPECT_EQ(sizes, (std::vector<std::size_t>{122, 122, 122, 149, 122, 122, 149}));
 }
 
 TEST_F(Handshake, TlsWithAnotherKeyFails) {

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <numeric>
+#include <random>
 
 #include "vcl-wire/flow/inbox.hpp"
 #include "vcl-wire/flow/outbox.hpp"
@@ -51,14 +52,17 @@ struct Streams : testing::Test, FrameSink {
   }
 
   void deliver(int copies = 1) {
-    for (; !in_flight.empty(); in_flight.pop_front()) {
-      const Frame frame = in_flight.front();
-      for (int copy = 0; copy < copies; ++copy) {
-        if (outbox.accept(frame.header)) continue;
-        const Payload destination = inbox.receive_buffer(frame.header);
-        std::ranges::copy(frame.payload.bytes, destination.bytes.begin());
-        inbox.accept({frame.header, destination});
-      }
+    while (!in_flight.empty()) deliver_first(copies);
+  }
+
+  void deliver_first(int copies = 1) {
+    const Frame frame = in_flight.front();
+    in_flight.pop_front();
+    for (int copy = 0; copy < copies; ++copy) {
+      if (outbox.accept(frame.header)) continue;
+      const Payload destination = inbox.receive_buffer(frame.header);
+      std::ranges::copy(frame.payload.bytes, destination.bytes.begin());
+      inbox.accept({frame.header, destination});
     }
   }
 
@@ -99,6 +103,41 @@ TEST_F(Streams, FramesThatComeTwiceCountOnce) {
     EXPECT_EQ(transfer.received, CL_SUCCESS);
     EXPECT_TRUE(transfer.source == transfer.target);
   }
+}
+
+TEST_F(Streams, ChunksMayComeInAnyOrderAndTwice) {
+  std::mt19937 random(1);
+  for (const bool opens_first : {false, true}) {
+    Transfer& transfer = start((9 << 20) + 4);
+    if (opens_first) open(transfer);
+    for (int round = 0; !in_flight.empty(); ++round) {
+      std::ranges::shuffle(in_flight, random);
+      deliver_first(2);
+      if (!opens_first && round == 3) open(transfer);
+    }
+    EXPECT_EQ(transfer.sent, CL_SUCCESS);
+    EXPECT_EQ(transfer.received, CL_SUCCESS);
+    EXPECT_TRUE(transfer.source == transfer.target);
+  }
+}
+
+TEST_F(Streams, AnAbortWaitsForTheChunksThatItHasOvertaken) {
+  Transfer& transfer = start(2 << 20);
+  open(transfer);
+  const FrameHeader last = in_flight.back().header;
+  inbox.accept(
+      {{.kind = FrameKind::abort, .stream = transfer.id, .position = last.position + last.size}});
+  for (std::size_t left = in_flight.size(); left > 0; --left) {
+    EXPECT_FALSE(transfer.received);
+    deliver_first();
+  }
+  EXPECT_EQ(transfer.received, prerequisite_failed);
+}
+
+TEST_F(Streams, AChunkBeyondTheTargetIsRefusedThoughItCameBeforeTheStreamWasExpected) {
+  inbox.accept({{.kind = FrameKind::chunk, .size = 8, .stream = OpId{1}, .position = 96},
+                Payload::allocate(8)});
+  EXPECT_THROW(inbox.expect(OpId{1}, sender, 100), ProtocolError);
 }
 
 TEST_F(Streams, LosingASiteFailsBothEnds) {

@@ -20,10 +20,10 @@ std::vector<CommandRef> read_wait_list(const Queue& queue, const Events& events)
 void enqueue(Queue& queue, cl_command_type type, const Events& events, Request&& request,
              Blocking blocking, Queue::Ordering ordering) {
   const std::vector<CommandRef> wait_list = read_wait_list(queue, events);
-  const bool may_return_early =
-      blocking == Blocking::until_taken && events.made == nullptr && queue.looks_idle() &&
-      std::ranges::all_of(wait_list,
-                          [](const auto& before) { return before->status == CL_COMPLETE; });
+  const bool may_return_early = blocking == Blocking::until_taken && queue.looks_idle() &&
+                                std::ranges::all_of(wait_list, [](const auto& before) {
+                                  return before->shown_status() == CL_COMPLETE;
+                                });
 
   const auto held = queue.share();  // another thread may release it during a wait
   const Command::Interest interest{.observed = events.made != nullptr || blocking != Blocking::no,

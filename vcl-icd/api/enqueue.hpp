@@ -17,7 +17,7 @@ struct Events {
 enum class Blocking : std::uint8_t {
   no,
   yes,
-  until_taken,  ///< a write: if nobody could tell, it returns once its bytes are on their way
+  until_taken,  ///< a write: if nothing runs before it, it returns once its bytes are on their way
 };
 
 inline Blocking blocking_if(cl_bool blocking, Blocking how = Blocking::yes) {

@@ -23,8 +23,16 @@ void wait_for_events(cl_uint count, const cl_event* handles) {
     require(Event::from(handle).context == Event::from(list.front()).context, CL_INVALID_CONTEXT);
   }
   const auto all = std::make_shared<Step>(SiteId::client);
-  for (cl_event handle : list) all->wait_for(Event::from(handle).command, true);
+  for (cl_event handle : list) {
+    const CommandRef& command = Event::from(handle).command;
+    if (command->shown_status() != CL_COMPLETE) all->wait_for(command, true);
+  }
   all->seal();
+  all->want();
+  for (cl_event handle : list) {
+    const Event& event = Event::from(handle);
+    if (event.queue && !event.command->returned_early) event.queue->note_wait_for(*event.command);
+  }
   all->await();
   require(!all->failed(), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
 }
@@ -32,8 +40,9 @@ void wait_for_events(cl_uint count, const cl_event* handles) {
 /// A program that asks will ask again, so from now on the node tells without delay.
 cl_int execution_status(const Event& event) {
   Command& command = *event.command;
-  command.want();
-  return command.pending() && command.held() && event.queue ? CL_QUEUED : command.status;
+  if (command.shown_status() <= CL_COMPLETE) return command.shown_status();
+  command.watch();
+  return command.held() && event.queue ? CL_QUEUED : command.status;
 }
 
 Info get_event_info(cl_event handle, cl_event_info name) {
@@ -55,8 +64,9 @@ Info get_event_info(cl_event handle, cl_event_info name) {
 }
 
 Info get_event_profiling_info(cl_event handle, cl_profiling_info name) {
-  Command& command = *Event::from(handle).command;
-  if (command.queued_time != 0) command.want();
+  const CommandRef held = Event::from(handle).command;
+  Command& command = *held;
+  if (command.queued_time != 0) command.returned_early ? command.await() : command.watch();
   require(command.queued_time != 0 && command.status == CL_COMPLETE,
           CL_PROFILING_INFO_NOT_AVAILABLE);
   switch (name) {
@@ -83,8 +93,8 @@ void set_event_callback(cl_event handle, cl_int stage,
     call_back_with(kept, [=] { callback(handle, status, user_data); });
   };
   // Nodes do not tell when a command starts, so CL_RUNNING is reported at its end.
-  const bool reached =
-      !event.command->pending() || (stage == CL_SUBMITTED && !event.command->held());
+  const bool reached = event.command->shown_status() <= CL_COMPLETE ||
+                       (stage == CL_SUBMITTED && !event.command->held());
   if (!reached) return event.command->when_ended(call, stage);
   runtime().calling_back_here();
   call();

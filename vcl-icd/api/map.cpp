@@ -14,8 +14,9 @@ void* map_box(Queue& queue, cl_command_type type, const std::shared_ptr<Memory>&
   Store& store = memory->store();
   store.keep_host_memory();
   void* pointer = store.mapped_memory() + box.offset;
-  enqueue(queue, type, events, MapRequest{{memory, box}, flags}, blocking_if(blocking));
-  memory->mappings.insert({pointer, {box, flags != CL_MAP_READ}});
+  const auto edits = flags != CL_MAP_READ ? std::make_shared<MappingEdits>() : nullptr;
+  enqueue(queue, type, events, MapRequest{{memory, box}, flags, edits}, blocking_if(blocking));
+  memory->mappings.insert({pointer, {box, edits}});
   return pointer;
 }
 
@@ -51,9 +52,9 @@ void unmap(cl_command_queue handle, cl_mem object, void* pointer, cl_uint count,
   auto& mappings = memory->mappings;
   const auto oldest = mappings.lower_bound(pointer);
   require(oldest != mappings.end() && oldest->first == pointer, CL_INVALID_VALUE);
-  const auto [box, for_writing] = oldest->second;
+  const auto [box, edits] = oldest->second;
   enqueue(queue, CL_COMMAND_UNMAP_MEM_OBJECT, {count, wait_list, event},
-          for_writing ? UnmapRequest{{memory, box}} : Request());
+          edits ? UnmapRequest{{memory, box}, edits} : Request());
   if (mappings.contains(pointer)) mappings.erase(mappings.lower_bound(pointer));
 }
 

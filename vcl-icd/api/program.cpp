@@ -106,7 +106,7 @@ cl_program create_program_with_binary(cl_context handle, cl_uint count, const cl
     all[i]->error = outcome.status;
     if (outcome.status == CL_INVALID_BINARY) log::info("{}", outcome.cause);
   }
-  run_build(*program, {Build::Stage::load, readable});
+  program->load(readable);
   for (cl_uint i = 0; i < count && statuses != nullptr; ++i) statuses[i] = all[i]->error;
   return publish(program, first_error(all));
 }

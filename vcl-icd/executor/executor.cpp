@@ -225,6 +225,7 @@ void Executor::upload(End& from, End& to, bool timed) {
   const std::uint64_t size = to.place.box.size();
   const std::size_t weight = 1 + (size <= Outbox::copy_limit ? size / 4096 : 0);
   const Extent target = to.extent();
+  if (from.place.buffer) ++Store::of(*from.place.buffer).uploads;
   issuer_.issue(to.step, std::move(to.dependencies),
                 {.timed = timed, .action = Receive{SiteId::client, target}}, weight);
 

@@ -19,15 +19,9 @@ class HostStep final : public Step {
 
   void use(Use how, const std::byte* base, const Box& box) {
     const Box addresses = box.moved(reinterpret_cast<std::uintptr_t>(base));
-    Dependencies earlier;
-    if (how == Use::read) {
-      runtime().host_memory.read(addresses, shared_from_this(), earlier);
-    } else {
-      runtime().host_memory.write(written_.emplace_back(addresses), shared_from_this(), earlier);
-    }
-    // A failure does not pass through host memory: the program may have put something else there.
-    for (const CompletionRef& writer : std::exchange(earlier.needs, {})) earlier.follow(writer);
-    wait_for(earlier);
+    dataflow::AddressHazards& memory = runtime().host_memory;
+    wait_for(how == Use::read ? memory.read(addresses, shared_from_this())
+                              : memory.write(addresses, shared_from_this()));
   }
 
   /// Seals it.
@@ -61,13 +55,7 @@ class HostStep final : public Step {
     });
   }
 
-  void on_end() override {
-    if (!failed()) return;
-    for (const Box& addresses : written_) runtime().host_memory.clear_poison(addresses);
-  }
-
   Work work_;
-  std::vector<Box> written_;
 };
 
 }  // namespace vcl::icd

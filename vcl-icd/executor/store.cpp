@@ -70,13 +70,12 @@ std::byte* Store::host_memory() {
 }
 
 void Store::free_host_memory_if_stale() {
-  if (!keeps_host_memory_ && !directory.host_holds_any()) own_memory_ = nullptr;
+  if (!keeps_host_memory_ && directory.host_bytes() == 0) own_memory_ = nullptr;
 }
 
 void Store::consolidate() {
   if (++writes_ % 1024 != 0 || directory.cells() < 256 + (size() / 4096)) return;
-  // The program may be using the host's copy, or copies may be in doubt.
-  if (user_memory_ != nullptr || keeps_host_memory_ || !suspects.empty()) return;
+  if (is_seen_by_program() || !suspects.empty()) return;
   const auto all = on_devices();
   if (all.size() != 1 || all.front()->layout->size != size() || comparisons_of({0, size()})) return;
   Executor().run([&](dataflow::Planner& planner) { planner.fetch(*all.front(), {whole()}); });

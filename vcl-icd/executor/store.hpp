@@ -1,6 +1,7 @@
 #pragma once
 
 #include "vcl-icd/executor/physical_device.hpp"
+#include "vcl-icd/executor/read_ahead.hpp"
 #include "vcl-icd/executor/suspects.hpp"
 
 namespace vcl::icd {
@@ -45,6 +46,10 @@ class Store final : public dataflow::Buffer {
   /// The host's copy is to stay where it is from now on.
   void keep_host_memory() { keeps_host_memory_ = true; }
   [[nodiscard]] bool keeps_host_memory() const { return keeps_host_memory_; }
+  /// Whether the program may be using the host's copy.
+  [[nodiscard]] bool is_seen_by_program() const {
+    return user_memory_ != nullptr || keeps_host_memory_;
+  }
   void free_host_memory_if_stale();
 
   /// Frees all its memory on devices. What only they held is lost.
@@ -72,6 +77,9 @@ class Store final : public dataflow::Buffer {
   void await_evictions();
 
   Suspects suspects;
+  ReadAhead read_ahead;
+  std::uint64_t uploads = 0;             ///< That have been planned from the host's copy.
+  unsigned maps_until_comparison = 0;    ///< MappingEdits' own.
   const FaultObserver* owner = nullptr;  ///< Its context; only for comparing.
 
   /// What a journal keeps for it. That ends when the store does.

@@ -4,6 +4,7 @@
 #include "vcl-icd/merge/helper_kernels.hpp"
 #include "vcl-icd/objects/analysis.hpp"
 #include "vcl-icd/objects/queue.hpp"
+#include "vcl-icd/session/client_cache.hpp"
 #include "vcl-icd/session/runtime.hpp"
 #include "vcl-wire/io/thread.hpp"
 
@@ -74,7 +75,7 @@ std::map<std::string, double> speeds_of(
   std::map<std::string, Trial> trials;
   for (const auto& entry : models) {
     const auto known =
-        text::to_number<double>(client_cache().find(cache_key(entry.first)).value_or(""));
+        text::to_number<double>(analysis_cache().find(cache_key(entry.first)).value_or(""));
     if (known > 0) speeds[entry.first] = *known;
     if (!speeds.contains(entry.first)) attempt([&] { trials.emplace(entry.first, entry.second); });
   }
@@ -82,7 +83,7 @@ std::map<std::string, double> speeds_of(
     attempt([&] {
       const double speed = entry.second.speed();
       speeds[entry.first] = speed;
-      client_cache().store(cache_key(entry.first), fmt::format("{}", speed));
+      analysis_cache().store(cache_key(entry.first), fmt::format("{}", speed));
     });
   }
   return speeds;

@@ -58,21 +58,11 @@ std::vector<Run> places_for(const MergedContext& merged, Store& store, Range byt
   return placed;
 }
 
-/// How many of the box's bytes lie below `address`.
-std::uint64_t bytes_below(const Box& box, std::uint64_t address) {
-  std::uint64_t left = std::max(address, box.offset) - box.offset;
-  const std::uint64_t slice = box.slices > 1 ? std::min(left / box.slice_pitch, box.slices - 1) : 0;
-  left -= slice * box.slice_pitch;
-  const std::uint64_t row = box.rows > 1 ? std::min(left / box.row_pitch, box.rows - 1) : 0;
-  return (((slice * box.rows) + row) * box.width) +
-         std::min(left - (row * box.row_pitch), box.width);
-}
-
 /// Calls `visit(piece, its counterpart in other)` for the pieces of `box` within `bytes`.
 void for_each_piece_in(Range bytes, const Box& box, const Box& other, const auto& visit) {
-  const std::uint64_t first = bytes_below(box, bytes.begin);
+  const std::uint64_t first = box.bytes_below(bytes.begin);
   box.for_each_piece(
-      first, bytes_below(box, bytes.end) - first,
+      first, box.bytes_below(bytes.end) - first,
       [&](const Box& piece, std::uint64_t at) { visit(piece, other.piece(at, piece.size())); });
 }
 

@@ -5,6 +5,7 @@
 #include "common/files.hpp"
 #include "common/text.hpp"
 #include "kernel-analysis/summary/client.hpp"
+#include "vcl-icd/session/client_cache.hpp"
 #include "vcl-icd/session/runtime.hpp"
 #include "vcl-icd/source/options.hpp"
 #include "vcl-wire/io/thread.hpp"
@@ -15,7 +16,7 @@ namespace {
 const std::string& analyser_path() {
   static const auto* const path = [] {
     Dl_info library{};
-    ::dladdr(reinterpret_cast<void*>(&client_cache), &library);
+    ::dladdr(reinterpret_cast<void*>(&runtime), &library);
     std::error_code ignored;
     return new std::string(std::filesystem::canonical(library.dli_fname, ignored).parent_path() /
                            analysis::analyser_beside_libraries);
@@ -58,15 +59,6 @@ void end_once(const StepRef& step) {
 
 }  // namespace
 
-const FileCache& client_cache() {
-  static const auto* const cache = [] {  // never destroyed, like the runtime
-    const std::string root = user_cache_root();
-    return new FileCache(root + "/vcl/analyses", ".vclcache",
-                         root.empty() ? 0 : settings().cache_size);
-  }();
-  return *cache;
-}
-
 std::optional<std::string> ProgramAnalysis::why_unavailable() {
   if (::access(analyser_path().c_str(), X_OK) == 0) return std::nullopt;
   return analysis::no_analyser;
@@ -80,7 +72,7 @@ std::shared_ptr<ProgramAnalysis> ProgramAnalysis::start(const Build& source, con
   const auto run = [self, is_lazy, request = request_for(source, device)]() mutable {
     analysis::Analysis result;
     const Outcome outcome = attempt([&] {
-      result = analysis::analyse(request, analyser_path(), client_cache(), [&] {
+      result = analysis::analyse(request, analyser_path(), analysis_cache(), [&] {
         const Runtime::Lock lock;
         end_once(self->awaited_by_build_);
       });

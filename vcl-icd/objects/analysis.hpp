@@ -1,6 +1,5 @@
 #pragma once
 
-#include "common/file_cache.hpp"
 #include "vcl-icd/objects/executable.hpp"
 
 namespace vcl::icd {
@@ -60,8 +59,5 @@ class ProgramAnalysis : public std::enable_shared_from_this<ProgramAnalysis> {
   bool is_verifying_ = false;
   std::shared_ptr<const OwnProgram> for_parts_;
 };
-
-/// For analyses, and for what else the client remembers from one run to the next.
-const FileCache& client_cache();
 
 }  // namespace vcl::icd

@@ -6,6 +6,7 @@
 
 #include "common/text.hpp"
 #include "vcl-icd/objects/analysis.hpp"
+#include "vcl-icd/session/discovery.hpp"
 #include "vcl-wire/io/thread.hpp"
 
 namespace vcl::icd {
@@ -27,16 +28,12 @@ bool is_shown(const Node& node, const DeviceFacts& facts, std::uint32_t index) {
       return whole.find(text::lower(part)) != std::string::npos;
     };
   };
-  const auto names_node = [&](const std::string& given) {
-    return text::lower(given) == text::lower(node.name) ||
-           text::lower(given) == text::lower(node.address.host);
-  };
+
   const auto is_type = [&](DeviceType type) {
     return (facts.value<cl_device_type>(CL_DEVICE_TYPE) & raw(type)) != 0;
   };
   const Settings& wanted = settings();
-  return passes_filter(wanted.device_nodes, names_node) &&
-         passes_filter(wanted.device_type, is_type) &&
+  return is_chosen(node.address) && passes_filter(wanted.device_type, is_type) &&
          passes_filter(wanted.device_vendor, within(CL_DEVICE_VENDOR)) &&
          passes_filter(wanted.device_name, within(CL_DEVICE_NAME)) &&
          passes_filter(wanted.device_index, [&](std::uint32_t given) { return given == index; });

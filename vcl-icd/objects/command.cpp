@@ -161,6 +161,11 @@ void Command::when_ended(Job callback, cl_int stage) {
   const auto later =
       std::ranges::find_if(callbacks_, [&](auto& other) { return other.first < stage; });
   callbacks_.emplace(later, stage, std::move(callback));
+  watch();
+}
+
+void Command::watch() {
+  if (queue_ && pending() && !std::exchange(watched_, true)) runtime().waits.begin_watch();
   want();
 }
 
@@ -206,6 +211,7 @@ void Command::on_end() {
     end_time = std::max(end_time, before.step->end_time);
   }
   if (timed_) settle_times();
+  if (watched_) runtime().waits.end_watch();
   if (queue_ && failed() && !cancelled_) queue_->note_failure(status);
   for (const auto& [stage, callback] : std::exchange(callbacks_, {})) callback();
 

@@ -41,6 +41,14 @@ class Command final : public Step {
 
   [[nodiscard]] bool held() const { return !planned_; }
 
+  /// What the program is told. A write that has returned early is complete until it has failed.
+  [[nodiscard]] cl_int shown_status() const {
+    return returned_early && pending() ? CL_COMPLETE : status;
+  }
+
+  /// The program waits for it without blocking: it polls, or has set a callback.
+  void watch();
+
   /// Blocks until its bytes have been taken from the program's memory.
   void await_uploads();
 
@@ -87,6 +95,7 @@ class Command final : public Step {
   std::uint64_t moment_ = 0;   // when it was enqueued, and then when it was planned
   std::uint64_t horizon_ = 0;  // see Submission::Position
   bool planned_ = false;
+  bool watched_ = false;
   bool cancelled_ = false;  // by a failed user event, so that it never touched any data
   cl_int planning_failure_ = CL_SUCCESS;
   std::size_t predecessors_ = 0;  // the first prerequisites; the rest are its work

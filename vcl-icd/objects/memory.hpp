@@ -1,5 +1,6 @@
 #pragma once
 
+#include "vcl-icd/executor/mapping_edits.hpp"
 #include "vcl-icd/executor/store.hpp"
 #include "vcl-icd/objects/context.hpp"
 
@@ -50,8 +51,8 @@ class Memory final : public ApiObject<Memory, cl_mem, CL_INVALID_MEM_OBJECT> {
   }
 
   struct Mapping {
-    Box box;  ///< of the store
-    bool for_writing;
+    Box box;                              ///< of the store
+    std::shared_ptr<MappingEdits> edits;  ///< null unless it is for writing
   };
   std::multimap<const void*, Mapping> mappings;  ///< The oldest of one address comes first.
 

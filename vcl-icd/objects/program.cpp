@@ -2,6 +2,7 @@
 
 #include "vcl-icd/executor/store.hpp"
 #include "vcl-icd/objects/analysis.hpp"
+#include "vcl-icd/session/client_cache.hpp"
 #include "vcl-icd/session/runtime.hpp"
 #include "vcl-icd/source/bundle.hpp"
 
@@ -22,17 +23,33 @@ void take(Program::Target& target, Build::Stage stage, const BuildResult& result
   target.error = result.error;
   target.log = source::restore_log(result.log);
   target.executable = result.executable;
+  target.is_vouched_for = false;
   target.status = CL_BUILD_ERROR;
   if (!target.executable) return;
   recall_parameters(target.executable->built.kernels, target.given.kernels);
   target.status = stage == Build::Stage::load ? CL_BUILD_NONE : CL_BUILD_SUCCESS;
 }
 
+/// The client remembers which executable binaries each model of device has made or taken.
+std::string binary_key(const Program::Target& target, const std::string& binary) {
+  return "binary " + target.device->model() + '\0' + binary;
+}
+
+/// Releases the lock.
+void vouch_for(const Program::Target& target, const std::string& binary) {
+  if (target.binary_type() != CL_PROGRAM_BINARY_TYPE_EXECUTABLE) return;
+  const std::string key = binary_key(target, binary);
+  runtime().unlocked([&] {
+    if (const FileCache cache = answer_cache(); !cache.find(key)) cache.store(key, "");
+  });
+}
+
 /// The driver's own, unless the merged device needs more.
 std::string binary_of(const Program::Target& target, const Context& context) {
   const Executable* executable = target.executable.get();
-  if (executable == nullptr || !executable->binary) return "";
+  if (!target.is_vouched_for && (executable == nullptr || !executable->binary)) return "";
   if (target.given.source) return wrap_binary(target.given);
+  if (target.is_vouched_for) return target.given.native;
   if (!target.device->is_merged() || !executable->analysis) return *executable->binary;
   return wrap_binary({*executable->binary, executable->built.kernels,
                       context.binding(*target.device)->members.front().device->model(),
@@ -108,6 +125,20 @@ void Program::start(Request request) {
   answered();
 }
 
+void Program::load(const std::vector<Target*>& targets) {
+  std::vector<Target*> unknown;
+  for (Target* target : targets) {
+    const std::string key = binary_key(*target, target->given.native);
+    runtime().unlocked([&] { target->is_vouched_for = answer_cache().find(key).has_value(); });
+    if (!target->is_vouched_for) unknown.push_back(target);
+  }
+  start({Build::Stage::load, unknown});
+  settle();
+  for (const Target* target : unknown) {
+    if (!target->given.source) vouch_for(*target, target->given.native);
+  }
+}
+
 std::shared_ptr<ProgramAnalysis> Program::analysis_for(const Target& target, const Request& request,
                                                        const Build& build) const {
   const Build* source = source_of(target, build);
@@ -165,6 +196,7 @@ std::vector<std::string> Program::kernel_names() {
 
 std::vector<std::string> Program::binaries() {
   settle();
+  std::vector<std::pair<const Target*, std::shared_ptr<Executable>>> asked;
   std::size_t waiting = 0;
   cl_int error = CL_SUCCESS;
   for (const Target& target : targets_) {
@@ -176,6 +208,7 @@ std::vector<std::string> Program::binaries() {
     }
     ++waiting;
     const std::shared_ptr<Executable> executable = target.executable;
+    asked.emplace_back(&target, executable);
     executable->binding->ask(
         [executable](const PhysicalDevice& home) { return GetBinary{executable->on(home)->id}; },
         [&, executable](Answer&& answer) {
@@ -189,6 +222,8 @@ std::vector<std::string> Program::binaries() {
   }
   runtime().wait_until([&] { return waiting == 0; });
   require(error == CL_SUCCESS, error);
+  for (const auto& [target, executable] : asked)
+    vouch_for(*target, executable->binary.value_or(""));
 
   std::vector<std::string> all;
   all.reserve(targets_.size());

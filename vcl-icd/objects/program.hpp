@@ -11,6 +11,8 @@ class Program final : public ApiObject<Program, cl_program, CL_INVALID_PROGRAM> 
   struct Target {
     std::shared_ptr<Device> device;
     Binary given;  ///< if it was made from binaries
+    /// Drivers like its own are known to take `given` for an executable, so it was not loaded.
+    bool is_vouched_for = false;
     cl_build_status status = CL_BUILD_NONE;
     cl_int error = CL_SUCCESS;  ///< of the last build
     std::string options;
@@ -18,7 +20,8 @@ class Program final : public ApiObject<Program, cl_program, CL_INVALID_PROGRAM> 
     std::shared_ptr<Executable> executable;
 
     [[nodiscard]] cl_program_binary_type binary_type() const {
-      return executable ? executable->built.binary_type : CL_PROGRAM_BINARY_TYPE_NONE;
+      if (executable) return executable->built.binary_type;
+      return is_vouched_for ? CL_PROGRAM_BINARY_TYPE_EXECUTABLE : CL_PROGRAM_BINARY_TYPE_NONE;
     }
     [[nodiscard]] bool runnable() const {
       return status == CL_BUILD_SUCCESS && binary_type() == CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
@@ -47,6 +50,10 @@ class Program final : public ApiObject<Program, cl_program, CL_INVALID_PROGRAM> 
 
   /// Asks all the nodes at once, and does not wait.
   void start(Request request);
+
+  /// Has the drivers check the targets' binaries, but for those that they have made or taken
+  /// before. It blocks, and leaves the outcomes in the targets.
+  void load(const std::vector<Target*>& targets);
 
   [[nodiscard]] bool building() const { return unanswered_ > 0; }
 

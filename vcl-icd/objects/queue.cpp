@@ -70,7 +70,34 @@ CommandRef Queue::enqueue(Request&& request, std::span<const CommandRef> wait_li
     since_barrier_.push_back(command);
   }
   command->submit(std::move(request));
+  note_unasked(command);
   return command;
+}
+
+void Queue::note_unasked(const CommandRef& command) {
+  constexpr std::size_t most = 1024;
+  if (in_order()) unasked_.clear();
+  if (command->pending()) unasked_.push_back(command);
+  if (unasked_.size() == most) ask_ahead();
+  if (std::exchange(is_listed_, true)) return;
+  runtime().when_program_pauses([weak = std::weak_ptr(share())] {
+    const auto queue = weak.lock();
+    if (!queue) return;
+    queue->is_listed_ = false;
+    queue->ask_ahead();
+  });
+}
+
+/// Asks for a report before the program needs it, so that a later wait finds it there.
+void Queue::ask_ahead() {
+  std::erase_if(unasked_,
+                [](const StepRef& step) { return !step->pending() || step->is_asked_for(); });
+  if (!unasked_.empty()) (unasked_.size() == 1 ? unasked_.front() : all_of(unasked_))->want();
+  unasked_.clear();
+}
+
+void Queue::note_wait_for(const Command& command) {
+  if (!unasked_.empty() && unasked_.back().get() != &command) ask_ahead();
 }
 
 void Queue::forget_ended() {
@@ -78,7 +105,7 @@ void Queue::forget_ended() {
 }
 
 bool Queue::looks_idle() const {
-  return failure_ == CL_SUCCESS && (!barrier_ || !barrier_->pending() || barrier_->returned_early);
+  return failure_ == CL_SUCCESS && (!barrier_ || barrier_->shown_status() <= CL_COMPLETE);
 }
 
 /// A step that ends when all that is enqueued has; null if nothing ever was.

@@ -53,6 +53,9 @@ class Queue final : public ApiObject<Queue, cl_command_queue, CL_INVALID_COMMAND
   /// Whether a command that is enqueued now follows nothing that the program could see unfinished.
   [[nodiscard]] bool looks_idle() const;
 
+  /// The program waits for `command`. If it has enqueued more since, it will wait for those too.
+  void note_wait_for(const Command& command);
+
   /// Blocks until all its commands have ended.
   void finish();
 
@@ -62,6 +65,7 @@ class Queue final : public ApiObject<Queue, cl_command_queue, CL_INVALID_COMMAND
 
   /// Those whose shared host memory lacks what its commands have written.
   std::set<std::shared_ptr<Store>> unwritten;
+  ReadAhead::Misses read_misses;
   RunAhead run_ahead;  ///< For a Guardian.
   /// It is a recovery's own, so its commands are neither paused nor journalled.
   bool is_for_replay = false;
@@ -81,6 +85,8 @@ class Queue final : public ApiObject<Queue, cl_command_queue, CL_INVALID_COMMAND
 
   void release_on_nodes();
   void forget_ended();
+  void note_unasked(const CommandRef& command);
+  void ask_ahead();
   StepRef everything();
   void on_released() override;
 
@@ -94,7 +100,9 @@ class Queue final : public ApiObject<Queue, cl_command_queue, CL_INVALID_COMMAND
   const QueueId name_;
   CommandRef barrier_;  // in an in-order queue, every command is one
   std::vector<CommandRef> since_barrier_;
-  bool has_unobserved_ = false;  // commands, since it was last finished
+  std::vector<StepRef> unasked_;  // commands of whose end no node has been asked to tell
+  bool is_listed_ = false;        // with the runtime, for `ask_ahead`
+  bool has_unobserved_ = false;   // commands, since it was last finished
   cl_int failure_ = CL_SUCCESS;
 };
 

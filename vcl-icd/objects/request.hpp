@@ -97,11 +97,13 @@ struct WriteRequest {
 struct MapRequest {
   Portion mapped;
   cl_map_flags flags;
+  std::shared_ptr<MappingEdits> edits;  ///< Null unless it is for writing.
 };
 
 /// Ends a mapping for writing.
 struct UnmapRequest {
   Portion written;
+  std::shared_ptr<MappingEdits> edits;
 };
 
 struct MigrateRequest {

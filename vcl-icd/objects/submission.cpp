@@ -140,6 +140,7 @@ bool Submission::check_suspects(Store& store, const Suspects::Concern& concern) 
 }
 
 void Submission::note_write(Store& store, const Box& box) {
+  store.read_ahead.note_write();
   if (SharedMemory* shared = shared_here(store)) {
     shared->note_write(queue_.name(), device_, box);
     queue_.unwritten.insert(store.share());
@@ -193,6 +194,7 @@ void Submission::plan(const WriteRequest& request) {
     result_.uploads.push_back(result_.work.back());
   } else if (const auto target = side_of(to); settle({store, to.box, false, true, target.window})) {
     copy({&device_, {.box = host_box}, target}, {.from = memory});
+    store.read_ahead.note_write();
     store.consolidate();
   }
 }
@@ -203,8 +205,12 @@ void Submission::plan(const ReadRequest& request) {
   Store& store = from.memory->store();
   if (!settle({store, from.box, true, false})) return;
   runtime().host_changed_at = ++runtime().moment;
-  // By way of the host's copy, since the bytes have to come there anyway.
-  if (shared_here(store) != nullptr) executor_.fetch_to_host(store, from.box, &device_);
+  if (shared_here(store) != nullptr) {
+    executor_.fetch_to_host(store, from.box, &device_);  // the bytes have to come there anyway
+  } else if (!queue_.is_for_replay) {
+    store.read_ahead.fetch(executor_, store, from.box, from.memory->span(), device_,
+                           queue_.read_misses);
+  }
   copy({&device_, {&store, from.box}, {.box = host_box}}, {.to = memory});
 }
 
@@ -372,6 +378,8 @@ void Submission::plan(const MapRequest& request) {
   } else {
     executor_.fetch_to_host(store, box, &device_);
     if (request.flags != CL_MAP_READ) dependencies = store.host.hazards.users(box);
+    if (request.edits && store.shared() == nullptr)
+      dependencies.need(request.edits->begin(store, box));
     store.host.hazards.read(box, step, dependencies);
   }
   step->wait_for(dependencies);
@@ -384,8 +392,14 @@ void Submission::plan(const UnmapRequest& request) {
   Store& store = request.written.memory->store();
   const Box& box = request.written.box;
   if (!settle({store, box, false, true})) return;
-  if (SharedMemory* shared = store.shared()) return result_.work.push_back(shared->take(box));
-  store.claim_for_host(box);
+  SharedMemory* shared = store.shared();
+  if (shared == nullptr) return void(postpone(request.edits->claim(store, box)));
+  if (postpone(shared->take_edits(box, std::max(position_.enqueued, runtime().host_changed_at))))
+    return;
+  // The program's memory is read until the twin has the edits.
+  for (const CompletionRef& writer : store.host.hazards.writers(box).needs) {
+    result_.uploads.push_back(Step::of(writer));
+  }
 }
 
 void Submission::plan(const MigrateRequest& request) {

@@ -79,6 +79,8 @@ void Link::post_admitted(const Message& message) {
 void Link::issue(const StepRef& step, Operation operation, std::size_t weight) {
   step->id = operation.id = take_next(last_op_);
   if (lost_) return step->end(site_lost);
+  const auto* send = std::get_if<Send>(&operation.action);
+  if (send != nullptr && send->to == SiteId::client) counted_wait_ = 0;
   pending_.push_back({step, weight});
   backlog_ += weight;
   post(std::move(operation));
@@ -100,6 +102,7 @@ void Link::throttle() {
 
 void Link::ask(Subject subject, Answered answered) {
   if (lost_) return answered({.status = site_lost, .cause = "node " + node_.name + " is lost"});
+  counted_wait_ = 0;
   post(Question{take_next(last_request_), std::move(subject)});
   questions_.emplace(last_request_, std::move(answered));
   runtime_.flush_soon();
@@ -202,18 +205,19 @@ Payload Link::receive_buffer(const FrameHeader& header) {
 
 void Link::on_stream_frame(Frame&& frame) {
   if (frame.header.to != SiteId::client) return runtime_.send(std::move(frame));
-  if (counted_wait_ != runtime_.current_wait()) {
+  if (counted_wait_ != runtime_.waits.current()) {
     const Runtime::Lock lock;
     count_round_trip();
   }
   if (!runtime_.outbox().accept(frame.header)) runtime_.inbox().accept(std::move(frame));
 }
 
-/// A blocking call costs one round trip to each node that it hears from.
+/// A wait costs one round trip to each node that it hears from, and another whenever it has asked
+/// that node for more since.
 void Link::count_round_trip() {
   runtime_.note_answer();
-  const std::uint64_t wait = runtime_.current_wait();
-  if (counted_wait_.exchange(wait) != wait && wait != 0) ++node_.counted.round_trips;
+  const std::uint64_t wait = runtime_.waits.current();
+  if (counted_wait_.exchange(wait) != wait && wait != 0) node_.count_round_trips(1);
 }
 
 Link::Pending& Link::pending(OpId id) {

@@ -156,7 +156,7 @@ class Link final : Channel::Handler {
   std::vector<std::weak_ptr<FaultObserver>> observers_;
   std::vector<std::weak_ptr<Step>> receivers_;
   std::optional<std::string> held_output_;
-  std::atomic<std::uint64_t> counted_wait_ = 0;
+  std::atomic<std::uint64_t> counted_wait_ = 0;  // none, once the node has been asked for more
 
   Least clock_offset_;  // the client's clock less the worker's
 };

@@ -5,11 +5,9 @@
 
 #include <algorithm>
 
-#include "common/error.hpp"
 #include "common/files.hpp"
 #include "vcl-icd/session/runtime.hpp"
-#include "vcl-wire/auth/dial_nodes.hpp"
-#include "vcl-wire/config/node_list.hpp"
+#include "vcl-icd/trace/trace.hpp"
 #include "vcl-wire/io/thread.hpp"
 
 namespace vcl::icd {
@@ -26,10 +24,6 @@ NodeRegistry& node_registry() {
   return *registry;
 }
 
-std::chrono::milliseconds probe_timeout() {
-  return std::min(settings().connect_timeout, std::chrono::milliseconds(1000));
-}
-
 /// Returns whether the call went well.
 bool take_answer(Node& node, const Dialed& dialed, log::Level of_failure = log::Level::error) {
   node.silent = !dialed.error.empty() && !dialed.refused;
@@ -42,6 +36,7 @@ bool take_answer(Node& node, const Dialed& dialed, log::Level of_failure = log::
 }
 
 std::vector<Dialed> dial_unlocked(std::span<const Call> calls) {
+  const trace::Wait traced;
   std::vector<Dialed> answers;
   runtime().unlocked([&] { answers = dial(calls, settings().connect_timeout); });
   return answers;
@@ -68,21 +63,6 @@ void follow_local_sockets(std::span<Node* const> nodes, std::span<Call> calls,
   }
 }
 
-/// Needs no lock.
-std::vector<NodeReply> ask_for_facts(std::span<const Endpoint> addresses, const Key& key,
-                                     std::chrono::milliseconds timeout) {
-  const Call model{{.transport = TransportChoice::tcp, .key = key}, Role::facts};
-  return dial_nodes(addresses, model, timeout);
-}
-
-std::unique_ptr<Node> node_of(NodeReply& reply, std::uint32_t index, const Key& key) {
-  auto node = std::make_unique<Node>(Node{reply.address, to_string(reply.address), index, key});
-  node->machine = &node_registry().machines[reply.dialed.welcome.machine];
-  node->note(reply.dialed);
-  node->welcome = std::move(reply.dialed.welcome);
-  return node;
-}
-
 /// The environment comes first, since the name service may be slow.
 std::string user_name() {
   for (const char* variable : {"USER", "LOGNAME"}) {
@@ -96,6 +76,15 @@ std::string user_name() {
 }
 
 }  // namespace
+
+std::unique_ptr<Node> Node::make(const Endpoint& address, std::uint32_t index, const Key& key,
+                                 Dialed dialed) {
+  auto node = std::make_unique<Node>(Node{address, to_string(address), index, key});
+  node->machine = &node_registry().machines[dialed.welcome.machine];
+  node->note(dialed);
+  node->welcome = std::move(dialed.welcome);
+  return node;
+}
 
 bool Node::connected() const { return link != nullptr && !link->lost(); }
 
@@ -123,8 +112,14 @@ Ticket Node::ticket(TransportChoice transport) const {
   return {address, welcome.local_socket, transport, {}, key};
 }
 
+void Node::count_round_trips(std::uint64_t count) {
+  counted.round_trips += count;
+  trace::record_round_trips(name, count);
+}
+
 void Node::note(const Dialed& dialed) {
-  counted.round_trips += 2;  // for the challenge, and for the verdict
+  // For the challenge, for the verdict, and for TLS's own handshake.
+  count_round_trips(dialed.transport == TransportChoice::tls ? 3 : 2);
   counted.bytes_sent += dialed.bytes_sent;
   counted.bytes_received += dialed.bytes_received;
   welcome.local_socket = dialed.welcome.local_socket;
@@ -179,77 +174,8 @@ ClientFacts& own_facts() {
   return *facts;
 }
 
-std::vector<std::unique_ptr<Node>> discover_nodes() {
-  Key key;
-  try {
-    key = load_key_file(settings().key_file);
-  } catch (const ConfigError& error) {
-    log::error("{}", error.what());
-    return {};
-  }
-
-  std::vector<std::unique_ptr<Node>> nodes;
-  for (std::uint32_t index = 0;
-       NodeReply & reply : ask_for_facts(settings().nodes, key, settings().connect_timeout)) {
-    if (reply.dialed.error.empty()) {
-      nodes.push_back(node_of(reply, index, key));
-    } else {
-      log::error("node {}: {}", to_string(reply.address), reply.dialed.error);
-    }
-    ++index;
-  }
-  return nodes;
-}
-
-std::vector<std::unique_ptr<Node>> find_nodes(const std::vector<std::unique_ptr<Node>>& known,
-                                              bool finds_lost) {
-  const auto works = [&](const auto& same) {
-    return std::ranges::any_of(
-        known, [&](const auto& node) { return !(finds_lost && node->lost()) && same(*node); });
-  };
-  std::vector<Endpoint> listed;
-  runtime().unlocked([&] { listed = reread_nodes(); });
-  std::vector<Endpoint> missing = listed;
-  std::erase_if(missing, [&](const Endpoint& address) {
-    return works([&](const Node& node) { return node.address == address; });
-  });
-  if (missing.empty()) return {};
-
-  Key key;
-  std::vector<NodeReply> replies;
-  runtime().unlocked([&] {
-    std::ignore = attempt([&] {
-      key = load_key_file(settings().key_file);
-      replies =
-          ask_for_facts(missing, key, finds_lost ? settings().connect_timeout : probe_timeout());
-    });
-  });
-
-  std::uint32_t unused_index = 0;
-  for (const auto& node : known) unused_index = std::max(unused_index, node->index + 1);
-  std::vector<std::unique_ptr<Node>> found;
-  for (NodeReply& reply : replies) {
-    // Another thread may have found it meanwhile, or it may be known under another name.
-    const auto same = [&](const Node& node) {
-      return node.address == reply.address ||
-             node.welcome.local_socket == reply.dialed.welcome.local_socket;
-    };
-    if (!reply.dialed.error.empty() || reply.dialed.welcome.state.stopping || works(same)) continue;
-
-    // It keeps its old index, or takes its place in the list unless another node has that.
-    auto index =
-        static_cast<std::uint32_t>(std::ranges::find(listed, reply.address) - listed.begin());
-    const auto has_index = [&](const auto& node) { return node->index == index; };
-    if (std::ranges::any_of(known, has_index) || std::ranges::any_of(found, has_index)) {
-      index = unused_index;
-    }
-    for (const auto& node : known) {
-      if (node->address == reply.address) index = node->index;
-    }
-    unused_index = std::max(unused_index, index + 1);
-    found.push_back(node_of(reply, index, key));
-  }
-  return found;
+std::chrono::milliseconds probe_timeout() {
+  return std::min(settings().connect_timeout, std::chrono::milliseconds(1000));
 }
 
 void refresh_load(std::span<Node* const> nodes) {

@@ -46,6 +46,10 @@ struct Node {
   Least round_trip;
   std::map<std::string, std::string> relayed;  ///< the nodes that it cannot reach, and why
 
+  /// `dialed` has its facts.
+  static std::unique_ptr<Node> make(const Endpoint& address, std::uint32_t index, const Key& key,
+                                    Dialed dialed);
+
   [[nodiscard]] bool connected() const;
   [[nodiscard]] bool lost() const;
   [[nodiscard]] std::uint32_t other_clients() const;
@@ -54,6 +58,7 @@ struct Node {
   [[nodiscard]] Traffic traffic() const;
   [[nodiscard]] Ticket ticket(TransportChoice transport) const;
 
+  void count_round_trips(std::uint64_t count);
   /// Counts a call's traffic, and takes what it says of the node's state.
   void note(const Dialed& dialed);
 
@@ -74,23 +79,13 @@ void tell_node_observers();
 /// What this process says of itself when it opens a session.
 ClientFacts& own_facts();
 
-// Each of these calls all its nodes at once, and logs one line for each that fails.
-
-/// The configured nodes that answer.
-std::vector<std::unique_ptr<Node>> discover_nodes();
-
-/// These two release the runtime's lock while they wait.
+/// These two call all their nodes at once, and log one line for each that fails. They release the
+/// runtime's lock while they wait.
 void refresh_load(std::span<Node* const> nodes);
 void open_sessions(std::span<Node* const> nodes, log::Level of_failures = log::Level::error);
 
-// These two release the lock too, and log nothing.
-
-/// As `refresh_load`, but it gives a silent node only a second.
+/// As `refresh_load`, but it logs nothing, and gives a silent node only `probe_timeout()`.
 void probe(std::span<Node* const> nodes);
-
-/// Reads the node list again, and returns the nodes that answer and are not among the `known`. With
-/// `finds_lost`, known ones that are lost do not count.
-std::vector<std::unique_ptr<Node>> find_nodes(const std::vector<std::unique_ptr<Node>>& known,
-                                              bool finds_lost);
+std::chrono::milliseconds probe_timeout();
 
 }  // namespace vcl::icd

@@ -78,8 +78,8 @@ void Runtime::wait_until(const std::function<bool()>& done) {
   if (done()) return;
   const trace::Wait traced;
   flush_soon();
-  ++waiters_;
-  current_wait_ = ++waits_;
+  on_pause();
+  waits.begin();
   bool reading = false;
   while (!done()) {
     if (!later_.empty()) {
@@ -111,7 +111,20 @@ void Runtime::wait_until(const std::function<bool()>& done) {
     polling_ = false;
     io_->thread_watch.arm();
   }
-  if (--waiters_ == 0) current_wait_ = 0;
+  waits.end();
+}
+
+void Runtime::on_pause() {
+  for (const Job& job : std::exchange(pause_jobs_, {})) job();
+}
+
+/// Whoever handles the timer flushes, as after any handler.
+void Runtime::on_idle_timer() {
+  const Lock lock;
+  idle_timer_running_ = flush_put_off_ = false;
+  if (!has_posted_) on_pause();
+  if (!pause_jobs_.empty()) flush_when_idle();
+  has_posted_ = false;
 }
 
 void Runtime::poll_for_thread() {
@@ -147,11 +160,7 @@ void Runtime::run_callbacks() {
 
 Runtime::Io::Io(Runtime& runtime)
     : wake_caller(poller, [] {}),
-      idle(poller,
-           [&runtime] {
-             const Lock lock;
-             runtime.idle_timer_running_ = runtime.flush_put_off_ = false;
-           }),
+      idle(poller, [&runtime] { runtime.on_idle_timer(); }),
       heartbeat(poller, [&runtime] { runtime.on_heartbeat(); }),
       thread_watch(thread_poller, poller.descriptor(), [&runtime] { runtime.poll_for_thread(); }),
       bulk_threads([&runtime] { runtime.flush(); }) {
@@ -207,8 +216,8 @@ unsigned Runtime::use_subflows(SiteId to, unsigned count) {
   return bond_to(to)->use_subflows(count);
 }
 
-/// Whoever handles the timer flushes, as after any handler.
 void Runtime::flush_when_idle() {
+  has_posted_ = true;
   if (!std::exchange(idle_timer_running_, true)) io_->idle.start(idle_time);
 }
 

@@ -4,9 +4,11 @@
 #include <deque>
 #include <mutex>
 
+#include "dataflow/address_hazards.hpp"
 #include "dataflow/planner.hpp"
 #include "vcl-icd/session/bulk_threads.hpp"
 #include "vcl-icd/session/link.hpp"
+#include "vcl-icd/session/waits.hpp"
 #include "vcl-wire/flow/inbox.hpp"
 #include "vcl-wire/flow/outbox.hpp"
 
@@ -51,6 +53,9 @@ class Runtime final : public FrameSink {
   void flush_soon() { flush_due_ = true; }
   void flush_when_idle();
 
+  /// Runs `job` under the lock when the program next blocks, or has sent nothing for a millisecond.
+  void when_program_pauses(Job job) { pause_jobs_.push_back(std::move(job)); }
+
   /// For the program's own flushes. While they come in a burst and no node has been heard from,
   /// they share their writes to the sockets, and each leaves within a fifth of a millisecond.
   void flush_as_asked();
@@ -76,8 +81,7 @@ class Runtime final : public FrameSink {
   void flush() override;
   unsigned use_subflows(SiteId to, unsigned count) override;
 
-  /// Differs for each blocking call, and is 0 while there is none.
-  [[nodiscard]] std::uint64_t current_wait() const { return current_wait_; }
+  Waits waits;
 
   /// Drops the records of commands that have ended.
   void trim() {
@@ -90,7 +94,7 @@ class Runtime final : public FrameSink {
                                  .relayed = {192U << 10, 48},
                                  .eviction_lookahead = 32,
                                  .fallbacks = 2}};
-  dataflow::Hazards host_memory;  ///< Orders the steps that use this process's memory, by address.
+  dataflow::AddressHazards host_memory;  ///< Orders the steps that use this process's memory.
   /// Counts up, to order the moments at which commands are enqueued and planned.
   std::uint64_t moment = 0;
   /// When the program's memory may last have changed behind a command that was already enqueued.
@@ -125,6 +129,8 @@ class Runtime final : public FrameSink {
 
   Bond* bond_to(SiteId site);
   void unlock();
+  void on_pause();
+  void on_idle_timer();
   void poll_for_thread();
   void run_callbacks();
   void on_heartbeat();
@@ -137,6 +143,8 @@ class Runtime final : public FrameSink {
   bool callbacks_here_ = false;
   bool flush_due_ = false;
   bool idle_timer_running_ = false;
+  bool has_posted_ = false;  // since that timer last fired
+  std::vector<Job> pause_jobs_;
   bool flush_put_off_ = false;
   unsigned flushes_in_burst_ = 0;
   std::uint64_t flush_asked_at_ = 0;
@@ -146,9 +154,6 @@ class Runtime final : public FrameSink {
   const std::function<bool()>* poller_awaits_ = nullptr;  // while a caller is asleep in the poller
   std::condition_variable changed_;
   unsigned sleepers_ = 0;
-  unsigned waiters_ = 0;
-  std::uint64_t waits_ = 0;
-  std::atomic<std::uint64_t> current_wait_ = 0;
 
   std::deque<Job> callbacks_;
   std::condition_variable callback_queued_;

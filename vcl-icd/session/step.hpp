@@ -55,6 +55,9 @@ class Step : public Completion, public std::enable_shared_from_this<Step> {
   /// in no hurry.
   void want();
 
+  /// Whether it, or a step that waits for it, is wanted.
+  [[nodiscard]] bool is_asked_for() const { return wanted_ || last_search_ != 0; }
+
   /// Blocks until it has ended.
   void await();
 

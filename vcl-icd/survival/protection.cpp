@@ -55,11 +55,8 @@ StepRef Protection::obstacle_for(Queue& queue, const Request& request) {
 }
 
 StepRef Protection::earlier_landing(const void* memory, const Box& box) const {
-  for (const CompletionRef& writer :
-       landings_.writers(Box::of(addresses_of(memory, box).hull())).needs) {
-    if (writer->pending()) return Step::of(writer);
-  }
-  return nullptr;
+  const Dependencies writers = landings_.writers(addresses_of(memory, box));
+  return writers.empty() ? nullptr : Step::of(writers.after.front());
 }
 
 Dependencies Protection::until_loss(const Dependencies& commands) {
@@ -154,8 +151,7 @@ void Protection::add_read(Unfinished& entry, Device& device, const ReadRequest& 
   if (journal_.in_doubt.contains(placeholder.shared_from_this())) checkpoints_->save_doubtful();
   host.is_new = !journal_.entries.unsaved(placeholder, read.from.box.hull()).empty();
   entry.position = journal_.add(device, read);
-  Dependencies earlier;
-  landings_.write(Box::of(addresses_of(landing, read.host_box).hull()), entry.command, earlier);
+  landings_.write(addresses_of(landing, read.host_box), entry.command);
   entry.host = std::make_unique<HostSide>(std::move(host));
 }
 

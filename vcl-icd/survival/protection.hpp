@@ -57,8 +57,9 @@ class Protection final : public icd::Guardian {
   CommandJournal& journal_ = *ledger_->journal;
   const std::shared_ptr<Checkpoints> checkpoints_ = std::make_shared<Checkpoints>(ledger_);
 
-  dataflow::Hazards landings_;  // the reads and maps that write the program's memory, by address
-  StepRef printer_;             // the latest command that may print; one runs at a time
+  dataflow::AddressHazards
+      landings_;     // the reads and maps that write the program's memory, by address
+  StepRef printer_;  // the latest command that may print; one runs at a time
   std::vector<icd::Link*> printing_links_;
   std::vector<StepRef> waits_until_loss_;
 

@@ -90,6 +90,10 @@ std::vector<std::string> Summary::lines(std::uint64_t duration) const {
   }
   if (links_.empty()) lines.emplace_back("  none");
 
+  if (!round_trips_.empty()) lines.emplace_back("round trips that the program waited for:");
+  for (const auto& [node, count] : round_trips_)
+    lines.push_back(fmt::format("  {:>10}  {}", count, node));
+
   add_kernel_lines(lines);
   if (!migrations_.empty()) lines.emplace_back("moves and recoveries:");
   lines.insert(lines.end(), migrations_.begin(), migrations_.end());

@@ -17,6 +17,9 @@ class Summary {
   void add_call(const char* name, std::uint64_t waited);
   void add(const Span& span);
   void add(const Sharing& launch);
+  void add_round_trips(const std::string& node, std::uint64_t count) {
+    round_trips_[node] += count;
+  }
 
   /// For a run of `duration` nanoseconds.
   [[nodiscard]] std::vector<std::string> lines(std::uint64_t duration) const;
@@ -44,8 +47,9 @@ class Summary {
 
   using Pair = std::pair<std::string, std::string>;
 
-  std::map<Pair, Use> devices_;          // by node and device
-  std::map<Pair, std::uint64_t> links_;  // by sender and receiver
+  std::map<Pair, Use> devices_;                       // by node and device
+  std::map<Pair, std::uint64_t> links_;               // by sender and receiver
+  std::map<std::string, std::uint64_t> round_trips_;  // by node
   std::map<const char*, Waits> calls_;
   std::vector<std::string> migrations_;
   std::map<std::string, std::map<std::string, Launches>> kernels_;  // by name, and by how they ran

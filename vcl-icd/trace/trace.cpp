@@ -119,4 +119,15 @@ void record(const Sharing& launch) {
   if (run->summary) run->summary->add(launch);
 }
 
+void record_round_trips(const std::string& node, std::uint64_t count) {
+  if (!enabled()) return;
+  const std::lock_guard lock(run->mutex);
+  if (run->summary) run->summary->add_round_trips(node, count);
+}
+
+void record_watch(std::uint64_t duration) {
+  const std::lock_guard lock(run->mutex);
+  if (run->summary) run->summary->add_call("polls and callbacks of events", duration);
+}
+
 }  // namespace vcl::trace

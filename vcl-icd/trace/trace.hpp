@@ -55,5 +55,8 @@ TaskId current_task();
 /// In the order of their starts.
 void record(std::span<const Span> spans);
 void record(const Sharing& launch);
+void record_round_trips(const std::string& node, std::uint64_t count);
+/// For so long the program had an event that it was polling, or that was to call it back.
+void record_watch(std::uint64_t duration);
 
 }  // namespace vcl::trace

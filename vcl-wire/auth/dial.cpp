@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <deque>
 #include <future>
 
@@ -28,6 +29,10 @@ class Caller {
   asio::awaitable<void> run() {
     constexpr int most_attempts = 5;
     result_.session = call_.ticket.session;
+    if (call_.patience == Patience::none) {
+      result_.error = std::exchange(stage_, nullptr);
+      co_return;
+    }
     for (int attempt = 1; attempt <= most_attempts; ++attempt) {
       const bool dropped = co_await call_once();
       if (!dropped) break;
@@ -37,11 +42,18 @@ class Caller {
     stage_ = nullptr;
   }
 
+  [[nodiscard]] bool has_succeeded() const { return stage_ == nullptr && result_.error.empty(); }
+  [[nodiscard]] bool is_awaited() const {
+    return stage_ != nullptr && call_.patience == Patience::full;
+  }
+
   /// Says how far an unfinished call had come.
-  void give_up(milliseconds deadline) {
+  void give_up(milliseconds deadline, bool was_brief) {
     if (stage_ == nullptr || !result_.error.empty()) return;
+    result_.timed_out = true;
     result_.error =
-        fmt::format("{} within {} s", stage_, static_cast<double>(deadline.count()) / 1e3);
+        fmt::format("{} within {} s{}", stage_, static_cast<double>(deadline.count()) / 1e3,
+                    was_brief ? ", and was silent at an earlier start too" : "");
   }
 
  private:
@@ -208,8 +220,17 @@ std::vector<Dialed> dial(std::span<const Call> calls, milliseconds deadline) {
   for (std::size_t i = 0; i < calls.size(); ++i) {
     asio::co_spawn(io, callers.emplace_back(io, calls[i], results[i]).run(), asio::detached);
   }
-  io.run_for(deadline);
-  for (Caller& caller : callers) caller.give_up(deadline);
+  const auto end = steady_clock::now() + deadline;
+  const milliseconds brief = deadline / 15;
+  const auto has_enough = [&] {
+    return std::ranges::any_of(callers, &Caller::has_succeeded) &&
+           std::ranges::none_of(callers, &Caller::is_awaited);
+  };
+  io.run_for(brief);
+  while (!has_enough() && io.run_one_until(end) > 0) {
+  }
+  const bool was_brief = has_enough();
+  for (Caller& caller : callers) caller.give_up(was_brief ? brief : deadline, was_brief);
   return results;
 }
 

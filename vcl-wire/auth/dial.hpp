@@ -12,23 +12,31 @@
 
 namespace vcl {
 
+enum class Patience : std::uint8_t {
+  full,
+  brief,  ///< if another call succeeds, this one gets only a fifteenth of the deadline
+  none,   ///< it is not made
+};
+
 struct Call {
   Ticket ticket;
   Role role{};
   SiteId from{};
   SiteId to{};
   SubflowId subflow{};
+  Patience patience = Patience::full;
 };
 
 /// A call that fails at `version` met a vcld that does not suit it, and at `proving` another key.
 enum class CallStage : std::uint8_t { resolving, connecting, greeting, version, proving, proven };
 
-/// How a call went. All but the first four members are set only if `error` is empty.
+/// How a call went. All but the first five members are set only if `error` is empty.
 struct Dialed {
   std::string error;     ///< completes the sentence "node NAME: ..."
   bool refused = false;  ///< the node itself said no, so calling again is useless
   bool absent = false;   ///< its port is closed, or a relay before it hung up with no greeting
-  CallStage stage{};     ///< how far it came
+  bool timed_out = false;
+  CallStage stage{};  ///< how far it came
 
   Descriptor socket;
   TransportChoice transport{};  ///< never `automatic`

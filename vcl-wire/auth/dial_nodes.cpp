@@ -61,7 +61,8 @@ std::vector<Candidate> candidates_for(std::span<const Endpoint> nodes,
 }  // namespace
 
 std::vector<NodeReply> dial_nodes(std::span<const Endpoint> nodes, const Call& model,
-                                  std::chrono::milliseconds deadline) {
+                                  std::chrono::milliseconds deadline,
+                                  const std::function<Patience(const Endpoint&)>& patience_for) {
   std::vector<Candidate> candidates = candidates_for(nodes, deadline);
   std::vector<Call> calls;
   std::vector<Dialed*> results;
@@ -69,6 +70,7 @@ std::vector<NodeReply> dial_nodes(std::span<const Endpoint> nodes, const Call& m
     if (!candidate.answer.dialed.error.empty()) continue;
     calls.push_back(model);
     calls.back().ticket.address = candidate.answer.address;
+    if (patience_for) calls.back().patience = patience_for(candidate.answer.address);
     results.push_back(&candidate.answer.dialed);
   }
   auto result = results.begin();

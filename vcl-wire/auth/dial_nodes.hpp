@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -20,7 +21,9 @@ struct NodeReply {
 /// A name with several IPv4 addresses, or with several IPv6 addresses and no other, is called at
 /// each. Addresses that reach a daemon which has answered already are left out, so a host with two
 /// networks is one node. Looking the names up and calling them each take `deadline` at most.
-std::vector<NodeReply> dial_nodes(std::span<const Endpoint> nodes, const Call& model,
-                                  std::chrono::milliseconds deadline);
+/// `patience_for`, if it is given, says how long each address is worth waiting for.
+std::vector<NodeReply> dial_nodes(
+    std::span<const Endpoint> nodes, const Call& model, std::chrono::milliseconds deadline,
+    const std::function<Patience(const Endpoint&)>& patience_for = {});
 
 }  // namespace vcl

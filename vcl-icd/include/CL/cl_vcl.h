@@ -32,7 +32,7 @@ typedef struct cl_node_load_vcl {
 
 /* What has passed between this process and the node since the process started. */
 typedef struct cl_node_traffic_vcl {
-  cl_ulong round_trips; /* times that a call had to wait for the node */
+  cl_ulong round_trips; /* times that a call, a poll or a callback waited for the node */
   cl_ulong bytes_sent;
   cl_ulong bytes_received;
 } cl_node_traffic_vcl;

@@ -1,0 +1,74 @@
+#include "dataflow/address_hazards.hpp"
+
+#include <algorithm>
+#include <functional>
+
+namespace dataflow {
+namespace {
+
+std::uint64_t pitch_of(const Box& box) {
+  return box.contiguous() ? flat : box.flattened().row_pitch;
+}
+
+/// It costs a step for each row of the one that has fewer.
+bool share_a_byte(const Box& a, const Box& b) {
+  if (a.rows * a.slices > b.rows * b.slices) return share_a_byte(b, a);
+  bool shares = false;
+  a.for_each_row([&](std::uint64_t at) {
+    shares = shares || b.bytes_below(at + a.width) > b.bytes_below(at);
+  });
+  return shares;
+}
+
+}  // namespace
+
+Dependencies AddressHazards::read(const Box& box, const CompletionRef& reader) {
+  Dependencies earlier = find(box, false, reader.get());
+  enter(box, reader).add_reader(box, reader);
+  return earlier;
+}
+
+Dependencies AddressHazards::write(const Box& box, const CompletionRef& writer) {
+  Dependencies earlier = find(box, true, writer.get());
+  enter(box, writer).add_writer(box, writer);
+  return earlier;
+}
+
+Dependencies AddressHazards::find(const Box& box, bool with_readers, const Completion* self) const {
+  Dependencies found;
+  for (const auto& [pitch, grid] : grids_) {
+    const bool is_aligned = pitch == pitch_of(box) || box.contiguous();
+    const auto visit = [&](const Box& cell, const Grid::Users& users) {
+      const auto follow = [&](const CompletionRef& user) {
+        if (!user || !user->pending() || user.get() == self) return;
+        if (is_aligned || share_a_byte(cell, box)) found.follow(user);
+      };
+      follow(users.writer);
+      if (with_readers) std::ranges::for_each(users.readers, follow);
+    };
+    grid.cells_.for_each(is_aligned ? box : Box::of(box.hull()), visit);
+  }
+  return found;
+}
+
+AddressHazards::Grid& AddressHazards::enter(const Box& box, const CompletionRef& operation) {
+  trim();
+  Grid& grid = grids_[pitch_of(box)];
+  std::vector<CompletionRef>& operations = grid.operations;
+  if (operations.size() == operations.capacity()) {
+    std::erase_if(operations, std::not_fn(&Completion::pending));
+    operations.reserve(2 * operations.size());
+  }
+  operations.push_back(operation);
+  return grid;
+}
+
+void AddressHazards::trim() {
+  for (auto grid = grids_.begin(); grid != grids_.end();) {
+    std::vector<CompletionRef>& operations = grid->second.operations;
+    while (!operations.empty() && !operations.back()->pending()) operations.pop_back();
+    grid = operations.empty() ? grids_.erase(grid) : std::next(grid);
+  }
+}
+
+}  // namespace dataflow

@@ -9,13 +9,14 @@
 
 namespace vcl {
 
+inline constexpr std::size_t least_mapped_size = std::size_t{256} << 10;
+
 /// Zeroed memory, or null. A large block costs nothing until it is touched, and goes
 /// back to the system when it is freed. It asks for no huge pages: the first touch of one can take
 /// milliseconds, and a thread that reads a socket into it would hold up every message.
 inline std::shared_ptr<std::byte> allocate_pages(std::size_t size, std::size_t alignment = 4096,
                                                  int map_flags = 0) {
-  constexpr std::size_t large = std::size_t{256} << 10;
-  if (size < large) {
+  if (size < least_mapped_size) {
     const std::size_t rounded = (size + alignment - 1) / alignment * alignment;
     void* memory = std::aligned_alloc(alignment, rounded);
     if (memory == nullptr) return nullptr;

@@ -184,6 +184,22 @@ void write(benchmark::State& state, Words (*make)(std::size_t)) {
 BENCHMARK_CAPTURE(write, , incompressible)->Name("write_64m")->Iterations(5)->UseRealTime();
 BENCHMARK_CAPTURE(write, , smooth)->Name("write_smooth_64m")->Iterations(5)->UseRealTime();
 
+// The first bulk on its route, so it includes finding how many connections that needs.
+void first_write_256m(benchmark::State& state) {
+  const Words words = incompressible(4 * large);
+  Rig rig;
+  std::ignore = rig.warm(incompressible(small));
+  const cl::Buffer buffer(rig.context(), CL_MEM_READ_WRITE, 4 * large);
+  while (state.KeepRunning()) {
+    rig.write(buffer, words);
+    rig.tick(buffer);
+    rig.queues[0].finish();
+  }
+  Words first(2);
+  expect(rig.read(buffer, first) == Words{words[0] + 1, words[1]});
+}
+BENCHMARK(first_write_256m)->Iterations(1)->UseRealTime();
+
 // The time is that of the slowest launch and finish while another queue writes 256 MiB.
 void launch_beside_write(benchmark::State& state) {
   const Words words = incompressible(4 * large);

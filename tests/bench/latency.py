@@ -13,6 +13,7 @@ from report import Figures, table
 from settings import Settings, note
 
 MS, US = 1e-3, 1e-6
+LARGE = 64 << 20
 Opener = Callable[[int], contextlib.AbstractContextManager[Platform]]  # takes a count of nodes
 Times = Mapping[str, float]
 
@@ -50,16 +51,15 @@ def _columns(settings: Settings) -> dict[str, Opener]:
     columns: dict[str, Opener] = {"native": platforms.native}
     if settings.pocl_remote:
         columns["PoCL-Remote"] = functools.partial(platforms.pocl_remote, settings.pocl_remote)
-    for transport in ("tcp", "tls", "shm"):
+    for transport in ("tls", "tcp", "shm"):
         columns[f"VCL {transport}"] = functools.partial(_on_loopback, transport)
     return columns
 
 
-def _targets(native: Times, round_trip: float, bulk: float) -> list[float]:
-    """The most that each row should take over tcp."""
-    wait = 1.3 * (native["launch_wait"] + round_trip)
-    return [native["first_result"] + 20 * MS, native["launch_stream/4096/1"] + 3 * US, wait,
-            1.3 * (native["small_job"] + round_trip), 1.2 * bulk, 1.2 * bulk, wait, 1.3 * bulk]
+def _cipher_pass() -> float:
+    """Seconds for one pass of the cipher over 64 MiB, at the rate that `openssl speed` gives."""
+    command = ["openssl", "speed", "-mr", "-seconds", 1, "-bytes", 16384, "-evp", "aes-128-gcm"]
+    return LARGE / float(HERE.run(command).rpartition(":")[2])
 
 
 def _measure_rows(column: str, platform: Platform, hops: bool) -> Times:
@@ -83,25 +83,26 @@ def calls(settings: Settings) -> Figures:
     platforms.Platform(platforms.pocl()).calls("first_result")  # fills the driver's kernel cache
     for round_ in range(settings.rounds):
         note(f"round {round_ + 1} of {settings.rounds}")
-        floors.append(platforms.bare_tcp(64 << 20))
+        floors.append((*platforms.bare_tcp(LARGE), _cipher_pass()))
         for name, open_platform in columns.items():
             for nodes in (1, 2):
                 with open_platform(nodes) as platform:
                     samples[name].add(_measure_rows(name, platform, hops=nodes == 2))
 
-    round_trip = statistics.median(floor[0] for floor in floors)
-    bulk = statistics.median(floor[1] for floor in floors)
+    round_trip, bulk, cipher = map(statistics.median, zip(*floors))
     times = {name: column.medians() for name, column in samples.items()}
     rows = []
-    for (row, unit), target in zip(ROWS.items(), _targets(times["native"], round_trip, bulk)):
+    for row, unit in ROWS.items():
+        target = 1.15 * (bulk + cipher if "_64m" in row else times["VCL tcp"][row])
         cells = [f"{column[row] / unit:,.1f}" if row in column else "failed"
                  for column in times.values()]
-        verdict = "met" if times["VCL tcp"][row] <= target else "missed"
+        verdict = "met" if times["VCL tls"][row] <= target else "missed"
         rows.append([f"`{row.partition('/')[0]}`", "ms" if unit == MS else "us", *cells,
                      f"{target / unit:.1f}", verdict])
-    return [table(["row", "unit", *times, "target for tcp", ""], rows),
+    return [table(["row", "unit", *times, "target for tls", ""], rows),
             f"Bare TCP in the same run: {round_trip / US:.1f} us for a round trip, and "
-            f"{bulk / MS:.1f} ms for 64 MiB. {medians_of(settings.rounds)}"]
+            f"{bulk / MS:.1f} ms for 64 MiB. One pass of the cipher over those: "
+            f"{cipher / MS:.1f} ms. {medians_of(settings.rounds)}"]
 
 
 def _streams(platform: Platform, pattern: str, rounds: int) -> Callable[[int, int], float]:

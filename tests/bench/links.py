@@ -1,38 +1,23 @@
 """Bulk transfers where the link is the limit: its use, latency beside them, LZ4 and broadcast."""
 
-import contextlib
 import dataclasses
 import statistics
-import subprocess
-from collections.abc import Iterator
 
 import machines
 import platforms
-from latency import MS, Samples, medians_of
-from machines import HERE, BenchError
+from latency import LARGE, MS, Samples, medians_of
+from machines import HERE
 from platforms import BUILD, Platform
 from report import Figures, table
 from settings import Settings, note
 
 GIGABIT = 125e6  # bytes a second
-LARGE = 64 << 20
-
-
-@contextlib.contextmanager
-def _gigabit_to(target: str) -> Iterator[str]:
-    """An address that leads to the target over 1 Gbit/s, with a round trip of 1 ms."""
-    command = [str(BUILD / "tests/bin/bench-link"), target, "1", str(GIGABIT)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                          text=True) as relay:
-        if relay.stdout is None or not (address := relay.stdout.readline().strip()):
-            raise BenchError("bench-link did not start")
-        yield address
 
 
 def _bare_over_gigabit() -> float:
     program, port = BUILD / "tests/bin/bench-tcp", machines.free_port()
     with (HERE.serve([program, "serve", HERE.address, port], port),
-          _gigabit_to(f"{HERE.address}:{port}") as address):
+          platforms.link_to(f"{HERE.address}:{port}", 1, GIGABIT) as address):
         return float(HERE.run([program, "measure", *address.split(":"), LARGE]).split()[1])
 
 
@@ -43,9 +28,8 @@ def _with(platform: Platform, **variables: str) -> Platform:
 def gigabit(settings: Settings) -> Figures:
     """transfers and launches over a link of 1 ms and 1 Gbit/s"""
     samples = Samples()
-    with (platforms.vcl("tcp", [HERE], platforms.pocl()) as direct,
-          _gigabit_to(direct.env["VCL_NODES"]) as address):
-        platform = _with(direct, VCL_NODES=address)
+    with (platforms.vcl("tls", [HERE], platforms.pocl()) as node,
+          platforms.behind_link(node, 1, GIGABIT) as platform):
         for round_ in range(settings.rounds):
             note(f"round {round_ + 1} of {settings.rounds}")
             samples.add({"bare": _bare_over_gigabit()})
@@ -58,6 +42,25 @@ def gigabit(settings: Settings) -> Figures:
             f"The slowest launch and finish on another queue during a write of 256 MiB: "
             f"{statistics.median(slowest) / MS:.1f} ms, and {max(slowest) / MS:.1f} ms in the "
             f"worst round. {medians_of(settings.rounds)}"]
+
+
+def subflows(settings: Settings) -> Figures:
+    """transfers over links that hold each connection to a quarter of their speed"""
+    rows = []
+    with platforms.vcl("tls", [HERE], platforms.pocl()) as node:
+        for gigabits in (1, 4):
+            note(f"{gigabits} Gbit/s")
+            samples = Samples()
+            with platforms.behind_link(node, 1, gigabits * GIGABIT, 0.25) as platform:
+                for _ in range(settings.rounds):
+                    for row in ("write_64m", "read_64m", "first_write_256m"):
+                        samples.add(platform.calls(f"^{row}/"))
+            sizes = (LARGE, LARGE, 4 * LARGE)
+            rows.append([f"{gigabits} Gbit/s",
+                         *(f"{size / seconds / (gigabits * GIGABIT):.0%}"
+                           for size, seconds in zip(sizes, samples.medians().values()))])
+    return [table(["link", "writes of 64 MiB", "reads", "a first write, of 256 MiB"], rows),
+            f"Simulated; as parts of the link's speed. {medians_of(settings.rounds)}"]
 
 
 def compression(settings: Settings) -> Figures:

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import hashlib
 import json
 import signal
 import statistics
@@ -14,6 +13,7 @@ from pathlib import Path
 
 import machines
 import platforms
+from applications import FFMPEG, HASHCAT, workload
 from latency import US, medians_of
 from machines import HERE, BenchError, Command, Environment
 from platforms import BUILD, Platform
@@ -143,26 +143,8 @@ def cost(settings: Settings) -> Figures:
             f"{int(late) / MIB:.1f} MiB in a million."]
 
 
-_ARRAYS = """
-import hashlib, numpy, pyopencl, pyopencl.array as array
-queue = pyopencl.CommandQueue(pyopencl.Context(pyopencl.get_platforms()[0].get_devices()))
-a = array.to_device(queue, numpy.arange(1 << 17, dtype=numpy.uint32))
-for step in range(4000):
-    a = a * numpy.uint32(3) + numpy.uint32(step)
-    if step % 100 == 0:
-        print(array.sum(a).get())
-print(hashlib.sha256(a.get()).hexdigest())
-"""
-_PASSWORD = b"zzzzxq"  # among the last that the mask gives
 PROGRAMS: dict[str, Command] = {
-    "hashcat": ["hashcat", "--force", "--quiet", "--potfile-disable", "--restore-disable",
-                "--logfile-disable", "--markov-disable", "-O", "-m", 0, "-a", 3,
-                hashlib.md5(_PASSWORD + b"7").hexdigest(), "?l?l?l?l?l?l?d"],
-    "FFmpeg": ["ffmpeg", "-v", "error", "-init_hw_device", "opencl=cl:0.0", "-filter_hw_device",
-               "cl", "-f", "lavfi", "-i", "testsrc2=size=640x360:duration=12", "-vf",
-               "format=rgba,hwupload,avgblur_opencl,sobel_opencl,hwdownload,format=rgba",
-               "-f", "framemd5", "-"],
-    "PyOpenCL": ["/usr/bin/python3", "-c", _ARRAYS],
+    "hashcat": HASHCAT, "FFmpeg": FFMPEG, "PyOpenCL": workload("arrays.py", 1 << 17, 4000),
     "in-place loop": ["sh", "-c", '"$0" "$@" >/dev/null && echo exact', IN_PLACE, 64 * MIB,
                       16 * MIB, 6000, 10],
 }

@@ -100,6 +100,27 @@ def vcl_remote(nodes: int, driver: Environment,
 
 
 @contextlib.contextmanager
+def link_to(target: str, milliseconds: float, bytes_per_second: float,
+            share_of_one: float = 1) -> Iterator[str]:
+    """An address that leads to the target through a relay with that round trip and speed, of which
+    one connection gets at most that share."""
+    command = [BUILD / "tests/bin/bench-link", target, milliseconds, bytes_per_second, share_of_one]
+    with subprocess.Popen(list(map(str, command)), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          text=True) as relay:
+        if relay.stdout is None or not (address := relay.stdout.readline().strip()):
+            raise BenchError("bench-link did not start")
+        yield address
+
+
+@contextlib.contextmanager
+def behind_link(node: Platform, milliseconds: float, bytes_per_second: float,
+                share_of_one: float = 1) -> Iterator[Platform]:
+    """VCL on one node, reached through such a relay."""
+    with link_to(node.env["VCL_NODES"], milliseconds, bytes_per_second, share_of_one) as address:
+        yield dataclasses.replace(node, env={**node.env, "VCL_NODES": address})
+
+
+@contextlib.contextmanager
 def pocl_remote(prefix: Path, nodes: int) -> Iterator[Platform]:
     """PoCL-Remote as installed under the prefix. Its daemon has no authentication and listens on
     every interface, so it is started only where loopback is the only one."""

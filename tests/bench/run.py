@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import applications
 import directives
 import hybrid
 import latency
@@ -34,12 +35,15 @@ from settings import Settings
 
 EXPERIMENTS: dict[str, Callable[[Settings], report.Figures]] = {
     "calls": latency.calls,
+    "programs": applications.real,
+    "small-loops": applications.small_loops,
     "merge": merging.real,
     "merge-scaling": merging.simulated,
     "move-pause": migration.pause,
     "survive-cost": migration.cost,
     "disturbed": migration.programs,
     "gigabit": links.gigabit,
+    "subflows": links.subflows,
     "compression": links.compression,
     "broadcast": links.broadcast,
     "staging": staging.beside_direct,

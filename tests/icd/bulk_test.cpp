@@ -118,6 +118,29 @@ TEST_P(BulkMemory, ATransferAddsUnder64MiBToEitherSide) {
   }
 }
 
+TEST(NodeMemory, IsUsedAgainWithNoPageFaultsAndNoOldBytes) {
+  Rig rig(plain(1));
+  const pid_t worker = std::ranges::min(rig.cluster.node(0).workers());
+  const auto faults = [&] {
+    std::istringstream fields(read_file("/proc/" + std::to_string(worker) + "/stat"));
+    return std::stol(
+        std::vector<std::string>(std::istream_iterator<std::string>(fields), {}).at(9));
+  };
+  const auto use_new_buffer = [&] {
+    const Memory buffer = make_buffer(rig.context, 8 * mebibyte);
+    rig.add(0, buffer);
+    EXPECT_EQ(rig.first_word(0, buffer), 1U);
+    const cl_uint16 pattern{{7}};
+    ok(clEnqueueFillBuffer(rig.queues[0], buffer, &pattern, sizeof pattern, 0, 8 * mebibyte, 0,
+                           nullptr, nullptr));
+    rig.finish();
+  };
+  use_new_buffer();
+  const long before = faults();
+  for (int i = 0; i < 20; ++i) use_new_buffer();
+  EXPECT_TRUE(!memory_is_telling || faults() - before < 5 * 2048) << faults() - before;
+}
+
 /// Nanoseconds on a processor, over all its threads.
 std::uint64_t processor_time(pid_t pid) {
   clockid_t clock{};

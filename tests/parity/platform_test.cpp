@@ -34,7 +34,8 @@ TEST(ThePlatform, CanBeShownAsOneForEachNativeOne) {
     cl_device_id device =
         info_list<cl_device_id>(clGetContextInfo, context.get(), CL_CONTEXT_DEVICES).at(0);
     EXPECT_EQ(info<cl_platform_id>(clGetDeviceInfo, device, CL_DEVICE_PLATFORM), each);
-    ok(clGetDeviceIDs(each, CL_DEVICE_TYPE_ALL, 0, nullptr,
+    // As OpenCV asks for all.
+    ok(clGetDeviceIDs(each, ~cl_device_type{0}, 0, nullptr,
                       &sizes[text_of(each, CL_PLATFORM_VENDOR)]));
     if (text_of(each, CL_PLATFORM_NAME) == "Oclgrind") {
       EXPECT_THAT(text_of(each, CL_PLATFORM_VERSION), HasSubstr("(Oclgrind"));

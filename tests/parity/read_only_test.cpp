@@ -24,6 +24,31 @@ TEST(ReadOnlyBuffers, AreReadAndMappedAsAKernelLeftThem) {
   }
 }
 
+TEST(ReadOnlyBuffers, WithOnlyOneCopyAreNotFetchedBeforeTheKernelHasRun) {
+  ParityRig rig({.nodes = {{}, {}}});
+  const Kernel slow = make_kernel(build_program(rig.context, R"(
+      kernel void slow(volatile global uint* p) { for (uint i = 0; i < 30000000; ++i) p[1] = i; p[0] += 8; })"),
+                                  "slow");
+  const auto after_kernel = [&](const std::function<cl_uint(const Memory&, cl_event)>& first_word) {
+    const Memory buffer = make_buffer(rig.context, 16, CL_MEM_READ_ONLY);
+    write(rig.queues[0], buffer, counting(4));
+    set_args(slow, buffer);
+    return first_word(buffer, launch(rig.queues[0], slow, {1}));
+  };
+  EXPECT_EQ(after_kernel([&](const Memory& buffer, cl_event) { return rig.first_word(0, buffer); }),
+            8U);
+  EXPECT_EQ(
+      after_kernel([&](const Memory& buffer, cl_event) {
+        return *static_cast<cl_uint*>(clEnqueueMapBuffer(
+            rig.queues[0], buffer, CL_TRUE, CL_MAP_READ, 0, 4, 0, nullptr, nullptr, Checked()));
+      }),
+      8U);
+  EXPECT_EQ(after_kernel([&](const Memory& buffer, cl_event launched) {
+              return rig.seen_by(1, buffer, 0, {launched});
+            }),
+            8U);
+}
+
 TEST(ReadOnlyBuffers, PassAKernelsWritesToNodesThatAlreadyHadThem) {
   ParityRig rig({.nodes = {{}, gpu_node(), {}}});
   const Memory buffer = make_buffer(rig.context, counting(input_words), CL_MEM_READ_ONLY);

@@ -7,9 +7,11 @@
 #include <algorithm>
 #include <atomic>
 #include <csignal>
+#include <filesystem>
 
 #include "common/text.hpp"
 #include "tests/support/socket.hpp"
+#include "tests/support/wait.hpp"
 #include "vcl-wire/auth/dial.hpp"
 #include "vcl-wire/config/key.hpp"
 #include "vcl-wire/config/settings_list.hpp"
@@ -132,7 +134,19 @@ void Node::restart() {
   await_ready();
 }
 
-void Node::stop() { signal_all(SIGSTOP); }
+// The signal stops one thread first, and the others may serve a command meanwhile.
+void Node::stop() {
+  signal_all(SIGSTOP);
+  const auto is_stopped = [](pid_t process) {
+    std::error_code gone;
+    const std::filesystem::directory_iterator threads(fmt::format("/proc/{}/task", process), gone);
+    return std::ranges::none_of(threads, [](const auto& thread) {
+      const std::string status = read_file(thread.path() / "status");
+      return contains(status, "State:\tR") || contains(status, "State:\tS");
+    });
+  };
+  EXPECT_TRUE(eventually([&] { return std::ranges::all_of(workers(), is_stopped); }));
+}
 void Node::resume() { signal_all(SIGCONT); }
 
 void Node::set_drained(bool drained) const {

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "vcl-daemon/driver/node_memory.hpp"
 #include "vcl-wire/config/settings.hpp"
 
 namespace vcl::daemon {
@@ -20,6 +21,8 @@ Device::Device(Driver& driver, Native<cl_device_id> id)
     : driver_(driver),
       id_(std::move(id)),
       is_cpu_((type_of(id_.get()) & CL_DEVICE_TYPE_CPU) != 0),
+      alignment_(std::max(
+          query<cl_uint>(clGetDeviceInfo, id_.get(), CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 128U)),
       shares_memory_(probe_shared_memory()) {}
 
 /// OpenCL lets a driver cache a CL_MEM_USE_HOST_PTR buffer. This tests that the driver does not.
@@ -27,10 +30,11 @@ bool Device::probe_shared_memory() {
   const auto guard = driver_.guard();
   if (!settings().direct_memory || type_of(id()) != CL_DEVICE_TYPE_CPU) return false;
 
-  alignas(4096) static std::array<cl_uint, 1024> page;
+  alignas(page_size) static std::array<cl_uint, 2048> pages;
+  const auto page = std::span(pages).subspan(alignment_ % page_size / sizeof(cl_uint), 1024);
   try {
     const auto buffer = driver_.create("clCreateBuffer", clCreateBuffer, context().get(),
-                                       CL_MEM_USE_HOST_PTR, sizeof page, page.data());
+                                       CL_MEM_USE_HOST_PTR, page.size_bytes(), page.data());
     for (const cl_uint word : {1U, 2U}) {
       page[0] = word;
       run_now([&](cl_command_queue queue, Events& events) {

@@ -23,6 +23,8 @@ class Device : public std::enable_shared_from_this<Device> {
   [[nodiscard]] Driver& driver() const { return driver_; }
   [[nodiscard]] cl_device_id id() const { return id_.get(); }
   [[nodiscard]] bool is_cpu() const { return is_cpu_; }
+  /// In bytes, of buffers and sub-buffers.
+  [[nodiscard]] std::size_t alignment() const { return alignment_; }
   /// Whether a buffer over our own memory *is* that memory, so that streams can use it in place.
   [[nodiscard]] bool shares_memory() const { return shares_memory_; }
 
@@ -69,6 +71,7 @@ class Device : public std::enable_shared_from_this<Device> {
   Driver& driver_;
   const Native<cl_device_id> id_;
   const bool is_cpu_;
+  const std::size_t alignment_;
 
   // These locks are taken after the driver's guard.
   Guarded<Context> context_;

@@ -1,7 +1,7 @@
 // A storage's native objects. storage_commands.cpp has what is done with them.
 #include "vcl-daemon/driver/storage.hpp"
 
-#include "common/pages.hpp"
+#include "vcl-daemon/driver/node_memory.hpp"
 
 namespace vcl::daemon {
 namespace {
@@ -22,12 +22,6 @@ cl_image_desc describe_image(const ImageLayout& layout) {
   return description;
 }
 
-std::shared_ptr<std::byte> node_memory(std::uint64_t size) {
-  auto memory = allocate_pages(size);
-  if (!memory) throw ClError(CL_MEM_OBJECT_ALLOCATION_FAILURE, "the node is out of memory");
-  return memory;
-}
-
 }  // namespace
 
 Storage::Storage(std::shared_ptr<Device> device, std::uint64_t size,
@@ -41,7 +35,7 @@ Storage::Storage(std::shared_ptr<Device> device, std::uint64_t size,
 
 std::shared_ptr<std::byte> Storage::memory() {
   const auto state = state_.lock();
-  if (!state->memory) state->memory = node_memory(size_);
+  if (!state->memory) state->memory = node_memory(size_, device_->alignment());
   return state->memory;
 }
 
@@ -139,8 +133,7 @@ Native<cl_mem> Storage::sub_buffer(std::uint64_t offset, std::uint64_t size) {
 
 Storage::Window Storage::window(const Box& box) {
   if (!subdivided_) return {native(), box};
-  const auto bits = query<cl_uint>(clGetDeviceInfo, device_->id(), CL_DEVICE_MEM_BASE_ADDR_ALIGN);
-  const std::uint64_t start = box.offset - box.offset % std::max(bits / 8, 128U);
+  const std::uint64_t start = box.offset - box.offset % device_->alignment();
   Window window{sub_buffer(start, box.end() - start), box};
   window.box.offset -= start;
   return window;

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "vcl-daemon/driver/discovery.hpp"
+#include "vcl-daemon/driver/node_memory.hpp"
 #include "vcl-daemon/listener/worker_process.hpp"
 #include "vcl-daemon/worker/actions.hpp"
 #include "vcl-daemon/worker/main.hpp"
@@ -198,6 +199,7 @@ class Session final : Channel::Handler {
                               if (!client_.control().attached()) end_worker(0);
                             }};
   Timer trim_{pool_.poller(), [this] {
+                trim_node_memory();
                 ::malloc_trim(0);
                 trim_.start(trim_interval);
               }};

@@ -133,7 +133,11 @@ class Suspects::Check {
     }
     dataflow::Allocation& memory = *runtime().residency.find(key.allocation);
     for (const dataflow::Gap& part : twins_of(memory, Box::of(group.range))) {
-      if (part.allocation == nullptr) continue;
+      // The only copy is the newest. But a transfer would not wait for what counts as a reader.
+      if (part.allocation == nullptr) {
+        std::ranges::transform(dependencies.after, std::back_inserter(steps), &Step::of);
+        continue;
+      }
       Digesting& known = twins_[{part.allocation->id, part.box}];
       if (!known.step) known = executor.digest(*part.allocation, part.box);
       pairs_.push_back(

@@ -60,9 +60,10 @@ std::string Platform::version() const {
 DeviceList Platform::devices(cl_device_type type) {
   constexpr cl_device_type kinds =
       CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM;
-  require(
-      type == CL_DEVICE_TYPE_ALL || (type != 0 && (type & ~(kinds | CL_DEVICE_TYPE_DEFAULT)) == 0),
-      CL_INVALID_DEVICE_TYPE);
+  // OpenCV keeps the type in an int, and so asks for all devices with 64 bits set.
+  require((type & CL_DEVICE_TYPE_ALL) == CL_DEVICE_TYPE_ALL ||
+              (type != 0 && (type & ~(kinds | CL_DEVICE_TYPE_DEFAULT)) == 0),
+          CL_INVALID_DEVICE_TYPE);
   DeviceList found = Cluster::get().devices();
   std::erase_if(found, [&](const auto& device) { return &of(*device) != this; });
   require(!found.empty(), CL_DEVICE_NOT_FOUND);

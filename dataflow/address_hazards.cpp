@@ -67,7 +67,11 @@ void AddressHazards::trim() {
   for (auto grid = grids_.begin(); grid != grids_.end();) {
     std::vector<CompletionRef>& operations = grid->second.operations;
     while (!operations.empty() && !operations.back()->pending()) operations.pop_back();
-    grid = operations.empty() ? grids_.erase(grid) : std::next(grid);
+    // A program that uses the same few addresses again and again then allocates nothing.
+    constexpr std::size_t few_cells = 16;
+    const bool is_kept =
+        !operations.empty() || (grid->first == flat && grid->second.cells() <= few_cells);
+    grid = is_kept ? std::next(grid) : grids_.erase(grid);
   }
 }
 

@@ -94,15 +94,13 @@ TEST(Intruders, AFlippedBitUnderTlsCostsTheConnectionAndNoData) {
   bytes[0] = 0;
   const Memory buffer = make_buffer(rig.context, bytes.size());
   const auto expect_mended = [&](Link& link, Direction direction, const auto& transfer) {
-    const Traffic before = link.traffic();
-    link.tap([=, left = std::int64_t{mebibyte}](Direction way, std::span<char> run) mutable {
-      if (way != direction || left < 0) return;
-      left -= std::ssize(run);
-      if (left < 0) run[0] ^= 1;
+    const auto left = std::make_shared<std::atomic<std::int64_t>>(mebibyte);
+    link.tap([=](Direction way, std::span<char> run) {
+      if (way == direction && *left >= 0 && (*left -= std::ssize(run)) < 0) run[0] ^= 1;
     });
     transfer();
     rig.finish();
-    EXPECT_GE((link.traffic() - before).connections, 1U);
+    EXPECT_LT(*left, 0);
   };
   ok(clWaitForEvents(1, rig.hop(rig.counter(), 3).list()));  // every link is now up
 
@@ -131,6 +129,22 @@ TEST(Intruders, WithTheDaemonsKeyCannotEnterASessionWhoseNameTheyKnow) {
     }
   }
   EXPECT_TRUE(victim.build({.content = "kernel void k() {}"}));
+}
+
+TEST(Intruders, WhoSpeakOfASubflowOutOfTurnLoseOnlyTheirSession) {
+  Cluster cluster(1);
+  cluster.allow_in_log("a subflow is spoken of by the wrong end");
+  cluster.allow_in_log("exited with status 1");
+  using Kind = SubflowSignal::Kind;
+  RawSession polite(cluster.node(0), cluster.key_file());
+  polite.send(SubflowSignal{Kind::close, SubflowId{1}});
+  polite.send(SubflowSignal{Kind::closed, SubflowId{2}, 99});
+  for (const auto& [kind, id] : {std::pair(Kind::open, 1), {Kind::close, 2}, {Kind::closed, 1}}) {
+    RawSession rude(cluster.node(0), cluster.key_file());
+    rude.send(SubflowSignal{kind, static_cast<SubflowId>(id)});
+    EXPECT_TRUE(rude.is_ended_by_worker());
+  }
+  EXPECT_TRUE(polite.build({.content = "kernel void k() {}"}));
 }
 
 TEST(Intruders, WhoHoldTheNameOfAnotherHostsLocalSocketAreNotCalled) {

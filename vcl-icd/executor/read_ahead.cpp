@@ -34,7 +34,7 @@ void ReadAhead::fetch(Executor& executor, Store& store, const Box& box, Range ob
                       const PhysicalDevice& near, Misses& of_queue) {
   if (box.hull().size() > longest_kept_read) return;
   if (latest_.overlaps(box.hull())) misses_ = of_queue = {};
-  if (executor.missing_on_host(store, box).empty()) return;
+  if (store.directory.host_bytes() > 0 && executor.missing_on_host(store, box).empty()) return;
 
   const Box wanted = around(store, box, object);
   latest_ = wanted.hull();

@@ -187,9 +187,10 @@ std::vector<Setting> make_setting_list() {
               "pass through the driver, as they do for GPUs."),
       setting("cache_folder", &S::cache_folder, Path{},
               "For `vcld`: the folder for built programs; `~/.cache/vcl/builds` unless set."),
-      setting("cache_size", &S::cache_size, Bytes{},
-              "The most that `vcld` keeps there, and that a client keeps of kernels' analyses; 0 "
-              "switches both caches off."),
+      setting(
+          "cache_size", &S::cache_size, Bytes{},
+          "The most that `vcld` keeps there, and that a client keeps in each of its own caches; 0 "
+          "switches them all off."),
   };
 }
 

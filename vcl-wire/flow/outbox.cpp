@@ -148,7 +148,8 @@ bool Outbox::read_next(SiteId to, Route& route, Lock& routes) {
 
   const OpId id = group.unsent.begin()->second;
   Stream& stream = route.streams.at(id);
-  const std::size_t most = stream.size > copy_limit ? route.pacer.chunk() : chunk_size;
+  const std::size_t most =
+      stream.size > copy_limit ? route.pacer.chunk(route.subflows.wanted()) : chunk_size;
   Chunk chunk{id, stream.sent, std::min(most, stream.size - stream.sent)};
   stream.sent += chunk.size;
   if (stream.sent == stream.size) group.unsent.erase(group.unsent.begin());

@@ -39,9 +39,10 @@ bool Pacer::has_room(std::uint64_t in_flight, std::uint64_t now) const {
   return in_flight == 0 || (in_flight < window() && !drains);
 }
 
-std::size_t Pacer::chunk() const {
+std::size_t Pacer::chunk(unsigned subflows) const {
   constexpr std::size_t unit = chunk_size / 8;
-  return std::clamp<std::size_t>(window() / 6 / unit * unit, unit, chunk_size);
+  return std::clamp<std::size_t>(window() / std::max(6U, 3 * subflows) / unit * unit, unit,
+                                 chunk_size);
 }
 
 std::optional<double> Pacer::capacity(std::uint64_t now) const {

@@ -34,8 +34,8 @@ class Pacer {
   /// left to drain, since only a chunk that travels alone shows its delay.
   [[nodiscard]] bool has_room(std::uint64_t in_flight, std::uint64_t now) const;
 
-  /// A multiple of every pixel size.
-  [[nodiscard]] std::size_t chunk() const;
+  /// A multiple of every pixel size, of which the window holds several for each subflow.
+  [[nodiscard]] std::size_t chunk(unsigned subflows = 1) const;
 
   /// Bytes a second, if the route has lately been seen to be full.
   [[nodiscard]] std::optional<double> capacity(std::uint64_t now) const;

@@ -89,7 +89,7 @@ def calls(settings: Settings) -> Figures:
                 with open_platform(nodes) as platform:
                     samples[name].add(_measure_rows(name, platform, hops=nodes == 2))
 
-    round_trip, bulk, cipher = map(statistics.median, zip(*floors))
+    round_trip, bulk, cipher = (statistics.median(floor[i] for floor in floors) for i in range(3))
     times = {name: column.medians() for name, column in samples.items()}
     rows = []
     for row, unit in ROWS.items():

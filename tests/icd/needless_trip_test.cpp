@@ -336,7 +336,7 @@ TEST_F(NeedlessTrips, AProgramFromABinaryThatWasMadeOrTakenBeforeTakesOne) {
 // ---- Starting ----
 
 struct SilentNode : testing::Test {
-  Outcome list(const Environment& changes) {
+  Outcome list(const Environment& changes) const {
     const Environment own{{"XDG_CACHE_HOME", scratch / "cache"}, {"VCL_CONNECT_TIMEOUT", "3s"}};
     return run(client(cluster, "list", merged(own, changes)));
   }

@@ -96,7 +96,9 @@ TEST(Intruders, AFlippedBitUnderTlsCostsTheConnectionAndNoData) {
   const auto expect_mended = [&](Link& link, Direction direction, const auto& transfer) {
     const auto left = std::make_shared<std::atomic<std::int64_t>>(mebibyte);
     link.tap([=](Direction way, std::span<char> run) {
-      if (way == direction && *left >= 0 && (*left -= std::ssize(run)) < 0) run[0] ^= 1;
+      if (way != direction || *left < 0) return;
+      *left -= std::ssize(run);
+      if (*left < 0) run[0] ^= 1;
     });
     transfer();
     rig.finish();

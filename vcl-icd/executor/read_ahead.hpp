@@ -6,7 +6,7 @@
 
 namespace vcl::icd {
 
-class Executor;
+class Executor;  // NOLINT(*-virtual-class-destructor): it is final
 class PhysicalDevice;
 class Store;
 

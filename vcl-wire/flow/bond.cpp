@@ -210,14 +210,13 @@ void Bond::on_message(Message&& message) {
       (signal->kind == Kind::open && state->side != Side::caller)) {
     throw ProtocolError("a subflow is spoken of by the wrong end");
   }
-  SubflowRef subflow = find(state, signal->id);
-  if (signal->kind == Kind::closed) {
-    if (subflow) conclude(state, *subflow, signal->received);
-  } else if (subflow) {
-    give_up(state, *subflow);
-  } else if (signal->kind == Kind::open && (subflow = add(state, signal->id))) {
-    dial(state, subflow);
-  } else {
+  if (const SubflowRef subflow = find(state, signal->id)) {
+    return signal->kind == Kind::closed ? conclude(state, *subflow, signal->received)
+                                        : give_up(state, *subflow);
+  }
+  if (const SubflowRef made = signal->kind == Kind::open ? add(state, signal->id) : nullptr) {
+    dial(state, made);
+  } else if (is_from_sender) {
     control_->post(SubflowSignal{Kind::closed, signal->id});
   }
 }

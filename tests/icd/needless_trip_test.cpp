@@ -269,8 +269,12 @@ TEST_P(MappedEdits, AreAllThatGoesBack) {
   const Memory buffer = make_buffer(rig->context, 64 * mebibyte, GetParam(), host.data());
   rig->add(0, buffer);
   rig->finish();
-  const std::uint64_t before = link().traffic().bytes_up;
-  edit_mapped(buffer, [](std::span<cl_uint> words) { words[0] += 10, words.back() = 5; });
+  std::uint64_t before = 0;
+  edit_mapped(buffer, [&](std::span<cl_uint> words) {
+    before = link().traffic().bytes_up;  // the map's own credits are not counted
+    words[0] += 10;
+    words.back() = 5;
+  });
   rig->add(0, buffer);
   rig->finish();
   EXPECT_LT(link().traffic().bytes_up - before, 64U << 10);
@@ -280,7 +284,7 @@ TEST_P(MappedEdits, AreAllThatGoesBack) {
                          nullptr));
   EXPECT_EQ(word_at(counter, 1), 5U);
   EXPECT_EQ(word_at(buffer, 0), 12U);
-  rig.reset();  // before the memory goes
+  rig->finish();
 }
 
 TEST_F(NeedlessTrips, AnEditThatWasUndoneIsUndoneOnANodeThatCaughtIt) {

@@ -6,8 +6,17 @@
 namespace dataflow {
 namespace {
 
+/// Scattered runs pair up into short boxes of every pitch, and each access visits all grids. So a
+/// box of few rows is taken for so many runs.
 std::uint64_t pitch_of(const Box& box) {
-  return box.contiguous() ? flat : box.flattened().row_pitch;
+  constexpr std::uint64_t few_rows = 64;
+  return box.contiguous() || box.rows * box.slices <= few_rows ? flat : box.flattened().row_pitch;
+}
+
+/// Calls `visit(part)` for what is recorded of `box`, in the grid of its pitch.
+void for_each_recorded(const Box& box, const auto& visit) {
+  if (box.contiguous() || pitch_of(box) != flat) return visit(box);
+  box.for_each_row([&](std::uint64_t at) { visit(Box::linear(at, box.width)); });
 }
 
 /// It costs a step for each row of the one that has fewer.
@@ -24,20 +33,22 @@ bool share_a_byte(const Box& a, const Box& b) {
 
 Dependencies AddressHazards::read(const Box& box, const CompletionRef& reader) {
   Dependencies earlier = find(box, false, reader.get());
-  enter(box, reader).add_reader(box, reader);
+  Grid& grid = enter(box, reader);
+  for_each_recorded(box, [&](const Box& part) { grid.add_reader(part, reader); });
   return earlier;
 }
 
 Dependencies AddressHazards::write(const Box& box, const CompletionRef& writer) {
   Dependencies earlier = find(box, true, writer.get());
-  enter(box, writer).add_writer(box, writer);
+  Grid& grid = enter(box, writer);
+  for_each_recorded(box, [&](const Box& part) { grid.add_writer(part, writer); });
   return earlier;
 }
 
 Dependencies AddressHazards::find(const Box& box, bool with_readers, const Completion* self) const {
   Dependencies found;
   for (const auto& [pitch, grid] : grids_) {
-    const bool is_aligned = pitch == pitch_of(box) || box.contiguous();
+    const bool is_aligned = pitch == pitch_of(box) || pitch_of(box) == flat;
     const auto visit = [&](const Box& cell, const Grid::Users& users) {
       const auto follow = [&](const CompletionRef& user) {
         if (!user || !user->pending() || user.get() == self) return;

@@ -54,7 +54,9 @@ TEST(AddressHazards, OrderJustTheAccessesThatShareAByte) {
     AddressHazards hazards;
     std::deque<Access> pending;
     for (int round = 0; round < 100; ++round) {
-      const Box box = dice.box(600);
+      const Box tall =
+          Box::strided(dice.between(0, 99), dice.between(1, 2), 70, dice.between(3, 7));
+      const Box box = dice.one_in(3) ? tall : dice.box(600);
       Access access{std::make_shared<Completion>(), offsets_of(box), dice.one_in(2)};
       const Dependencies found = access.writes ? hazards.write(box, access.operation)
                                                : hazards.read(box, access.operation);

@@ -7,12 +7,12 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET GLOBAL liblz4)
 
 set(flow_sources
-  flow/bond.cpp flow/channel.cpp flow/channel_reading.cpp flow/channel_writing.cpp
+  flow/channel.cpp flow/channel_reading.cpp flow/channel_writing.cpp
   flow/compressor.cpp flow/inbox.cpp flow/outbox.cpp flow/pacer.cpp flow/region.cpp
   flow/subflow_search.cpp)
 add_library(vcl-wire STATIC
   auth/acceptor.cpp auth/dial.cpp auth/dial_nodes.cpp auth/handshake.cpp auth/local_socket.cpp
-  ${flow_sources} flow/digests.cpp
+  ${flow_sources} flow/bond.cpp flow/digests.cpp
   io/page_server.cpp io/poller.cpp io/shm.cpp io/tls.cpp io/transport.cpp
   protocol/codec.cpp protocol/quota.cpp protocol/sequence.cpp
   protocol/pixel_size.cpp)
@@ -22,7 +22,8 @@ target_link_libraries(vcl-wire
   # The static library is for vcld, which must load no C++ runtime. It cannot go into a shared one.
   INTERFACE $<IF:$<BOOL:$<TARGET_PROPERTY:VCL_STATIC_RUNTIME>>,${VCL_STATIC_SERIALIZATION},Boost::serialization>)
 
-# Each heavy library is compiled once, apart from the rest.
+# Each heavy library is compiled once, apart from the rest. The bond dials, so it stays out of the
+# group that fuzzers link without Asio.
 set_target_properties(vcl-wire PROPERTIES UNITY_BUILD_MODE GROUP)
 set_source_files_properties(auth/dial.cpp auth/acceptor.cpp PROPERTIES UNITY_GROUP asio)
 set_source_files_properties(${flow_sources} protocol/sequence.cpp PROPERTIES UNITY_GROUP flow)

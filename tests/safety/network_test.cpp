@@ -64,10 +64,14 @@ TEST_F(Network, AWorkerEndsWhenItsClientsMachineVanishesWhileItSends) {
   const auto unsent = [&] {
     Command sockets{on_host(0)};
     sockets.argv.insert(sockets.argv.end(), {"ss", "-Htn", "state", "established"});
-    long received = 0;
-    long waiting = 0;
-    std::istringstream(run(sockets).out) >> received >> waiting;
-    return waiting;
+    long total = 0;
+    for (const std::string& line : lines_of(run(sockets).out)) {
+      long received = 0;
+      long waiting = 0;
+      std::istringstream(line) >> received >> waiting;
+      total += waiting;
+    }
+    return total;
   };
   ASSERT_TRUE(eventually([&] {
     program.signal(SIGCONT);

@@ -15,11 +15,13 @@ inline constexpr std::size_t mebibyte = std::size_t{1} << 20;
 class Bench {
  public:
   explicit Bench(cl_command_queue_properties properties = 0) {
-    const auto on_fault = [](const char* text, const void*, std::size_t, void* self) {
-      const std::lock_guard lock(static_cast<Bench*>(self)->mutex_);
-      (static_cast<Bench*>(self)->faults_ += text) += '\n';
+    const auto on_fault = [](const char* text, const void*, std::size_t, void* data) {
+      const std::lock_guard lock(static_cast<Faults*>(data)->mutex);
+      (static_cast<Faults*>(data)->text += text) += '\n';
     };
-    context = own(clCreateContext(nullptr, all.size(), all.data(), on_fault, this, Checked()));
+    context = own(clCreateContext(nullptr, all.size(), all.data(), on_fault, faults_, Checked()));
+    const auto free_faults = [](cl_context, void* data) { delete static_cast<Faults*>(data); };
+    ok(clSetContextDestructorCallback(context, free_faults, faults_));
     for (cl_device_id device : all) queues.push_back(make_queue(context, device, properties));
     program = build_program(context, R"(
         kernel void add(global uint* p, uint n) { p[get_global_id(0)] += n; }
@@ -75,8 +77,8 @@ class Bench {
 
   /// What the context's callback has been told.
   std::string faults() {
-    const std::lock_guard lock(mutex_);
-    return faults_;
+    const std::lock_guard lock(faults_->mutex);
+    return faults_->text;
   }
 
   std::vector<cl_device_id> all = devices();
@@ -85,9 +87,13 @@ class Bench {
   Program program;
 
  private:
+  struct Faults {
+    std::mutex mutex;
+    std::string text;
+  };
+
   Kernel add_;
-  std::mutex mutex_;
-  std::string faults_;
+  Faults* faults_ = new Faults;  // the context's, since its callback may run until it is gone
 };
 
 template <class Function>

@@ -35,6 +35,21 @@ void expect_loss_of_first_node(Rig& rig, const std::function<void(Node&)>& fault
 
 const Environment quick_to_give_up{{"VCL_NODE_TIMEOUT", "3s"}};
 
+TEST(Faults, AreNotToldToAContextThatTheProgramHasReleased) {
+  ExportedCluster exported(plain(1), {});
+  Bench released;
+  const Memory buffer = released.counter();
+  released.add(0, buffer);
+  released.finish();
+  Bench kept;  // callbacks run in order, and this one's comes second
+  kept.add(0, kept.counter());
+  kept.finish();
+  released.context = {};
+  exported.cluster.node(0).kill();
+  EXPECT_TRUE(eventually([&] { return !kept.faults().empty(); }));
+  EXPECT_EQ(released.faults(), "");
+}
+
 TEST(Faults, AKilledNodeGivesErrorsAndTheOthersGoOn) {
   Rig rig(plain(2));
   expect_loss_of_first_node(rig, &Node::kill);

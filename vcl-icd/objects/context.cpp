@@ -246,7 +246,12 @@ const std::shared_ptr<Binding>& Context::binding(const Device& device) const {
 }
 
 void Context::on_fault(const std::string& text) {
-  if (notify_) call_back_with(share(), [this, text] { notify_(text.c_str()); });
+  // A program that has released the context may have freed the callback's data.
+  const auto tell = [this, text] {
+    if (const Runtime::Lock lock; references() == 0) return;
+    notify_(text.c_str());
+  };
+  if (notify_) call_back_with(share(), tell);
   on_node_news();
 }
 

@@ -4,9 +4,9 @@ find_package(CLI11 REQUIRED)
 set(driver_sources
   driver/build.cpp driver/build_cache.cpp driver/device.cpp driver/device_facts.cpp
   driver/discovery.cpp driver/executable.cpp driver/job_gpus.cpp driver/kernel_facts.cpp
-  driver/node_memory.cpp driver/pager.cpp driver/pocl_cache.cpp driver/sequence_run.cpp
-  driver/staging.cpp driver/storage.cpp driver/storage_commands.cpp driver/transfer_queue.cpp
-  threads/job_queue.cpp threads/thread_pool.cpp)
+  driver/node_memory.cpp driver/pager.cpp driver/pocl_cache.cpp driver/sequence_pauses.cpp
+  driver/sequence_run.cpp driver/staging.cpp driver/storage.cpp driver/storage_commands.cpp
+  driver/transfer_queue.cpp threads/job_queue.cpp threads/thread_pool.cpp)
 set(worker_sources
   worker/actions.cpp worker/graph.cpp worker/peers.cpp worker/questions.cpp
   worker/reporter.cpp worker/session.cpp worker/sharing.cpp worker/turn.cpp)

@@ -11,7 +11,7 @@ set(executor_sources
   executor/suspects.cpp)
 set(command_sources
   objects/command.cpp objects/queue.cpp objects/recording.cpp objects/run_ahead.cpp
-  objects/submission.cpp)
+  objects/sequence_group.cpp objects/submission.cpp)
 set(object_sources
   objects/analysis.cpp objects/binary.cpp objects/binding.cpp objects/cluster.cpp
   objects/context.cpp objects/device.cpp objects/executable.cpp objects/forwarding.cpp

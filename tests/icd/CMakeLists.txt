@@ -23,3 +23,7 @@ vcl_add_test(icd-extras
           sequence_test.cpp subflow_test.cpp trace_test.cpp
   LIBRARIES vcl-test-support vcl-extension paced-device)
 add_dependencies(icd-extras icd-client example-sequence vcl vcld vcl-icd)
+
+vcl_add_test(icd-groups SOURCES sequence_group_test.cpp
+  LIBRARIES vcl-test-support vcl-extension paced-device)
+add_dependencies(icd-groups icd-client vcld vcl-icd)

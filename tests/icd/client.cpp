@@ -7,7 +7,7 @@
 #include <iostream>
 #include <map>
 
-#include "tests/icd/bench.hpp"
+#include "tests/icd/sequences.hpp"
 #include "tests/support/scratch.hpp"
 
 namespace vcl::test {
@@ -82,6 +82,22 @@ void spin_forever() {
   launch(bench.queues[0], spin, {1});
   ok(clFlush(bench.queues[0]));
   hold();
+}
+
+void exchange_forever() {
+  const Bench bench;
+  const Kernel add = make_kernel(bench.program, "add");
+  Group group(bench.queues);
+  for (const cl_uint member : {0, 1}) {
+    const Memory word = bench.counter();
+    set_args(add, word, cl_uint{1});
+    group.begin(member, CL_ULONG_MAX);
+    group.send(member, 1 - member, word, bytes_at(0, 4));
+    group.kernel(member, add);
+    group.receive(member, 1 - member, word, bytes_at(4, 4));
+    group.end(member);
+  }
+  group.run();
 }
 
 /// Leaves its context and buffer to the daemon.
@@ -162,6 +178,7 @@ const std::map<std::string, std::function<void()>> jobs{
     {"chatter", chatter},
     {"count", count},
     {"crash", crash},
+    {"exchange", exchange_forever},
     {"hop", hop_64_mebibytes},
     {"spin", spin_forever},
     {"tasks", chain_tasks},

@@ -2,14 +2,11 @@
 #include <random>
 
 #include "tests/icd/rig.hpp"
+#include "tests/icd/sequences.hpp"
 #include "tests/support/footprint.hpp"
-
-#define VCL(name) extension<name##_fn>(#name)
 
 namespace vcl::test {
 namespace {
-
-using Sequence = std::shared_ptr<std::remove_pointer_t<cl_sequence_vcl>>;
 
 struct Sequences : testing::Test {
   void start(const ClusterSpec& spec, cl_command_queue_properties properties = 0) {
@@ -24,10 +21,7 @@ struct Sequences : testing::Test {
     sequence = fresh();
   }
 
-  Sequence fresh(std::size_t queue = 0) {
-    cl_sequence_vcl made = VCL(clCreateSequenceVCL)(rig->queues[queue], Checked());
-    return {made, VCL(clReleaseSequenceVCL)};
-  }
+  Sequence fresh(std::size_t queue = 0) { return make_sequence(rig->queues[queue]); }
 
   cl_int kernel(cl_kernel which, const std::vector<cl_arg_step_vcl>& steps = {},
                 std::size_t items = 1) const {

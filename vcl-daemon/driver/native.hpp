@@ -20,11 +20,19 @@ using Native = std::shared_ptr<std::remove_pointer_t<Handle>>;
 
 using Events = std::vector<Native<cl_event>>;
 
+/// The time between two slices of work that goes to the driver in several.
+struct Pause {
+  Spinner& spinner;  ///< for waits in the driver
+  Job idle;          ///< says that the work now waits for something other than its device
+  Job resume;        ///< ends the pause, once
+};
+
 /// What one piece of work has put in a native queue.
 struct Enqueued {
   Native<cl_event> last;   ///< null if nothing
   Native<cl_event> first;  ///< may be null if it is the same
-  bool more = false;       ///< it is to be called again when these have completed
+  /// If set, it is called once these are flushed, and the work is called again when it resumes.
+  std::function<void(Pause)> more;
   RunningKernels::Mark kernel;
 };
 

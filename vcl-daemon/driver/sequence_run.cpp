@@ -9,9 +9,18 @@ namespace {
 constexpr std::uint64_t slice_time = 4'000'000;  // nanoseconds
 constexpr std::size_t longest_slice = 1024;
 
+/// Whether it counts towards the length of a slice.
+bool takes_time(const Instruction& next) {
+  return std::holds_alternative<instruction::Run>(next) ||
+         std::holds_alternative<instruction::Copy>(next) ||
+         std::holds_alternative<instruction::Fill>(next) ||
+         std::holds_alternative<instruction::FillImage>(next);
+}
+
 }  // namespace
 
-SequenceRun::SequenceRun(Sequence sequence, const Finder& find, std::shared_ptr<Device> device)
+SequenceRun::SequenceRun(Sequence sequence, const Finder& find, std::shared_ptr<Device> device,
+                         Mailboxes& mailboxes)
     : sequence_(std::move(sequence)), device_(std::move(device)) {
   for (const View& view : sequence_.objects) {
     const Storage& storage = *storages_.emplace_back(find.storage(view.storage));
@@ -26,22 +35,16 @@ SequenceRun::SequenceRun(Sequence sequence, const Finder& find, std::shared_ptr<
       programs_[run->launch.program] = find.program(run->launch.program);
     }
   }
+  if (sequence_.membership) mailbox_.emplace(mailboxes, sequence_);
 }
 
-void SequenceRun::keep(Enqueued put) {
-  if (put.first) events_.push_back(std::move(put.first));
-  events_.push_back(std::move(put.last));
-  kernels_.push_back(std::move(put.kernel));
+void SequenceRun::keep(Enqueued put, std::shared_ptr<const void> held) {
+  if (put.first) in_flight_.push_back({std::move(put.first)});
+  in_flight_.push_back({std::move(put.last), std::move(held), std::move(put.kernel)});
 }
 
-/// Checks the last slice for failures and for its exit condition, and adapts the length of slices.
-void SequenceRun::review_slice() {
-  check(device_->driver().await(std::exchange(events_, {})), "a command of a sequence");
-  kernels_.clear();
-  held_.clear();
-  const instruction::ExitIf* exit = std::exchange(exit_, nullptr);
-  if (exit != nullptr && exit->is_met_by(&number_)) cursor_.leave();
-
+/// Adapts the length of slices to the time that the last one took.
+void SequenceRun::pace() {
   const std::uint64_t now = clock_now();
   const std::uint64_t start = std::exchange(slice_start_, now);
   if (start == 0) return;
@@ -68,68 +71,127 @@ std::shared_ptr<Binding> SequenceRun::bind(const instruction::Run& run) const {
   return std::make_shared<Binding>(std::move(arguments));
 }
 
-template <>
-Enqueued SequenceRun::enqueue(cl_command_queue queue, const instruction::Run& run) {
-  const std::shared_ptr<Binding> binding = bind(run);
-  held_.push_back(binding);
-  return programs_.at(run.launch.program)->launch(queue, run.launch, binding);
+template <class Byte>
+void SequenceRun::transfer(cl_command_queue queue, const Located& part, Byte* host,
+                           const std::shared_ptr<const void>& owner) {
+  // A driver takes only slices that are a whole number of rows apart.
+  const Box& box = part.box;
+  const bool is_regular = box.slices == 1 || box.rows == 1 || box.slice_pitch % box.row_pitch == 0;
+  const std::uint64_t most = is_regular ? box.size() : box.width * box.rows;
+  for (std::uint64_t position = 0; position < box.size(); position += most) {
+    Events events;
+    part.storage.transfer(queue, box.piece(position, most), host + position, events);
+    for (Native<cl_event>& event : events) keep({std::move(event)}, owner);
+  }
 }
 
 template <>
-Enqueued SequenceRun::enqueue(cl_command_queue queue, const instruction::Copy& copy) {
+void SequenceRun::enqueue(cl_command_queue queue, const instruction::Run& run) {
+  const std::shared_ptr<Binding> binding = bind(run);
+  keep(programs_.at(run.launch.program)->launch(queue, run.launch, binding), binding);
+}
+
+template <>
+void SequenceRun::enqueue(cl_command_queue queue, const instruction::Copy& copy) {
   const Located source = locate(copy.source);
   const Located target = locate(copy.target);
   require(source.storage.can_copy(source.box, target.storage, target.box), CL_INVALID_VALUE);
-  return source.storage.copy(queue, source.box, target.storage, target.box);
+  keep(source.storage.copy(queue, source.box, target.storage, target.box));
 }
 
 template <>
-Enqueued SequenceRun::enqueue(cl_command_queue queue, const instruction::Fill& fill) {
+void SequenceRun::enqueue(cl_command_queue queue, const instruction::Fill& fill) {
   const Located target = locate(fill.target);
-  return target.storage.fill(queue, target.box, fill.pattern);
+  keep(target.storage.fill(queue, target.box, fill.pattern));
 }
 
 template <>
-Enqueued SequenceRun::enqueue(cl_command_queue queue, const instruction::FillImage& fill) {
+void SequenceRun::enqueue(cl_command_queue queue, const instruction::FillImage& fill) {
   const std::uint32_t object = cursor_.resolve(fill.object);
   FillImage order = fill.fill;
   order.image = sequence_.objects[object];
-  return storages_[object]->fill_image(queue, order);
+  keep(storages_[object]->fill_image(queue, order));
 }
 
 template <>
-Enqueued SequenceRun::enqueue(cl_command_queue queue, const instruction::EndLoop& end) {
+void SequenceRun::enqueue(cl_command_queue queue, const instruction::EndLoop& end) {
   const std::uint64_t iterations = cursor_.iterations_begun();
-  return enqueue(queue, instruction::Fill{*end.count, std::string(bytes_of(iterations))});
+  enqueue(queue, instruction::Fill{*end.count, std::string(bytes_of(iterations))});
 }
 
 template <>
-Enqueued SequenceRun::enqueue(cl_command_queue queue, const instruction::ExitIf& exit) {
-  const Located number = locate(exit.number);
+void SequenceRun::enqueue(cl_command_queue queue, const instruction::ExitIf& exit) {
   exit_ = &exit;
-  Events events;
-  number.storage.transfer(queue, number.box, reinterpret_cast<std::byte*>(&number_), events);
-  return {events.at(0)};
+  transfer(queue, locate(exit.number), reinterpret_cast<std::byte*>(&number_), nullptr);
+}
+
+template <>
+void SequenceRun::enqueue(cl_command_queue queue, const instruction::Send& send) {
+  has_room_ = false;
+  const bool follows_another = !outgoing_.empty() && outgoing_.back().after == enqueued();
+  Outgoing& message = outgoing_.emplace_back(
+      Outgoing{send.peer, Payload::allocate(send.source.box.size()), 0, follows_another});
+  transfer(queue, locate(send.source), message.bytes.bytes.data(), nullptr);
+  message.after = enqueued();
+}
+
+void SequenceRun::write_incoming(cl_command_queue queue) {
+  for (const Incoming& message : incoming_) {
+    std::uint64_t position = 0;
+    for (const Payload& piece : message.pieces) {
+      const std::span<const std::byte> bytes = piece.bytes;
+      message.target.box.for_each_piece(position, bytes.size(), [&](const Box& box, auto at) {
+        transfer(queue, {message.target.storage, box}, &bytes[at - position], piece.owner);
+      });
+      position += bytes.size();
+    }
+  }
+  incoming_.clear();
+}
+
+void SequenceRun::fill_slice(cl_command_queue queue) {
+  std::size_t length = 0;
+  for (std::size_t taken = 0; exit_ == nullptr; ++taken) {
+    const bool is_clear = !mailbox_ || clear_way();
+    taken += incoming_.size();
+    write_incoming(queue);
+    if (!is_clear || cursor_.done() || taken >= longest_slice) return;
+    if (takes_time(*cursor_.peek()) && ++length > slice_length_) return;
+    const std::optional<std::size_t> place = cursor_.advance();
+    if (!place) continue;
+    std::visit([&](const auto& next) { enqueue(queue, next); }, sequence_.instructions[*place]);
+  }
 }
 
 Enqueued SequenceRun::enqueue_slice(cl_command_queue queue) {
-  review_slice();
+  before_slice_ = enqueued();
   try {
-    for (std::size_t taken = 0; taken < slice_length_ && !cursor_.done() && exit_ == nullptr;
-         ++taken) {
-      const std::optional<std::size_t> place = cursor_.advance();
-      if (!place) continue;
-      keep(std::visit([&](const auto& next) { return enqueue(queue, next); },
-                      sequence_.instructions[*place]));
-    }
+    if (failure_.failed()) throw ClError(failure_.status, failure_.cause);
+    const instruction::ExitIf* exit = std::exchange(exit_, nullptr);
+    if (exit != nullptr && exit->is_met_by(&number_)) cursor_.leave();
+    if (mailbox_) mailbox_->check();
+    pace();
+    fill_slice(queue);
   } catch (const std::exception&) {
     // The run ends here, so nothing of it may still be using its buffers.
     device_->driver().finish(queue);
     throw;
   }
-  // A slice of several commands is reviewed too, since the caller sees only its first and last.
-  const bool more = !cursor_.done() || exit_ != nullptr || events_.size() > 2;
-  return events_.empty() ? Enqueued{.more = more} : Enqueued{events_.back(), events_.front(), more};
+
+  Enqueued put;
+  if (enqueued() > before_slice_) {
+    put = {in_flight_.back().event, in_flight_[before_slice_ - retired_].event};
+  }
+  // The caller checks a slice's first and last command by itself.
+  if (!cursor_.done() || exit_ != nullptr || in_flight_.size() > (mailbox_ ? 0 : 2)) {
+    put.more = [this](Pause pause) {
+      pause_.emplace(std::move(pause));
+      proceed();
+    };
+  } else if (mailbox_) {
+    mailbox_->close();
+  }
+  return put;
 }
 
 }  // namespace vcl::daemon

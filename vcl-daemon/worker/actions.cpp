@@ -115,7 +115,7 @@ Work Actions::work_for(const Operation& operation, Sequence& sequence) {
   const SequenceRun::Finder finder{[this](StorageId id) { return objects_.storages.at(id); },
                                    [this](ProgramId id) { return objects_.programs.at(id); }};
   auto run = std::make_shared<SequenceRun>(std::move(sequence), finder,
-                                           objects_.queues.at(operation.queue)->device);
+                                           objects_.queues.at(operation.queue)->device, mailboxes_);
   return DriverCommand(
       [run = std::move(run)](cl_command_queue queue) { return run->enqueue_slice(queue); });
 }

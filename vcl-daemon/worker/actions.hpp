@@ -4,6 +4,7 @@
 
 #include "vcl-daemon/worker/objects.hpp"
 #include "vcl-wire/flow/inbox.hpp"
+#include "vcl-wire/flow/mailbox.hpp"
 #include "vcl-wire/flow/outbox.hpp"
 
 namespace vcl::daemon {
@@ -12,8 +13,14 @@ namespace vcl::daemon {
 /// calls no driver. For the thread that reads the client's messages.
 class Actions {
  public:
-  Actions(Objects& objects, Channel& client, Inbox& inbox, Outbox& outbox, Reporter& reporter)
-      : objects_(objects), client_(client), inbox_(inbox), outbox_(outbox), reporter_(reporter) {}
+  Actions(Objects& objects, Channel& client, Inbox& inbox, Outbox& outbox, Mailboxes& mailboxes,
+          Reporter& reporter)
+      : objects_(objects),
+        client_(client),
+        inbox_(inbox),
+        outbox_(outbox),
+        mailboxes_(mailboxes),
+        reporter_(reporter) {}
 
   /// Takes the operation's action. Throws ProtocolError.
   Work prepare(Operation& operation);
@@ -52,6 +59,7 @@ class Actions {
   Channel& client_;
   Inbox& inbox_;
   Outbox& outbox_;
+  Mailboxes& mailboxes_;
   Reporter& reporter_;
   std::map<ProgramId, std::map<std::uint32_t, KernelArguments>> arguments_;
   Guarded<std::map<OpId, StalledReceive>> stalled_;

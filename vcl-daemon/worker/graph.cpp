@@ -163,19 +163,22 @@ Graph::Halt Graph::submit_first(Lock& tasks, NativeQueue& queue) {
 
   const bool doomed = task.outcome.failed();
   tasks.unlock();
-  bool has_more = false;
+  Enqueued put;
   Outcome outcome = attempt([&] {
     cl_command_queue handle = usable_handle(queue);
     if (task.timed && task.started == 0) task.started = clock_now();
-    Enqueued put = doomed ? Enqueued{} : std::get<DriverCommand>(task.work)(handle);
+    put = doomed ? Enqueued{} : std::get<DriverCommand>(task.work)(handle);
     task.kernel = std::move(put.kernel);
     if (!task.first_event) task.first_event = std::move(put.first);
-    if (put.last) task.event = std::move(put.last);
-    has_more = put.more;
+    if (put.last) task.event = put.last;
   });
   if (outcome.failed()) queue.failed = true;
   tasks.lock();
-  if (has_more) return Halt::unfinished;
+  if (put.more) {
+    backlog.slices.push_back(std::move(put.last));
+    backlog.more = std::move(put.more);
+    return Halt::unfinished;
+  }
 
   if (outcome.failed()) task.outcome = std::move(outcome);
   if (task.outcome.failed()) doom_dependents(task);
@@ -201,15 +204,42 @@ void Graph::submit(const QueueRef& queue) {
   backlog.submitting = !backlog.queued.empty();
   if (halt == Halt::throttled) {
     queue->throttle.when_ready([this, queue] { post_submit(queue); });
-  } else if (halt == Halt::unfinished) {
-    queue->device->when_ended(backlog.queued.front()->event, queue->spinner, [this, queue] {
-      queue->throttle.give_back(1);
-      post_submit(queue);
-    });
-  } else if (backlog.submitting) {
+  } else if (halt == Halt::none && backlog.submitting) {
     post_submit(queue);
   }
   watch(tasks, queue);
+  if (halt != Halt::unfinished) return watch_slices(tasks, queue);
+
+  const auto more = std::exchange(backlog.more, nullptr);
+  tasks.unlock();
+  more({.spinner = queue->spinner,
+        .idle = [this, queue] { watch_slices(tasks_.lock(), queue); },
+        .resume =
+            [this, queue] {
+              retire_slices(*queue);
+              post_submit(queue);
+            }});
+}
+
+/// For when the task is not about to go on, so that it does not keep the device from others.
+void Graph::watch_slices(const Lock& tasks, const QueueRef& queue) {
+  for (Native<cl_event>& last : std::exchange(queue->backlog.with(tasks).slices, {})) {
+    queue->device->when_ended(std::move(last), queue->spinner,
+                              [queue] { queue->throttle.give_back(1); });
+  }
+}
+
+/// Gives back the permits of the slices that have ended.
+void Graph::retire_slices(NativeQueue& queue) {
+  Lock tasks = tasks_.lock();
+  Events& kept = queue.backlog.with(tasks).slices;
+  Events slices = std::exchange(kept, {});
+  tasks.unlock();
+  queue.throttle.give_back(std::erase_if(slices, [&](const Native<cl_event>& last) {
+    return !last || queue.device->driver().status_of(last) <= CL_COMPLETE;
+  }));
+  tasks.lock();
+  kept = std::move(slices);
 }
 
 /// Arranges for `retire` to follow the first task that is wanted, or else the last one.

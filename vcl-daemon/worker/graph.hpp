@@ -25,9 +25,9 @@ struct TaskTable;
 
 /// A native in-order queue and the tasks on their way through it. Only Graph looks inside.
 struct NativeQueue {
-  /// `root` is the whole device, if `on` is part of one.
-  NativeQueue(std::shared_ptr<Device> on, DeviceId root, bool timing, Sharing& sharing)
-      : device(std::move(on)), profiling(timing), throttle(sharing, root) {}
+  /// `whole` is the whole device, if `on` is part of one.
+  NativeQueue(std::shared_ptr<Device> on, DeviceId whole, bool timing, Sharing& sharing)
+      : device(std::move(on)), root(whole), profiling(timing), throttle(sharing, whole) {}
 
   /// Tasks are numbered as they are queued.
   struct Backlog {
@@ -39,9 +39,13 @@ struct NativeQueue {
     bool retiring = false;            // one thread at a time ends tasks, so they end in order
     std::set<std::uint64_t> wanted;   // those for which something outside the queue waits
     std::set<std::uint64_t> watched;  // those whose end will call `retire`
+    /// The last event, if any, of each slice of a task that still has its permit from the throttle.
+    Events slices;
+    std::function<void(Pause)> more;  // of the first queued task, after a slice
   };
 
   const std::shared_ptr<Device> device;
+  const DeviceId root;
   const bool profiling;
   Throttle throttle;
   Native<cl_command_queue> native;  // made by the first submission, and again after a failure
@@ -109,6 +113,8 @@ class Graph {
   static Halt submit_first(Lock& tasks, NativeQueue& queue);
   void watch(const Lock& tasks, const QueueRef& queue);
   void retire(const QueueRef& queue, std::uint64_t number);
+  void watch_slices(const Lock& tasks, const QueueRef& queue);
+  void retire_slices(NativeQueue& queue);
 
   Reporter& reporter_;
   Guarded<TaskTable> tasks_;

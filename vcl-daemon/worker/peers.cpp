@@ -16,7 +16,7 @@ struct Peers::Peer {
     }
     Payload receive_buffer(const FrameHeader& header) override {
       if (is_ours) throw ProtocolError("a peer sent a stream frame on the wrong link");
-      return peer.owner.inbox_.receive_buffer(header);
+      return peer.owner.receive_buffer(header);
     }
     void on_stream_frame(Frame&& frame) override { peer.owner.accept(std::move(frame)); }
     void on_drop(Drop kind, const std::string& cause) override {
@@ -73,6 +73,7 @@ void Peers::lose(SiteId site) {
   }
   inbox_.lose(site);
   outbox_.lose(site);
+  mailboxes_.lose(site);
 }
 
 void Peers::admit(const Admission& admission, Descriptor socket) {
@@ -86,10 +87,15 @@ Payload Peers::buffer_for_client_frame(const FrameHeader& header) {
     const Lock peers = peers_.lock();
     peer(peers, header.from).incoming.close();
   }
-  return inbox_.receive_buffer(header);
+  return receive_buffer(header);
+}
+
+Payload Peers::receive_buffer(const FrameHeader& header) {
+  return header.is_mail() ? Payload::allocate(header.size) : inbox_.receive_buffer(header);
 }
 
 void Peers::accept(Frame frame) {
+  if (frame.header.is_mail()) return mailboxes_.accept(std::move(frame));
   if (!outbox_.accept(frame.header)) inbox_.accept(std::move(frame));
 }
 

@@ -4,6 +4,7 @@
 
 #include "vcl-wire/flow/bond.hpp"
 #include "vcl-wire/flow/inbox.hpp"
+#include "vcl-wire/flow/mailbox.hpp"
 #include "vcl-wire/flow/outbox.hpp"
 
 namespace vcl::daemon {
@@ -18,6 +19,7 @@ class Peers final : FrameSink {
 
   Inbox& inbox() { return inbox_; }
   Outbox& outbox() { return outbox_; }
+  Mailboxes& mailboxes() { return mailboxes_; }
 
   /// It is dialled when there is first something to send.
   void meet(SiteId site, Ticket ticket);
@@ -39,6 +41,7 @@ class Peers final : FrameSink {
   using Lock = Locked<Map>;
   enum class Attempt : std::uint8_t { first, reconnect };
 
+  Payload receive_buffer(const FrameHeader& header);
   void send(Frame frame) override;
   unsigned use_subflows(SiteId to, unsigned count) override;
   Peer& peer(const Lock& peers, SiteId site);
@@ -51,6 +54,7 @@ class Peers final : FrameSink {
   Bond& client_;
   Inbox inbox_{self_, *this};
   Outbox outbox_{self_, *this};
+  Mailboxes mailboxes_{self_, *this};
   Timer heartbeat_;
 
   Guarded<Map> peers_;                   // never removed

@@ -120,6 +120,7 @@ class Session final : Channel::Handler {
                      peers_.meet(peer.site, std::move(peer.ticket));
                    },
                    [this](LosePeer& peer) { peers_.lose(peer.site); },
+                   [this](CancelGroup& order) { peers_.mailboxes().cancel(order.group); },
                    [this](ClientFacts& facts) { sharing_.introduce(std::move(facts)); },
                    [this](Lease& lease) { sharing_.lease(lease); },
                    [this](Farewell&) { leaving_ = true; },
@@ -131,6 +132,11 @@ class Session final : Channel::Handler {
 
   void add(Operation& operation) {
     auto queue = operation.queue != QueueId::none ? objects_.queues.at(operation.queue) : nullptr;
+    const auto* sequence = std::get_if<Sequence>(&operation.action);
+    if (queue && sequence != nullptr && sequence->membership &&
+        sequence->membership->has_own_queue) {
+      queue = std::make_shared<NativeQueue>(queue->device, queue->root, queue->profiling, sharing_);
+    }
     Work work = actions_.prepare(operation);
     if (!queue && std::holds_alternative<DriverCommand>(work)) {
       throw ProtocolError("a driver command names no queue");
@@ -187,7 +193,8 @@ class Session final : Channel::Handler {
   Reporter reporter_;
   Peers peers_;
   Graph graph_{reporter_};
-  Actions actions_{objects_, client_.control(), peers_.inbox(), peers_.outbox(), reporter_};
+  Actions actions_{objects_,        client_.control(),  peers_.inbox(),
+                   peers_.outbox(), peers_.mailboxes(), reporter_};
   Questions questions_;
   Watchdog watchdog_{pool_.poller()};
 

@@ -44,6 +44,22 @@ void enqueue(Queue& queue, cl_command_type type, const Events& events, Request&&
   queue.throttle();
 }
 
+void enqueue_together(cl_command_type type, std::vector<Enqueuing> entries) {
+  std::vector<std::vector<CommandRef>> wait_lists;
+  std::vector<std::shared_ptr<Queue>> held;  // another thread may release them during a wait
+  for (const Enqueuing& each : entries) {
+    wait_lists.push_back(read_wait_list(each.queue, each.events));
+    held.push_back(each.queue.share());
+  }
+  for (auto wait_list = wait_lists.begin(); auto& [queue, events, request] : entries) {
+    const bool observed = events.made != nullptr;
+    const CommandRef command = queue.enqueue(std::move(request), *wait_list++,
+                                             {observed, observed && queue.profiling()}, {});
+    if (observed) *events.made = Event::create(queue, command, type).handle();
+  }
+  for (const auto& queue : held) queue->throttle();
+}
+
 std::shared_ptr<Memory> memory_for(const Queue& queue, cl_mem handle) {
   Memory& memory = Memory::from(handle);
   require(&memory.context() == &queue.context(), CL_INVALID_CONTEXT);

@@ -27,6 +27,16 @@ inline Blocking blocking_if(cl_bool blocking, Blocking how = Blocking::yes) {
 void enqueue(Queue& queue, cl_command_type type, const Events& events, Request&& request,
              Blocking blocking = Blocking::no, Queue::Ordering ordering = {});
 
+/// One of several commands that are enqueued together.
+struct Enqueuing {
+  Queue& queue;
+  Events events;
+  Request request;
+};
+
+/// Enqueues all of them, or none if a wait list is bad. The lock is not released between two.
+void enqueue_together(cl_command_type type, std::vector<Enqueuing> entries);
+
 /// These check that it is of the queue's context, and that the queue's device can use it.
 std::shared_ptr<Memory> buffer_for(const Queue& queue, cl_mem handle);
 std::shared_ptr<Memory> image_for(const Queue& queue, cl_mem handle);

@@ -3,12 +3,14 @@
 
 #include "vcl-icd/api/requests.hpp"
 #include "vcl-icd/objects/recorder.hpp"
+#include "vcl-icd/objects/sequence_group.hpp"
 
 namespace vcl::icd {
 namespace {
 
 static_assert(CL_SEQUENCE_MAX_INSTRUCTIONS_VCL == Sequence::max_instructions &&
-              CL_SEQUENCE_MAX_DEPTH_VCL == Sequence::max_depth);
+              CL_SEQUENCE_MAX_DEPTH_VCL == Sequence::max_depth &&
+              CL_SEQUENCE_MAX_GROUP_VCL == Membership::max_members);
 
 class SequenceObject final
     : public ApiObject<SequenceObject, cl_sequence_vcl, CL_INVALID_SEQUENCE_VCL>,
@@ -86,8 +88,48 @@ void sequence_exit_if(cl_sequence_vcl handle, cl_mem buffer, size_t offset, cl_n
                                static_cast<Comparison>(comparison), number);
 }
 
+template <auto add>
+void sequence_message(cl_sequence_vcl handle, cl_uint peer, cl_mem memory,
+                      const cl_box_vcl* given) {
+  Recorder& sequence = SequenceObject::from(handle);
+  const auto buffer = buffer_for(sequence.queue(), memory);
+  require(given != nullptr && peer < Membership::max_members, CL_INVALID_VALUE);
+  const Box box{given->offset, given->width,     given->rows,
+                given->slices, given->row_pitch, given->slice_pitch};
+  require(box.fits(buffer->size()), CL_INVALID_VALUE);
+  (sequence.recording().*add)(peer, {buffer, box.flattened().moved(buffer->offset())});
+}
+
 SequenceRequest request_sequence(const Queue& queue, cl_sequence_vcl handle) {
-  return {SequenceObject::from(handle).recording_for(queue)};
+  auto recording = SequenceObject::from(handle).recording_for(queue);
+  if (!recording->peers().empty()) {
+    throw ClError(CL_INVALID_OPERATION, "a sequence with messages needs clEnqueueSequencesVCL");
+  }
+  return {std::move(recording)};
+}
+
+void enqueue_sequences(cl_uint count, const cl_command_queue* queues,
+                       const cl_sequence_vcl* sequences, const cl_uint* wait_counts,
+                       const cl_event* const* wait_lists, cl_event* events) {
+  require(
+      count > 0 && count <= Membership::max_members && queues != nullptr && sequences != nullptr,
+      CL_INVALID_VALUE);
+  std::vector<SequenceGroup::Member> members;
+  for (cl_uint i = 0; i < count; ++i) {
+    Queue& queue = Queue::from(queues[i]);
+    members.push_back({&queue, SequenceObject::from(sequences[i]).recording_for(queue)});
+  }
+  const auto group = std::make_shared<SequenceGroup>(members);
+  std::vector<Enqueuing> entries;
+  entries.reserve(count);
+  for (cl_uint i = 0; i < count; ++i) {
+    entries.push_back({*members[i].queue,
+                       {wait_counts != nullptr ? wait_counts[i] : 0,
+                        wait_lists != nullptr ? wait_lists[i] : nullptr,
+                        events != nullptr ? &events[i] : nullptr},
+                       SequenceRequest{members[i].recording, group, i}});
+  }
+  enqueue_together(CL_COMMAND_SEQUENCE_VCL, std::move(entries));
 }
 
 }  // namespace
@@ -103,6 +145,10 @@ void add_sequence_calls(Extensions& calls) {
   calls.add<clSequenceEndLoopVCL_fn>("clSequenceEndLoopVCL", entry<sequence_end_loop>);
   calls.add<clSequenceSwapVCL_fn>("clSequenceSwapVCL", entry<sequence_swap>);
   calls.add<clSequenceExitIfVCL_fn>("clSequenceExitIfVCL", entry<sequence_exit_if>);
+  calls.add<clSequenceSendVCL_fn>("clSequenceSendVCL", entry<sequence_message<&Recording::send>>);
+  calls.add<clSequenceReceiveVCL_fn>("clSequenceReceiveVCL",
+                                     entry<sequence_message<&Recording::receive>>);
+  calls.add<clEnqueueSequencesVCL_fn>("clEnqueueSequencesVCL", entry<enqueue_sequences>);
   calls.add<clEnqueueSequenceVCL_fn>("clEnqueueSequenceVCL",
                                      enqueue_entry<request_sequence, CL_COMMAND_SEQUENCE_VCL>);
 }

@@ -5,6 +5,7 @@
 
 #include "vcl-icd/objects/guardian.hpp"
 #include "vcl-icd/objects/queue.hpp"
+#include "vcl-icd/objects/sequence_group.hpp"
 #include "vcl-icd/objects/submission.hpp"
 
 namespace vcl::icd {
@@ -121,6 +122,9 @@ void Command::plan(const Request& request) {
     queue_->context().note_obstacle(obstacle);
     return postpone(obstacle);
   }
+  if (const auto* sequence = std::get_if<SequenceRequest>(&request); sequence && sequence->group) {
+    return sequence->group->admit(sequence->member, *this);
+  }
   const Origin origin = make_origin(request);
 
   if (timed_) submit_time = clock_now();
@@ -134,9 +138,13 @@ void Command::plan(const Request& request) {
   if (const StepRef& obstacle = submission.obstacle()) {
     return obstacle->pending() ? postpone(obstacle) : plan(request);
   }
-  if (observed_) submission.write_back();
   moment_ = position.planned;
+  conclude(request, std::move(submission));
+}
 
+/// Takes on the work that has been planned for it.
+void Command::conclude(const Request& request, Submission&& submission) {
+  if (observed_) submission.write_back();
   Submission::Result result = std::move(submission).finish();
   if (guardian() != nullptr && !cancelled_ && planning_failure_ == CL_SUCCESS) {
     planning_failure_ = attempt([&] { ticket_ = guardian()->take(*this, request, result); }).status;

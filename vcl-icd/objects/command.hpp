@@ -11,6 +11,7 @@ class Command;
 
 class Guardian;
 class Queue;
+class Submission;
 struct Origin;
 using CommandRef = std::shared_ptr<Command>;
 
@@ -75,7 +76,10 @@ class Command final : public Step {
   bool returned_early = false;
 
  private:
+  friend class SequenceGroup;
+
   void plan(const Request& request);
+  void conclude(const Request& request, Submission&& submission);
   [[nodiscard]] StepRef obstacle_for(const Request& request) const;
   [[nodiscard]] Origin make_origin(const Request& request);
   void postpone(const StepRef& obstacle);

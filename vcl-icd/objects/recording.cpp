@@ -120,6 +120,18 @@ void Recording::exit_if(const Portion& number, Comparison comparison, Number val
   instructions_.emplace_back(instruction::ExitIf{use(number, true, false), comparison, value});
 }
 
+void Recording::send(std::uint32_t peer, const Portion& source) {
+  require_room();
+  peers_.insert(peer);
+  instructions_.emplace_back(instruction::Send{peer, use(source, true, false)});
+}
+
+void Recording::receive(std::uint32_t peer, const Portion& target) {
+  require_room();
+  peers_.insert(peer);
+  instructions_.emplace_back(instruction::Receive{peer, use(target, false, true)});
+}
+
 std::vector<Instruction> Recording::instructions_for(const PhysicalDevice& device) const {
   std::vector<Instruction> named = instructions_;
   auto executable = executables_.begin();

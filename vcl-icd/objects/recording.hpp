@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "vcl-icd/objects/request.hpp"
 
@@ -18,9 +19,13 @@ class Recording {
   void end_loop(const std::optional<Portion>& count);
   void swap(const std::shared_ptr<Memory>& first, const std::shared_ptr<Memory>& second);
   void exit_if(const Portion& number, Comparison comparison, Number value);
+  void send(std::uint32_t peer, const Portion& source);
+  void receive(std::uint32_t peer, const Portion& target);
 
   [[nodiscard]] std::size_t open_loops() const { return open_loops_; }
   [[nodiscard]] const std::vector<Instruction>& instructions() const { return instructions_; }
+  /// The members of its group that its messages name.
+  [[nodiscard]] const std::set<std::uint32_t>& peers() const { return peers_; }
 
   /// As if it were one launch.
   [[nodiscard]] const Footprint& footprint() const { return footprint_; }
@@ -44,6 +49,7 @@ class Recording {
   std::map<const Memory*, std::uint32_t> names_;
   std::vector<std::shared_ptr<Executable>> executables_;
   std::map<std::pair<std::size_t, Box>, std::size_t> noted_;  // places among the accesses
+  std::set<std::uint32_t> peers_;
   std::size_t open_loops_ = 0;
   bool certain_ = true;  // that the next instruction will run, on the objects that it names
 };

@@ -8,6 +8,7 @@
 namespace vcl::icd {
 
 class Recording;
+class SequenceGroup;
 
 struct Portion {
   std::shared_ptr<Memory> memory;
@@ -67,6 +68,8 @@ struct DriverRequest {
 
 struct SequenceRequest {
   std::shared_ptr<const Recording> recording;
+  std::shared_ptr<SequenceGroup> group;  ///< Usually null.
+  std::size_t member = 0;
 };
 
 struct CopyRequest {

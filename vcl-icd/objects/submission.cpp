@@ -262,14 +262,16 @@ dataflow::Compute Submission::compute_of(const Footprint& footprint) const {
 }
 
 /// Returns false if the command is postponed.
-bool Submission::bind(const Footprint& footprint, Bound& bound) {
-  const dataflow::Compute& command = bound.command;
+bool Submission::settle(const Footprint& footprint, const dataflow::Compute& command) {
   for (const Footprint::Access& access : footprint.accesses) {
     settle({footprint.store_of(access), access.box, access.reads, access.writes,
             command.uses[access.object].window});
   }
-  if (!settle_evictions({command.uses.data(), command.uses.size()})) return false;
+  return settle_evictions({command.uses.data(), command.uses.size()});
+}
 
+void Submission::bind(const Footprint& footprint, Bound& bound) {
+  const dataflow::Compute& command = bound.command;
   bound.plan = executor_.run([&](auto& planner) { planner.run_together({&command, 1}); });
   for (const Footprint::Access& access : footprint.accesses) {
     Store& store = footprint.store_of(access);
@@ -280,7 +282,6 @@ bool Submission::bind(const Footprint& footprint, Bound& bound) {
     if (access.writes || access.suspicion == Suspicion::strong) note_write(store, access.box);
     if (access.writes) store.free_host_memory_if_stale();
   }
-  return true;
 }
 
 View Submission::view_of(const Footprint& footprint, std::size_t object, Bound& bound) const {
@@ -310,7 +311,8 @@ void Submission::issue(Bound& bound, Action action, std::string_view name, std::
 
 void Submission::plan(const LaunchRequest& request) {
   Bound bound{compute_of(request.footprint)};
-  if (!bind(request.footprint, bound)) return;
+  if (!settle(request.footprint, bound.command)) return;
+  bind(request.footprint, bound);
   Launch launch = request.launch;
   NodeProgram& program = *request.executable->on(device_);
   std::vector<ArgumentValue>& sent = program.kernels[launch.kernel].sent_arguments;
@@ -331,7 +333,8 @@ void Submission::plan(const LaunchRequest& request) {
 
 void Submission::plan(const DriverRequest& request) {
   Bound bound{compute_of(request.footprint)};
-  if (!bind(request.footprint, bound)) return;
+  if (!settle(request.footprint, bound.command)) return;
+  bind(request.footprint, bound);
   std::size_t object = 0;
   const Overloaded bind_field{
       [&](View& view) { view = view_of(request.footprint, object++, bound); },
@@ -351,15 +354,25 @@ void Submission::plan(const DriverRequest& request) {
 }
 
 void Submission::plan(const SequenceRequest& request) {
-  const Recording& recording = *request.recording;
-  if (recording.instructions().empty()) return;
+  if (request.recording->instructions().empty()) return;
+  settle(*request.recording);
+  if (!obstacle_) plan_settled(*request.recording, std::nullopt);
+}
+
+void Submission::settle(const Recording& recording) {
+  settle(recording.footprint(), compute_of(recording.footprint()));
+}
+
+StepRef Submission::plan_settled(const Recording& recording, std::optional<Membership> membership) {
   Bound bound{compute_of(recording.footprint())};
-  if (!bind(recording.footprint(), bound)) return;
-  Sequence sequence{.instructions = recording.instructions_for(device_)};
+  bind(recording.footprint(), bound);
+  Sequence sequence{.instructions = recording.instructions_for(device_),
+                    .membership = std::move(membership)};
   for (std::size_t object = 0; object < recording.footprint().objects.size(); ++object) {
     sequence.objects.push_back(view_of(recording.footprint(), object, bound));
   }
   issue(bound, std::move(sequence), "sequence", recording.instructions().size());
+  return result_.tail;
 }
 
 // ---- Only saying where bytes are to be ----

@@ -55,6 +55,13 @@ class Submission {
   /// so, but the command does not wait for it.
   bool postpone(const StepRef& obstacle);
 
+  // ---- For a SequenceGroup ----
+
+  /// Sets `obstacle` if the sequence cannot be planned yet.
+  void settle(const Recording& recording);
+  /// Plans it whatever has been planned since that, and returns its run.
+  StepRef plan_settled(const Recording& recording, std::optional<Membership> membership);
+
  private:
   /// Work that is planned on the device, and is yet to be issued.
   struct Bound {
@@ -98,7 +105,8 @@ class Submission {
   void copy(const dataflow::Copy& command, CallerMemory memory = {});
 
   [[nodiscard]] dataflow::Compute compute_of(const Footprint& footprint) const;
-  bool bind(const Footprint& footprint, Bound& bound);
+  bool settle(const Footprint& footprint, const dataflow::Compute& command);
+  void bind(const Footprint& footprint, Bound& bound);
   View view_of(const Footprint& footprint, std::size_t object, Bound& bound) const;
   void issue(Bound& bound, Action action, std::string_view name, std::size_t weight = 1);
 

@@ -62,7 +62,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
   /// Queues a message, and returns how many bytes now wait in the open batch.
   std::size_t post(const Message& message);
 
-  /// Queues a stream frame. Only chunks can be overtaken by what is posted later.
+  /// Queues a stream frame. Only chunks and long pieces can be overtaken by what is posted later.
   void post(Frame frame);
 
   /// Writes what the socket takes, and the rest follows by itself. A thread that polls calls this

@@ -24,17 +24,21 @@ void check_header(const FrameHeader& header) {
       case FrameKind::whole:
         return inline_limit;
       case FrameKind::chunk:
+      case FrameKind::piece:
         return chunk_size;
       default:
         return 0;
     }
   };
-  if (header.kind > FrameKind::abort) throw ProtocolError("a frame is of no known kind");
+  if (header.kind > FrameKind::close) throw ProtocolError("a frame is of no known kind");
   if (header.compressed > (header.kind == FrameKind::chunk ? 1 : 0)) {
     throw ProtocolError("a frame is compressed in no known way");
   }
   if (header.bulk != 0 && header.kind != FrameKind::chunk) {
     throw ProtocolError("a frame that is no chunk is marked as bulk");
+  }
+  if (header.ends_message > (header.kind == FrameKind::piece ? 1 : 0)) {
+    throw ProtocolError("a frame that is no piece ends a message");
   }
   if (header.size > limit()) throw ProtocolError("a frame is longer than its kind allows");
 }

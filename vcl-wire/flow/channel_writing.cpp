@@ -40,8 +40,8 @@ void Channel::post(Frame frame) {
   frame.header.size = static_cast<std::uint32_t>(frame.payload.bytes.size());
   backlog_ += frame.header.size;
   state->seal_batch();
-  (frame.header.kind == FrameKind::chunk ? state->chunks : state->urgent)
-      .push_back(std::move(frame));
+  const bool can_wait = frame.header.kind == FrameKind::chunk || frame.header.size > inline_limit;
+  (can_wait ? state->chunks : state->urgent).push_back(std::move(frame));
   dirty_ = true;
 }
 

@@ -34,16 +34,21 @@ enum class FrameKind : std::uint8_t {
   chunk,   ///< bytes of a long stream, from `position`
   credit,  ///< the receiver is ready, and has stored the bytes before `position`
   abort,   ///< the sender has failed, after sending the bytes before `position`
+
+  // These stream frames are *mail*, from one member of a group of sequences to another.
+  piece,    ///< bytes of a message; `position` counts the pieces before it
+  receipt,  ///< the receiver has taken messages that weigh `position` in all
+  close,    ///< the member has ended, after `position` pieces to this one
 };
 
 /// Starts every frame, as it is in memory: both ends have one byte order.
 struct FrameHeader {
   FrameKind kind{};
-  std::uint8_t compressed = 0;  ///< 1 for a chunk whose payload is compressed
-  std::uint8_t bulk = 0;        ///< 1 for a chunk that is to keep out of the way of messages
-  std::uint8_t unused = 0;
-  std::uint32_t size = 0;      ///< of the payload that follows
-  std::uint64_t received = 0;  ///< how many numbered frames the sender has had
+  std::uint8_t compressed = 0;    ///< 1 for a chunk whose payload is compressed
+  std::uint8_t bulk = 0;          ///< 1 for a chunk that is to keep out of the way of messages
+  std::uint8_t ends_message = 0;  ///< 1 for a piece that is the last of its message
+  std::uint32_t size = 0;         ///< of the payload that follows
+  std::uint64_t received = 0;     ///< how many numbered frames the sender has had
 
   // Stream frames only. Other frames end before these.
   SiteId from{};
@@ -54,6 +59,7 @@ struct FrameHeader {
   static constexpr std::size_t short_length = 16;
 
   [[nodiscard]] bool is_stream_frame() const { return kind > FrameKind::batch; }
+  [[nodiscard]] bool is_mail() const { return kind >= FrameKind::piece; }
   [[nodiscard]] std::size_t length() const {
     return is_stream_frame() ? sizeof *this : short_length;
   }

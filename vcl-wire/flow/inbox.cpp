@@ -29,6 +29,7 @@ void Inbox::open(OpId stream, std::shared_ptr<Region> target, Ended ended) {
 }
 
 Payload Inbox::receive_buffer(const FrameHeader& header) {
+  if (header.is_mail()) throw ProtocolError("mail came to a site that runs no sequences");
   const auto state = state_.lock();
   const auto found = state->streams.find(header.stream);
   if (found == state->streams.end() || !found->second.target || header.compressed != 0) {

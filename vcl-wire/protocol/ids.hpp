@@ -25,6 +25,9 @@ enum class StorageId : std::uint64_t {};
 enum class ProgramId : std::uint64_t {};
 enum class RequestId : std::uint64_t {};
 
+/// Of sequences that run together. They count from 1, in the order in which they are sent.
+enum class GroupId : std::uint64_t {};
+
 template <class Id>
 constexpr std::underlying_type_t<Id> raw(Id id) {
   return static_cast<std::underlying_type_t<Id>>(id);

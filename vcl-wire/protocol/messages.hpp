@@ -60,6 +60,12 @@ struct LosePeer {
   void serialize(auto& archive) { archive(site); }
 };
 
+/// A member of a group of sequences has failed, so those on this node are to fail too.
+struct CancelGroup {
+  GroupId group{};
+  void serialize(auto& archive) { archive(group); }
+};
+
 /// The client is exiting: when its connection ends, it will not be back.
 struct Farewell {};
 
@@ -238,6 +244,6 @@ struct SubflowSignal {
 /// A message's place in this list is its number on the wire.
 using Message = std::variant<Operation, CreateQueue, CreateStorage, Release, MeetPeer, LosePeer,
                              Farewell, Question, Answer, Progress, Output, Relaying, ClientFacts,
-                             Lease, NodeState, Stalled, SubflowSignal>;
+                             Lease, NodeState, Stalled, SubflowSignal, CancelGroup>;
 
 }  // namespace vcl

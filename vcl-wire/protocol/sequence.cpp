@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
+#include <set>
 #include <tuple>
 
 #include "vcl-wire/protocol/status.hpp"
@@ -19,6 +20,7 @@ class SequenceCheck {
  public:
   explicit SequenceCheck(const Sequence& sequence)
       : objects_(sequence.objects), ends_(sequence.instructions.size()) {
+    if (sequence.membership) check(*sequence.membership);
     expect(ends_.size() <= Sequence::max_instructions, "has too many instructions");
     for (; place_ < ends_.size(); ++place_) {
       std::visit([this](const auto& next) { check(next); }, sequence.instructions[place_]);
@@ -89,7 +91,26 @@ class SequenceCheck {
     expect(exit.comparison <= Comparison::greater_equal, "compares in no known way");
   }
 
+  void check(const instruction::Send& send) const { check_message(send.peer, send.source); }
+  void check(const instruction::Receive& receive) const {
+    check_message(receive.peer, receive.target);
+  }
+
+  void check_message(std::uint32_t peer, const instruction::Part& part) const {
+    check(part);
+    expect(peers_.contains(peer), "names a peer that it does not have");
+  }
+
+  void check(const Membership& membership) {
+    expect(membership.member < Membership::max_members, "is of too large a group");
+    for (const auto& [member, site] : membership.peers) {
+      expect(member < Membership::max_members && site != SiteId::client, "has no such peer");
+      peers_.insert(member);
+    }
+  }
+
   const std::vector<View>& objects_;
+  std::set<std::uint32_t> peers_;
   std::vector<std::size_t> ends_;
   std::vector<std::size_t> open_;
   std::size_t place_ = 0;

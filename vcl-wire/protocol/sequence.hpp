@@ -90,11 +90,44 @@ struct ExitIf {
   void serialize(auto& archive) { archive(number, comparison, value); }
 };
 
+/// A message to a member of the sequence's group.
+struct Send {
+  std::uint32_t peer = 0;
+  Part source;
+  void serialize(auto& archive) { archive(peer, source); }
+};
+
+struct Receive {
+  std::uint32_t peer = 0;
+  Part target;
+  void serialize(auto& archive) { archive(peer, target); }
+};
+
 }  // namespace instruction
 
 using Instruction =
     std::variant<instruction::Run, instruction::Copy, instruction::Fill, instruction::FillImage,
-                 instruction::Loop, instruction::EndLoop, instruction::Swap, instruction::ExitIf>;
+                 instruction::Loop, instruction::EndLoop, instruction::Swap, instruction::ExitIf,
+                 instruction::Send, instruction::Receive>;
+
+/// A sequence's place in a group of them, whose members exchange messages.
+struct Membership {
+  static constexpr std::uint32_t max_members = 4096;
+
+  struct Peer {
+    std::uint32_t member = 0;
+    SiteId site{};
+    void serialize(auto& archive) { archive(member, site); }
+  };
+
+  GroupId group{};
+  std::uint32_t member = 0;
+  std::vector<Peer> peers;  ///< the members that it names or that name it
+  /// It gets a native queue to itself. In that of an out-of-order queue, it could wait for a peer
+  /// that needs a command behind it.
+  bool has_own_queue = false;
+  void serialize(auto& archive) { archive(group, member, peers, has_own_queue); }
+};
 
 struct Sequence {
   static constexpr std::size_t max_instructions = std::size_t{1} << 20;
@@ -102,7 +135,8 @@ struct Sequence {
 
   std::vector<View> objects;
   std::vector<Instruction> instructions;
-  void serialize(auto& archive) { archive(objects, instructions); }
+  std::optional<Membership> membership;
+  void serialize(auto& archive) { archive(objects, instructions, membership); }
 };
 
 /// Walks through one run of a sequence. It keeps the loops and the swaps, and touches no device.
@@ -113,6 +147,11 @@ class SequenceCursor {
   explicit SequenceCursor(const Sequence& sequence);
 
   [[nodiscard]] bool done() const { return next_ == sequence_.instructions.size(); }
+
+  /// The instruction that `advance` takes next; null if it is done.
+  [[nodiscard]] const Instruction* peek() const {
+    return done() ? nullptr : &sequence_.instructions[next_];
+  }
 
   /// Takes one instruction, and returns its place if the device has a part in it. For an EndLoop
   /// that is once, when its loop is over.

@@ -198,7 +198,8 @@ typedef struct _cl_sequence_vcl* cl_sequence_vcl; /* NOLINT(*-reserved-identifie
 #define CL_COMMAND_SEQUENCE_VCL 0x56430101 /* the command type of its event */
 
 #define CL_SEQUENCE_MAX_INSTRUCTIONS_VCL 1048576
-#define CL_SEQUENCE_MAX_DEPTH_VCL 16 /* of loops within loops */
+#define CL_SEQUENCE_MAX_DEPTH_VCL 16   /* of loops within loops */
+#define CL_SEQUENCE_MAX_GROUP_VCL 4096 /* sequences that are enqueued together */
 
 typedef cl_uint cl_number_type_vcl;
 #define CL_NUMBER_INT_VCL 0
@@ -269,10 +270,46 @@ typedef cl_int(CL_API_CALL* clSequenceExitIfVCL_fn)(cl_sequence_vcl sequence, cl
                                                     const void* value);
 
 /* Enqueues the instructions that have been added so far, as one command. Gives CL_INVALID_CONTEXT
- * or CL_INVALID_DEVICE for a queue of another, and CL_INVALID_OPERATION if a loop is open. */
+ * or CL_INVALID_DEVICE for a queue of another, and CL_INVALID_OPERATION if a loop is open or the
+ * sequence sends or receives. */
 typedef cl_int(CL_API_CALL* clEnqueueSequenceVCL_fn)(cl_command_queue queue,
                                                      cl_sequence_vcl sequence, cl_uint num_events,
                                                      const cl_event* wait_list, cl_event* event);
+
+/* Bytes of a buffer: `slices` of `rows` of `width` bytes, in ascending order and with no overlap.
+ * The pitch of a dimension that counts 1 is ignored. */
+typedef struct _cl_box_vcl { /* NOLINT(*-reserved-identifier) */
+  size_t offset, width, rows, slices, row_pitch, slice_pitch;
+} cl_box_vcl;
+
+/* A message to or from the sequence that has index `peer` in clEnqueueSequencesVCL, which may be
+ * this one. Those from one sequence to another arrive in order. The two boxes may have any shapes,
+ * but the run fails unless they have the same number of bytes.
+ *
+ * A send reads its box after the instructions before it, and those after it do not wait for the
+ * peer. It waits only while the peer has yet to take 8 MiB plus one message of each send to it. A
+ * receive waits for its message, and writes its box before the instructions after it. A message
+ * that nobody receives is dropped when the run ends.
+ *
+ * They give CL_INVALID_VALUE for a box that is NULL, empty or not within the buffer. */
+typedef cl_int(CL_API_CALL* clSequenceSendVCL_fn)(cl_sequence_vcl sequence, cl_uint peer,
+                                                  cl_mem buffer, const cl_box_vcl* box);
+typedef cl_int(CL_API_CALL* clSequenceReceiveVCL_fn)(cl_sequence_vcl sequence, cl_uint peer,
+                                                     cl_mem buffer, const cl_box_vcl* box);
+
+/* Enqueues a group of sequences that exchange messages, each as a command of its queue. Every array
+ * has `count` entries, and the last three may be NULL. The commands end together, and all fail if
+ * one does. A call that fails enqueues nothing.
+ *
+ * Errors: those of clEnqueueSequenceVCL; CL_INVALID_CONTEXT (the queues are of several);
+ * CL_INVALID_DEVICE (two are of one device); CL_INVALID_VALUE (a `peer` is not below `count`, or
+ * one sequence may write bytes that another uses); CL_INVALID_OPERATION (on the merged device, or
+ * in a context that can move or survive: see CL_CONTEXT_PINNED_VCL). */
+typedef cl_int(CL_API_CALL* clEnqueueSequencesVCL_fn)(cl_uint count, const cl_command_queue* queues,
+                                                      const cl_sequence_vcl* sequences,
+                                                      const cl_uint* num_events_in_wait_lists,
+                                                      const cl_event* const* event_wait_lists,
+                                                      cl_event* events);
 
 /* ---- cl_vcl_trace: a library's tasks on the timeline ---------------------------------------- */
 

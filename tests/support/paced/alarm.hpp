@@ -1,7 +1,6 @@
 // Runs actions at set times on a thread of its own, which sleeps in between.
 #pragma once
 
-#include <condition_variable>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -20,10 +19,11 @@ class Alarm {
 
  private:
   Alarm();
+  void set_timer();
   [[noreturn]] void run();
 
   std::mutex mutex_;
-  std::condition_variable changed_;
+  const int timer_;  // unlike a condition variable, it can be set without waking the thread
   std::multimap<Clock::time_point, std::function<void()>> actions_;
 };
 

@@ -79,7 +79,6 @@ void note_lateness(Launch& launch) {
   lateness = {launch.queue, Clock::now() - (launch.start.load() + launch.length)};
 }
 
-// PoCL holds the event's lock while it calls this, so the gate is opened from another thread.
 void book_slot(Launch& launch) {
   Clock::time_point ready = Clock::now();
   if (lateness.queue == launch.queue && !launch.has_wait_list) {
@@ -90,10 +89,11 @@ void book_slot(Launch& launch) {
   }
   const Slot slot = launch.timetable->book(launch.device, ready, launch.length);
   launch.start = slot.start;
-  Alarm::get().at(slot.end, [gate = launch.gate] {
+  const auto open = [gate = launch.gate] {
     pocl().clSetUserEventStatus(gate, CL_COMPLETE);
     pocl().clReleaseEvent(gate);
-  });
+  };
+  slot.end <= Clock::now() ? open() : Alarm::get().at(slot.end, open);
 }
 
 template <void (*action)(Launch&)>

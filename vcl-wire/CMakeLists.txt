@@ -8,8 +8,8 @@ pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET GLOBAL liblz4)
 
 set(flow_sources
   flow/channel.cpp flow/channel_reading.cpp flow/channel_writing.cpp
-  flow/compressor.cpp flow/inbox.cpp flow/mailbox.cpp flow/outbox.cpp flow/pacer.cpp
-  flow/region.cpp flow/subflow_search.cpp)
+  flow/compressor.cpp flow/inbox.cpp flow/mailbox.cpp flow/mailbox_probes.cpp
+  flow/outbox.cpp flow/pacer.cpp flow/region.cpp flow/subflow_search.cpp)
 add_library(vcl-wire STATIC
   auth/acceptor.cpp auth/dial.cpp auth/dial_nodes.cpp auth/handshake.cpp auth/local_socket.cpp
   ${flow_sources} flow/bond.cpp flow/digests.cpp

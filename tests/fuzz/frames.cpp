@@ -8,6 +8,7 @@
 #include "tests/fuzz/fuzz.hpp"
 #include "vcl-wire/flow/channel.hpp"
 #include "vcl-wire/flow/inbox.hpp"
+#include "vcl-wire/flow/mailbox.hpp"
 #include "vcl-wire/flow/outbox.hpp"
 #include "vcl-wire/protocol/quota.hpp"
 #include "vcl-wire/protocol/status.hpp"
@@ -49,6 +50,7 @@ class Script final : public Transport {
 };
 
 /// Has streams 1 to 4 on their way in, the last of them not yet opened, and 1 on its way out.
+/// Member 0 of group 1 is here, and sends back what it gets from member 1.
 class Site final : Channel::Handler, FrameSink {
  public:
   Site() {
@@ -57,6 +59,7 @@ class Site final : Channel::Handler, FrameSink {
     open(OpId{3}, Box::linear(0, long_size));
     inbox_.expect(OpId{4}, SiteId::client, short_size);
     outbox_.send(SiteId::client, OpId{1}, region(Box::linear(0, long_size)), once());
+    echo();
   }
 
   /// Returns whether the connection may be mended.
@@ -88,6 +91,14 @@ class Site final : Channel::Handler, FrameSink {
     return std::make_shared<MemoryRegion>(memory->data(), box, memory);
   }
 
+  void echo() {
+    std::ignore = attempt([this] {
+      while (!mailbox_.take(1, short_size, [this] { echo(); }).empty()) {
+        if (mailbox_.reserve(1, short_size)) mailbox_.send(1, Payload::allocate(short_size));
+      }
+    });
+  }
+
   Ended once() {
     ++running_;
     return [this](const Outcome& /*outcome*/) { --running_; };
@@ -111,10 +122,12 @@ class Site final : Channel::Handler, FrameSink {
   }
 
   Payload receive_buffer(const FrameHeader& header) override {
-    return inbox_.receive_buffer(header);
+    return header.is_mail() ? Payload::allocate(header.size) : inbox_.receive_buffer(header);
   }
 
   void on_stream_frame(Frame&& frame) override {
+    mailboxes_.probe();
+    if (frame.header.is_mail()) return mailboxes_.accept(std::move(frame));
     if (!outbox_.accept(frame.header)) inbox_.accept(std::move(frame));
   }
 
@@ -127,6 +140,8 @@ class Site final : Channel::Handler, FrameSink {
   Quota quota_{{.objects = 4, .device_memory = 1000}};
   Inbox inbox_{here, *this};
   Outbox outbox_{here, *this};
+  Mailboxes mailboxes_{here, *this};
+  Mailbox mailbox_{mailboxes_, {.membership = Membership{GroupId{1}, 0, {{1, SiteId{2}}}}}};
   std::shared_ptr<Channel> channel_;
 };
 
@@ -139,6 +154,16 @@ std::string stream_frame(FrameKind kind, std::uint64_t stream, std::uint64_t pos
                          std::size_t size) {
   return frame({.kind = kind, .to = here, .stream = OpId{stream}, .position = position},
                std::string(size, 'x'));
+}
+
+std::string mail(FrameKind kind, std::uint64_t position, std::size_t size = 0, bool last = false) {
+  constexpr std::uint64_t base = Membership::max_members;
+  return frame({.kind = kind,
+                .ends_message = last,
+                .to = here,
+                .stream = OpId{(base + 1) * base},
+                .position = position},
+               std::string(size, '\0'));
 }
 
 std::string packed_chunk(std::uint64_t stream, std::uint64_t position, std::size_t size) {
@@ -179,6 +204,9 @@ std::vector<std::string> seeds() {
       packed_chunk(2, 0, 40) + packed_chunk(2, 40, 60) + packed_chunk(4, 0, short_size),
       packed_chunk(3, 0, long_size - 64) + packed_chunk(3, long_size - 64, 64),
       stream_frame(FrameKind::credit, 1, 0, 0) + stream_frame(FrameKind::credit, 1, long_size, 0),
+      mail(FrameKind::piece, 1, 60, true) + mail(FrameKind::piece, 0, 40) +
+          mail(FrameKind::close, 2),
+      mail(FrameKind::receipt, 356) + mail(FrameKind::probe, 0, 48),
       batch(CreateStorage{StorageId{1}, {}, 600}) + batch(Release{StorageId{1}}),
       batch(Question{{}, Build{.content = "kernel", .files = {{"a/b.h", "text"}}}}),
       batch(Question{{}, Partition{{}, {1, 2}, DeviceId{2}}})};

@@ -1,4 +1,6 @@
 // A kernel sequence, from its bytes through its check to a walk through its instructions.
+#include <algorithm>
+
 #include "tests/fuzz/fuzz.hpp"
 #include "vcl-wire/protocol/codec.hpp"
 #include "vcl-wire/protocol/overloaded.hpp"
@@ -20,16 +22,19 @@ class Walk {
     for (int increment = 0; increment < most_steps && !cursor_.done(); ++increment) {
       const auto place = cursor_.advance();
       if (!place) continue;
-      std::visit(Overloaded{
-                     [this](const in::Run& run) { bind(run); },
-                     [this](const in::Copy& copy) { touch(copy.source), touch(copy.target); },
-                     [this](const in::Fill& fill) { touch(fill.target); },
-                     [this](const in::FillImage& fill) { std::ignore = object(fill.object); },
-                     [this](const in::EndLoop& end) { touch(end.count.value()); },
-                     [this, increment](const in::ExitIf& exit) { decide(exit, increment); },
-                     [](const auto&) { expect(false, "the cursor keeps loops and swaps"); },
-                 },
-                 sequence_.instructions.at(*place));
+      std::visit(
+          Overloaded{
+              [this](const in::Run& run) { bind(run); },
+              [this](const in::Copy& copy) { touch(copy.source), touch(copy.target); },
+              [this](const in::Fill& fill) { touch(fill.target); },
+              [this](const in::FillImage& fill) { std::ignore = object(fill.object); },
+              [this](const in::EndLoop& end) { touch(end.count.value()); },
+              [this, increment](const in::ExitIf& exit) { decide(exit, increment); },
+              [this](const in::Send& send) { touch(send.source), find(send.peer); },
+              [this](const in::Receive& receive) { touch(receive.target), find(receive.peer); },
+              [](const auto&) { expect(false, "the cursor keeps loops and swaps"); },
+          },
+          sequence_.instructions.at(*place));
     }
   }
 
@@ -48,6 +53,12 @@ class Walk {
                    box.width <=
                object(part.object).size,
            "a box stays in its object, whatever was swapped");
+  }
+
+  void find(std::uint32_t peer) const {
+    expect(
+        std::ranges::count(sequence_.membership.value().peers, peer, &Membership::Peer::member) > 0,
+        "a message is for a peer");
   }
 
   void bind(const in::Run& run) const {
@@ -74,7 +85,10 @@ class Walk {
 std::string bytes_for(std::vector<Instruction> instructions) {
   const View buffer{StorageId{1}, 0, 64};
   std::string bytes;
-  Encoder().append(Operation{.action = Sequence{{buffer, buffer}, std::move(instructions)}}, bytes);
+  Encoder().append(Operation{.action = Sequence{{buffer, buffer},
+                                                std::move(instructions),
+                                                Membership{GroupId{1}, 0, {{1, SiteId{2}}}}}},
+                   bytes);
   return bytes;
 }
 
@@ -91,7 +105,8 @@ std::vector<std::string> seeds() {
       bytes_for({in::Loop{9}, run, in::Swap{0, 1}, in::EndLoop{}}),
       bytes_for({in::Loop{3}, in::Loop{~0ULL}, exit, in::EndLoop{in::Part{0, Box::linear(8, 8)}},
                  in::EndLoop{}, exit}),
-      bytes_for({in::Copy{rows, {1, rows.box.packed()}}, in::Fill{rows, "ab"}, in::FillImage{}})};
+      bytes_for({in::Copy{rows, {1, rows.box.packed()}}, in::Fill{rows, "ab"}, in::FillImage{}}),
+      bytes_for({in::Send{1, rows}, in::Swap{0, 1}, in::Receive{1, rows}})};
 }
 
 void test(std::string_view input) {

@@ -204,6 +204,32 @@ TEST_F(SequenceGroups, MembersThatSendMoreThanTheWindowBeforeTheyReceiveDoNotDea
   EXPECT_TRUE(read<std::uint8_t>(rig->queues[1], buffers[1]) == random_bytes(2 * size, 1));
 }
 
+TEST_F(SequenceGroups, LoopsOfSendsGetTheRoomThatTheyNeedAndACircleOfReceivesFails) {
+  start(plain(3));
+  Group loops(rig->queues);
+  Group circle(rig->queues);
+  std::vector<Memory> targets;
+  for (const cl_uint member : {0, 1, 2}) {
+    const Memory from = make_buffer(rig->context, Words(mebibyte / 4, member));
+    cl_mem to = targets.emplace_back(rig->counter(mebibyte));
+    loops.begin(member, 20);
+    loops.send(member, (member + 2) % 3, from, bytes_at(0, mebibyte));
+    loops.end(member);
+    loops.begin(member, 20);
+    loops.receive(member, (member + 1) % 3, to, bytes_at(0, mebibyte));
+    loops.end(member);
+    circle.receive(member, (member + 1) % 3, to, bytes_at(0, 4));
+    circle.send(member, (member + 2) % 3, from, bytes_at(0, 4));
+  }
+  loops.run();
+  for (const cl_uint member : {0, 1, 2}) {
+    EXPECT_EQ(rig->first_word(member, targets[member]), (member + 1) % 3);
+  }
+  ok(circle.enqueue());
+  EXPECT_EQ(circle.failures(), 3U);
+  EXPECT_TRUE(eventually([&] { return rig->faults().find("a deadlock") != std::string::npos; }));
+}
+
 TEST_F(SequenceGroups, ASenderWaitsForASlowReceiverAndWhatIsNeverReceivedIsDropped) {
   start(counted(2));
   const Memory from = rig->counter(mebibyte);

@@ -51,6 +51,8 @@ TEST(SequenceCursor, RefusesAMalformedSequence) {
       {instruction::Run{.values = {std::string("four")}, .increments = {{0, 0, 1}}}},
       {Loop{1}, instruction::Run{.values = {std::string("four")}, .increments = {{0, 0, 1.0}}},
        EndLoop{}},
+      {instruction::Send{0, first_word}},
+      {instruction::Receive{0, first_word}},
   };
   for (const auto& instructions : malformed) {
     const Sequence sequence = sequence_of(instructions);

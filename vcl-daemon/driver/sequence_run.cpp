@@ -182,8 +182,10 @@ Enqueued SequenceRun::enqueue_slice(cl_command_queue queue) {
   if (enqueued() > before_slice_) {
     put = {in_flight_.back().event, in_flight_[before_slice_ - retired_].event};
   }
-  // The caller checks a slice's first and last command by itself.
-  if (!cursor_.done() || exit_ != nullptr || in_flight_.size() > (mailbox_ ? 0 : 2)) {
+  // The caller checks the run's first and last command by itself.
+  const bool is_unchecked =
+      mailbox_ ? !in_flight_.empty() : enqueued() > 2 && in_flight_.size() > 1;
+  if (!cursor_.done() || exit_ != nullptr || is_unchecked) {
     put.more = [this](Pause pause) {
       pause_.emplace(std::move(pause));
       proceed();

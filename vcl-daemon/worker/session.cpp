@@ -23,7 +23,8 @@ namespace vcl::daemon {
 namespace {
 
 constexpr std::chrono::milliseconds no_deadline{-1};
-constexpr std::chrono::seconds trim_interval{10};  // for giving the heaps' free pages back
+constexpr std::chrono::seconds trim_interval{10};         // for giving the heaps' free pages back
+constexpr std::chrono::milliseconds probe_interval{100};  // for deadlocks among sequences
 
 /// Ends at once: a kernel may never end, and the system frees all that the drivers hold.
 [[noreturn]] void end_worker(int status) { std::_Exit(status); }
@@ -133,9 +134,12 @@ class Session final : Channel::Handler {
   void add(Operation& operation) {
     auto queue = operation.queue != QueueId::none ? objects_.queues.at(operation.queue) : nullptr;
     const auto* sequence = std::get_if<Sequence>(&operation.action);
-    if (queue && sequence != nullptr && sequence->membership &&
-        sequence->membership->has_own_queue) {
-      queue = std::make_shared<NativeQueue>(queue->device, queue->root, queue->profiling, sharing_);
+    if (queue && sequence != nullptr && sequence->membership) {
+      probes_.start(probe_interval);
+      if (sequence->membership->has_own_queue) {
+        queue =
+            std::make_shared<NativeQueue>(queue->device, queue->root, queue->profiling, sharing_);
+      }
     }
     Work work = actions_.prepare(operation);
     if (!queue && std::holds_alternative<DriverCommand>(work)) {
@@ -205,6 +209,9 @@ class Session final : Channel::Handler {
   Timer reconnect_deadline_{pool_.poller(), [this] {
                               if (!client_.control().attached()) end_worker(0);
                             }};
+  Timer probes_{pool_.poller(), [this] {
+                  if (peers_.mailboxes().probe()) probes_.start(probe_interval);
+                }};
   Timer trim_{pool_.poller(), [this] {
                 trim_node_memory();
                 ::malloc_trim(0);

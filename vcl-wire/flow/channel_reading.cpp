@@ -22,6 +22,7 @@ void check_header(const FrameHeader& header) {
       case FrameKind::batch:
         return max_batch_size;
       case FrameKind::whole:
+      case FrameKind::probe:
         return inline_limit;
       case FrameKind::chunk:
       case FrameKind::piece:
@@ -30,7 +31,7 @@ void check_header(const FrameHeader& header) {
         return 0;
     }
   };
-  if (header.kind > FrameKind::close) throw ProtocolError("a frame is of no known kind");
+  if (header.kind > FrameKind::probe) throw ProtocolError("a frame is of no known kind");
   if (header.compressed > (header.kind == FrameKind::chunk ? 1 : 0)) {
     throw ProtocolError("a frame is compressed in no known way");
   }

@@ -39,6 +39,7 @@ enum class FrameKind : std::uint8_t {
   piece,    ///< bytes of a message; `position` counts the pieces before it
   receipt,  ///< the receiver has taken messages that weigh `position` in all
   close,    ///< the member has ended, after `position` pieces to this one
+  probe,    ///< the member has long waited for this one, which may be a deadlock
 };
 
 /// Starts every frame, as it is in memory: both ends have one byte order.

@@ -55,6 +55,7 @@ void Mailboxes::accept(Frame frame) {
   if (address <= state->last_opened && !state->slots.contains(address)) return;
   Slot& slot = state->slots[address];
   Pipe& pipe = slot.pipes[from];
+  if (header.kind == FrameKind::probe) return accept_probe(state, address, from, frame.payload);
   if (header.kind == FrameKind::piece) {
     pipe.add(header.position, {std::move(frame.payload), header.ends_message != 0});
     if (pipe.messages == 0) return;
@@ -74,7 +75,7 @@ void Mailboxes::cancel(GroupId group) {
   const Address last{group, Membership::max_members};
   for (auto slot = state->slots.lower_bound({group, 0});
        slot != state->slots.end() && slot->first < last;) {
-    slot->second.cancelled = true;
+    slot->second.failure = {prerequisite_failed};
     wakes.push_back(std::exchange(slot->second.wake, nullptr));
     slot = slot->second.is_open ? std::next(slot) : state->slots.erase(slot);
   }
@@ -90,6 +91,15 @@ void Mailboxes::lose(SiteId site) {
   for (auto& [address, slot] : state->slots) wakes.push_back(std::exchange(slot.wake, nullptr));
   state.unlock();
   wake_all(wakes);
+}
+
+FrameHeader Mailboxes::header(FrameKind kind, const Address& from, std::uint32_t peer, SiteId site,
+                              std::uint64_t position) const {
+  return {.kind = kind,
+          .from = self_,
+          .to = site,
+          .stream = Envelope{from.first, from.second, peer}.stream(),
+          .position = position};
 }
 
 void Mailboxes::send(Frame frame) {
@@ -119,33 +129,27 @@ Mailbox::~Mailbox() { const auto unread = all_.state_.lock()->slots.extract(addr
 
 Mailboxes::Slot& Mailbox::slot(const Lock& state) const {
   Mailboxes::Slot& own = state->slots.at(address_);
-  if (own.cancelled) throw ClError(prerequisite_failed, "");
+  if (own.failure.failed()) throw ClError(own.failure.status, own.failure.cause);
   return own;
 }
 
 void Mailbox::check() const { std::ignore = slot(all_.state_.lock()); }
 
-void Mailbox::wait(const Lock& state, std::uint32_t peer, const Mailboxes::Wake& wake) const {
+void Mailbox::wait(const Lock& state, std::uint32_t peer, bool for_room,
+                   const Mailboxes::Wake& wake) const {
   Mailboxes::Slot& own = slot(state);
   if (state->lost.contains(own.pipes.at(peer).site)) throw ClError(site_lost, "");
   own.awaited = peer;
+  own.awaits_room = for_room;
   own.wake = wake;
-}
-
-FrameHeader Mailbox::header(FrameKind kind, std::uint32_t peer, SiteId site,
-                            std::uint64_t position) const {
-  return {.kind = kind,
-          .from = all_.self_,
-          .to = site,
-          .stream = Envelope{address_.first, address_.second, peer}.stream(),
-          .position = position};
+  ++own.waits;
 }
 
 bool Mailbox::reserve(std::uint32_t peer, std::uint64_t size, const Mailboxes::Wake& wake) {
   const Lock state = all_.state_.lock();
   Mailboxes::Pipe& pipe = slot(state).pipes.at(peer);
   if (!pipe.closed_after && pipe.reserved + weight_of(size) > pipe.receipted + pipe.window) {
-    wait(state, peer, wake);
+    wait(state, peer, true, wake);
     return false;
   }
   pipe.reserved += weight_of(size);
@@ -156,7 +160,7 @@ void Mailbox::send(std::uint32_t peer, const Payload& message) {
   Lock state = all_.state_.lock();
   Mailboxes::Pipe& pipe = slot(state).pipes.at(peer);
   if (pipe.closed_after) return;
-  FrameHeader next = header(FrameKind::piece, peer, pipe.site, pipe.pieces_sent);
+  FrameHeader next = all_.header(FrameKind::piece, address_, peer, pipe.site, pipe.pieces_sent);
   pipe.pieces_sent += (message.bytes.size() + chunk_size - 1) / chunk_size;
   state.unlock();
   for (std::span<std::byte> rest = message.bytes; !rest.empty(); ++next.position) {
@@ -177,7 +181,7 @@ std::vector<Payload> Mailbox::take(std::uint32_t peer, std::uint64_t size,
                     fmt::format("sequence {} waits for a message from sequence {}, which has ended",
                                 address_.second, peer));
     }
-    wait(state, peer, wake);
+    wait(state, peer, false, wake);
     return {};
   }
 
@@ -198,7 +202,8 @@ std::vector<Payload> Mailbox::take(std::uint32_t peer, std::uint64_t size,
   pipe.taken += weight_of(size);
   if (pipe.taken - pipe.taken_at_receipt < receipt_after) return message;
   pipe.taken_at_receipt = pipe.taken;
-  const FrameHeader receipt = header(FrameKind::receipt, peer, pipe.site, pipe.taken);
+  const FrameHeader receipt =
+      all_.header(FrameKind::receipt, address_, peer, pipe.site, pipe.taken);
   state.unlock();
   all_.send({receipt});
   return message;
@@ -209,7 +214,7 @@ void Mailbox::close() {
   Lock state = all_.state_.lock();
   for (const auto& [peer, pipe] : slot(state).pipes) {
     if (pipe.closed_after || pipe.window == 0) continue;
-    closes.push_back(header(FrameKind::close, peer, pipe.site, pipe.pieces_sent));
+    closes.push_back(all_.header(FrameKind::close, address_, peer, pipe.site, pipe.pieces_sent));
   }
   state.unlock();
   for (const FrameHeader& each : closes) all_.send({each});

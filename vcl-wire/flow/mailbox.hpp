@@ -21,7 +21,7 @@ class Mailboxes {
 
   Mailboxes(SiteId self, FrameSink& sink) : self_(self), sink_(sink) {}
 
-  /// Takes a `piece`, a `receipt` or a `close`.
+  /// Takes a frame that is mail. Throws ProtocolError.
   void accept(Frame frame);
 
   /// Fails all that the group's members do from now on. Those that are to run here must be open.
@@ -29,6 +29,10 @@ class Mailboxes {
 
   /// Fails the waits for members on `site`, now and later.
   void lose(SiteId site);
+
+  /// Looks for a deadlock behind each wait that has lasted since the call before. Returns whether
+  /// there is any mailbox.
+  bool probe();
 
  private:
   friend class Mailbox;
@@ -46,6 +50,7 @@ class Mailboxes {
     SiteId site{};
 
     std::uint64_t window = 0;
+    std::uint64_t growth = 0;  // the part of that which deadlocks have added
     std::uint64_t reserved = 0;
     std::uint64_t receipted = 0;
     std::uint64_t pieces_sent = 0;
@@ -63,9 +68,12 @@ class Mailboxes {
   struct Slot {
     std::map<std::uint32_t, Pipe> pipes;
     bool is_open = false;
-    bool cancelled = false;
+    Outcome failure;
     std::uint32_t awaited = 0;  // the peer for which `wake` waits
+    bool awaits_room = false;   // and not a message
     Wake wake;
+    std::uint64_t waits = 0;
+    std::uint64_t waits_at_probe = 0;
   };
 
   struct State {
@@ -74,7 +82,14 @@ class Mailboxes {
     std::set<SiteId> lost;
   };
 
+  struct Probe;
+
+  [[nodiscard]] FrameHeader header(FrameKind kind, const Address& from, std::uint32_t peer,
+                                   SiteId site, std::uint64_t position) const;
   void send(Frame frame);
+  [[nodiscard]] Frame pass_on(const Address& address, const Slot& slot, Probe probe) const;
+  void accept_probe(Locked<State>& state, const Address& address, std::uint32_t from,
+                    const Payload& payload);
 
   const SiteId self_;
   FrameSink& sink_;
@@ -90,6 +105,8 @@ class Mailbox {
   /// A member may be ahead of a peer by this, plus one message for each of its instructions that
   /// sends to that peer. So sends that are followed by receives never wait for each other.
   static constexpr std::uint64_t standing_window = std::uint64_t{8} << 20;
+  /// It gets up to this much more where that breaks a deadlock, as after a loop of sends.
+  static constexpr std::uint64_t most_growth = std::uint64_t{1} << 30;
 
   /// For a checked sequence that has a membership. A site's mailboxes must open in the order of
   /// their groups and members, or this throws ProtocolError.
@@ -107,7 +124,7 @@ class Mailbox {
   std::vector<Payload> take(std::uint32_t peer, std::uint64_t size,
                             const Mailboxes::Wake& wake = {});
 
-  /// Throws ClError if the group is cancelled.
+  /// Throws ClError if the group is cancelled or deadlocked.
   void check() const;
 
   /// Tells the peers that the member has ended well.
@@ -117,9 +134,8 @@ class Mailbox {
   using Lock = Locked<Mailboxes::State>;
 
   [[nodiscard]] Mailboxes::Slot& slot(const Lock& state) const;
-  void wait(const Lock& state, std::uint32_t peer, const Mailboxes::Wake& wake) const;
-  [[nodiscard]] FrameHeader header(FrameKind kind, std::uint32_t peer, SiteId site,
-                                   std::uint64_t position) const;
+  void wait(const Lock& state, std::uint32_t peer, bool for_room,
+            const Mailboxes::Wake& wake) const;
 
   Mailboxes& all_;
   const Mailboxes::Address address_;

@@ -287,9 +287,9 @@ typedef struct _cl_box_vcl { /* NOLINT(*-reserved-identifier) */
  * but the run fails unless they have the same number of bytes.
  *
  * A send reads its box after the instructions before it, and those after it do not wait for the
- * peer. It waits only while the peer has yet to take 8 MiB plus one message of each send to it. A
- * receive waits for its message, and writes its box before the instructions after it. A message
- * that nobody receives is dropped when the run ends.
+ * peer unless that is far behind. A receive waits for its message, and writes its box before the
+ * instructions after it. The run fails if that message can never come. A message that nobody
+ * receives is dropped when the run ends.
  *
  * They give CL_INVALID_VALUE for a box that is NULL, empty or not within the buffer. */
 typedef cl_int(CL_API_CALL* clSequenceSendVCL_fn)(cl_sequence_vcl sequence, cl_uint peer,

@@ -26,8 +26,8 @@ target_include_directories(vcl-extension INTERFACE
 
 add_subdirectory(dataflow)
 add_subdirectory(common)
+add_subdirectory(kernel-analysis)
 if(VCL_BUILD_PLATFORM)
-  add_subdirectory(kernel-analysis)
   add_subdirectory(vcl-wire)
   add_subdirectory(vcl-daemon)
   add_subdirectory(vcl-icd)

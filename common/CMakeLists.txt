@@ -15,13 +15,13 @@ vcl_list_names(opencl_statuses.inc VCL_STATUS "define (CL_[A-Z_]+) +-?[0-9]" "${
 vcl_list_names(opencl_calls.inc VCL_CALL "\n(cl[A-Z][A-Za-z0-9]*) *\\(" "${header}")
 
 add_library(vcl-common STATIC
-  descriptor.cpp files.cpp opencl.cpp printable.cpp text.cpp
+  build_options.cpp descriptor.cpp files.cpp opencl.cpp printable.cpp text.cpp
   process/child.cpp process/foreground.cpp)
 target_include_directories(vcl-common SYSTEM PUBLIC
   ${VCL_OPENCL_HEADERS} ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(vcl-common PRIVATE fmt::fmt-header-only)
 set_target_properties(vcl-common PROPERTIES UNITY_BUILD_BATCH_SIZE 4)
 
-# Apart from the rest, since only the platform needs xxHash.
+# Apart from the rest, since mglc does not need xxHash.
 add_library(vcl-file-cache STATIC EXCLUDE_FROM_ALL file_cache.cpp)
 target_link_libraries(vcl-file-cache PUBLIC vcl-common PRIVATE fmt::fmt-header-only)

@@ -9,7 +9,8 @@ namespace {
 
 class Compilation final : public clang::EmitLLVMOnlyAction {
  public:
-  using EmitLLVMOnlyAction::EmitLLVMOnlyAction;
+  Compilation(llvm::LLVMContext* context, bool checks_bounds)
+      : EmitLLVMOnlyAction(context), checks_bounds_(checks_bounds) {}
 
   std::string source_for_parts;
 
@@ -19,8 +20,10 @@ class Compilation final : public clang::EmitLLVMOnlyAction {
     compiler.getCodeGenOpts().ClearASTBeforeBackend = 0;
     EmitLLVMOnlyAction::ExecuteAction();
     if (compiler.getDiagnostics().hasErrorOccurred()) return;
-    source_for_parts = rewrite_for_parts(compiler.getASTContext());
+    source_for_parts = rewrite_for_parts(compiler.getASTContext(), checks_bounds_);
   }
+
+  bool checks_bounds_;
 };
 
 }  // namespace
@@ -33,7 +36,7 @@ Compiled compile(const analysis::Request& request, const std::string& preprocess
       {"-emit-llvm-only", "-finclude-default-header", "-fdeclare-opencl-builtins", "-O1",
        "-disable-llvm-passes", "-disable-lifetime-markers", "-fwrapv", "-fpreserve-vec3-type",
        "-debug-info-kind=line-tables-only", "-cl-kernel-arg-info"});
-  Compilation action(&context);
+  Compilation action(&context, request.checks_bounds);
   compiler.run(action);
   return {action.takeModule(), std::move(action.source_for_parts)};
 }

@@ -50,14 +50,18 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_of(const analysis::Request
   auto header = llvm::MemoryBuffer::getFile(VCL_CLANG_RESOURCES "/include/opencl-c-base.h");
   if (!header) throw std::runtime_error("Clang's opencl-c-base.h is missing");
   const auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
-  if (const auto error = files->setCurrentWorkingDirectory(working_folder))
+  const auto all = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(
+      request.folder.empty() ? files : llvm::vfs::getRealFileSystem());
+  if (!request.folder.empty()) all->pushOverlay(files);
+  if (const auto error =
+          all->setCurrentWorkingDirectory(request.folder.empty() ? working_folder : request.folder))
     throw std::system_error(error);
   files->addFile("/system/opencl-c-base.h", 0, std::move(*header));
   files->addFile(program_file, 0, llvm::MemoryBuffer::getMemBufferCopy(source));
   for (const auto& [name, text] : request.files) {
     files->addFile(name, 0, llvm::MemoryBuffer::getMemBufferCopy(text));
   }
-  return files;
+  return all;
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 // other work-item functions are replaced by ones that take the whole launch's grid. Kernels get
 // that as an argument, and pass it to every function that needs it.
 #include "kernel-analysis/analyser/rewrite.hpp"
+#include "kernel-analysis/analyser/bounds_checks.hpp"
 
 #include <clang/AST/Attr.h>
 #include <clang/AST/Expr.h>
@@ -18,6 +19,12 @@ constexpr const char* grid_parameter = "ulong16 vcl_grid";
 
 // vcl_grid is a PartGrid.
 constexpr const char* replacements = R"(
+#ifndef vcl_private_bytes
+#define vcl_private_bytes(parameter) 0
+#endif
+#define vcl_item(d) (get_global_id(d) - get_global_offset(d))
+#define vcl_private_start(parameter) (vcl_private_bytes(parameter) * \
+    ((vcl_item(2) * get_global_size(1) + vcl_item(1)) * get_global_size(0) + vcl_item(0)))
 size_t vcl_pick(ulong4 all, uint d, size_t beyond) {
   return d == 0 ? all.x : d == 1 ? all.y : d == 2 ? all.z : beyond;
 }
@@ -54,13 +61,19 @@ const char* buffer_space(const clang::ParmVarDecl& parameter) {
 
 class Rewriter {
  public:
-  explicit Rewriter(clang::ASTContext& program) : program_(program) {
+  Rewriter(clang::ASTContext& program, bool checks_bounds)
+      : program_(program), checks_bounds_(checks_bounds) {
+    std::vector<const Function*> takers;  // of the grid
     for (const clang::Decl* each : program.getTranslationUnitDecl()->decls()) {
       const auto* function = llvm::dyn_cast<Function>(each);
       if (function == nullptr || !function->doesThisDeclarationHaveABody()) continue;
       find_calls(function->getBody(), function->getCanonicalDecl());
-      if (is_kernel(*function)) note_need(function->getCanonicalDecl());
+      const bool has_checks =
+          checks_bounds && add_bounds_checks(*function->getBody(), program,
+                                             std::bind_front(&Rewriter::insert, this));
+      if (is_kernel(*function) || has_checks) takers.push_back(function->getCanonicalDecl());
     }
+    for (const Function* function : takers) note_need(function);
     for (const auto& [callee, calls] : calls_) {
       if (is_replaced(*callee)) note_need(callee);
     }
@@ -70,7 +83,7 @@ class Rewriter {
   [[nodiscard]] std::string text() const {
     const clang::SourceManager& sources = program_.getSourceManager();
     const std::string_view original = sources.getBufferData(sources.getMainFileID());
-    std::string result = replacements;
+    std::string result = std::string(replacements) + (checks_bounds_ ? bounds_check_functions : "");
     std::size_t copied = 0;
     for (const auto& [offset, edit] : edits_) {
       if (offset < copied || offset > original.size()) return "";
@@ -123,7 +136,8 @@ class Rewriter {
     for (const auto& [caller, call] : calls_[&function]) {
       if (is_replaced(function))
         insert(call->getCallee()->IgnoreParenImpCasts()->getBeginLoc(), "vcl_");
-      insert(call->getRParenLoc(), (call->getNumArgs() > 0 ? ", " : "") + no_shifts + "vcl_grid");
+      insert(call->getRParenLoc(), (call->getNumArgs() > 0 ? ", " : "") + no_shifts + "vcl_grid" +
+                                       (checks_bounds_ && is_kernel(function) ? ", 0" : ""));
     }
     if (is_replaced(function)) return;
     for (const Function* declaration : function.redecls()) add_parameters(*declaration);
@@ -145,6 +159,24 @@ class Rewriter {
     const std::size_t start =
         function.getNumParams() > 0 ? end : offset_of(type.getLParenLoc()) + 1;
     edits_[start] = {added + grid_parameter, end - start};
+    if (!checks_bounds_ || !is_kernel(function)) return;
+    edits_[start].text += ", __global ulong* vcl_bounds";
+    if (function.doesThisDeclarationHaveABody()) enter_arguments(function);
+  }
+
+  /// Completes the BoundsTable. A kernel that another calls gets none, and keeps its caller's.
+  void enter_arguments(const Function& kernel) {
+    std::string text = "if (vcl_bounds) { vcl_grid.s3 = (ulong)vcl_bounds; ";
+    for (const clang::ParmVarDecl* parameter : kernel.parameters()) {
+      if (buffer_space(*parameter) == nullptr || parameter->getName().empty()) continue;
+      text += "vcl_bounds[" + std::to_string(4 + (2 * parameter->getFunctionScopeIndex())) +
+              "] = (ulong)vcl_window_" + parameter->getNameAsString() + "; ";
+    }
+    start_of(*kernel.getBody()).insert(0, text + "} ");
+  }
+
+  std::string& start_of(const clang::Stmt& body) {
+    return edits_[offset_of(body.getBeginLoc()) + 1].text;
   }
 
   /// Renames the parameter, and gives its name to a pointer to where the argument would start.
@@ -159,12 +191,12 @@ class Rewriter {
     llvm::raw_string_ostream stream(declaration);
     type.print(stream, program_.getPrintingPolicy(), name);
     stream << " = (" << space << " void*)((" << space << " char*)vcl_window_" << name << " - "
-           << shift << "); ";
-    std::string& start = edits_[offset_of(body.getBeginLoc()) + 1].text;
-    start.insert(0, declaration);
+           << shift << " + vcl_private_start(" << parameter.getFunctionScopeIndex() << ")); ";
+    start_of(body).insert(0, declaration);
   }
 
   clang::ASTContext& program_;
+  const bool checks_bounds_;
   std::set<const clang::CallExpr*> seen_;
   std::map<const Function*, std::vector<Call>> calls_;  // by callee
   std::set<const Function*> need_grid_;
@@ -173,6 +205,8 @@ class Rewriter {
 
 }  // namespace
 
-std::string rewrite_for_parts(clang::ASTContext& program) { return Rewriter(program).text(); }
+std::string rewrite_for_parts(clang::ASTContext& program, bool checks_bounds) {
+  return Rewriter(program, checks_bounds).text();
+}
 
 }  // namespace vcl::analyser

@@ -9,14 +9,15 @@ namespace {
 constexpr std::int64_t usual_effort = 50'000;  // nodes, each of which takes about 0.1 us
 
 Cover cover_in_buffer(Interpreter& interpreter, const KernelSummary& kernel, const Access& access,
-                      const Box& bytes) {
+                      const Box& bytes, std::uint64_t margin) {
   const Affine offset = interpreter.residue(access.address[0]);
   // An offset that is out of bounds may be within them after a wrap-around.
   const Wide period = power_of_two(kernel.nodes[access.address[0]].bits);
   const Interval unwrapped{Wide{bytes.size()} - period, period - 1};
   if (access.size == 0 || !unwrapped.contains(interpreter.domain.range_of(offset)))
     return {{bytes}};
-  return cover(interpreter.domain, offset + bytes.offset, access.size, bytes.hull());
+  return cover(interpreter.domain, offset + bytes.offset, access.size,
+               {bytes.offset - margin, bytes.end() + margin});
 }
 
 /// One rectangle of whole pixels. Writing outside an image is undefined.
@@ -50,7 +51,8 @@ Cover cover_in_image(Interpreter& interpreter, const Access& access, const Objec
 
 }  // namespace
 
-std::vector<Touch> footprint(const KernelSummary& kernel, const Invocation& invocation, Slab slab) {
+std::vector<Touch> footprint(const KernelSummary& kernel, const Invocation& invocation, Slab slab,
+                             std::uint64_t margin) {
   std::vector<Touch> touches;
   std::int64_t effort = usual_effort;
   for (const Access& access : kernel.accesses) {
@@ -63,10 +65,10 @@ std::vector<Touch> footprint(const KernelSummary& kernel, const Invocation& invo
       if (interpreter.domain.is_empty()) continue;
       const Cover found = object->pixel_size != 0
                               ? cover_in_image(interpreter, access, *object)
-                              : cover_in_buffer(interpreter, kernel, access, object->box);
+                              : cover_in_buffer(interpreter, kernel, access, object->box, margin);
       if (interpreter.domain.is_empty()) continue;
       for (const Box& box : found.boxes) {
-        touches.push_back({&access, box, access.is_certain && found.is_exact});
+        touches.push_back({&access, box, access.is_certain && found.is_exact, found.is_exact});
       }
     } while (cases.next());
   }

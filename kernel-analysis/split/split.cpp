@@ -42,7 +42,7 @@ class Splitter {
 
   void add_part(Slab slab, std::size_t count) {
     Part& part = result.parts.emplace_back(slab, std::vector<Need>(kernel_.parameters.size()));
-    for (const auto& [access, box, is_certain] : footprint(kernel_, invocation_, slab)) {
+    for (const auto& [access, box, is_certain, is_exact] : footprint(kernel_, invocation_, slab)) {
       Need& need = part.needs[access->parameter];
       Boxes& written = is_certain ? need.overwritten : need.updated;
       (access->effect == Effect::read ? need.read : written).push_back(box);

@@ -1,5 +1,6 @@
 #include "kernel-analysis/summary/client.hpp"
 
+#include <dlfcn.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -47,6 +48,17 @@ std::string run(const std::string& analyser, std::string_view input,
 
 }  // namespace
 
+const std::string& installed_analyser() {
+  static const auto* const path = [] {
+    Dl_info library{};
+    ::dladdr(reinterpret_cast<void*>(&size_of), &library);
+    std::error_code ignored;
+    return new std::string(std::filesystem::canonical(library.dli_fname, ignored).parent_path() /
+                           analyser_beside_libraries);
+  }();
+  return *path;
+}
+
 Analysis analyse(const Request& request, const std::string& analyser, const FileCache& cache,
                  const std::function<void()>& on_delay) {
   struct stat installed{};
@@ -62,7 +74,7 @@ Analysis analyse(const Request& request, const std::string& analyser, const File
     const std::string output = run(analyser, input, on_delay);
     std::optional<Analysis> analysis = decode_analysis(output);
     if (!analysis) return {"the analyser ended with no result"};
-    cache.store(key, output);
+    if (request.folder.empty()) cache.store(key, output);
     return std::move(*analysis);
   } catch (const std::system_error& error) {
     return {fmt::format("cannot run {}: {}", analyser, error.what())};

@@ -14,8 +14,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelSummary, name, parameters, opacity, pin
                                    accesses, instructions, sees_groups, grid_queries)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Analysis, failure, kernels, assumptions, source_for_parts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request::File, name, text)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, source, options, files, address_bits, opencl_version,
-                                   extensions)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, source, options, files, folder, checks_bounds,
+                                   address_bits, opencl_version, extensions)
 
 namespace {
 

@@ -9,6 +9,23 @@ namespace {
 bool names_loop(Op op) { return op == Op::iteration || op == Op::in_loop; }
 bool names_parameter(Op op) { return op == Op::argument || op == Op::image_size; }
 
+/// Calls `visit(node)` for `nodes` and all that they depend on, through loops' conditions too.
+void for_each_behind(const KernelSummary& kernel, std::vector<NodeId> nodes, const auto& visit) {
+  std::vector<bool> seen(kernel.nodes.size());
+  while (!nodes.empty()) {
+    const NodeId id = nodes.back();
+    nodes.pop_back();
+    if (seen[id]) continue;
+    seen[id] = true;
+    const Node& node = kernel.nodes[id];
+    visit(node);
+    nodes.insert(nodes.end(), node.operands.begin(), node.operands.end());
+    if (names_loop(node.op)) {
+      std::ranges::copy(kernel.loops[node.index].conditions, std::back_inserter(nodes));
+    }
+  }
+}
+
 }  // namespace
 
 bool is_well_formed(const KernelSummary& kernel) {
@@ -39,20 +56,16 @@ bool is_well_formed(const KernelSummary& kernel) {
 
 std::vector<bool> parameters_behind(const KernelSummary& kernel, std::vector<NodeId> nodes) {
   std::vector<bool> parameters(kernel.parameters.size());
-  std::vector<bool> seen(kernel.nodes.size());
-  while (!nodes.empty()) {
-    const NodeId id = nodes.back();
-    nodes.pop_back();
-    if (seen[id]) continue;
-    seen[id] = true;
-    const Node& node = kernel.nodes[id];
+  for_each_behind(kernel, std::move(nodes), [&](const Node& node) {
     if (names_parameter(node.op)) parameters[node.index] = true;
-    nodes.insert(nodes.end(), node.operands.begin(), node.operands.end());
-    if (names_loop(node.op)) {
-      std::ranges::copy(kernel.loops[node.index].conditions, std::back_inserter(nodes));
-    }
-  }
+  });
   return parameters;
+}
+
+bool follows_data(const KernelSummary& kernel, NodeId node) {
+  bool found = false;
+  for_each_behind(kernel, {node}, [&](const Node& behind) { found |= behind.op == Op::unknown; });
+  return found;
 }
 
 }  // namespace vcl::analysis

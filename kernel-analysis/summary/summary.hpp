@@ -137,6 +137,9 @@ bool is_well_formed(const KernelSummary& kernel);
 /// Which parameters' values the given nodes depend on, through loops' conditions too.
 std::vector<bool> parameters_behind(const KernelSummary& kernel, std::vector<NodeId> nodes);
 
+/// Whether a node's value depends on something that only the run knows, such as a number in memory.
+bool follows_data(const KernelSummary& kernel, NodeId node);
+
 struct Analysis {
   std::string failure;  ///< Why there are no kernels.
   std::vector<KernelSummary> kernels;
@@ -147,7 +150,11 @@ struct Analysis {
 
   /// The program, preprocessed and rewritten to run in parts. After its own arguments each kernel
   /// takes a `long` for each global or constant pointer, and then a PartGrid. The `long` says how
-  /// many bytes after the argument's start the memory that it was given begins.
+  /// many bytes after the argument's start the memory that it was given begins. With
+  /// Request::checks_bounds, a buffer with a BoundsTable comes last.
+  ///
+  /// If a macro `vcl_private_bytes(parameter)` is defined before it, each work-item of a launch
+  /// gets that many bytes of its own of that argument.
   std::string source_for_parts;
 };
 
@@ -157,6 +164,21 @@ struct PartGrid {
   std::array<std::uint64_t, 4> global_offset;
   std::array<std::uint64_t, 4> group_count;
   std::array<std::uint64_t, 4> first_group;  ///< The part's.
+};
+
+/// What a kernel with bounds checks reads and fills in. An Entry for each parameter follows it, and
+/// then, from a multiple of 128 on, spare bytes that stand in for those that are out of bounds.
+struct BoundsTable {
+  struct Entry {
+    std::uint64_t address = 0;  ///< The kernel's to set.
+    std::uint64_t size = 0;     ///< Of the memory that it is given; 0 for what is no buffer.
+  };
+
+  std::uint64_t parameters = 0;
+  std::uint32_t overrun = 0;  ///< 1 more than the parameter nearest to the first bad access, or 0.
+  std::uint32_t unused = 0;
+  std::int64_t offset = 0;  ///< Of that access, in that memory.
+  std::uint64_t line = 0;
 };
 
 /// A build as a node's compiler would see it.
@@ -169,6 +191,10 @@ struct Request {
   std::string source;
   std::vector<std::string> options;  ///< One word each, as in "-DN=4".
   std::vector<File> files;
+  /// If this is set, it is the working folder and headers are read from this machine's files. The
+  /// result is then not cached.
+  std::string folder;
+  bool checks_bounds = false;
 
   std::uint32_t address_bits = 64;
   std::uint32_t opencl_version = 120;   ///< The value of __OPENCL_VERSION__.

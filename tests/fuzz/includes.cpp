@@ -1,8 +1,8 @@
 // What the client reads of a kernel's source and options to find its headers, and of a build's log.
+#include "common/build_options.hpp"
 #include "tests/fuzz/fuzz.hpp"
 #include "vcl-icd/source/bundle.hpp"
 #include "vcl-icd/source/macros.hpp"
-#include "vcl-icd/source/options.hpp"
 
 namespace vcl::fuzz {
 

@@ -18,7 +18,7 @@ struct FootprintCase {
 
 std::string describe(const std::vector<analysis::Touch>& touches) {
   std::map<char, analysis::Boxes> by_kind;
-  for (const auto& [access, box, is_certain] : touches) {
+  for (const auto& [access, box, is_certain, is_exact] : touches) {
     const char kind = access->effect == analysis::Effect::read ? 'r' : is_certain ? 'W' : 'w';
     if (access->parameter == 0) by_kind[kind].push_back(box);
   }

@@ -1,4 +1,4 @@
-#include "vcl-icd/source/options.hpp"
+#include "common/build_options.hpp"
 
 #include <gmock/gmock.h>
 

@@ -2,9 +2,9 @@
 
 #include <cstring>
 
+#include "common/build_options.hpp"
 #include "common/text.hpp"
 #include "vcl-icd/api/entry.hpp"
-#include "vcl-icd/source/options.hpp"
 
 namespace vcl::icd {
 namespace {

@@ -1,56 +1,24 @@
 #include "vcl-icd/objects/analysis.hpp"
 
-#include <dlfcn.h>
-
-#include "common/files.hpp"
-#include "common/text.hpp"
+#include "kernel-analysis/summary/build.hpp"
 #include "kernel-analysis/summary/client.hpp"
 #include "vcl-icd/session/client_cache.hpp"
 #include "vcl-icd/session/runtime.hpp"
-#include "vcl-icd/source/options.hpp"
 #include "vcl-wire/io/thread.hpp"
 
 namespace vcl::icd {
 namespace {
 
-const std::string& analyser_path() {
-  static const auto* const path = [] {
-    Dl_info library{};
-    ::dladdr(reinterpret_cast<void*>(&runtime), &library);
-    std::error_code ignored;
-    return new std::string(std::filesystem::canonical(library.dli_fname, ignored).parent_path() /
-                           analysis::analyser_beside_libraries);
-  }();
-  return *path;
-}
-
 analysis::Request request_for(const Build& build, const Device& device) {
   const DeviceFacts& facts = device.facts();
-  analysis::Request request{.source = build.content,
-                            .address_bits = facts.value<cl_uint>(CL_DEVICE_ADDRESS_BITS)};
-  for (const source::Option& option : source::parse_options(build.options)) {
-    request.options.push_back(option.flag + option.value);
-  }
-  for (const auto& [name, text] : build.files) request.files.push_back({name, text});
-
-  const std::string version = facts.text(CL_DEVICE_VERSION);  // as in "OpenCL 1.2"
-  const auto number =
-      text::to_number<double>(version.substr(std::min<std::size_t>(7, version.size()), 3));
-  request.opencl_version = std::lround(100 * number.value_or(1.2));
-  const std::string extensions = facts.text(CL_DEVICE_EXTENSIONS);
-  for (const std::string_view name : text::split(extensions, " ")) {
-    if (!name.starts_with("cl_vcl_") && name != "cl_khr_command_buffer")
-      request.extensions.emplace_back(name);
-  }
+  analysis::Compiler compiler{facts.value<cl_uint>(CL_DEVICE_ADDRESS_BITS),
+                              facts.text(CL_DEVICE_VERSION), facts.text(CL_DEVICE_EXTENSIONS)};
   for (const cl_name_version& feature : facts.list<cl_name_version>(CL_DEVICE_OPENCL_C_FEATURES)) {
-    request.extensions.emplace_back(feature.name, ::strnlen(feature.name, sizeof feature.name));
+    (compiler.extensions += ' ').append(feature.name, ::strnlen(feature.name, sizeof feature.name));
   }
+  analysis::Request request = analysis::request_for(build.content, build.options, compiler);
+  for (const auto& [name, text] : build.files) request.files.push_back({name, text});
   return request;
-}
-
-/// Marks an assumption in a compiler's log.
-std::string label_of(std::size_t assumption) {
-  return fmt::format("vcl_assumption_{}_", assumption);
 }
 
 void end_once(const StepRef& step) {
@@ -60,7 +28,7 @@ void end_once(const StepRef& step) {
 }  // namespace
 
 std::optional<std::string> ProgramAnalysis::why_unavailable() {
-  if (::access(analyser_path().c_str(), X_OK) == 0) return std::nullopt;
+  if (::access(analysis::installed_analyser().c_str(), X_OK) == 0) return std::nullopt;
   return analysis::no_analyser;
 }
 
@@ -72,7 +40,7 @@ std::shared_ptr<ProgramAnalysis> ProgramAnalysis::start(const Build& source, con
   const auto run = [self, is_lazy, request = request_for(source, device)]() mutable {
     analysis::Analysis result;
     const Outcome outcome = attempt([&] {
-      result = analysis::analyse(request, analyser_path(), analysis_cache(), [&] {
+      result = analysis::analyse(request, analysis::installed_analyser(), analysis_cache(), [&] {
         const Runtime::Lock lock;
         end_once(self->awaited_by_build_);
       });
@@ -102,11 +70,8 @@ const StepRef& ProgramAnalysis::verify() {
 
 void ProgramAnalysis::ask_nodes() {
   if (analysis_.assumptions.empty()) return verified_->seal();
-  std::string checks;
-  for (std::size_t index = 0; const std::string& assumption : analysis_.assumptions) {
-    checks += fmt::format("#if !({})\n#error {}\n#endif\n", assumption, label_of(index++));
-  }
-  checks += "kernel void vcl_check(void) {}\n";
+  const std::string checks =
+      analysis::test_of(analysis_.assumptions) + "kernel void vcl_check(void) {}\n";
   std::vector<StepRef> builds;
   builds.reserve(bindings_.size());
   for (const auto& binding : bindings_) {
@@ -126,18 +91,14 @@ void ProgramAnalysis::take_verdict(const BuildResult& check) {
     failure = "a node could not check its compiler's macros";
   }
   for (std::size_t index = 0; const std::string& assumption : analysis_.assumptions) {
-    if (other_log.value_or(log).find(label_of(index++)) == std::string::npos) continue;
+    if (other_log.value_or(log).find(analysis::label_of_assumption(index++)) == std::string::npos)
+      continue;
     failure = "it depends on a macro of a node's compiler, for which " + assumption + " is false";
   }
 }
 
-/// The build's, for a source that is already preprocessed and has been seen to compile.
 std::string ProgramAnalysis::compiler_options() const {
-  std::string options;
-  for (const source::Option& option : source::parse_options(source_.options)) {
-    if (option.flag.starts_with("-cl-")) options += option.flag + ' ';
-  }
-  return options + "-w";
+  return analysis::options_after_preprocessing(source_.options);
 }
 
 const analysis::KernelSummary* ProgramAnalysis::summary_of(const KernelFacts& kernel) const {

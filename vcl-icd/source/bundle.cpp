@@ -8,10 +8,10 @@
 #include <optional>
 #include <set>
 
+#include "common/build_options.hpp"
 #include "vcl-icd/source/directives.hpp"
 #include "vcl-icd/source/macros.hpp"
 #include "vcl-icd/source/mirror.hpp"
-#include "vcl-icd/source/options.hpp"
 
 namespace vcl::source {
 namespace bundling {

@@ -20,6 +20,8 @@ struct Use {
   Range window;                    ///< The bytes that it has, side by side, unless it has a layout.
   const Layout* layout = nullptr;  ///< Of one part of a partition.
   Role role = Role::as_accessed;
+  /// Whatever its role, new memory gets the zeros, and only the bytes that commands access.
+  bool is_lazy = false;
 };
 
 struct Access {

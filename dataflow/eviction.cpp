@@ -61,7 +61,8 @@ Allocation& Planner::allocate(Buffer& buffer, Device& device, const Layout& layo
   make_room(buffer, device, layout.size);
   const AllocationId id{residency_.last_id_ + 1};
   Operation operation{
-      Allocate{{buffer.shared_from_this(), &device, id, Box::linear(0, layout.size)}}};
+      Allocate{{buffer.shared_from_this(), &device, id, Box::linear(0, layout.size)},
+               layout.read.global_offset}};
   executor_.prepare(operation);
   plan.operations.push_back(std::move(operation));
   ++residency_.last_id_;

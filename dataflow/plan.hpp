@@ -24,7 +24,8 @@ struct Endpoint {
 };
 
 struct Allocate {
-  Endpoint memory;  ///< All of it.
+  Endpoint memory;           ///< All of it.
+  std::uint64_t origin = 0;  ///< Where it starts in its buffer, if its layout is plain.
 };
 
 /// The room counts as free from here on, so what is allocated next must wait as this does.

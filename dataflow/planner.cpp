@@ -74,7 +74,8 @@ Allocation& Planner::place(Device& device, const Use& use) {
   }
   Allocation& memory =
       allocate(*use.buffer, device, use.layout != nullptr ? *use.layout : Layout::of(use.window));
-  if (use.role == Use::Role::as_accessed) return memory;
+  if (use.is_lazy) clear_if_unwritten(memory);
+  if (use.is_lazy || use.role == Use::Role::as_accessed) return memory;
 
   const Layout& layout = *memory.layout;
   const bool overwrites = use.role == Use::Role::overwritten;

@@ -1,21 +1,27 @@
 find_package(fmt REQUIRED)
 find_package(OpenCL REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # The part that decides and touches no device. Tests link it on its own.
 add_library(mgl-plan STATIC
-  core/chaining.cpp core/device_filter.cpp core/failure.cpp core/kernel_source.cpp core/loop.cpp
-  core/partition.cpp core/storage.cpp core/tile_grid.cpp core/tiles.cpp
-  plan/planner.cpp plan/tasks.cpp plan/timeline.cpp
+  core/chaining.cpp core/device_filter.cpp core/failure.cpp core/fingerprints.cpp
+  core/kernel_source.cpp core/loop.cpp core/partition.cpp core/repartition.cpp core/storage.cpp
+  core/tile_grid.cpp core/tiles.cpp
+  analysis/expansion.cpp analysis/kernel_analysis.cpp analysis/reach.cpp analysis/reduction.cpp
+  analysis/slabs.cpp analysis/vetting.cpp
+  plan/linked_loop.cpp plan/planner.cpp plan/script.cpp plan/tasks.cpp plan/timeline.cpp
+  plan/windows.cpp
   sched/balance.cpp sched/balancer.cpp sched/curve.cpp sched/dispatcher.cpp sched/division.cpp
   sched/estimates.cpp sched/links.cpp sched/locality.cpp sched/placement.cpp sched/ranking.cpp
-  sched/repartition.cpp sched/scaling.cpp sched/speeds.cpp sched/speeds_file.cpp sched/starting.cpp)
+  sched/scaling.cpp sched/speeds.cpp sched/speeds_file.cpp sched/starting.cpp)
 target_include_directories(mgl-plan PUBLIC include)
-target_link_libraries(mgl-plan PUBLIC dataflow vcl-common fmt::fmt)
+target_link_libraries(mgl-plan PUBLIC dataflow kernel-analysis vcl-common fmt::fmt)
+target_include_directories(mgl-plan SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 
 add_library(mgl SHARED
-  api/buffer.cpp api/context.cpp api/handlers.cpp api/task.cpp
-  graph/enqueue.cpp graph/options.cpp graph/repeats.cpp graph/reports.cpp graph/resolve.cpp
-  graph/runtime.cpp graph/scheduler.cpp
+  api/buffer.cpp api/context.cpp api/handlers.cpp api/task.cpp api/views.cpp
+  graph/enqueue.cpp graph/inspect.cpp graph/options.cpp graph/repeats.cpp graph/reports.cpp
+  graph/resolve.cpp graph/runtime.cpp graph/scheduler.cpp graph/wrapped_memory.cpp
   executors/input_check.cpp executors/trace.cpp
   executors/host/host_call.cpp executors/host/host_executor.cpp
   executors/opencl/discovery.cpp executors/opencl/node_commands.cpp
@@ -23,7 +29,8 @@ add_library(mgl SHARED
   executors/opencl/driver/admission.cpp executors/opencl/driver/deferral.cpp
   executors/opencl/driver/commands.cpp executors/opencl/driver/completions.cpp
   executors/opencl/driver/device_memory.cpp executors/opencl/driver/device_registry.cpp
-  executors/opencl/driver/lanes.cpp executors/opencl/driver/platform.cpp
+  executors/opencl/driver/lanes.cpp executors/opencl/driver/launcher.cpp
+  executors/opencl/driver/plain_loop.cpp executors/opencl/driver/platform.cpp
   executors/opencl/driver/programs.cpp executors/opencl/driver/sequences.cpp
   executors/opencl/driver/signature.cpp
   executors/opencl/recovery/checkpoints.cpp executors/opencl/recovery/recovery.cpp
@@ -41,6 +48,9 @@ target_link_options(mgl PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_D
 set_target_properties(mgl PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(mgl PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 set_target_properties(mgl mgl-plan PROPERTIES UNITY_BUILD_BATCH_SIZE 12)
+if(TARGET vcl-analyser)
+  add_dependencies(mgl vcl-analyser)
+endif()
 add_subdirectory(directives)
 add_subdirectory(patterns)
 

@@ -3,6 +3,7 @@
 #include <mgl/task.hpp>
 
 #include <cstring>
+#include <mgl/reduction.hpp>
 #include <thread>
 #include <utility>
 
@@ -22,6 +23,7 @@ void end_lease(const std::shared_ptr<Storage>& storage) {
   storage->closed = true;  // the scheduler closes it when this last job is over
   const auto save = scheduler.start_saving(storage);
   scheduler.wait_for(lock, *save);
+  scheduler.wrapped_memory.remove(*storage);
   if (save->failure) report(save->failure->error.what());
 }
 
@@ -71,6 +73,7 @@ bool visit_on_host(const Use& use, IfLocked if_locked, const Visit& visit) {
   Lock lock = Runtime::get().lock();
   if (if_locked == IfLocked::give_up && is_locked(use)) {
     scheduler.poll();
+    scheduler.note_wait();
     if (is_locked(use)) {
       lock.unlock();
       std::this_thread::yield();  // callers spin on this, on cores that the kernels may need
@@ -121,6 +124,14 @@ Buffer::Buffer(void* data, std::size_t bytes, Access access, BufferType type)
       lease_(nullptr, [storage = storage_](void*) { end_lease(storage); }),
       size_(bytes) {
   storage_->access = access;
+  if (!storage_->wraps() || type != MEMORY || bytes == 0) return;
+  const Lock lock = Runtime::get().lock();
+  Runtime::get().scheduler().wrapped_memory.add(*storage_);
+}
+
+void Buffer::TrustHost() const {
+  const Lock lock = Runtime::get().lock();
+  Runtime::get().scheduler().wrapped_memory.remove(*storage_);
 }
 
 void Buffer::Protect() { storage_->read_only = storage_->wraps(); }
@@ -185,6 +196,14 @@ Argument::Argument(const Buffer& buffer, std::optional<Access> access,
   memory.access = access;
   memory.element = element;
   if (handler != nullptr) memory.partition = Internals::partition(*handler, memory.offset);
+}
+
+Argument detail::Reduced(const Buffer& buffer, Reduction reduction, Type element) {
+  MemoryArgument memory = Internals::memory(buffer);
+  memory.access = reduction.keeps_old ? INOUT : OVERWRITE;
+  memory.element = element;
+  memory.reduction = std::make_shared<const Reduction>(std::move(reduction));
+  return Argument(Argument::Content(std::move(memory)));
 }
 
 }  // namespace MGL

@@ -54,6 +54,12 @@ void Context::Finish() {
   Scheduler& scheduler = Runtime::get().scheduler();
   Lock lock = Runtime::get().lock();
   scheduler.wait_for_all(lock);
+  std::vector<std::shared_ptr<Job>> saves;
+  for (const auto& storage : scheduler.wrapped_memory.behind_devices()) {
+    saves.push_back(scheduler.start_saving(storage));
+  }
+  for (const auto& save : saves) scheduler.wait_for(lock, *save);
+  scheduler.note_wait();
   if (const auto failure = scheduler.take_unreported()) failure->raise();
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "mgl/core/numbers.hpp"
 #include "mgl/graph/enqueue.hpp"
 #include "mgl/graph/repeats.hpp"
 #include "mgl/graph/runtime.hpp"
@@ -55,6 +56,7 @@ Grid grid_from(TaskRecord& record, int dimensions, const int* global, const int*
 /// Polls the devices, and returns the task's latest run, or null if it has none.
 const Job* current_job(const TaskRecord& record, const Lock& /*held*/) {
   if (record.job && !record.job->is_over()) Runtime::get().scheduler().poll();
+  Runtime::get().scheduler().note_wait();
   return record.job.get();
 }
 
@@ -77,6 +79,8 @@ std::shared_ptr<Job> enqueued_job(const TaskRecord& record, const Lock& /*held*/
 const std::string& detail::TaskRecord::name() const {
   static const std::string host = "host";
   if (!options.name.empty()) return options.name;
+  static const std::string library_call = "library";
+  if (library) return library_call;
   return !calls.empty() && calls.front().kernel != nullptr ? calls.front().kernel->name : host;
 }
 
@@ -121,7 +125,21 @@ Task::Task(HostFunction function, Buffer* const* buffers, int count) : Task(std:
   record_->calls.back().arguments = arguments_from(*record_, buffers, nullptr, count);
 }
 
+// Its size in bytes stands for its work-items.
+Task::Task(DeviceFunction function, std::string_view kind, std::vector<Argument> arguments)
+    : record_(std::make_shared<TaskRecord>()) {
+  if (!function) note_fault(*record_, "its function is empty");
+  std::size_t bytes = 1;
+  for (const Argument& argument : arguments) {
+    const auto* memory = std::get_if<MemoryArgument>(&Internals::content(argument));
+    if (memory != nullptr) bytes += memory->partition ? memory->partition->largest : memory->size;
+  }
+  record_->calls.push_back({&intern_kernel({}, {}, kind), Grid(bytes), std::move(arguments)});
+  record_->library = std::make_shared<DeviceFunction>(std::move(function));
+}
+
 Task& Task::AddKernel(const Kernel& kernel, const Grid& grid, std::vector<Argument> arguments) {
+  if (record_->library) note_fault(*record_, "a library task cannot hold a kernel");
   if (record_->function) note_fault(*record_, "a host task cannot hold a kernel");
   record_->calls.push_back({Internals::source(kernel), grid, std::move(arguments)});
   return *this;
@@ -222,13 +240,42 @@ ScatterTask::ScatterTask(Text source, Text options, Text name, Buffer* const* bu
   record.calls.back().arguments = arguments_from(record, buffers, handlers, count);
 }
 
+ScatterTask::ScatterTask(const Kernel& kernel, const Grid& grid, std::vector<Argument> arguments)
+    : Task(kernel, grid, std::move(arguments)) {
+  Internals::record(*this).scatters = true;
+}
+
+// Without a grid or a handler it has no work-items, unless its first argument counts them.
+ScatterTask::ScatterTask(const Kernel& kernel, std::vector<Argument> arguments, const Grid& grid)
+    : Task(kernel, grid, std::move(arguments)) {
+  TaskRecord& record = Internals::record(*this);
+  std::vector<Argument>& given = record.calls.back().arguments;
+  const auto has_handler = [](const Argument& argument) {
+    const auto* memory = std::get_if<MemoryArgument>(&Internals::content(argument));
+    return memory != nullptr && memory->partition && !memory->partition->shares.empty() &&
+           memory->partition->shares.front().grid.dimensions != 0;
+  };
+  if (grid != Grid() || given.empty() || std::ranges::any_of(given, has_handler)) return;
+  const auto* count = std::get_if<ValueArgument>(&Internals::content(given.front()));
+  if (count == nullptr || count->per_part || count->type.kind == Type::Kind::floating) return;
+  record.scatters = with_number_type(count->type, [&]<class T>(T /*zero*/) {
+    record.calls.back().grid = Grid(static_cast<std::int64_t>(number_at<T>(count->bytes.data())));
+  });
+  if (record.scatters) given.erase(given.begin());
+}
+
 void ScatterTask::Exchange() const {
   const TaskRecord& record = Internals::record(*this);
   Lock lock = Runtime::get().lock();
   const auto origin = enqueued_job(record, lock);
   if (origin->failure) return;
   Runtime::get().scheduler().wait_for_room(lock);
-  const auto job = make_internal_job(Job::Kind::exchange, record.scattered_outputs);
+  std::vector<Operand> tiled = record.scattered_outputs;
+  std::erase_if(tiled, [](const Operand& operand) {
+    const Use& use = std::get<Use>(operand);
+    return !use.partition || use.is_windowed();
+  });
+  const auto job = make_internal_job(Job::Kind::exchange, std::move(tiled));
   job->origin = origin;
   Runtime::get().scheduler().submit(job);
 }

@@ -19,14 +19,9 @@ void examine_overlapping(std::span<const Use* const> uses, std::size_t parts, Ch
   const bool written = std::ranges::any_of(uses, &Use::writes);
   const Use* last = nullptr;
   for (const Use* use : uses) {
-    if (needs_exchanges(*use)) {
-      chaining.obstacle = "its parts exchange halos of " + use->storage->describe();
-    }
+    if (needs_exchanges(*use) || use->is_windowed() || use->image) chaining.is_possible = false;
     if (last != nullptr && same_layouts(*last, *use, parts)) continue;
-    if (last != nullptr && written) {
-      chaining.obstacle = "it writes " + use->storage->describe() +
-                          ", and uses slices or cuts of it that overlap in part";
-    }
+    if (last != nullptr && written) chaining.is_possible = false;
     chaining.memory += use->largest();
     last = use;
   }
@@ -35,6 +30,8 @@ void examine_overlapping(std::span<const Use* const> uses, std::size_t parts, Ch
 }  // namespace
 
 bool same_layouts(const Use& a, const Use& b, std::size_t parts) {
+  if (a.is_windowed() || b.is_windowed())
+    return a.is_windowed() == b.is_windowed() && a.bytes == b.bytes;
   Share whole_a;
   Share whole_b;
   for (std::size_t part = 0; part < parts; ++part) {
@@ -63,7 +60,7 @@ Chaining examine_chaining(const Work& work) {
       end = std::max(end, (*next)->bytes.end);
       const std::size_t own = (*next)->partition ? (*next)->partition->pitch : 0;
       if (own == 0 || own == pitch) continue;
-      if (pitch != 0) chaining.obstacle = "it cuts " + buffer->describe() + " with two pitches";
+      if (pitch != 0) chaining.is_possible = false;
       pitch = own;
     }
     examine_overlapping({first, next}, work.parts, chaining);

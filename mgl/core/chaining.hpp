@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 
 #include "mgl/core/work.hpp"
 
@@ -9,7 +8,7 @@ namespace MGL::detail {
 
 /// Whether a part can run all stages of a task, any number of times, with no transfer between them.
 struct Chaining {
-  std::string obstacle;      ///< Empty if it can.
+  bool is_possible = true;
   std::uint64_t memory = 0;  ///< The most that a part then holds.
 };
 

@@ -4,7 +4,9 @@
 #include <atomic>
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <vector>
+#include "dataflow/range.hpp"
 
 namespace MGL::detail {
 
@@ -42,6 +44,18 @@ class Divisible {
 
   /// For each part, the value that Derivation::field stands for.
   [[nodiscard]] virtual std::vector<std::size_t> values(const Cut& cut, int field) const = 0;
+
+  /// A part, as the one part of an undivided launch sees it.
+  struct Stripe {
+    dataflow::Range items;  ///< The ids that compute its share, in the last dimension.
+    dataflow::Range bytes;  ///< That it holds.
+  };
+
+  /// Nothing unless the parts are meant to give what that launch would, and their items are known.
+  [[nodiscard]] virtual std::optional<Stripe> stripe(const Cut& /*cut*/,
+                                                     std::size_t /*part*/) const {
+    return std::nullopt;
+  }
 
   const Shape shape;
   /// The program, or a task that cannot be repartitioned, relies on the original cut.

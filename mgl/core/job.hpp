@@ -140,6 +140,8 @@ struct Job {
   std::uint64_t iterations = 0;             ///< That its loop has run.
   std::unique_ptr<Error> interruption;      ///< Its first error, if a lost device may be the cause.
   std::vector<std::uint64_t> dependencies;  ///< Only if `recorded`, or traced.
+  std::vector<dataflow::Extent>
+      fetched;  ///< The blocks of wrapped memory that it brings up to date.
 };
 
 /// An internal job on `uses`, not yet submitted.

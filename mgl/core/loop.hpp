@@ -26,7 +26,7 @@ struct Loop {
     [[nodiscard]] bool is_taken(std::string_view bytes) const;
 
     Place place;
-    std::size_t offset = 0;
+    std::size_t offset = 0;  ///< From the start of that argument.
     Comparison comparison = COMPARE_EQUAL;
     ValueArgument value;
   };
@@ -34,7 +34,12 @@ struct Loop {
   std::uint64_t iterations = 0;
   std::vector<std::pair<Place, Place>> swaps;
   std::optional<Exit> exit;
+  /// Its parts exchange data in every iteration, so they run and fail together.
+  bool is_linked = false;
 };
+
+/// The buffer argument at a place.
+const Use& use_at(const Work& work, Loop::Place place);
 
 /// The bytes of a stepped value in an iteration, counted from 0.
 std::string value_in_iteration(const ValueArgument& value, std::uint64_t iteration);

@@ -4,8 +4,11 @@
 #include <mgl/error.hpp>
 
 #include <algorithm>
+#include <atomic>
+#include <mgl/argument.hpp>
 #include <string_view>
 
+#include "common/hash.hpp"
 #include "dataflow/region_map.hpp"
 
 namespace MGL::detail {
@@ -105,7 +108,27 @@ class ShareReader {
   std::size_t size_;
 };
 
+std::uint64_t digest_of(const std::vector<Share>& shares) {
+  std::vector<std::uint64_t> words;
+  for (const Share& share : shares) {
+    const Grid& grid = share.grid;
+    words.insert(words.end(), {share.layout.size, static_cast<std::uint64_t>(grid.dimensions)});
+    for (const auto* sizes : {&grid.global, &grid.local, &grid.offset}) {
+      words.insert(words.end(), sizes->begin(), sizes->end());
+    }
+    share.layout.for_each_segment([&](const dataflow::Segment& segment) {
+      words.insert(words.end(),
+                   {segment.local_offset, segment.size, segment.rows, segment.local_pitch});
+    });
+  }
+  return vcl::fnv1a(BytesOf<std::uint64_t>(words));
+}
+
 }  // namespace
+
+Partition::Partition(std::vector<Share> given) : shares(std::move(given)) {
+  for (const Share& share : shares) largest = std::max(largest, share.layout.size);
+}
 
 Partition::Partition(const ScatterHandler& handler, std::size_t start) : offset(start) {
   const int parts = handler.GetNumSubTasks();
@@ -122,16 +145,34 @@ Partition::Partition(const ScatterHandler& handler, std::size_t start) : offset(
   } catch (const Error& error) {
     fault = error.what();
   }
+  digest = digest_of(shares);
 }
 
 Partition::Partition(const Partition& whole, std::span<const std::size_t> parts)
-    : span(whole.span), pitch(whole.pitch), largest(whole.largest), offset(whole.offset) {
+    : span(whole.span),
+      pitch(whole.pitch),
+      largest(whole.largest),
+      offset(whole.offset),
+      is_windowed(whole.is_windowed),
+      alignment(whole.alignment) {
   shares.reserve(parts.size());
   for (const std::size_t part : parts) shares.push_back(whole.shares[part]);
 }
 
+// One part shows no halo, so the digest then takes in a cut that does.
+void Partition::set_source(std::shared_ptr<const Divisible> given) {
+  source = std::move(given);
+  if (!source || shares.size() != 1 || source->shape.units < 2) return;
+  try {
+    digest ^= source->partition({2}, *this)->digest;
+  } catch (...) {  // the program's Tiling::grid rejects the size
+    source = nullptr;
+  }
+}
+
 std::optional<std::string> Partition::find_write_fault(std::size_t parts) const {
-  if (parts == writable_by_) return std::nullopt;
+  const std::atomic_ref writable_by(writable_by_);
+  if (is_windowed || parts == writable_by) return std::nullopt;
   dataflow::RegionMap<std::optional<std::size_t>> writers;
   std::optional<std::string> found;
   for (std::size_t part = 0; part < parts && !found; ++part) {
@@ -149,8 +190,16 @@ std::optional<std::string> Partition::find_write_fault(std::size_t parts) const 
     });
     writers.overwrite(written, [&](std::optional<std::size_t>& writer) { writer = part; });
   }
-  if (!found) writable_by_ = parts;
+  if (!found) writable_by = parts;
   return found;
+}
+
+std::string wrong_element_size(std::string_view argument, std::size_t of_handler,
+                               std::size_t of_array) {
+  return fmt::format(
+      "{}: its handler has elements of {} bytes, but the array's have {}; give the handler that "
+      "element_size",
+      argument, of_handler, of_array);
 }
 
 }  // namespace MGL::detail

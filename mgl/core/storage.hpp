@@ -7,8 +7,10 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "dataflow/buffer.hpp"
+#include "mgl/core/fingerprints.hpp"
 
 namespace MGL::detail {
 
@@ -56,6 +58,19 @@ class Storage final : public dataflow::Buffer {
   std::size_t uses = 0;              ///< By unfinished jobs.
   bool is_planned = false;           ///< The planner has it on its list.
   std::shared_ptr<Balance> balance;  ///< How its last scattered task was divided among devices.
+  /// By byte: the slice that a task has last had it in, or an empty range once two have overlapped.
+  dataflow::RangeMap<std::optional<Range>> slices;
+
+  /// What WrappedMemory knows of it.
+  struct Watch {
+    explicit Watch(const void* memory) : prints(memory) {}
+
+    Fingerprints prints;                            ///< Of blocks that no job has written since.
+    dataflow::RangeMap<std::uint64_t> compared_at;  ///< By the count of the program's waits.
+    std::vector<Storage*> aliases;                  ///< Other buffers over some of its memory.
+    bool was_written = false;
+  };
+  std::unique_ptr<Watch> watch;  ///< Null unless it wraps memory, is open, and is not trusted.
 
  private:
   std::byte* wrapped_;

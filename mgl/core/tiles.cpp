@@ -15,7 +15,8 @@ std::vector<std::size_t> field_of(const TileGrid& grid, std::size_t field) {
   values.reserve(grid.parts().size());
   for (const TileGrid::Part& part : grid.parts()) {
     const auto& [origin, size, share_origin, share_size, pitch] = part.tile;
-    values.push_back(std::array{origin[0], origin[1], size[0], size[1], pitch}.at(field));
+    values.push_back(
+        std::array{origin[0], origin[1], origin[2], size[0], size[1], size[2], pitch}.at(field));
   }
   return values;
 }
@@ -27,8 +28,8 @@ Tiling with_parts(Tiling tiling, std::size_t parts) {
 
 class DivisibleTiling final : public Divisible {
  public:
-  DivisibleTiling(const Shape& given, Tiling tiling, bool linear)
-      : Divisible(given), tiling_(std::move(tiling)), linear_(linear) {}
+  DivisibleTiling(const Shape& given, Tiling tiling, int dimensions)
+      : Divisible(given), tiling_(std::move(tiling)), dimensions_(dimensions) {}
 
   [[nodiscard]] std::shared_ptr<const Partition> partition(
       const Cut& cut, const Partition& original) const override {
@@ -40,13 +41,18 @@ class DivisibleTiling final : public Divisible {
     return field_of(grid_for(cut), static_cast<std::size_t>(field));
   }
 
+  [[nodiscard]] std::optional<Stripe> stripe(const Cut& cut, std::size_t part) const override {
+    const TileGrid grid = grid_for(cut);
+    return grid.stripe(grid.parts().at(part));
+  }
+
  private:
   [[nodiscard]] TileGrid grid_for(const Cut& cut) const {
-    return {with_parts(tiling_, cut.parts), linear_, cut.ends};
+    return {with_parts(tiling_, cut.parts), dimensions_, cut.ends};
   }
 
   Tiling tiling_;
-  bool linear_;
+  int dimensions_;
 };
 
 Sizing sizing_of(const Tiling& tiling) {
@@ -63,13 +69,13 @@ Boundary TileHandler::GetBoundary(int part, int index) const {
   return grid_.part(part).boundaries[static_cast<std::size_t>(index)];
 }
 
-Tiles::Tiles(Tiling tiling, bool linear, int parts)
-    : grid_(with_parts(tiling, static_cast<std::size_t>(parts)), linear) {
+Tiles::Tiles(Tiling tiling, int dimensions, int parts)
+    : grid_(with_parts(tiling, static_cast<std::size_t>(parts)), dimensions) {
   if (const Sizing sizing = sizing_of(tiling); sizing != SIZE_EVENLY) {
     const auto [along, across] = grid_.units();
     const Divisible::Shape shape{along, across, static_cast<std::size_t>(tiling.parts),
                                  sizing == SIZE_FREELY};
-    divisible_ = std::make_shared<DivisibleTiling>(shape, std::move(tiling), linear);
+    divisible_ = std::make_shared<DivisibleTiling>(shape, std::move(tiling), dimensions);
   }
   for (std::size_t field = 0; field < values_.size(); ++field) {
     values_[field] = {
@@ -90,8 +96,9 @@ std::shared_ptr<const Partition> Tiles::partition(std::size_t step, std::size_t 
   auto& known = (*all)[{step, offset}];
   if (!known) {
     auto made = std::make_shared<Partition>(TileHandler(grid_, step), offset);
-    made->source = divisible_;
     made->step = step;
+    made->set_source(divisible_);
+    made->element_size = grid_.tiling().element_size;
     known = std::move(made);
   }
   return known;

@@ -24,12 +24,11 @@ class TileHandler final : public ScatterHandler {
       : ScatterHandler(static_cast<int>(grid.parts().size())), grid_(grid), step_(step) {}
 
   [[nodiscard]] std::size_t GetSubTaskSize(int part) const override {
-    const Tile& tile = grid_.part(part).tile;
-    return tile.pitch * tile.size[1] * grid_.tiling().element_size;
+    return grid_.size_of(grid_.part(part));
   }
   [[nodiscard]] Grid GetSubTaskGlobalDim(int part) const override { return grid_.part(part).grid; }
   [[nodiscard]] Segment GetReadSegment(int part) const override {
-    return grid_.segment(grid_.part(part), grid_.part(part).held);
+    return grid_.segment(grid_.part(part), grid_.unwrapped(grid_.part(part)));
   }
   [[nodiscard]] Segment GetWriteSegment(int part) const override {
     return grid_.segment(grid_.part(part), grid_.part(part).share);
@@ -51,10 +50,14 @@ class TileHandler final : public ScatterHandler {
 /// What the copies of a built-in handler share. Thread-safe.
 class Tiles {
  public:
-  enum class Field : std::uint8_t { origin_x, origin_y, width, height, pitch };
+  enum class Field : std::uint8_t {
+    origin = 0,
+    size = 3,
+    pitch = 6
+  };  ///< The first two by dimension.
 
   /// `tiling` must have passed TileGrid::check(). It is first cut into `parts` even parts.
-  Tiles(Tiling tiling, bool linear, int parts);
+  Tiles(Tiling tiling, int dimensions, int parts);
 
   /// Returns the first cut, and forbids repartitioning from now on.
   [[nodiscard]] const TileGrid& pin() const;
@@ -63,14 +66,14 @@ class Tiles {
   /// The partition of a buffer's slice that starts at `offset`. A loop gets the same one each time.
   [[nodiscard]] std::shared_ptr<const Partition> partition(std::size_t step,
                                                            std::size_t offset) const;
-  [[nodiscard]] const ValueArgument& values(Field field) const {
-    return values_.at(static_cast<std::size_t>(field));
+  [[nodiscard]] const ValueArgument& values(Field field, std::size_t dimension = 0) const {
+    return values_.at(static_cast<std::size_t>(field) + dimension);
   }
 
  private:
   TileGrid grid_;
   std::shared_ptr<const Divisible> divisible_;  // null if the first cut is the only one
-  std::array<ValueArgument, 5> values_;
+  std::array<ValueArgument, 7> values_;
   using Known = std::map<std::pair<std::size_t, std::size_t>, std::shared_ptr<const Partition>>;
   mutable boost::synchronized_value<Known, std::mutex> known_;  // by time step and offset
 };

@@ -5,10 +5,12 @@
 #include <mgl/device.hpp>
 #include <mgl/kernel.hpp>
 
+#include <algorithm>
 #include <boost/container/small_vector.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mgl/task.hpp>
 #include <optional>
 #include <variant>
 #include <vector>
@@ -20,6 +22,7 @@
 namespace MGL::detail {
 
 struct BuiltKernel;
+class KernelAnalysis;
 struct Loop;
 
 /// A place in the context's list of devices.
@@ -32,6 +35,13 @@ constexpr std::size_t table_index(DeviceIndex device) {
 }
 using DeviceList = boost::container::small_vector<DeviceIndex, 8>;
 
+/// As OpenCL describes an image.
+struct ImageFormat {
+  std::uint32_t channel_order = 0;
+  std::uint32_t channel_type = 0;
+  std::array<std::size_t, 3> size{};  ///< Zero along an axis that it does not have.
+};
+
 /// A buffer as one argument of a task.
 struct Use {
   [[nodiscard]] bool reads() const { return (access & INPUT) != 0; }
@@ -39,6 +49,15 @@ struct Use {
 
   /// Each part gets a share of its own.
   [[nodiscard]] bool is_divided() const { return partition && !partition->uniform; }
+
+  [[nodiscard]] bool is_windowed() const { return partition && partition->is_windowed; }
+
+  /// The bytes by which tasks are ordered. Only a block's have gaps.
+  [[nodiscard]] Box box() const {
+    if (!partition || !partition->uniform || partition->pitch == 0) return Box::of(bytes);
+    const Layout& layout = partition->shares.front().layout;
+    return layout.has_halo() ? Box::of(bytes) : layout.read.global();
+  }
 
   /// What `part` gets. `whole` is room for the answer when there is no partition to hold it.
   [[nodiscard]] const Share& share(std::size_t part, Share& whole) const {
@@ -58,6 +77,10 @@ struct Use {
   std::shared_ptr<const Partition> partition;
   Type element;
   bool stated = true;  ///< The access was given for this task, and is not just the buffer's.
+  std::shared_ptr<const Reduction> reduction;  ///< Until its stage has been expanded.
+  std::shared_ptr<const ImageFormat> image;
+  bool is_only_swapped =
+      false;  ///< The kernel reads it, and it is written only in its partner's role.
 };
 
 using Operand = std::variant<Use, ValueArgument, LocalArgument>;
@@ -88,10 +111,25 @@ struct Stage {
     return grid;
   }
 
+  /// Whether `part` has work-items.
+  [[nodiscard]] bool has_items(std::size_t part) const {
+    const Grid own = grid_of(part);
+    return std::count(own.global.begin(), own.global.begin() + own.dimensions, 0) == 0;
+  }
+
   const KernelSource* kernel = nullptr;  ///< Null for the host.
   const BuiltKernel* built = nullptr;    ///< Set by the executor that admits it.
   Grid grid;
   std::vector<Operand> operands;
+
+  const KernelAnalysis* analysis = nullptr;  ///< Null if there is none.
+  /// What runs in the kernel's place, if anything. It takes more arguments: see
+  /// Analysis::source_for_parts.
+  const KernelSource* rewritten = nullptr;
+  bool checks_bounds = false;  ///< That has bounds checks.
+  /// Its parts are slabs of `grid` along this dimension, and the kernel sees all of that.
+  std::optional<std::uint8_t> split_dimension;
+  std::shared_ptr<const DeviceFunction> library;  ///< Then `kernel` only stands for its speed.
 };
 
 /// A task's conditions on devices.
@@ -114,7 +152,8 @@ struct Work {
 
   boost::container::small_vector<Stage, 1> stages;
   std::size_t parts = 1;
-  DeviceList eligible;  ///< The devices that can run it, in rising order.
+  bool keeps_cut = false;  ///< It is not repartitioned, whatever its handlers allow.
+  DeviceList eligible;     ///< The devices that can run it, in rising order.
   std::optional<std::size_t> set;
   double weight = 1;
   std::shared_ptr<const Constraints> constraints;  ///< Null if it has none.
@@ -122,9 +161,10 @@ struct Work {
   std::shared_ptr<const Loop> loop;    ///< Null unless the stages are repeated.
 };
 
-/// Calls `visit(segment)` for what must be current before a part runs.
+/// Calls `visit(segment)` for what must be current before a part runs, unless `use` is windowed.
 template <class Visit>
 void for_each_need(const Use& use, const Share& share, const Visit& visit) {
+  if (use.is_windowed()) return;
   if (use.reads() && share.overlap) {
     visit(share.overlap->needs);
   } else if (use.reads()) {

@@ -1,9 +1,6 @@
 # What the output of mglc calls. It is a part of the library, and needs no LLVM.
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-
 add_library(mgl-directives OBJECT
   bounds.cpp mirror.cpp rows.cpp scope.cpp task.cpp use_tracker.cpp wait.cpp watch.cpp)
 target_include_directories(mgl-directives PRIVATE ../include)
-target_include_directories(mgl-directives SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(mgl-directives PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
 target_link_libraries(mgl PRIVATE mgl-directives)

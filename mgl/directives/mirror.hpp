@@ -2,9 +2,7 @@
 
 #include <mgl/buffer.hpp>
 
-#include <cstdint>
-#include <map>
-
+#include "mgl/core/fingerprints.hpp"
 #include "mgl/directives/bounds.hpp"
 
 namespace MGL::directives {
@@ -47,21 +45,13 @@ class Mirror {
     int users = 0;
     int writers = 0;
   };
-  struct Fingerprint {
-    bool operator==(const Fingerprint&) const = default;
+  using Fingerprints = MGL::detail::Fingerprints;
 
-    std::size_t end = 0;
-    std::uint64_t low = 0;
-    std::uint64_t high = 0;
-  };
-
-  static Fingerprint fingerprint(Bytes block);
   void compare(Bytes bytes, Access access);
-  void remember(Bytes block, const Fingerprint& print);
 
   Buffer buffer_;
   dataflow::RangeMap<State> states_;
-  std::map<std::size_t, Fingerprint> fingerprints_;  // by where they begin; no two overlap
+  Fingerprints fingerprints_;
 };
 
 }  // namespace MGL::directives

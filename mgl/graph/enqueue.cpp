@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "mgl/analysis/vetting.hpp"
+#include "mgl/core/device_filter.hpp"
 #include "mgl/graph/resolve.hpp"
 #include "mgl/graph/runtime.hpp"
 
@@ -25,10 +27,10 @@ Predecessors predecessors_of(const TaskRecord& record, Job& job) {
   return jobs;
 }
 
-std::vector<Operand> scattered_outputs_of(const Job& job) {
+std::vector<Operand> scattered_outputs_of(const Job& job, bool scatters) {
   std::vector<Operand> outputs;
   job.work.for_each_use([&](const Use& use) {
-    if (!use.partition || !use.writes()) return;
+    if ((!use.partition && !scatters) || !use.writes() || use.storage->closed) return;
     std::get<Use>(outputs.emplace_back(use)).access = INPUT;
   });
   return outputs;
@@ -57,18 +59,48 @@ std::vector<Operand> host_operands_of(const Work& work) {
   return operands;
 }
 
-void admit_kernels(const TaskRecord& record, Job& job, const Session& session) {
+/// Whether other tasks have had slices that overlap this one. Needs the lock.
+bool note_slice(const Use& use) {
+  constexpr std::size_t most_kept = 1 << 16;
+  auto& slices = use.storage->slices;
+  if (use.partition ||
+      slices.all_of(use.bytes, [&](Range, auto& last) { return last == use.bytes; }))
+    return false;
+  const bool overlaps = !slices.all_of(use.bytes, [](Range, auto& last) { return !last; });
+  if (slices.runs() > most_kept) slices = {};
+  slices.join(use.bytes) = overlaps ? Range{} : use.bytes;
+  return overlaps;
+}
+
+std::vector<DeviceInfo> devices_for(const Work& work, const std::vector<DeviceInfo>& all) {
+  std::vector<DeviceInfo> suitable;
+  for (DeviceIndex index = 0; index < all.size(); ++index) {
+    const DeviceInfo& device = all[index];
+    if (device.state == DEVICE_LOST) continue;
+    if (work.constraints && find_mismatch(work.constraints->require, index, device)) continue;
+    suitable.push_back({.memory = device.memory, .max_allocation = device.max_allocation});
+  }
+  return suitable;
+}
+
+void admit_kernels(const TaskRecord& record, Job& job, const Session& session,
+                   const Vetting& vetting) {
+  Work& work = job.work;
   const bool has_both = record.host_implementation != nullptr;
   if (has_both && !session.opencl) {
-    check(record, job.work);
-    job.dispatch.host_operands = host_operands_of(job.work);
+    check_description(record, work);
+    check_effects(record, work);
+    job.dispatch.host_operands = host_operands_of(work);
     return job.become_function();
   }
-  session.devices().bind(job.work);
-  check(record, job.work);
-  if (has_both) job.dispatch.host_operands = host_operands_of(job.work);
+  session.devices().bind(work);
+  check_description(record, work);
+  if (has_both) job.dispatch.host_operands = host_operands_of(work);
+  bind_arguments(work);
+  vet(work, vetting);
+  check_effects(record, work);
   try {
-    session.devices().admit(job.work);
+    session.devices().admit(work);
   } catch (const Error& error) {
     if (!has_both || error.GetCode() != ERROR_NO_DEVICE) throw;
     job.become_function();
@@ -77,18 +109,32 @@ void admit_kernels(const TaskRecord& record, Job& job, const Session& session) {
 
 /// Fills the job's work and checks it. Returns the context that its kernels were built in, if any.
 std::shared_ptr<Session> admit(const TaskRecord& record, Job& job) {
-  std::shared_ptr<Session> session;
-  if (job.kind == Job::Kind::kernels) {
-    Lock lock = Runtime::get().lock();
-    session = Runtime::get().session(lock);
-  }
   try {
     resolve(record, job.work);
-    if (session) {
-      admit_kernels(record, job, *session);
-    } else {
-      check(record, job.work);
+    if (job.kind == Job::Kind::function) {
+      check_description(record, job.work);
+      check_effects(record, job.work);
     }
+  } catch (const Error& error) {
+    job.fail(error);
+  }
+  if (job.failure || job.kind == Job::Kind::function) return nullptr;
+
+  Lock lock = Runtime::get().lock();
+  std::shared_ptr<Session> session = Runtime::get().session(lock);
+  Vetting vetting{.checks = session->options.check,
+                  .scatters = record.scatters && !record.host_implementation,
+                  .repeats = record.repeats != nullptr,
+                  .parts = static_cast<std::size_t>(record.options.parts),
+                  .along = record.options.along};
+  job.work.for_each_use([&](const Use& use) { vetting.shares_slices |= note_slice(use); });
+  std::vector<DeviceInfo> devices;
+  if (vetting.scatters && session->opencl)
+    devices = devices_for(job.work, session->opencl->devices());
+  vetting.devices = devices;
+  lock.unlock();
+  try {
+    admit_kernels(record, job, *session, vetting);
   } catch (const Error& error) {
     job.fail(error);
   }
@@ -137,7 +183,7 @@ void enqueue(TaskRecord& record, OnMistake on_mistake) {
   if (job->failure && on_mistake == OnMistake::raise) reject(record, job);
 
   record.job = job;
-  record.scattered_outputs = scattered_outputs_of(*job);
+  record.scattered_outputs = scattered_outputs_of(*job, record.scatters);
   Runtime::get().scheduler().submit(job, {after.data(), after.size()});
 }
 

@@ -44,6 +44,7 @@ std::pair<Loop::Place, Use> find_swapped(const MemoryArgument& memory, Work& wor
   std::optional<std::pair<Loop::Place, Use>> found;
   for_each_place(work, [&](Use& use, Loop::Place place) {
     if (use.storage != memory.storage || use.bytes != bytes) return;
+    use.is_only_swapped |= !use.writes();
     if (!use.writes()) use.access = INOUT;
     if (!found) found = {place, use};
   });
@@ -75,8 +76,11 @@ void add_swaps(const Repeats& repeats, Work& work, Loop& loop) {
     Share whole_a;
     Share whole_b;
     for (std::size_t part = 0; part < work.parts; ++part) {
-      const std::size_t a_size = a_use.share(part, whole_a).layout.size;
-      const std::size_t b_size = b_use.share(part, whole_b).layout.size;
+      const bool in_windows = a_use.is_windowed() && b_use.is_windowed();
+      const std::size_t a_size =
+          in_windows ? a_use.bytes.size() : a_use.share(part, whole_a).layout.size;
+      const std::size_t b_size =
+          in_windows ? b_use.bytes.size() : b_use.share(part, whole_b).layout.size;
       if (a_size == b_size) continue;
       refuse_loop(fmt::format("it swaps buffers of {} and {} bytes", a_size, b_size));
     }
@@ -89,9 +93,6 @@ Loop::Exit find_exit(const Repeats::Until& until, Work& work) {
   if (until.comparison > COMPARE_GREATER_EQUAL) refuse_loop("its condition has no comparison");
   std::optional<Loop::Exit> exit;
   for_each_place(work, [&](const Use& use, Loop::Place place) {
-    if (use.partition || work.parts > 1) {
-      refuse_loop("it is scattered, and its parts cannot share a condition", ERROR_SCATTER);
-    }
     if (use.storage == until.element.storage && use.writes() && use.bytes.contains(bytes)) {
       exit = {place, bytes.begin - use.bytes.begin, until.comparison, until.value};
     }
@@ -101,6 +102,45 @@ Loop::Exit find_exit(const Repeats::Until& until, Work& work) {
                             until.element.storage->describe()));
   }
   return *exit;
+}
+
+/// In a linked loop, the two buffers of a pair must lie alike on every device, and nowhere else.
+void check_linked_swap(const Use& first, const Use& second, const Work& work) {
+  const auto shape_of = [](const Use& use) {
+    return std::pair(use.is_windowed(), use.partition ? use.partition->digest : 0);
+  };
+  work.for_each_use([&](const Use& use) {
+    for (const Use* swapped : {&first, &second}) {
+      if (use.storage != swapped->storage || !use.bytes.overlaps(swapped->bytes)) continue;
+      if (use.bytes == swapped->bytes && shape_of(use) == shape_of(first)) continue;
+      refuse_loop(use.storage->describe() +
+                      " is to be swapped, but it and its partner are not always cut alike",
+                  ERROR_SCATTER);
+    }
+  });
+}
+
+void check_linked(const Loop& loop, const Work& work) {
+  constexpr std::size_t most_linked_parts = 1024;
+  if (work.parts > most_linked_parts) {
+    refuse_loop(fmt::format("it has over {} parts that exchange data", most_linked_parts),
+                ERROR_SCATTER);
+  }
+  work.for_each_use([](const Use& use) {
+    if (use.image) refuse_loop("it takes an image; enqueue it once for each turn");
+    if (use.partition && use.partition->shares.front().overlap) {
+      refuse_loop("its handlers have an exchange_every; enqueue it once for each turn");
+    }
+  });
+  for (const auto& [first, second] : loop.swaps) {
+    check_linked_swap(use_at(work, first), use_at(work, second), work);
+    for (const Loop::Place place : {first, second}) {
+      const Use& swapped = use_at(work, place);
+      if (!loop.exit || swapped.storage != use_at(work, loop.exit->place).storage) continue;
+      if (swapped.bytes != use_at(work, loop.exit->place).bytes) continue;
+      refuse_loop("its parts cannot share a condition on a buffer that is swapped", ERROR_SCATTER);
+    }
+  }
 }
 
 }  // namespace
@@ -116,7 +156,8 @@ Repeats::Repeats(const Repetition& repetition) : iterations(repetition.turns) {
 }
 
 void add_loop(const Repeats& repeats, Work& work) {
-  if (work.stages.front().kernel == nullptr) refuse_loop("only kernels can");
+  if (work.stages.front().kernel == nullptr || work.stages.front().library)
+    refuse_loop("only kernels can");
   if (!repeats.iterations && !repeats.until) refuse_loop("it has neither turns nor a condition");
   Loop loop{.iterations = repeats.iterations.value_or(std::numeric_limits<std::uint64_t>::max())};
   add_swaps(repeats, work, loop);
@@ -124,9 +165,9 @@ void add_loop(const Repeats& repeats, Work& work) {
   for_each_place(work, [&](Use& use, Loop::Place) {
     if (loop.iterations == 0 && use.access == OVERWRITE) use.access = OUTPUT;
   });
-  if (const std::string obstacle = examine_chaining(work).obstacle; !obstacle.empty()) {
-    refuse_loop(obstacle + "; enqueue it once for each turn");
-  }
+  loop.is_linked = !examine_chaining(work).is_possible ||
+                   (loop.exit && (work.parts > 1 || use_at(work, loop.exit->place).partition));
+  if (loop.is_linked) check_linked(loop, work);
   work.loop = std::make_shared<const Loop>(std::move(loop));
 }
 

@@ -27,7 +27,7 @@ struct Repeats {
 };
 
 /// Sets `work.loop`, and widens the accesses to what the loop does. `work` must have passed
-/// check(). Throws Error for an invalid loop, or one that the stages do not allow.
+/// its checks. Throws Error for an invalid loop, or one that the stages do not allow.
 void add_loop(const Repeats& repeats, Work& work);
 
 }  // namespace MGL::detail

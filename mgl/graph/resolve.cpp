@@ -5,6 +5,7 @@
 #include <cmath>
 #include <optional>
 
+#include "kernel-analysis/split/boxes.hpp"
 #include "mgl/core/chaining.hpp"
 #include "mgl/graph/repeats.hpp"
 
@@ -32,28 +33,13 @@ Operand operand_of(const MemoryArgument& memory) {
           memory.access.value_or(storage.access),
           memory.partition,
           memory.element,
-          memory.access.has_value()};
+          memory.access.has_value(),
+          memory.reduction,
+          memory.image};
   if (use.partition && use.partition->fault.empty() && use.bytes.contains(use.partition->span)) {
     use.bytes = use.partition->span;
   }
   return use;
-}
-
-Stage stage_of(const TaskRecord::Call& call) {
-  Stage stage{.kernel = call.kernel, .grid = call.grid};
-  stage.operands.reserve(call.arguments.size());
-  for (const Argument& argument : call.arguments) {
-    stage.operands.push_back(std::visit(
-        []<class Content>(const Content& content) -> Operand {
-          if constexpr (std::is_same_v<Content, MemoryArgument>) {
-            return operand_of(content);
-          } else {
-            return content;
-          }
-        },
-        Internals::content(argument)));
-  }
-  return stage;
 }
 
 void check_memory(const MemoryArgument& memory, std::size_t index) {
@@ -65,9 +51,19 @@ void check_memory(const MemoryArgument& memory, std::size_t index) {
   if (partition == nullptr) return;
   if (!partition->fault.empty()) refuse_argument(ERROR_SCATTER, index, partition->fault);
   if (partition->span.end > memory.offset + memory.size) {
+    if (partition->element_size > memory.element.size && memory.element.size > 1) {
+      throw Error(ERROR_RANGE, wrong_element_size(fmt::format("argument {} is too short", index),
+                                                  partition->element_size, memory.element.size));
+    }
     refuse_argument(ERROR_RANGE, index,
                     fmt::format("its handler reaches byte {}, out of bounds of its {} bytes",
                                 partition->span.end - memory.offset, memory.size));
+  }
+  // A handler may count the numbers in an array of structs, if it covers them all.
+  const std::size_t cut = partition->element_size;
+  if (cut % memory.element.size != 0 && partition->span.size() != memory.size) {
+    throw Error(ERROR_SCATTER,
+                wrong_element_size(fmt::format("argument {}", index), cut, memory.element.size));
   }
 }
 
@@ -124,7 +120,7 @@ void check_pair(const Stage& stage, std::size_t first, std::size_t second, std::
                     fmt::format("it is the buffer of argument {}, but with another pitch", first));
   }
   const bool copied = stage.kernel != nullptr || a->partition || b->partition;
-  if (copied && a->writes() && b->writes() && a->bytes.overlaps(b->bytes) &&
+  if (copied && a->writes() && b->writes() && vcl::analysis::may_overlap(a->box(), b->box()) &&
       !same_layouts(*a, *b, parts)) {
     refuse_argument(ERROR_ARGUMENT, second,
                     fmt::format("it overlaps argument {} in part, and both are written", first));
@@ -138,7 +134,15 @@ void check_stage(const Stage& stage, std::size_t parts) {
       refuse_argument(ERROR_ARGUMENT, index, "a host task has no local memory");
     }
     const auto* use = std::get_if<Use>(&operand);
+    if (stage.library && (use == nullptr || use->image || parts > 1)) {
+      refuse_argument(ERROR_ARGUMENT, index,
+                      "a library task takes only buffers and blocks, with no handlers");
+    }
     if (use == nullptr) continue;
+    if (use->reduction || (use->image && stage.kernel == nullptr)) {
+      refuse_argument(ERROR_ARGUMENT, index,
+                      "only a task that has just kernels takes a reduction or an image");
+    }
     if (use->writes()) check_write(*use, index, parts);
     for (std::size_t earlier = 0; earlier < index; ++earlier) {
       check_pair(stage, earlier, index, parts);
@@ -148,9 +152,28 @@ void check_stage(const Stage& stage, std::size_t parts) {
 
 }  // namespace
 
+Stage stage_of(const KernelSource* kernel, const Grid& grid, std::span<const Argument> arguments) {
+  Stage stage{.kernel = kernel, .grid = grid};
+  stage.operands.reserve(arguments.size());
+  for (const Argument& argument : arguments) {
+    stage.operands.push_back(std::visit(
+        []<class Content>(const Content& content) -> Operand {
+          if constexpr (std::is_same_v<Content, MemoryArgument>) {
+            return operand_of(content);
+          } else {
+            return content;
+          }
+        },
+        Internals::content(argument)));
+  }
+  return stage;
+}
+
 void resolve(const TaskRecord& record, Work& work) {
   work.stages.reserve(record.calls.size());
-  for (const auto& call : record.calls) work.stages.push_back(stage_of(call));
+  for (const auto& call : record.calls)
+    work.stages.push_back(stage_of(call.kernel, call.grid, call.arguments));
+  if (record.library) work.stages.front().library = record.library;
   const TaskOptions& options = record.options;
   work.set = options.set;
   work.weight = options.weight;
@@ -165,21 +188,37 @@ void resolve(const TaskRecord& record, Work& work) {
   }
 }
 
-void check(const TaskRecord& record, Work& work) {
+void check_description(const TaskRecord& record, Work& work) {
   if (!record.fault.empty()) throw Error(ERROR_ARGUMENT, record.fault);
   if (std::isnan(work.weight) || work.weight < least_weight || work.weight > most_weight) {
     throw Error(ERROR_ARGUMENT, fmt::format("its weight must be from {} to {}, not {}",
                                             least_weight, most_weight, work.weight));
   }
+  const TaskOptions& options = record.options;
+  if (options.parts < 0 || options.parts > most_parts) {
+    throw Error(ERROR_SCATTER,
+                fmt::format("it can have from 0 to {} parts, not {}", most_parts, options.parts));
+  }
   for (const auto& call : record.calls) {
+    if (options.along && (*options.along < 0 || *options.along >= call.grid.dimensions)) {
+      throw Error(ERROR_SCATTER,
+                  fmt::format("its grid has no dimension {} to split", *options.along));
+    }
     for (std::size_t index = 0; index < call.arguments.size(); ++index) {
       const auto* memory = std::get_if<MemoryArgument>(&Internals::content(call.arguments[index]));
-      if (memory != nullptr) check_memory(*memory, index);
+      if (memory == nullptr) continue;
+      check_memory(*memory, index);
+      if (memory->reduction && record.host_implementation) {
+        refuse_argument(ERROR_ARGUMENT, index,
+                        "a task with a host implementation takes no reduction");
+      }
     }
   }
-  const std::size_t parts = count_parts(work);
-  for (const Stage& stage : work.stages) check_stage(stage, parts);
-  work.parts = parts;
+  work.parts = count_parts(work);
+}
+
+void check_effects(const TaskRecord& record, Work& work) {
+  for (const Stage& stage : work.stages) check_stage(stage, work.parts);
   if (!record.repeats) return;
   if (record.host_implementation) {
     throw Error(ERROR_ARGUMENT, "it cannot repeat: it has a host implementation");

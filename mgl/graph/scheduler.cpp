@@ -41,6 +41,29 @@ void Scheduler::configure(const Setup& setup) {
 
 void Scheduler::submit(const std::shared_ptr<Job>& job,
                        std::span<const std::shared_ptr<Job>> after) {
+  const WrappedMemory::Upkeep upkeep = wrapped_memory.prepare_for(*job);
+  if (upkeep.edits.empty() && upkeep.handovers.empty()) return add(job, after);
+
+  for (const Use& edit : upkeep.edits) add_fetch(edit);
+  std::vector<std::shared_ptr<Job>> earlier(after.begin(), after.end());
+  for (const Use& alias : upkeep.handovers) {
+    const auto handover = add_fetch(alias);
+    if (!handover->is_over() || handover->failure) earlier.push_back(handover);
+  }
+  wrapped_memory.remember(upkeep);
+  add(job, earlier);
+  for (const Use& alias : upkeep.outdated) add_fetch(alias);
+}
+
+// It waits for the alias's tasks, but inherits no failure that the job is about to overwrite.
+std::shared_ptr<Job> Scheduler::add_fetch(const Use& use) {
+  auto job = make_internal_job(Job::Kind::fetch, {use});
+  job->ignores_failures = !use.stated;
+  add(job);
+  return job;
+}
+
+void Scheduler::add(const std::shared_ptr<Job>& job, std::span<const std::shared_ptr<Job>> after) {
   job->id = ++last_id_;
   job->recorded = setup_.profile != nullptr && job->is_task();
   if (finished_.empty()) finished_.emplace_back();
@@ -69,7 +92,7 @@ std::shared_ptr<Job> Scheduler::start_saving(const std::shared_ptr<Storage>& sto
   const Use all{storage, {0, storage->size()}, storage->closed ? INOUT : INPUT};
   auto job = make_internal_job(Job::Kind::fetch, {all});
   job->ignores_failures = true;
-  submit(job);
+  add(job);
   return job;
 }
 
@@ -77,7 +100,7 @@ void Scheduler::link(const std::shared_ptr<Job>& job) {
   for (const Stage& stage : job->work.stages) {
     stage.for_each_use([&](const Use& use) {
       const auto& history = use.storage->history;
-      const Box box = Box::of(use.bytes);
+      const Box box = use.box();
       if (use.reads())
         history.for_each_writer(box, [&](auto& other) { follow(*job, *other, true); });
       if (use.writes())
@@ -86,9 +109,10 @@ void Scheduler::link(const std::shared_ptr<Job>& job) {
     stage.for_each_use([&](const Use& use) {
       ++use.storage->uses;
       if (use.writes()) {
-        use.storage->history.add_writer(Box::of(use.bytes), job);
+        use.storage->history.add_writer(use.box(), job);
+        WrappedMemory::note_write(use, job->on_devices());
       } else {
-        use.storage->history.add_reader(Box::of(use.bytes), job);
+        use.storage->history.add_reader(use.box(), job);
       }
     });
   }
@@ -171,6 +195,7 @@ void Scheduler::make_ready(Job& job) {
 
 void Scheduler::release(Job& job) {
   if (setup_.devices != nullptr && needs_devices(job)) {
+    if (!job.on_devices()) WrappedMemory::list_fetches(job);
     setup_.devices->start(job);
     job.urgent |= !job.on_devices();
   } else if (setup_.devices == nullptr) {
@@ -231,6 +256,7 @@ void Scheduler::done(Job& job) {
 
 // Nothing is left that the job waits for.
 void Scheduler::advance(Job& job) {
+  if (!job.fetched.empty()) WrappedMemory::note_fetches(job);
   if (job.function) {
     const bool ranked = job.dispatch.model != nullptr;  // by the dispatcher
     if (setup_.ranking->is_active() && !ranked) setup_.ranking->rank_function(job);
@@ -336,6 +362,7 @@ void Scheduler::wait_for(Lock& lock, Job& job, TaskState state) {
   job.awaited = true;
   if (state >= STATE_FINISHED) expedite(job);
   wait_until(lock, [&] { return job.state >= std::min(state, STATE_FINISHED); });
+  note_wait();
 }
 
 void Scheduler::wait_or_throw(Lock& lock, Job& job, TaskState state) {

@@ -12,6 +12,7 @@
 
 #include "mgl/core/job.hpp"
 #include "mgl/executors/executor.hpp"
+#include "mgl/graph/wrapped_memory.hpp"
 #include "mgl/sched/dispatcher.hpp"
 
 namespace MGL::detail {
@@ -43,6 +44,9 @@ class Scheduler final : public ExecutorHub {
 
   /// Adds a job, behind those that its buffers imply and those in `after`.
   void submit(const std::shared_ptr<Job>& job, std::span<const std::shared_ptr<Job>> after = {});
+
+  /// The program may now know that some jobs are over, and so may change their memory.
+  void note_wait() { wrapped_memory.note_wait(); }
 
   /// Submits a job that follows every job on a buffer, and then fetches all of it to the host,
   /// even if some of them failed.
@@ -78,7 +82,11 @@ class Scheduler final : public ExecutorHub {
   void devices_changed() override;
   void time_passed() override;
 
+  WrappedMemory wrapped_memory;
+
  private:
+  void add(const std::shared_ptr<Job>& job, std::span<const std::shared_ptr<Job>> after = {});
+  std::shared_ptr<Job> add_fetch(const Use& use);
   void link(const std::shared_ptr<Job>& job);
   void follow(Job& job, Job& predecessor, bool needs_result, bool until_finished = false);
   void expedite(Job& job) const;

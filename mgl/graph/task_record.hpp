@@ -25,6 +25,8 @@ struct TaskRecord {
   boost::container::small_vector<Call, 1> calls;
   std::shared_ptr<HostFunction> function;
   std::shared_ptr<HostFunction> host_implementation;  ///< Of a task of kernels.
+  std::shared_ptr<const DeviceFunction> library;
+  bool scatters = false;  ///< MGL is to split it, unless it has handlers.
   TaskOptions options;
   std::shared_ptr<const Repeats> repeats;
   std::string fault;  ///< A mistake in the description, which is reported when it is enqueued.

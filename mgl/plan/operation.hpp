@@ -4,6 +4,7 @@
 #include "dataflow/gaps.hpp"
 #include "dataflow/plan.hpp"
 #include "mgl/core/lane.hpp"
+#include "mgl/plan/script.hpp"
 
 namespace MGL::detail {
 
@@ -44,6 +45,8 @@ struct Plan {
   OperationList awaited;  ///< Operations of earlier plans that must also be done before this is.
   std::string fault;      ///< Why the request cannot be met. The transfers must run even so.
   bool chained = false;   ///< Each part's launches are adjacent, and run as one command.
+  /// Of a linked loop. Its members' launches end the plan, and each stands for all that one does.
+  std::shared_ptr<const Script> script;
 };
 
 }  // namespace MGL::detail

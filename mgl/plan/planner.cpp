@@ -84,6 +84,7 @@ void Planner::begin() {
   plan_.awaited.clear();
   plan_.fault.clear();
   plan_.chained = false;
+  plan_.script = nullptr;
 }
 
 /// Bytes that go to a snapshot count as `saved`.
@@ -121,7 +122,10 @@ const Plan& Planner::finish(std::uint64_t Statistics::* saved) {
 
 void Planner::count(const Transfer& transfer, std::uint64_t Statistics::* saved) {
   const std::uint64_t bytes = transfer.to.box.size();
-  if (transfer.from.device == transfer.to.device) return;
+  if (transfer.from.device == transfer.to.device) {
+    if (!transfer.to.on_host()) statistics_.bytes_within_devices += bytes;
+    return;
+  }
   if (transfer.from.on_host()) {
     statistics_.bytes_to_devices += bytes;
   } else if (transfer.to.on_host()) {
@@ -129,6 +133,16 @@ void Planner::count(const Transfer& transfer, std::uint64_t Statistics::* saved)
   } else {
     statistics_.bytes_between_devices += bytes;
     ++statistics_.copies_between_devices;
+  }
+}
+
+void Planner::count(const Script& script, std::uint64_t iterations) {
+  for (const Script::Phase& phase : script.phases) {
+    for (const auto& [from, to] : phase.copies) {
+      if (from.member == to.member) continue;
+      statistics_.bytes_between_devices += iterations * to.box.size();
+      statistics_.copies_between_devices += iterations;
+    }
   }
 }
 
@@ -140,10 +154,10 @@ const Plan& Planner::lend_to_host(const Work& work) {
   work.for_each_use([&](const Use& use) {
     enter(*use.storage);
     if (use.access == OVERWRITE && !use.partition) return;
-    planner_.fetch(use.storage->host, {Box::of(use.bytes)});
+    planner_.fetch(use.storage->host, {use.box()});
   });
   work.for_each_use([&](const Use& use) {
-    const Box box = Box::of(use.bytes);
+    const Box box = use.box();
     const dataflow::Hazards& hazards = use.storage->host.hazards;
     Timeline::list(use.writes() ? hazards.users(box) : hazards.writers(box), plan_.awaited);
     if (use.writes()) use.storage->claim_for_host(box);

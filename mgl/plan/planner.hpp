@@ -31,6 +31,15 @@ class Planner final : dataflow::Executor {
   /// From now on a task's kernels are chained wherever possible, and not only if it repeats.
   void chain_kernels() { chains_kernels_ = true; }
 
+  /// From now on a copy may fill some bytes of a window while a kernel uses others. OpenCL itself
+  /// does not allow that across queues.
+  void track_ranges() { tracks_ranges_ = true; }
+  /// From now on a window has no more than its part needs, so that its bounds are the part's.
+  void keep_windows_exact() { shares_windows_ = false; }
+
+  /// Counts what has passed between the members of a script.
+  void count(const Script& script, std::uint64_t iterations);
+
   /// Runs the kernels of `work`, with part `i` on `devices[i]`.
   const Plan& run(const Work& work, const DeviceList& devices);
   /// Refreshes the halos that those parts hold of the buffers of `work`.
@@ -85,6 +94,8 @@ class Planner final : dataflow::Executor {
   [[nodiscard]] bool can_chain(const Work& work, const DeviceList& devices) const;
   [[nodiscard]] dataflow::Compute command_for(const Work& work, std::size_t stage, std::size_t part,
                                               DeviceIndex device) const;
+  [[nodiscard]] Range window_for(const Use& use, std::size_t part, DeviceIndex device) const;
+  void run_linked(const Work& work, const DeviceList& devices);
   void run_chained(const Work& work, const DeviceList& devices);
   void run_together(const Work& work, std::size_t stage, const DeviceList& devices);
   void run_one_by_one(const Work& work, std::size_t stage, const DeviceList& devices);
@@ -102,6 +113,8 @@ class Planner final : dataflow::Executor {
   Statistics statistics_;
   Plan plan_;
   bool chains_kernels_ = false;
+  bool tracks_ranges_ = false;
+  bool shares_windows_ = true;
 };
 
 }  // namespace MGL::detail

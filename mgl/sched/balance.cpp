@@ -13,7 +13,7 @@ constexpr std::size_t most_members = 16;
 
 void Balance::join(const std::shared_ptr<Balance>& balance, const Work& work) {
   work.for_each_divided([&](const Use& use) {
-    if (use.storage->balance == balance) return;
+    if (use.storage->balance == balance || use.storage->closed) return;
     use.storage->balance = balance;
     balance->data.push_back({use.storage, static_cast<double>(use.bytes.size())});
     balance->must_review = true;

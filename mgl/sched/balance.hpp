@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "mgl/core/job.hpp"
+#include "mgl/core/repartition.hpp"
 #include "mgl/sched/division.hpp"
-#include "mgl/sched/repartition.hpp"
 #include "mgl/sched/sample_window.hpp"
 #include "mgl/sched/speeds.hpp"
 

@@ -27,7 +27,7 @@ constexpr double seconds_to_move_among_equals = 20e-3;
 std::size_t group_of(const Work& work) {
   std::size_t group = 1;
   for (const Stage& stage : work.stages) {
-    if (stage.grid.local_dimensions == 0) continue;
+    if (stage.grid.local_dimensions == 0 || stage.split_dimension) continue;
     const auto last = static_cast<std::size_t>(stage.grid.local_dimensions - 1);
     group = std::lcm(group, static_cast<std::size_t>(stage.grid.local.at(last)));
   }

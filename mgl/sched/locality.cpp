@@ -32,7 +32,8 @@ void add_halo(const Partition& partition, DataVolume& volume) {
     return static_cast<double>(segment.size * segment.rows);
   };
   // The middle part has neighbours on both sides.
-  const auto& [layout, overlap, grid] = partition.share(partition.shares.size() / 2);
+  const auto& [layout, overlap, grid, touches, hull] = partition.share(partition.shares.size() / 2);
+  if (partition.is_windowed) return;  // MGL leaves no device out of such a task
   double halo = -bytes_of(layout.write);
   layout.for_each_read([&](const auto& read) { halo += bytes_of(read); });
   if (halo <= 0) return;
@@ -48,11 +49,15 @@ Locality::Locality(const Work& work, std::size_t part) {
     Share whole;
     const Share& share = use.share(part, whole);
     bytes_ += static_cast<double>(share.layout.size);
-    for_each_need(use, share, [&](const dataflow::Segment& need) {
-      for_each_cell(use, need.global(), [&](double bytes, const dataflow::Replicas& replicas) {
+    const auto need = [&](const Box& box) {
+      for_each_cell(use, box, [&](double bytes, const dataflow::Replicas& replicas) {
         pieces_.push_back({bytes, &replicas, use.writes()});
       });
-    });
+    };
+    for_each_need(use, share, [&](const dataflow::Segment& segment) { need(segment.global()); });
+    for (const Touch& touch : share.touches) {
+      if (touch.reads) need(touch.box.moved(use.bytes.begin));
+    }
   });
 }
 

@@ -208,7 +208,9 @@ void Dispatcher::ended(Job& job) {
   DispatchState& dispatch = job.dispatch;
   dispatch.in_flight = false;
   now_ = pool_.now();
-  if (!job.failure && !dispatch.empty) learn_from(job);
+  // The parts of a linked loop wait for each other, so their times say nothing of their speeds.
+  const bool is_linked = job.work.loop && job.work.loop->is_linked && job.work.parts > 1;
+  if (!job.failure && !dispatch.empty && !is_linked) learn_from(job);
   if (dispatch.balance && job.kind == Job::Kind::kernels) balancer_.ended(job);
   dispatch.balance.reset();
 

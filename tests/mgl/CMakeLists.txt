@@ -18,6 +18,12 @@ vcl_add_test(mgl-change-tests
 set_target_properties(mgl-change-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 add_dependencies(mgl-change-tests vcl vcld vcl-icd)
 
+vcl_add_test(mgl-analysis-tests
+  SOURCES support.cpp inferred_test.cpp mistakes_test.cpp views_test.cpp
+  LIBRARIES MGL::mgl OpenCL::OpenCL vcl-test-support)
+set_target_properties(mgl-analysis-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+add_dependencies(mgl-analysis-tests vcld vcl-icd)
+
 # tests/bench/tasks.py runs it.
 add_executable(bench-tasks bench_tasks.cpp)
 target_link_libraries(bench-tasks PRIVATE MGL::mgl OpenCL::OpenCL)

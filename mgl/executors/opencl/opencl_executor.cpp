@@ -50,8 +50,7 @@ OpenClExecutor::OpenClExecutor(ExecutorHub& hub, const Options& options, Clock::
       epoch_(epoch),
       registry_(hub, options),
       keeps_journal_(options.recovery && registry_.platform().has_nodes()),
-      programs_(registry_.context(), registry_.platform(),
-                std::chrono::duration<double>(options.node_wait)),
+      programs_(registry_.context(), registry_.platform(), options),
       planner_(registry_.devices()),
       lanes_(hub, registry_, planner_, links_, options, epoch, [this](Job& job) { ended(job); }),
       journal_({journal_memory(options),
@@ -95,23 +94,16 @@ Planner::Buffers OpenClExecutor::release_buffers() {
 }
 
 void OpenClExecutor::admit(Work& work) {
-  bind_arguments(work);
-  readmit(work);
-}
-
-void OpenClExecutor::readmit(Work& work) {
   const auto snapshot = registry_.snapshot();
   work.registry_version = snapshot->version;
-  for (Stage& stage : work.stages) {
-    if (stage.built->members < snapshot->members) stage.built = &programs_.get(*stage.kernel);
-  }
+  build_stages(work, programs_, snapshot->members);
   find_eligible(work, snapshot->devices);
 }
 
 void OpenClExecutor::filter_eligible(Work& work) {
   DeviceList& eligible = work.eligible;
   try {
-    if (work.registry_version != registry_.version()) readmit(work);
+    if (work.registry_version != registry_.version()) admit(work);
   } catch (const Error&) {
     return;  // its devices are all lost, or they would still be eligible
   }

@@ -59,13 +59,13 @@ class OpenClExecutor final : public Executor, public DevicePool {
   // These must be called without the lock.
   void build(const KernelSource& kernel) { programs_.get(kernel); }
   void bind(Work& work) { bind_kernels(work, programs_); }
+  /// Builds what is still to be built, and lists the devices that can run it.
   void admit(Work& work);
   /// For process exit: stops discovery, and the nodes that it started. Waits for a running
   /// recovery, because the drivers may be unloaded next.
   void shut_down();
 
  private:
-  void readmit(Work& work);
   void ended(Job& job);
   void prepare_host(Job& job);
   void start_kernels(Job& job);

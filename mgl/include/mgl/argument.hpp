@@ -19,7 +19,9 @@ namespace MGL {
 namespace detail {
 
 struct Derivation;
+struct ImageFormat;
 struct Partition;
+struct Reduction;
 
 /// As much of a type as is needed to check it against a kernel's parameter.
 struct Type {
@@ -50,6 +52,8 @@ struct MemoryArgument {
   std::optional<Access> access;  // the buffer's own, if empty
   Type element;
   std::shared_ptr<const Partition> partition;
+  std::shared_ptr<const Reduction> reduction{};
+  std::shared_ptr<const ImageFormat> image{};
 };
 
 struct ValueArgument {
@@ -57,7 +61,8 @@ struct ValueArgument {
   std::string bytes;  // one value, or one for each part
   bool per_part = false;
   std::shared_ptr<const Derivation> derivation{};  // of values that follow from a handler's cut
-  bool stepped = false;  // `bytes` is the first value, and what each turn adds
+  bool stepped = false;     // `bytes` is the first value, and what each turn adds
+  bool is_sampler = false;  // `bytes` is a Sampling
 };
 
 struct LocalArgument {
@@ -85,8 +90,8 @@ using ElementOfBuffer = std::remove_reference_t<decltype(ElementIn(std::declval<
 
 }  // namespace detail
 
-/// One argument of a task. It comes from in(), out(), inout(), overwrite(), LocalMemory(),
-/// PerPart(), a bare Buffer or a value.
+/// One argument of a task. It comes from in(), out(), inout(), overwrite(), reduce(),
+/// LocalMemory(), PerPart(), Sampler(), a bare Buffer or a value.
 class MGL_API Argument {
  public:
   using Content =

@@ -37,9 +37,12 @@ enum BufferType : unsigned {
 /// outlive it. Its methods may be called from any thread.
 ///
 /// A buffer made over the program's memory uses that memory as its copy on the host, so the memory
-/// must outlive it. Results stay on the devices until Sync(), a read, Context::Destroy() or the end
-/// of the last handle, which waits for the buffer's tasks and writes their results back. A buffer
-/// with memory of its own never blocks when it ends.
+/// must outlive it. Results stay on the devices until Sync(), a read, Context::Finish(),
+/// Context::Destroy() or the end of the last handle, which waits for the buffer's tasks and writes
+/// their results back. A buffer with memory of its own never blocks when it ends.
+///
+/// Once it has waited, the program may change memory that no unfinished task uses and whose results
+/// are back. The next task finds that out by hashes. Buffers over the same memory are kept in step.
 ///
 /// Calls that take a range throw ERROR_RANGE when it is out of bounds. Calls that give data throw
 /// the error of the task that should have written it, if that task failed.
@@ -101,6 +104,11 @@ class MGL_API Buffer {
   /// task's error is forgotten. It does not block, so change the memory only while no unfinished
   /// task uses it.
   void HostChanged() const;
+
+  /// Promises that the program calls Sync() before it reads the wrapped memory and HostChanged()
+  /// after it changes it, and has no other buffer over it. MGL then hashes nothing, and
+  /// Context::Finish() fetches nothing.
+  void TrustHost() const;
 
   /// Says that the contents are no longer wanted, so they are not written back, and frees their
   /// memory on the devices. They are undefined until they are written again. Waits for the tasks

@@ -35,7 +35,8 @@ struct Options {
   std::size_t host_threads = 0;
   /// MGL_WINDOW: how many tasks and parts may be unfinished before enqueueing waits.
   std::size_t window = 4096;
-  /// MGL_CHECK: run one task at a time, and fail one that writes a buffer declared as input.
+  /// MGL_CHECK: run one task at a time, scatter into at least three parts, and fail a task that
+  /// writes an input or leaves the bounds of an argument.
   bool check = false;
   /// Keep every task's record for GetProfile() and WriteGraph(). Memory then grows with the tasks.
   bool profile = false;
@@ -138,7 +139,8 @@ class MGL_API Context {
     }
   }
 
-  /// Waits for every task enqueued so far. Throws the first failure that has not been reported yet.
+  /// Waits for every task enqueued so far, and brings their results to the memory that buffers
+  /// wrap. Throws the first failure that has not been reported yet.
   static void Finish();
 
   /// The OpenCL devices, with their present states. There are none on the Host backend. The list

@@ -30,7 +30,7 @@ enum Sizing : int {
   SIZE_FREELY     ///< It also leaves out devices that would not pay for their transfers.
 };
 
-/// A row-major matrix, or a vector, and how to cut it. All lengths are in elements.
+/// A row-major matrix, a vector or a volume, and how to cut it. All lengths are in elements.
 ///
 /// The parts divide the matrix less its border, at first evenly. A part's buffer, its *tile*,
 /// is its share widened by the halo and cut off at the matrix's edges. To the kernel a tile is a
@@ -64,19 +64,23 @@ struct Tiling {
   /// Blocks of unequal sizes are stripes. To cut anew MGL calls `grid` again, later and from any
   /// thread, so that must own what it captures and must not call MGL.
   Sizing sizing = SIZE_AUTOMATICALLY;
+  std::size_t depth = 1;  ///< For VolumeScatter: the number of planes.
+  /// Along these of x, y and z the data is a ring. It has no frame there: every element is in some
+  /// share, and a tile's halo and border go on at the other end.
+  std::array<bool, 3> periodic{};
 };
 
-/// One part's place in the matrix, in elements. Index 0 is x and index 1 is y.
+/// One part's place in the data, in elements, along x, y and z.
 struct Tile {
-  std::array<std::size_t, 2> origin{};        ///< Of its buffer's first element.
-  std::array<std::size_t, 2> size{};          ///< Of its buffer, with halo and border.
-  std::array<std::size_t, 2> share_origin{};  ///< Of what it writes.
-  std::array<std::size_t, 2> share_size{};
+  std::array<std::size_t, 3> origin{};        ///< Of its buffer's first element.
+  std::array<std::size_t, 3> size{1, 1, 1};   ///< Of its buffer, with halo and border.
+  std::array<std::size_t, 3> share_origin{};  ///< Of what it writes.
+  std::array<std::size_t, 3> share_size{1, 1, 1};
   std::size_t pitch = 0;  ///< From row to row in its buffer.
 };
 
-/// What LinearScatter, StripeScatter and ImageScatter have in common. Each of them can be stored
-/// as one. A Tiling that makes no sense throws ERROR_SCATTER.
+/// What LinearScatter, StripeScatter, ImageScatter and VolumeScatter have in common. Each of them
+/// can be stored as one. A Tiling that makes no sense throws ERROR_SCATTER.
 ///
 /// Origin(), Size() and Pitch() follow when MGL cuts the matrix anew. What a program has learned
 /// from Index() or a Get method would not, so the first call of one fixes the even cut for good.
@@ -85,10 +89,11 @@ class MGL_API TiledScatter : public ScatterHandler {
   /// Where a part lies.
   [[nodiscard]] const Tile& GetTile(int sub_task) const;
 
-  /// An integer argument: where the part's buffer starts in the matrix, along x (0) or y (1).
-  /// Adding it to a position in the tile gives the global position.
+  /// An integer argument: where the part's buffer starts in the matrix, along x (0), y (1) or z
+  /// (2). Adding it to a position in the tile gives the global position, modulo the length of a
+  /// ring.
   [[nodiscard]] TypedArgument<std::size_t> Origin(int dimension = 0) const;
-  /// An integer argument: the width (0) or height (1) of the part's buffer.
+  /// An integer argument: the width (0), height (1) or depth (2) of the part's buffer.
   [[nodiscard]] TypedArgument<std::size_t> Size(int dimension = 0) const;
   /// An integer argument: the elements from row to row in the part's buffer.
   [[nodiscard]] TypedArgument<std::size_t> Pitch() const;
@@ -109,7 +114,7 @@ class MGL_API TiledScatter : public ScatterHandler {
   [[nodiscard]] std::optional<Overlap> GetOverlap(int sub_task) const override;
 
  protected:
-  enum class Cut : unsigned char { runs, stripes, blocks };
+  enum class Cut : unsigned char { runs, stripes, blocks, slabs };
 
   TiledScatter(Tiling tiling, Cut cut);
 
@@ -156,6 +161,15 @@ class ImageScatter : public TiledScatter {
   ImageScatter(std::size_t width, std::size_t height, std::size_t element_size, int parts = 0,
                std::size_t halo = 0, std::size_t border = 0)
       : ImageScatter(Tiling{width, height, element_size, parts, halo, border}) {}
+};
+
+/// Cuts a volume into slabs of whole planes, and along y too if `columns` is over 1. Launches have
+/// three dimensions, and `multiple` is for y and z. Rows stay whole, so a kernel that is periodic
+/// along x wraps that index itself. There can be no `grid` or `row_alignment`.
+class VolumeScatter : public TiledScatter {
+ public:
+  /// Cuts as `tiling` says.
+  explicit VolumeScatter(Tiling tiling) : TiledScatter(std::move(tiling), Cut::slabs) {}
 };
 
 /// Gives every part the same bytes, as a table of constants needs.

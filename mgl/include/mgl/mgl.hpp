@@ -15,8 +15,10 @@
 #include <mgl/error.hpp>
 #include <mgl/handlers.hpp>
 #include <mgl/kernel.hpp>
+#include <mgl/library.hpp>
 #include <mgl/map_reduce.hpp>
 #include <mgl/profile.hpp>
+#include <mgl/reduction.hpp>
 #include <mgl/repetition.hpp>
 #include <mgl/run.hpp>
 #include <mgl/scatter_handler.hpp>
@@ -25,3 +27,4 @@
 #include <mgl/sweep.hpp>
 #include <mgl/task.hpp>
 #include <mgl/task_bag.hpp>
+#include <mgl/views.hpp>

@@ -42,6 +42,7 @@ struct Statistics {
   std::uint64_t recoveries = 0;        ///< Each may be from the loss of several nodes.
   std::uint64_t tasks_rerun = 0;
   std::uint64_t sequences = 0;  ///< Times that several launches went to a node as one command.
+  std::uint64_t bytes_within_devices = 0;  ///< Between two copies of a buffer on one device.
 };
 
 }  // namespace MGL

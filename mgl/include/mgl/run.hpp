@@ -31,6 +31,9 @@ std::vector<Argument> ListOf(Arguments&&... arguments) {
   return list;
 }
 
+template <class T>
+concept NoGrid = std::convertible_to<T, Argument> && !std::same_as<std::remove_cvref_t<T>, Grid>;
+
 template <class Parameter>
 Parameter Receive(std::span<std::byte> bytes) {
   if constexpr (PlainValue<Parameter>) {
@@ -83,7 +86,7 @@ Task Run(TaskOptions options, const Kernel& kernel, const Grid& grid, Arguments&
 }
 
 /// Runs `kernel` in parts, with options.
-template <std::convertible_to<Argument>... Arguments>
+template <detail::NoGrid... Arguments>
 ScatterTask Scatter(TaskOptions options, const Kernel& kernel, Arguments&&... arguments) {
   ScatterTask task(kernel, detail::ListOf(std::forward<Arguments>(arguments)...));
   Run(task.SetOptions(std::move(options)));
@@ -91,9 +94,24 @@ ScatterTask Scatter(TaskOptions options, const Kernel& kernel, Arguments&&... ar
 }
 
 /// Runs `kernel` in parts on all devices: `Scatter(blur, in(a, tiles), out(b, tiles))`.
-template <std::convertible_to<Argument>... Arguments>
+template <detail::NoGrid... Arguments>
 ScatterTask Scatter(const Kernel& kernel, Arguments&&... arguments) {
-  return Scatter({}, kernel, std::forward<Arguments>(arguments)...);
+  return Scatter(TaskOptions(), kernel, std::forward<Arguments>(arguments)...);
+}
+
+/// Runs `kernel` over `grid` in parts, with options.
+template <std::same_as<Grid> G = Grid, std::convertible_to<Argument>... Arguments>
+ScatterTask Scatter(TaskOptions options, const Kernel& kernel, G grid, Arguments&&... arguments) {
+  ScatterTask task(kernel, grid, detail::ListOf(std::forward<Arguments>(arguments)...));
+  Run(task.SetOptions(std::move(options)));
+  return task;
+}
+
+/// Runs `kernel` over `grid` in parts that MGL works out: `Scatter(blur, {width, height}, a, b)`.
+/// Where no argument has a handler, the grid may be a plain number.
+template <std::same_as<Grid> G = Grid, std::convertible_to<Argument>... Arguments>
+ScatterTask Scatter(const Kernel& kernel, G grid, Arguments&&... arguments) {
+  return Scatter(TaskOptions(), kernel, grid, std::forward<Arguments>(arguments)...);
 }
 
 /// Runs `function` on a host thread, with options.

@@ -28,8 +28,12 @@ class MGL_API ScatterTask : public Task {
 
   /// `ScatterTask(blur, {in(source, tiles), out(target, tiles), tiles.Pitch()})`. The work-group
   /// size may be given as `Grid().Local(16, 16)`.
-  ScatterTask(const Kernel& kernel, std::vector<Argument> arguments, const Grid& grid = {})
-      : Task(kernel, grid, std::move(arguments)) {}
+  ScatterTask(const Kernel& kernel, std::vector<Argument> arguments, const Grid& grid = {});
+
+  /// With no handlers: `ScatterTask(blur, {width, height}, {source, target})`. The kernel sees the
+  /// whole grid and whole buffers, and MGL finds from its source what each part needs. One that
+  /// cannot be split runs on one device. A buffer with no stated access gets the kernel's.
+  ScatterTask(const Kernel& kernel, const Grid& grid, std::vector<Argument> arguments);
 
   /// Has each part receive, as soon as they are written, the boundaries of the buffers that the
   /// task writes. Does not block. A task that finds its boundaries out of date fetches them by

@@ -18,6 +18,10 @@
 #include <string_view>
 #include <vector>
 
+// What cl_command_queue and cl_mem point to.
+struct _cl_command_queue;  // NOLINT(*-reserved-identifier,*-identifier-naming,cert-dcl*)
+struct _cl_mem;            // NOLINT(*-reserved-identifier,*-identifier-naming,cert-dcl*)
+
 namespace MGL {
 
 struct Repetition;
@@ -46,6 +50,14 @@ enum TaskState : int {
 /// The function of a host task. It gets the bytes of each argument, in order.
 using HostFunction = std::function<void(std::span<const std::span<std::byte>>)>;
 
+/// The function of a library task. It enqueues its work in `queue`, which is in order, and need not
+/// wait. It gets a buffer for each argument, or null for one of no bytes, and keeps none of them.
+///
+/// It runs on a thread of MGL's, one call at a time, and must not call MGL. If a node is lost it
+/// may be called again for another device, so it must own what it captures.
+using DeviceFunction =
+    std::function<void(_cl_command_queue* queue, std::span<_cl_mem* const> buffers)>;
+
 /// Work for one device or one host thread: one or more kernels, or a C++ function.
 ///
 /// A Task is a handle: copies mean the same task. Ending or deleting it neither stops the work nor
@@ -66,6 +78,10 @@ class MGL_API Task {
 
   /// A host task on `count` buffers.
   Task(HostFunction function, Buffer* const* buffers, int count);
+
+  /// A library task. Its speed is learnt together with that of others of its `kind`. RunOnDevice()
+  /// is the typed form.
+  Task(DeviceFunction function, std::string_view kind, std::vector<Argument> arguments);
 
   Task(const Task&) = default;
   Task(Task&&) = default;
@@ -90,7 +106,7 @@ class MGL_API Task {
   /// typed form.
   Task& SetHostImplementation(HostFunction function);
 
-  /// Has the task's kernels run over and over, on one device. See Repetition.
+  /// Has the task's kernels run over and over. See Repetition.
   Task& Repeat(const Repetition& repetition);
 
   /// How many turns a task that repeats has run. Zero until it has finished.
@@ -157,6 +173,12 @@ struct TaskOptions {
   DeviceFilter require{};
   /// It runs on these devices while one of them can take it, and otherwise on any.
   DeviceFilter prefer{};
+  /// For a scattered task with no handlers: into how many equal parts. Zero means one for each
+  /// device, sized by speed, or as many more as it takes for them to fit.
+  int parts = 0;
+  /// For such a task: the dimension of the grid to split. Without one, MGL takes the one that moves
+  /// least.
+  std::optional<int> along{};
 };
 
 }  // namespace MGL

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "mgl/analysis/kernel_analysis.hpp"
 #include "mgl/core/device_filter.hpp"
 
 namespace MGL::detail {
@@ -62,11 +63,11 @@ struct Demand {
   std::uint64_t memory = 0;
 };
 
-Demand demand_of(const Stage& stage, std::size_t parts, const BuiltKernel& kernel) {
+Demand demand_of(const Stage& stage, std::size_t parts) {
   Demand demand;
-  for (std::size_t part = 0; part < parts; ++part) {
+  for (std::size_t part = 0; part < parts && !stage.library; ++part) {
     const Grid grid = stage.grid_of(part);
-    if (const auto fault = find_grid_fault(grid, kernel)) {
+    if (const auto fault = find_grid_fault(grid, *stage.built)) {
       throw Error(ERROR_ARGUMENT,
                   fmt::format("kernel {}{} {}", stage.kernel->name,
                               parts > 1 ? fmt::format(", in sub-task {},", part) : "", *fault));
@@ -93,8 +94,10 @@ Demand demand_of(const Stage& stage, std::size_t parts, const BuiltKernel& kerne
 
 /// Why a device cannot run a stage, if it cannot.
 std::optional<std::string> find_obstacle(const Demand& demand, const DeviceInfo& device,
-                                         const BuiltKernel::OnDevice& kernel) {
-  if (kernel.kernel == nullptr) return "cannot build the kernel";
+                                         const Stage& stage, DeviceIndex index) {
+  const BuiltKernel::OnDevice kernel =
+      stage.library ? BuiltKernel::OnDevice() : stage.built->devices[index];
+  if (kernel.kernel == nullptr && !stage.library) return "cannot build the kernel";
   if (demand.work_group_size > static_cast<double>(kernel.max_work_group_size)) {
     return fmt::format("allows work-groups of {}, not {}", kernel.max_work_group_size,
                        demand.work_group_size);
@@ -133,20 +136,32 @@ std::optional<std::string> find_obstacle(const Demand& demand, const DeviceInfo&
 
 void bind_kernels(Work& work, Programs& programs) {
   for (Stage& stage : work.stages) {
+    if (stage.library) continue;
     stage.built = &programs.get(*stage.kernel);
+    stage.analysis = stage.built->analysis.get();
     const std::vector<Parameter>& parameters = stage.built->parameters;
     const std::size_t count = std::min(parameters.size(), stage.operands.size());
     for (std::size_t index = 0; index < count; ++index) {
       auto* use = std::get_if<Use>(&stage.operands[index]);
-      if (use != nullptr && !use->stated && use->access == INOUT && parameters[index].read_only) {
+      if (use == nullptr || use->stated || use->access != INOUT || !parameters[index].read_only)
+        continue;
+      if (stage.analysis == nullptr || !stage.analysis->facts[index].is_written)
         use->access = INPUT;
-      }
     }
+  }
+}
+
+void build_stages(Work& work, Programs& programs, std::size_t members) {
+  for (Stage& stage : work.stages) {
+    if (stage.library || (stage.built != nullptr && stage.built->members >= members)) continue;
+    stage.built = stage.rewritten != nullptr ? &programs.get_rewritten(*stage.rewritten)
+                                             : &programs.get(*stage.kernel);
   }
 }
 
 void bind_arguments(Work& work) {
   for (Stage& stage : work.stages) {
+    if (stage.library) continue;
     bind_operands(stage, stage.built->parameters);
     adopt_required_work_group(stage, *stage.built);
   }
@@ -154,15 +169,13 @@ void bind_arguments(Work& work) {
 
 void find_eligible(Work& work, std::span<const DeviceInfo> devices) {
   boost::container::small_vector<Demand, 1> demands;
-  for (const Stage& stage : work.stages)
-    demands.push_back(demand_of(stage, work.parts, *stage.built));
+  for (const Stage& stage : work.stages) demands.push_back(demand_of(stage, work.parts));
   const auto obstacle = [&](DeviceIndex device) {
     auto found = work.constraints
                      ? find_mismatch(work.constraints->require, device, devices[device])
                      : std::nullopt;
     for (std::size_t stage = 0; stage < demands.size() && !found; ++stage) {
-      found =
-          find_obstacle(demands[stage], devices[device], work.stages[stage].built->devices[device]);
+      found = find_obstacle(demands[stage], devices[device], work.stages[stage], device);
     }
     return found;
   };

@@ -11,8 +11,12 @@
 namespace MGL::detail {
 
 /// Builds the kernels of `work`. A buffer that is INOUT only by its own setting becomes INPUT where
-/// a kernel takes it as const. Throws ERROR_BUILD or ERROR_KERNEL_NAME. Thread-safe.
+/// a kernel takes it as const, and is not seen to cast that away. Throws ERROR_BUILD or
+/// ERROR_KERNEL_NAME. Thread-safe.
 void bind_kernels(Work& work, Programs& programs);
+
+/// Builds what is to run for each stage, unless that has been done for `members` devices.
+void build_stages(Work& work, Programs& programs, std::size_t members);
 
 /// Checks the arguments of `work` against its kernels, and converts its numbers. Throws Error.
 void bind_arguments(Work& work);

@@ -29,6 +29,7 @@ using Queue = Handle<cl_command_queue, clReleaseCommandQueue>;
 using Program = Handle<cl_program, clReleaseProgram>;
 using Kernel = Handle<cl_kernel, clReleaseKernel>;
 using Memory = Handle<cl_mem, clReleaseMemObject>;
+using Sampler = Handle<cl_sampler, clReleaseSampler>;
 using Event = Handle<cl_event, clReleaseEvent>;
 
 /// Throws ERROR_DEVICE, naming `call`, unless `code` is CL_SUCCESS.

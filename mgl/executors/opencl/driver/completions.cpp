@@ -116,7 +116,7 @@ bool Lanes::poll() {
 
 // The exit of a failed job's loop may never be taken.
 bool Lanes::has_more_batches(const Pending& pending) {
-  return pending.loop && !pending.loop->is_all_enqueued() && !pending.error &&
+  return pending.loop && !pending.loop->is_all_enqueued(pending.member) && !pending.error &&
          !pending.waiters.front()->failure;
 }
 
@@ -127,7 +127,7 @@ void Lanes::advance_loop(Pending& pending) {
   Target target{nullptr, device};
   try {
     target.queue = queue_of(pending.id.lane);
-    pending.event = pending.loop->advance(target);
+    pending.event = pending.loop->advance(pending.member);
   } catch (const Error& error) {
     pending.error = std::make_unique<Error>(on_device(error, registry_.devices()[device]));
     pending.interrupted = record_error(*pending.error, *pending.waiters.front());
@@ -178,8 +178,9 @@ void Lanes::note_time(const Pending& done) {
   Job& owner = *done.waiters.front();
   if (owner.failure || (kind != LaneKind::compute && kind != LaneKind::saving)) return;
   cl_event last = done.sequence ? done.sequence.get() : done.event.get();
-  cl_event first = done.loop && done.loop->first() != nullptr ? done.loop->first() : last;
-  Execution execution = execution_of(first, last, done.enqueued_at);
+  cl_event first = done.loop ? done.loop->first(done.member) : done.first.get();
+  if (done.script && done.member == 0) planner_.count(*done.script, owner.iterations);
+  Execution execution = execution_of(first != nullptr ? first : last, last, done.enqueued_at);
   execution.device = static_cast<int>(device_of(done.id.lane));
   execution.part = static_cast<int>(done.part);
   // A device's own time for a download leaves out the network.

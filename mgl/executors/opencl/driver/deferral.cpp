@@ -17,7 +17,9 @@ bool Lanes::may_wait(const Operation& operation) const {
 
 void Lanes::run(const Plan& plan, Job& job) {
   const auto waits = [&](const Operation& operation) { return may_wait(operation); };
-  if (deferred_.empty() && std::ranges::none_of(plan.operations, waits)) return issue(plan, job);
+  const bool calls_library = job.kind == Job::Kind::kernels && job.work.stages.front().library;
+  if (deferred_.empty() && !calls_library && std::ranges::none_of(plan.operations, waits))
+    return issue(plan, job);
   job.deferred = true;
   ++job.outstanding;
   defer([this, plan, &job] {

@@ -8,7 +8,8 @@ namespace MGL::detail {
 
 void DeviceMemory::allocate(const Allocate& allocate) {
   begin_command();
-  Block block{index_of(allocate.memory.device), allocate.memory.box.size(), command_};
+  Block block{index_of(allocate.memory.device), allocate.memory.box.size(), allocate.origin,
+              command_};
   place(allocate.memory.allocation, block);
   blocks_.emplace(allocate.memory.allocation, std::move(block));
 }

@@ -37,6 +37,10 @@ class DeviceMemory {
   void allocate(const Allocate& allocate);
   cl_mem get(AllocationId allocation);
   void free(AllocationId allocation);
+  /// Where a window starts in its buffer.
+  [[nodiscard]] std::uint64_t origin_of(AllocationId allocation) const {
+    return blocks_.at(allocation).origin;
+  }
 
   /// Buffers that `get` returns stay on their device until the next begin_command().
   void begin_command() { ++command_; }
@@ -45,6 +49,7 @@ class DeviceMemory {
   struct Block {
     DeviceIndex device;
     std::size_t size;
+    std::uint64_t origin;
     std::uint64_t last_command = 0;
     cl::Memory buffer;  // null while it is paged out
   };

@@ -18,6 +18,13 @@ void add_written(const Launch& launch, const Work& work, Lanes::Allocations& wri
   });
 }
 
+std::shared_ptr<const Script> script_of(std::span<const Operation> chain, const Work& work) {
+  std::vector<Launch> launches;
+  launches.reserve(chain.size());
+  for (const Operation& each : chain) launches.push_back(std::get<Launch>(each.action));
+  return std::make_shared<const Script>(Script::of_part(work, std::move(launches)));
+}
+
 }  // namespace
 
 Lanes::Lanes(ExecutorHub& hub, DeviceRegistry& registry, Planner& planner, Links& links,
@@ -33,12 +40,14 @@ Lanes::Lanes(ExecutorHub& hub, DeviceRegistry& registry, Planner& planner, Links
               [this] {
                 for (Lane lane = 0; lane < lanes_.size(); ++lane) wait_for_lane(lane);
               }),
-      commands_(memory_, hub.mutex, registry.platform()),
+      launcher_(memory_, hub.mutex, registry.platform(), registry.context(), check_),
       sequences_(check_ ? std::nullopt : Sequences::of(registry.platform(), registry.context())),
       lanes_(registry.devices().size() * lanes_per_device) {
   frees_.executor_owned = true;
   // A sequence is timed as a whole, and a profile is to have each kernel.
   if (sequences_ && !options.profile) planner_.chain_kernels();
+  if (sequences_) planner_.track_ranges();
+  if (check_) planner_.keep_windows_exact();
 }
 
 void Lanes::renew(DeviceIndex device) {
@@ -63,10 +72,16 @@ void Lanes::issue(const Plan& plan, Job& job) {
   if (!plan.fault.empty()) job.fail(Error(ERROR_DEVICE, plan.fault));
   for (std::span rest = plan.operations; !rest.empty();) {
     const Operation& operation = rest.front();
-    const bool chained = plan.chained && std::holds_alternative<Launch>(operation.action);
-    const std::size_t count = chained ? job.work.stages.size() : 1;
-    if (operation.id.number != 0) {
-      enqueue(rest.first(count), chained, job);
+    const bool is_launch = std::holds_alternative<Launch>(operation.action);
+    std::size_t count = 1;
+    if (is_launch && plan.script) {
+      count = plan.script->members;
+      enqueue(rest.first(count), plan.script, job);
+    } else if (is_launch && plan.chained) {
+      count = job.work.stages.size();
+      enqueue(rest.first(count), script_of(rest.first(count), job.work), job);
+    } else if (operation.id.number != 0) {
+      enqueue(rest.first(count), nullptr, job);
     } else if (std::holds_alternative<Allocate>(operation.action)) {
       allocate(operation, job);
     } else if (const auto* free = std::get_if<Free>(&operation.action)) {
@@ -129,14 +144,55 @@ void Lanes::restore(const Operation& operation, Job& job) {
   }
 }
 
-void Lanes::enqueue(std::span<const Operation> operations, bool chained, Job& job) {
+// The operations are one member's after another's.
+void Lanes::enqueue(std::span<const Operation> operations,
+                    const std::shared_ptr<const Script>& script, Job& job) {
+  const std::size_t count = script ? script->members : 1;
+  const std::size_t each = operations.size() / count;
+  boost::container::small_vector<Pending, 1> members;
+  boost::container::small_vector<Events, 1> after(count);
+  boost::container::small_vector<Target, 1> targets;
+  for (std::size_t member = 0; member < count; ++member) {
+    Events& events = after[member];
+    Pending& pending =
+        members.emplace_back(make_pending(operations.subspan(member * each, each), events));
+    targets.push_back({nullptr, device_of(pending.id.lane), {events.data(), events.size()}});
+    if (!script) {
+      const auto* launch = std::get_if<Launch>(&operations.front().action);
+      if (launch != nullptr) add_written(*launch, job.work, pending.written);
+      continue;
+    }
+    pending.script = script;
+    pending.member = member;
+    pending.written.assign(script->written[member].begin(), script->written[member].end());
+  }
+  try {
+    for (std::size_t member = 0; member < count; ++member)
+      targets[member].queue = queue_of(members[member].id.lane);
+    // It might follow a refused command, and read data that never arrived.
+    if (!registry_.new_losses().empty()) throw Error(ERROR_DEVICE, "the loss of a node cut it off");
+    script ? issue_script(job, {targets.data(), count}, {members.data(), count})
+           : issue(operations.front(), job, targets.front(), members.front());
+  } catch (const Error& error) {
+    const Error located = on_device(error, registry_.devices()[targets.front().device]);
+    const bool interrupted = record_error(located, job);
+    for (Pending& pending : members) {
+      pending.error = std::make_unique<Error>(located);
+      pending.interrupted = interrupted;
+    }
+    if (!interrupted) refused_.push_back(operations.front());
+  }
+  for (std::size_t member = 0; member < count; ++member) {
+    add_to_lane(std::move(members[member]), operations[member * each], targets[member], job);
+  }
+}
+
+Lanes::Pending Lanes::make_pending(std::span<const Operation> operations, Events& after) {
   Pending pending{.id = operations.back().id, .count = operations.size()};
-  Events after;
   for (const Operation& operation : operations) {
     add_events(operation.after, after);
     if (const auto* launch = std::get_if<Launch>(&operation.action)) {
       pending.part = launch->part;
-      add_written(*launch, job.work, pending.written);
       note_reader(operation);
     } else {
       pending.to_undo = std::make_unique<Operation>(operation);
@@ -144,19 +200,11 @@ void Lanes::enqueue(std::span<const Operation> operations, bool chained, Job& jo
   }
   pending.enqueued_at = seconds_since(epoch_);
   hold_until_flush(pending.id.lane, after);
+  return pending;
+}
 
-  Target target{nullptr, device_of(pending.id.lane), {after.data(), after.size()}};
-  try {
-    target.queue = queue_of(pending.id.lane);
-    // It might follow a refused command, and read data that never arrived.
-    if (!registry_.new_losses().empty()) throw Error(ERROR_DEVICE, "the loss of a node cut it off");
-    chained ? issue_chained(operations, job, target, pending)
-            : issue(operations.front(), job, target, pending);
-  } catch (const Error& error) {
-    pending.error = std::make_unique<Error>(on_device(error, registry_.devices()[target.device]));
-    pending.interrupted = record_error(*pending.error, job);
-    if (!pending.interrupted) refused_.push_back(operations.front());
-  }
+void Lanes::add_to_lane(Pending pending, const Operation& operation, const Target& target,
+                        Job& job) {
   // Later operations of the lane rely on this one's wait list.
   if (!pending.event && target.queue != nullptr) pending.event = Commands::marker(target);
 
@@ -164,10 +212,10 @@ void Lanes::enqueue(std::span<const Operation> operations, bool chained, Job& jo
   await(lane.pending.emplace_back(std::move(pending)), job);
   ++pending_;
   lane.active = true;
-  start_timing(operations.front(), lane);
+  start_timing(operation, lane);
   // An idle device starts at once. A busy one can wait for the next batch.
   lane.flushed = false;
-  if (lane.pending.size() == 1 || operations.back().id.number % longest_batch == 0) flush();
+  if (lane.pending.size() == 1 || lane.pending.back().id.number % longest_batch == 0) flush();
 }
 
 // A CPU's driver wakes a thread for each command as it comes, which costs more than a brief kernel
@@ -217,31 +265,31 @@ void Lanes::issue(const Operation& operation, Job& job, const Target& target, Pe
   } else if (!job.failure) {
     const auto& launch = std::get<Launch>(operation.action);
     const Stage& stage = job.work.stages[launch.stage];
-    if (check_) flush();
-    pending.event = check_ ? commands_.launch_checked(launch, stage, target, 0)
-                           : commands_.launch(launch, stage, target, 0);
+    if (check_ || stage.library) flush();
+    auto [last, first] = launcher_.launch({stage, launch}, target);
+    pending.event = std::move(last);
+    pending.first = std::move(first);
   }
 }
 
-void Lanes::issue_chained(std::span<const Operation> operations, Job& job, const Target& target,
-                          Pending& pending) {
+void Lanes::issue_script(Job& job, std::span<const Target> targets, std::span<Pending> members) {
   if (job.failure) return;
-  std::vector<Launch> launches;
-  launches.reserve(operations.size());
-  for (const Operation& each : operations) launches.push_back(std::get<Launch>(each.action));
-
-  if (sequences_ && Sequences::can_hold(job.work)) {
-    auto [sequence, count] = sequences_->enqueue(commands_, launches, job, target);
-    if (count) pending.sequence = std::exchange(sequence, std::move(count));
-    pending.event = std::move(sequence);
-    ++sequences_run_;
+  const std::shared_ptr<const Script>& script = members.front().script;
+  if (sequences_ && Sequences::can_hold(*script)) {
+    auto [sequences, count] = sequences_->enqueue(commands_, launcher_, *script, job, targets);
+    for (Pending& pending : members) pending.event = std::move(sequences[pending.member]);
+    if (count) members.front().sequence = std::exchange(members.front().event, std::move(count));
+    sequences_run_ += members.size();
     return;
   }
   if (check_) flush();
-  auto loop = std::make_unique<PlainLoop>(commands_, std::move(launches), job, check_);
-  pending.event = loop->advance(target);
-  if (!loop->is_all_enqueued()) job.open_ended = lanes_[pending.id.lane].looping = true;
-  pending.loop = std::move(loop);
+  const auto loop = std::make_shared<PlainLoop>(commands_, launcher_, script, job, targets);
+  for (Pending& pending : members) {
+    pending.event = loop->advance(pending.member);
+    if (!loop->is_all_enqueued(pending.member))
+      job.open_ended = lanes_[pending.id.lane].looping = true;
+    pending.loop = loop;
+  }
 }
 
 void Lanes::await(Pending& pending, Job& job) {

@@ -91,9 +91,12 @@ class Lanes {
     std::size_t count = 1;  // chained launches are one entry, with the last one's id
     cl::Event event;        // null if the driver took nothing
     cl::Event sequence;     // if `event` only reads its count
+    cl::Event first;        // of a launch that takes several commands
     boost::container::small_vector<Job*, 1> waiters;  // the first is the job that it belongs to
     std::unique_ptr<Operation> to_undo;               // if it fails; null for a launch
-    std::unique_ptr<PlainLoop> loop;
+    std::shared_ptr<const Script> script;
+    std::shared_ptr<PlainLoop> loop;  // unless the nodes run the script
+    std::size_t member = 0;           // of the script
     std::unique_ptr<Error> error;
     Allocations written;  // by a launch
     std::optional<Links::Timed> timed;
@@ -123,10 +126,12 @@ class Lanes {
   void issue(const Plan& plan, Job& job);
   void allocate(const Operation& operation, Job& job);
   void restore(const Operation& operation, Job& job);
-  void enqueue(std::span<const Operation> operations, bool chained, Job& job);
+  void enqueue(std::span<const Operation> operations, const std::shared_ptr<const Script>& script,
+               Job& job);
+  Pending make_pending(std::span<const Operation> operations, Events& after);
+  void add_to_lane(Pending pending, const Operation& operation, const Target& target, Job& job);
   void issue(const Operation& operation, Job& job, const Target& target, Pending& pending);
-  void issue_chained(std::span<const Operation> operations, Job& job, const Target& target,
-                     Pending& pending);
+  void issue_script(Job& job, std::span<const Target> targets, std::span<Pending> members);
   void hold_until_flush(Lane lane, Events& after);
   void note_reader(const Operation& launch);
   [[nodiscard]] bool is_implied(const Pending& pending);
@@ -155,7 +160,8 @@ class Lanes {
   const bool check_;
   const Clock::time_point epoch_;
   DeviceMemory memory_;
-  Commands commands_;
+  Commands commands_{memory_};
+  Launcher launcher_;
   std::optional<Sequences> sequences_;
   std::deque<LaneState> lanes_;
   std::vector<Operation> refused_;  // operations of the current plan that the driver refused

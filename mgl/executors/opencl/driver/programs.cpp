@@ -1,9 +1,14 @@
 #include "mgl/executors/opencl/driver/programs.hpp"
+#include "common/files.hpp"
+#include "kernel-analysis/summary/build.hpp"
+#include "kernel-analysis/summary/client.hpp"
+#include "mgl/core/failure.hpp"
 
 #include <fmt/core.h>
 #include <boost/algorithm/string/replace.hpp>
 
 #include <algorithm>
+#include <cstddef>
 #include <functional>
 #include <utility>
 
@@ -37,26 +42,69 @@ BuiltKernel::OnDevice facts_of(cl_kernel kernel, cl_device_id device, BuiltKerne
           get(CL_KERNEL_LOCAL_MEM_SIZE, cl_ulong{})};
 }
 
+analysis::Compiler compiler_of(const Member& member) {
+  analysis::Compiler compiler{
+      vcl::query<cl_uint>(clGetDeviceInfo, member.handle, CL_DEVICE_ADDRESS_BITS),
+      vcl::query<std::string>(clGetDeviceInfo, member.handle, CL_DEVICE_VERSION),
+      member.info.extensions};
+  const std::string features =
+      vcl::query_bytes(clGetDeviceInfo, member.handle, CL_DEVICE_OPENCL_C_FEATURES).value_or("");
+  for (std::size_t at = 0; at + sizeof(cl_name_version) <= features.size();
+       at += sizeof(cl_name_version)) {
+    (compiler.extensions += ' ') += &features[at + offsetof(cl_name_version, name)];
+  }
+  return compiler;
+}
+
+ProgramAnalysis analyse(const ProgramSource& source, const analysis::Compiler& compiler,
+                        bool checks_bounds) {
+  constexpr std::uint64_t cache_size = std::uint64_t{64} << 20;
+  analysis::Request request = analysis::request_for(source.text, source.options, compiler);
+  request.checks_bounds = checks_bounds;
+  if ((source.text + source.options).find("include") != std::string::npos) {
+    std::error_code ignored;
+    request.folder = std::filesystem::current_path(ignored);
+  }
+  const std::string root = vcl::user_cache_root();
+  const vcl::FileCache cache(root + "/mgl/analyses", ".vclcache", root.empty() ? 0 : cache_size);
+  return {analysis::analyse(request, analysis::installed_analyser(), cache),
+          analysis::options_after_preprocessing(source.options), checks_bounds};
+}
+
 }  // namespace
 
-Programs::Programs(cl_context context, const Platform& platform,
-                   std::chrono::duration<double> node_wait)
-    : context_(context), node_wait_(node_wait), member_count_(platform.devices.size()) {
+Programs::Programs(cl_context context, const Platform& platform, const Options& options)
+    : context_(context),
+      node_wait_(options.node_wait),
+      checks_bounds_(options.check),
+      member_count_(platform.devices.size()) {
   for (DeviceIndex device = 0; device < platform.devices.size(); ++device) {
     members_.push_back({device, platform.devices[device], platform.infos[device]});
   }
 }
 
-const BuiltKernel& Programs::get(const KernelSource& source) {
+const BuiltKernel& Programs::get(const KernelSource& source, bool is_examined) {
   std::unique_lock all(mutex_);
   LockedProgram& entry = programs_[source.program];
   all.unlock();
 
   auto program = entry.synchronize();
   Versions& versions = program->kernels[&source];
-  if (versions.made.empty() || versions.made.back().members != member_count_) {
-    catch_up(*source.program, *program);
-    renew(source, *program, versions);
+  const bool is_new = versions.made.empty();
+  if (!is_new && versions.made.back().members == member_count_) return versions.made.back();
+
+  if (is_examined && !program->analysis && !program->analysing.valid()) {
+    const std::vector<const Member*> members = members_from(0, false);
+    const auto alive = std::ranges::find_if(members, is_alive);
+    program->analysing = std::async(
+        std::launch::async, analyse, std::cref(*source.program),
+        compiler_of(alive != members.end() ? **alive : *members.front()), checks_bounds_);
+  }
+  catch_up(*source.program, *program);
+  renew(source, *program, versions);
+  if (is_new && is_examined) {
+    probe(*source.program, versions.made.back());
+    add_analysis(source, *program, versions.made.back());
   }
   return versions.made.back();
 }
@@ -181,7 +229,7 @@ void Programs::renew(const KernelSource& source, BuiltProgram& program, Versions
     if (!std::exchange(is_found, true)) built.parameters = parameters_of(kernel);
   }
   if (!is_found) throw Error(error);
-  if (versions.made.empty()) probe(*source.program, built);
+
   versions.made.push_back(std::move(built));
   versions.builds = program.builds.size();
 }
@@ -191,6 +239,34 @@ std::vector<const Member*> Programs::members_between(std::size_t first, std::siz
   std::vector<const Member*> found;
   for (std::size_t at = first; at < end; ++at) found.push_back(&members_[at]);
   return found;
+}
+
+void Programs::add_analysis(const KernelSource& source, BuiltProgram& program,
+                            BuiltKernel& kernel) const {
+  if (!program.analysis) {
+    ProgramAnalysis found = program.analysing.get();
+    analysis::Analysis& result = found.result;
+    for (const Build& build : program.builds) {
+      if (!build.program || result.assumptions.empty()) continue;
+      try {
+        std::ignore =
+            compile({analysis::test_of(result.assumptions) + "kernel void mgl_check(void) {}\n",
+                     found.options},
+                    build.members);
+      } catch (const Error&) {
+        result = {"it depends on macros of a device's compiler"};
+      }
+    }
+    if (checks_bounds_ && !result.failure.empty()) {
+      report(fmt::format("the accesses of kernel {} cannot be checked: {}", source.name,
+                         result.failure));
+    }
+    program.analysis = std::make_shared<const ProgramAnalysis>(std::move(found));
+  }
+  const auto& kernels = program.analysis->result.kernels;
+  const auto summary = std::ranges::find(kernels, source.name, &analysis::KernelSummary::name);
+  if (summary == kernels.end() || summary->parameters.size() != kernel.parameters.size()) return;
+  kernel.analysis = std::make_shared<const KernelAnalysis>(program.analysis, *summary);
 }
 
 void Programs::probe(const ProgramSource& source, BuiltKernel& kernel) const {

@@ -9,12 +9,14 @@
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
+#include <future>
 #include <map>
 #include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "mgl/analysis/kernel_analysis.hpp"
 #include "mgl/core/kernel_source.hpp"
 #include "mgl/executors/opencl/driver/cl.hpp"
 #include "mgl/executors/opencl/driver/platform.hpp"
@@ -33,6 +35,7 @@ struct BuiltKernel {
 
   std::vector<OnDevice> devices;
   std::vector<Parameter> parameters;
+  std::shared_ptr<const KernelAnalysis> analysis;    ///< Null if there is none.
   std::array<std::size_t, 3> required_work_group{};  ///< Zeros if it names none.
   std::size_t members = 0;  ///< The number of devices ever added, at build time.
 };
@@ -41,12 +44,14 @@ struct BuiltKernel {
 /// holds up only those who need the same program.
 class Programs {
  public:
-  /// If every device is lost, a first build waits up to `node_wait` for a new one.
-  Programs(cl_context context, const Platform& platform, std::chrono::duration<double> node_wait);
+  /// If every device is lost, a first build waits up to Options::node_wait for a new one.
+  Programs(cl_context context, const Platform& platform, const Options& options);
 
   /// Builds if need be. Throws ERROR_BUILD, ERROR_KERNEL_NAME or ERROR_DEVICE. The result lives as
   /// long as this.
-  const BuiltKernel& get(const KernelSource& source);
+  const BuiltKernel& get(const KernelSource& source) { return get(source, true); }
+  /// The same for a source that MGL has made, which is neither probed nor analysed.
+  const BuiltKernel& get_rewritten(const KernelSource& source) { return get(source, false); }
 
   /// Registers devices that were added to the context, and builds every known program for them.
   void add(std::span<const Member> members);
@@ -70,9 +75,12 @@ class Programs {
     std::optional<Error> error;  // the first
     std::map<const KernelSource*, Versions> kernels;
     std::vector<cl::Kernel> handles;
+    std::future<ProgramAnalysis> analysing;  // beside its first build
+    std::shared_ptr<const ProgramAnalysis> analysis;
   };
   using LockedProgram = boost::synchronized_value<BuiltProgram, std::mutex>;
 
+  const BuiltKernel& get(const KernelSource& source, bool is_examined);
   std::vector<const Member*> members_from(std::size_t first, bool needs_one);
   [[nodiscard]] std::vector<const Member*> members_between(std::size_t first,
                                                            std::size_t end) const;
@@ -82,9 +90,11 @@ class Programs {
                                     std::span<const Member* const> members) const;
   void renew(const KernelSource& source, BuiltProgram& program, Versions& versions) const;
   void probe(const ProgramSource& source, BuiltKernel& kernel) const;
+  void add_analysis(const KernelSource& source, BuiltProgram& program, BuiltKernel& kernel) const;
 
   cl_context context_;
   const std::chrono::duration<double> node_wait_;
+  const bool checks_bounds_;
   std::atomic<std::uint64_t> builds_ = 0;
   std::atomic<std::size_t> member_count_ = 0;
   mutable std::mutex mutex_;  // taken after a program's

@@ -8,8 +8,6 @@
 namespace MGL::detail {
 namespace {
 
-constexpr std::size_t launches_in_a_batch = 512;
-
 static_assert(COMPARE_EQUAL == CL_COMPARE_EQUAL_VCL &&
               COMPARE_NOT_EQUAL == CL_COMPARE_NOT_EQUAL_VCL &&
               COMPARE_LESS == CL_COMPARE_LESS_VCL &&
@@ -24,20 +22,6 @@ cl_number_type_vcl number_type_of(Type type) {
   return wide ? CL_NUMBER_ULONG_VCL : CL_NUMBER_UINT_VCL;
 }
 
-AllocationId allocation_at(const std::vector<Launch>& launches, Loop::Place place) {
-  return launches[place.stage].allocations[place.use];
-}
-
-/// Calls `visit(first, second)` with the allocations of each pair that swaps and has any bytes.
-template <class Visit>
-void for_each_swap(const Work& work, const std::vector<Launch>& launches, const Visit& visit) {
-  if (!work.loop) return;
-  for (const auto& [first, second] : work.loop->swaps) {
-    if (allocation_at(launches, first) == AllocationId::host) continue;
-    visit(allocation_at(launches, first), allocation_at(launches, second));
-  }
-}
-
 void check_recording(cl_int status) { cl::check(status, "making a sequence of kernels"); }
 
 }  // namespace
@@ -50,6 +34,9 @@ std::optional<Sequences> Sequences::of(const Platform& platform, cl_context cont
   platform.find("clReleaseSequenceVCL", made.release_);
   platform.find("clSequenceKernelVCL", made.kernel_);
   platform.find("clSequenceCopyBufferVCL", made.copy_);
+  platform.find("clSequenceSendVCL", made.send_);
+  platform.find("clSequenceReceiveVCL", made.receive_);
+  platform.find("clEnqueueSequencesVCL", made.enqueue_group_);
   platform.find("clSequenceBeginLoopVCL", made.begin_loop_);
   platform.find("clSequenceEndLoopVCL", made.end_loop_);
   platform.find("clSequenceSwapVCL", made.swap_);
@@ -58,115 +45,137 @@ std::optional<Sequences> Sequences::of(const Platform& platform, cl_context cont
   return made;
 }
 
-bool Sequences::can_hold(const Work& work) {
-  const std::size_t for_loop = work.loop ? 3 + (2 * work.loop->swaps.size()) : 0;
-  return work.stages.size() + for_loop <= CL_SEQUENCE_MAX_INSTRUCTIONS_VCL;
+bool Sequences::can_hold(const Script& script) {
+  std::size_t count = 3 + (2 * script.swaps.size());
+  for (const auto& [edges, copies, interiors] : script.phases)
+    count += edges.size() + (2 * copies.size()) + interiors.size();
+  return count <= CL_SEQUENCE_MAX_INSTRUCTIONS_VCL;
 }
 
-void Sequences::add_launch(cl_sequence_vcl sequence, const Commands& commands, const Launch& launch,
-                           const Work& work, DeviceIndex device) const {
-  const Stage& stage = work.stages[launch.stage];
-  const auto call = commands.prepare(launch, stage, device, 0);
-  if (!call) return;
-  std::vector<cl_arg_step_vcl> increments;
-  for (cl_uint index = 0; work.loop && index < stage.operands.size(); ++index) {
-    const auto* value = std::get_if<ValueArgument>(&stage.operands[index]);
-    if (value == nullptr || !value->stepped) continue;
-    increments.push_back({index, 0, number_type_of(value->type), &value->bytes[value->type.size]});
+/// Writes each member's sequence.
+class Sequences::Recorder {
+ public:
+  Recorder(const Sequences& calls, const Commands& commands, Launcher& launcher, const Work& work,
+           std::span<const Target> targets)
+      : calls_(calls), commands_(commands), launcher_(launcher), work_(work), targets_(targets) {
+    for (const Target& target : targets) {
+      cl_int status = CL_SUCCESS;
+      owners_.emplace_back(calls.create_(target.queue, &status), calls.release_);
+      check_recording(status);
+      sequences.push_back(owners_.back().get());
+    }
   }
-  cl::check(kernel_(sequence, call->kernel, call->dimensions, call->offset(), call->global.data(),
-                    call->local(), static_cast<cl_uint>(increments.size()),
-                    increments.empty() ? nullptr : increments.data()),
-            "launching the kernel");
-}
 
-Sequences::Enqueued Sequences::enqueue(const Commands& commands,
-                                       const std::vector<Launch>& launches, Job& job,
-                                       const Target& target) const {
-  const Work& work = job.work;
-  cl_int status = CL_SUCCESS;
-  const std::unique_ptr<_cl_sequence_vcl, clReleaseSequenceVCL_fn> owner(
-      create_(target.queue, &status), release_);
-  check_recording(status);
-  cl_sequence_vcl sequence = owner.get();
+  /// `count` gets the number of iterations, unless it is null.
+  void record(const Script& script, cl_mem count) {
+    for (cl_sequence_vcl sequence : sequences) {
+      if (work_.loop) check_recording(calls_.begin_loop_(sequence, work_.loop->iterations));
+    }
+    for (const auto& [edges, copies, interiors] : script.phases) {
+      for (const Script::Run& run : edges) add_launch(run);
+      for (const auto& [from, to] : copies) add_message(calls_.send_, from, to.member);
+      for (const Script::Run& run : interiors) add_launch(run);
+      for (const auto& [from, to] : copies) add_message(calls_.receive_, to, from.member);
+    }
+    for (const auto& [member, first, second] : script.swaps) {
+      check_recording(
+          calls_.swap_(sequences[member], commands_.memory(first), commands_.memory(second)));
+    }
+    for (const auto& [member, allocation, box] : script.exits) {
+      const Loop::Exit& exit = *work_.loop->exit;
+      check_recording(calls_.exit_if_(sequences[member], commands_.memory(allocation), box.offset,
+                                      number_type_of(exit.value.type), exit.comparison,
+                                      exit.value.bytes.data()));
+    }
+    for (cl_sequence_vcl sequence : sequences) {
+      if (work_.loop) check_recording(calls_.end_loop_(sequence, std::exchange(count, nullptr), 0));
+    }
+    for (const auto& [member, first, second] : script.swaps) {
+      check_recording(calls_.copy_(sequences[member], commands_.memory(first),
+                                   commands_.memory(second), 0, 0, commands_.size_of(first)));
+    }
+  }
 
-  if (work.loop) check_recording(begin_loop_(sequence, job.iterations = work.loop->iterations));
-  for (const Launch& launch : launches) add_launch(sequence, commands, launch, work, target.device);
-  for_each_swap(work, launches, [&](AllocationId first, AllocationId second) {
-    check_recording(swap_(sequence, commands.memory(first), commands.memory(second)));
-  });
+  std::vector<cl_sequence_vcl> sequences;
+
+ private:
+  void add_launch(const Script::Run& run) {
+    const Stage& stage = work_.stages[run.launch.stage];
+    const auto call =
+        launcher_.prepare({stage, run.launch, 0, run.items, true}, targets_[run.member].device);
+    if (!call) return;
+    std::vector<cl_arg_step_vcl> increments;
+    for (cl_uint index = 0; work_.loop && index < stage.operands.size(); ++index) {
+      const auto* value = std::get_if<ValueArgument>(&stage.operands[index]);
+      if (value == nullptr || !value->stepped) continue;
+      increments.push_back(
+          {index, 0, number_type_of(value->type), &value->bytes[value->type.size]});
+    }
+    cl::check(
+        calls_.kernel_(sequences[run.member], call->kernel, call->dimensions, call->offset(),
+                       call->global.data(), call->local(), static_cast<cl_uint>(increments.size()),
+                       increments.empty() ? nullptr : increments.data()),
+        "launching the kernel");
+  }
+
+  void add_message(clSequenceSendVCL_fn add, const Script::Bytes& bytes, std::size_t peer) {
+    const Box box = bytes.box.flattened();
+    const cl_box_vcl shape{box.offset, box.width,     box.rows,
+                           box.slices, box.row_pitch, box.slice_pitch};
+    check_recording(add(sequences[bytes.member], static_cast<cl_uint>(peer),
+                        commands_.memory(bytes.allocation), &shape));
+  }
+
+  const Sequences& calls_;
+  const Commands& commands_;
+  Launcher& launcher_;
+  const Work& work_;
+  std::span<const Target> targets_;
+  std::vector<std::unique_ptr<_cl_sequence_vcl, clReleaseSequenceVCL_fn>> owners_;
+};
+
+Sequences::Enqueued Sequences::enqueue(const Commands& commands, Launcher& launcher,
+                                       const Script& script, Job& job,
+                                       std::span<const Target> targets) const {
+  const Loop* loop = job.work.loop.get();
+  if (loop != nullptr) job.iterations = loop->iterations;
   cl::Memory count;
-  if (work.loop && work.loop->exit) {
-    const auto& [place, offset, comparison, value] = *work.loop->exit;
-    check_recording(exit_if_(sequence, commands.memory(allocation_at(launches, place)), offset,
-                             number_type_of(value.type), comparison, value.bytes.data()));
+  if (!script.exits.empty()) {
+    cl_int status = CL_SUCCESS;
     count.reset(
         clCreateBuffer(context_, CL_MEM_READ_WRITE, sizeof(job.iterations), nullptr, &status));
     check_recording(status);
   }
-  if (work.loop) check_recording(end_loop_(sequence, count.get(), 0));
-  for_each_swap(work, launches, [&](AllocationId first, AllocationId second) {
-    check_recording(copy_(sequence, commands.memory(first), commands.memory(second), 0, 0,
-                          commands.size_of(first)));
-  });
+  Recorder recorder(*this, commands, launcher, job.work, targets);
+  recorder.record(script, count.get());
 
-  Enqueued enqueued{submit(target, "enqueueing a sequence of kernels", enqueue_, sequence)};
+  const char* const name = "enqueueing a sequence of kernels";
+  Enqueued enqueued;
+  if (loop == nullptr || !loop->is_linked) {
+    enqueued.sequences.push_back(
+        submit(targets.front(), name, enqueue_, recorder.sequences.front()));
+  } else {
+    std::vector<cl_command_queue> queues;
+    std::vector<cl_uint> counts;
+    std::vector<const cl_event*> lists;
+    for (const auto& [queue, device, after] : targets) {
+      queues.push_back(queue);
+      counts.push_back(static_cast<cl_uint>(after.size()));
+      lists.push_back(after.empty() ? nullptr : after.data());
+    }
+    std::vector<cl_event> events(targets.size());
+    cl::check(enqueue_group_(static_cast<cl_uint>(queues.size()), queues.data(),
+                             recorder.sequences.data(), counts.data(), lists.data(), events.data()),
+              name);
+    for (cl_event event : events) enqueued.sequences.emplace_back(event);
+  }
   if (count) {
-    cl_event run = enqueued.sequence.get();
-    enqueued.count = submit({target.queue, target.device, {&run, 1}}, "reading a buffer",
-                            clEnqueueReadBuffer, count.get(), CL_FALSE, 0U, sizeof(job.iterations),
-                            static_cast<void*>(&job.iterations));
+    cl_event run = enqueued.sequences.front().get();
+    enqueued.count = submit({targets.front().queue, targets.front().device, {&run, 1}},
+                            "reading a buffer", clEnqueueReadBuffer, count.get(), CL_FALSE, 0U,
+                            sizeof(job.iterations), static_cast<void*>(&job.iterations));
   }
   return enqueued;
-}
-
-PlainLoop::PlainLoop(const Commands& commands, std::vector<Launch> launches, Job& job, bool check)
-    : commands_(commands), launches_(std::move(launches)), job_(job), check_(check) {}
-
-cl::Event PlainLoop::run_iteration(Target& target) {
-  cl::Event last;
-  for (const Launch& launch : launches_) {
-    const Stage& stage = job_.work.stages[launch.stage];
-    last = check_ ? commands_.launch_checked(launch, stage, target, iteration_)
-                  : commands_.launch(launch, stage, target, iteration_);
-    target.after = {};
-    if (!first_ && last && clRetainEvent(last.get()) == CL_SUCCESS) first_.reset(last.get());
-  }
-  for_each_swap(job_.work, launches_, [&](AllocationId first, AllocationId second) {
-    for (Launch& launch : launches_) {
-      for (AllocationId& id : launch.allocations) {
-        if (id == first || id == second) id = id == first ? second : first;
-      }
-    }
-  });
-  ++iteration_;
-  return last;
-}
-
-cl::Event PlainLoop::advance(const Target& target) {
-  const Loop* loop = job_.work.loop.get();
-  const Loop::Exit* exit = loop != nullptr && loop->exit ? &*loop->exit : nullptr;
-  std::uint64_t iterations = loop != nullptr ? loop->iterations : 1;
-  if (!exit_number_.empty() && exit->is_taken(exit_number_)) iterations = iteration_;
-
-  Target next = target;
-  cl::Event last;
-  for (std::size_t given = 0; iteration_ < iterations; given += launches_.size()) {
-    if (given >= launches_in_a_batch) return last;
-    last = run_iteration(next);
-    if (exit == nullptr || iteration_ == iterations) continue;
-    exit_number_.resize(exit->value.type.size);
-    return submit(next, "reading a buffer", clEnqueueReadBuffer,
-                  commands_.memory(allocation_at(launches_, exit->place)), CL_FALSE, exit->offset,
-                  exit_number_.size(), static_cast<void*>(exit_number_.data()));
-  }
-  for_each_swap(job_.work, launches_, [&](AllocationId first, AllocationId second) {
-    last = submit(next, "copying a buffer", clEnqueueCopyBuffer, commands_.memory(first),
-                  commands_.memory(second), 0U, 0U, commands_.size_of(first));
-  });
-  over_ = true;
-  if (loop != nullptr) job_.iterations = iteration_;
-  return last ? std::move(last) : Commands::marker(next);
 }
 
 }  // namespace MGL::detail

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <mgl/reduction.hpp>
 #include <string_view>
 #include <utility>
 
@@ -21,7 +22,8 @@ using TypeKind = Type::Kind;
 Parameter::Kind kind_of(cl_kernel_arg_address_qualifier space,
                         cl_kernel_arg_access_qualifier access, std::string_view type) {
   const bool is_image = access != 0 && access != CL_KERNEL_ARG_ACCESS_NONE && !type.ends_with('*');
-  if (is_image || type == "sampler_t") return Parameter::Kind::unsupported;
+  if (is_image) return Parameter::Kind::image;
+  if (type == "sampler_t") return Parameter::Kind::sampler;
   switch (space) {
     case CL_KERNEL_ARG_ADDRESS_GLOBAL:
     case CL_KERNEL_ARG_ADDRESS_CONSTANT:
@@ -33,13 +35,6 @@ Parameter::Kind kind_of(cl_kernel_arg_address_qualifier space,
     default:
       return Parameter::Kind::unknown;
   }
-}
-
-std::string name_of(Type type) {
-  for (const vcl::ScalarType& scalar : vcl::scalar_types) {
-    if (type_of(&scalar) == type) return std::string(scalar.name);
-  }
-  return fmt::format("{}-byte", type.size);
 }
 
 // Every 64-bit integer and every double fits a long double of x86-64 or AArch64 exactly.
@@ -57,7 +52,7 @@ void convert(ValueArgument& value, Type wanted) {
     const bool known = with_number_type(value.type, [&]<class T>(T /*zero*/) {
       number = static_cast<Number>(number_at<T>(&value.bytes[at]));
     });
-    if (!known) refuse_operand(fmt::format("cannot take a {} number", name_of(value.type)));
+    if (!known) refuse_operand(fmt::format("cannot take a {} number", NameOf(value.type)));
     const bool is_amount = value.stepped && at != 0;
     if (is_amount && value.type == Type::Of<cl_uint>() && wanted != Type::Of<cl_uint>() &&
         number > std::numeric_limits<cl_int>::max()) {
@@ -101,28 +96,56 @@ bool needs_probe(const Parameter& parameter) {
 // Signs may differ, and bytes may stand for anything.
 void check_elements(const Use& use, const Parameter& parameter) {
   const Type given = use.element;
-  if (!parameter.scalar || given.kind == TypeKind::other) return;
+  if (!parameter.scalar) return;
+  if (given.kind == TypeKind::other) {
+    if (parameter.width == 1 || given.size % parameter.size == 0 ||
+        parameter.size % given.size == 0)
+      return;
+    refuse_operand(
+        fmt::format("has elements of {} bytes, but got an array whose elements have {}; pad them "
+                    "to that size, or take a pointer to {} and use vload",
+                    parameter.size, given.size, NameOf(*parameter.scalar)));
+  }
   const Type wanted = *parameter.scalar;
   if (given.size == 1 || wanted.size == 1) return;
   if (given.size != wanted.size ||
       (given.kind == TypeKind::floating) != (wanted.kind == TypeKind::floating)) {
-    refuse_operand(fmt::format("got an array of {}", name_of(given)));
+    refuse_operand(fmt::format("got an array of {}", NameOf(given)));
   }
 }
 
+Parameter::Kind kind_of(const Operand& operand) {
+  const auto* use = std::get_if<Use>(&operand);
+  const auto* value = std::get_if<ValueArgument>(&operand);
+  if (use != nullptr && use->image) return Parameter::Kind::image;
+  if (value != nullptr && value->is_sampler) return Parameter::Kind::sampler;
+  return static_cast<Parameter::Kind>(operand.index());
+}
+
+void check_image(const Use& use, const Parameter& parameter) {
+  const auto type = fmt::format("image{}d_t", 3 - std::ranges::count(use.image->size, 0U));
+  if (parameter.type.starts_with("image") && parameter.type != type)
+    refuse_operand("got an " + type);
+}
+
 void bind_operand(Operand& operand, const Parameter& parameter) {
-  constexpr auto kinds = std::to_array<std::string_view>({"a buffer", "a value", "local memory"});
+  constexpr auto kinds = std::to_array<std::string_view>(
+      {"a buffer", "a value", "local memory", "an Image", "a Sampler"});
   if (parameter.kind == Parameter::Kind::unknown) return;
-  if (parameter.kind == Parameter::Kind::unsupported) {
-    refuse_operand("is an image or a sampler, which MGL cannot pass");
-  }
-  const auto wanted = static_cast<std::size_t>(parameter.kind);
-  if (operand.index() != wanted) {
-    refuse_operand(
-        fmt::format("needs {}, but got {}", kinds.at(wanted), kinds.at(operand.index())));
+  if (kind_of(operand) != parameter.kind) {
+    refuse_operand(fmt::format("needs {}, but got {}",
+                               kinds.at(static_cast<std::size_t>(parameter.kind)),
+                               kinds.at(static_cast<std::size_t>(kind_of(operand)))));
   }
   if (auto* value = std::get_if<ValueArgument>(&operand)) bind_value(*value, parameter);
-  if (const auto* use = std::get_if<Use>(&operand)) check_elements(*use, parameter);
+  auto* use = std::get_if<Use>(&operand);
+  if (use == nullptr) return;
+  use->image ? check_image(*use, parameter) : check_elements(*use, parameter);
+  if (use->reduction && use->reduction->type.empty()) {
+    Reduction typed = *use->reduction;
+    typed.type = parameter.type.substr(0, parameter.type.find('*'));
+    use->reduction = std::make_shared<const Reduction>(std::move(typed));
+  }
 }
 
 }  // namespace

@@ -12,8 +12,8 @@
 namespace MGL::detail {
 
 struct Parameter {
-  /// The kinds that MGL can pass are in the order of Operand's alternatives.
-  enum class Kind : std::uint8_t { memory, value, local, unsupported, unknown };
+  /// The first three are in the order of Operand's alternatives.
+  enum class Kind : std::uint8_t { memory, value, local, image, sampler, unknown };
 
   Kind kind = Kind::unknown;
   bool read_only = false;      ///< It points to const.

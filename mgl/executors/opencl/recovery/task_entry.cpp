@@ -5,7 +5,7 @@ namespace {
 
 /// Whether the parts' writes are runs that leave no gap in `use.bytes`.
 bool is_written_whole(const Use& use) {
-  if (!use.partition) return true;
+  if (!use.partition || use.is_windowed()) return true;
   std::size_t written = 0;
   for (const Share& share : use.partition->shares) {
     if (share.layout.write.global_pitch != 0) return false;
@@ -19,7 +19,15 @@ Effect effect_of_writing(const Use& use, bool is_whole) {
   return is_whole ? Effect::replaces : Effect::covers;
 }
 
-void visit_part(const Use& use, const Layout& layout, const TaskEntry::Visit& visit) {
+void visit_part(const Use& use, const Share& share, const TaskEntry::Visit& visit) {
+  for (const auto& [box, reads, writes] : share.touches) {
+    const Range bytes = box.moved(use.bytes.begin).hull();
+    if (reads) visit(*use.storage, bytes, Effect::reads);
+    if (!writes || !use.writes()) continue;
+    visit(*use.storage, bytes,
+          !reads && box.contiguous() ? Effect::replaces : effect_of_writing(use, false));
+  }
+  const Layout& layout = share.layout;
   layout.for_each_read([&](const dataflow::Segment& read) {
     if (use.reads() && read.size != 0) visit(*use.storage, read.global().hull(), Effect::reads);
   });
@@ -38,7 +46,7 @@ void TaskEntry::for_each_effect(std::size_t stage, PartList parts, const Visit& 
         visit(*use.storage, use.bytes, effect_of_writing(use, is_written_whole(use)));
       return;
     }
-    for (const std::size_t part : parts) visit_part(use, use.partition->share(part).layout, visit);
+    for (const std::size_t part : parts) visit_part(use, use.partition->share(part), visit);
   });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dataflow/journal.hpp"
+#include "mgl/core/loop.hpp"
 #include "mgl/core/work.hpp"
 
 namespace MGL::detail {
@@ -22,7 +23,10 @@ struct TaskEntry final : dataflow::Record {
   static TaskEntry* of(Record* record) { return static_cast<TaskEntry*>(record); }
 
   [[nodiscard]] std::size_t stages() const override { return work.stages.size(); }
-  [[nodiscard]] std::size_t parts() const override { return work.parts; }
+  /// Those of a linked loop cannot run apart.
+  [[nodiscard]] std::size_t parts() const override {
+    return work.loop && work.loop->is_linked ? 1 : work.parts;
+  }
   /// A rectangle counts as the run that spans it.
   void for_each_effect(std::size_t stage, PartList parts, const Visit& visit) const override;
   void replace_buffers(const Replace& replace) override;

@@ -1,4 +1,4 @@
-#include "mgl/sched/repartition.hpp"
+#include "mgl/core/repartition.hpp"
 
 #include <algorithm>
 #include <boost/container/small_vector.hpp>
@@ -53,6 +53,7 @@ bool suits_work_groups(const Partition& partition, const Grid& of_task) {
 }  // namespace
 
 std::optional<Divisible::Shape> divisible_shape(const Work& work) {
+  if (work.keeps_cut) return std::nullopt;
   std::optional<Divisible::Shape> shape;
   bool agreed = true;
   for_each_source(work, [&](const Divisible* source) {

@@ -14,8 +14,8 @@ target_compile_options(app-command-line PRIVATE -O1) # CLI11 is slow to optimise
 target_link_libraries(app-command-line PUBLIC app-common PRIVATE CLI11::CLI11)
 
 add_library(app-formats STATIC
-  common/batch.cpp formats/cells.cpp formats/csv.cpp formats/png.cpp formats/table.cpp
-  formats/table_shape.cpp)
+  common/batch.cpp formats/cells.cpp formats/csv.cpp formats/numeric_header.cpp
+  formats/png.cpp formats/table.cpp formats/table_shape.cpp)
 target_include_directories(app-formats SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
 target_link_libraries(app-formats PUBLIC app-common PRIVATE PNG::PNG ${CSV_LIBRARY})
 

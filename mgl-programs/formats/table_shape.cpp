@@ -9,6 +9,7 @@
 
 #include "common/text.hpp"
 #include "mgl-programs/formats/cells.hpp"
+#include "mgl-programs/formats/numeric_header.hpp"
 
 namespace app {
 namespace {
@@ -105,17 +106,18 @@ std::size_t names_in(const Row& row, const Columns& columns) {
   return names.size();
 }
 
-/// Years, or the 0, 1, 2 that pandas gives columns without names.
-bool counts_up(const Row& row, const Columns& columns) {
-  std::vector<double> numbers;
-  for (const std::size_t column : columns) {
-    if (const auto number = number_in(row[column], '.')) numbers.push_back(*number);
+/// `full` is the first row that is full of figures. A header of numbers is that one, or the row
+/// before it, which has a word or nothing above the rows' labels. Throws if it cannot be told.
+const Row* numeric_header_of(const Rows& rows, Rows::const_iterator full, const Columns& columns) {
+  for (auto row = full == rows.begin() ? full : full - 1; row <= full; ++row) {
+    if (row->cells.size() < full->cells.size() || may_be_comment(*row)) continue;
+    const Reading reading = reading_of(*row, {row + 1, rows.end()}, columns);
+    if (reading == Reading::names) return &*row;
+    if (reading == Reading::data) continue;
+    throw std::runtime_error(fmt::format(
+        "line {} may be data or the columns' names; give --header or --no-header", row->line));
   }
-  if (numbers.size() < 2) return false;
-  const bool likely =
-      (numbers[0] == 0 && numbers.size() > 2) || (numbers[0] >= 1900 && numbers[0] <= 2100);
-  const auto breaks = [](double a, double b) { return b != a + 1; };
-  return likely && std::ranges::adjacent_find(numbers, breaks) == numbers.end();
+  return nullptr;
 }
 
 /// The best row of names before the first that is full of figures, or null.
@@ -131,12 +133,7 @@ const Row* header_of(const Rows& rows, const Columns& columns, std::optional<boo
     if (best == nullptr || names >= names_in(*best, columns)) best = &*row;
   }
   if (best != nullptr || row == rows.end()) return best;
-  if (wanted) return &*row;
-  if (row + 1 != rows.end() && counts_up(*row, columns) && !counts_up(row[1], columns)) {
-    throw std::runtime_error(fmt::format(
-        "line {} may be data or the columns' names; give --header or --no-header", row->line));
-  }
-  return nullptr;
+  return wanted ? &*row : numeric_header_of(rows, row, columns);
 }
 
 Columns chosen_columns(const TableShape& shape, const std::vector<std::string>& wanted) {

@@ -124,6 +124,15 @@ TEST_F(Programs, KmeansGivesCentresAndLabelledRowsInTheFilesOwnForm) {
       "name;time;'=y;cluster\n\"a;b\";1700000001,5;1;0\n'=c;1700000020;7;1\nd;1700000000,5;2;0\n");
 }
 
+TEST_F(Programs, KmeansTakesNoHeaderOfNumbersForAPoint) {
+  scratch_.write("frame.csv", "0,1\n30.25,1.5\n30.5,2.5\n30.75,3.5\n");
+  const Outcome outcome = mgl("kmeans", {"-k1", "frame.csv"});
+  EXPECT_NE(outcome.status, 0);
+  EXPECT_THAT(outcome.err, HasSubstr("frame.csv: line 1 may be data or the columns' names"));
+  EXPECT_EQ(output_of("kmeans", {"-k1", "--header", "frame.csv"}),
+            "cluster,size,0,1\n0,3,30.5,2.5\n");
+}
+
 TEST_F(Programs, KmeansTakesManyColumnsFewValuesAndUnequalScales) {
   scratch_.write("wide.csv", "1,1,1,1,1,1,1,1\n9,9,9,9,9,9,9,8\n1,1,1,1,1,1,1,1\n");
   const Outcome outcome = mgl("kmeans", {"wide.csv"});

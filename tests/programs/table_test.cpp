@@ -125,6 +125,68 @@ TEST_F(Tables, AskWhenTheyCouldMeanTwoThings) {
   EXPECT_THAT(read(years, {.header = false}).values, ElementsAre(2020, 2021, 5, 9));
 }
 
+TEST_F(Tables, AskAboutAFirstRowOfNumbersThatMayBeNames) {
+  for (const auto& [header, data] : std::initializer_list<std::pair<std::string, std::string>>{
+           {"0,1\n", "30.5,30.5\n30.25,31.5\n30.75,29.5\n"},
+           {"0,1\n", "1.0,7.5\n2.0,8.5\n3.0,2.5\n"},
+           {"0,1\n", "30,31\n4,9\n"},
+           {"0,1\n", "1,30.5\n2,31.5\n3,29.5\n"},
+           {"0\n", "30.5\n"},
+           {"0\n", "30\n32\n31\n"},
+           {"0;1\r\n", "1,5;2,5\r\n7,25;0,5\r\n"},
+           {"\"0\"\t\"1\"\n", "1.5\t2.5\n7.25\t0.5\n"},
+           {"0 1 2 3\n", "1 2 3 4\n9 8 7 6\n"},
+           {"0,1,2\n", "a,1.5,2\nb,4,3.5\n"},
+           {"name,0,1\n", "a,1.5,2.5\nb,4.5,3.5\n"},
+           {",0\n", "a,3\nb,0\n"},
+           {"1,2\n", "1.5,2.5\n7.25,0.5\n"},
+           {"400,450,520\n", "0.1,0.2,0.3\n0.6,0.5,0.4\n"},
+           {"2020,2010\n", "5,9\n7,3\n"},
+       }) {
+    SCOPED_TRACE(header + data);
+    EXPECT_THAT(
+        refusal_of(header + data),
+        HasSubstr("line 1 may be data or the columns' names; give --header or --no-header"));
+    const Table table = read(header + data, {.header = true});
+    EXPECT_EQ(table.lines.front(), 2U);
+    EXPECT_EQ(table.values, read(data, {.header = false}).values);
+    EXPECT_EQ(read(header + data, {.header = false}).lines.front(), 1U);
+  }
+  EXPECT_THAT(refusal_of("Title\n0,1\n1.5,2.5\n"), HasSubstr("line 2 may be data"));
+  EXPECT_THAT(refusal_of("id,0,1\n7,1.5,2.5\n9,3.5,0.5\n", {.columns = {"2", "3"}}),
+              HasSubstr("line 1 may be data"));
+  EXPECT_THAT(refusal_of(",0,1\n7,1.5,2.5\n3,3.5,0.5\n", {.skip_bad_rows = true}),
+              HasSubstr("line 1 may be data"));
+}
+
+TEST_F(Tables, ReadTheIndexAndTheHeaderThatPandasWritesByDefault) {
+  const std::string text = ",0,1\n0,1.5,2.5\n1,3.5,4.5\n";
+  EXPECT_THAT(read(text).values, ElementsAre(1.5, 2.5, 3.5, 4.5));
+  EXPECT_THAT(read(text, {.columns = {"3"}}).values, ElementsAre(2.5, 4.5));
+  EXPECT_THAT(read(",0\n0,7\n1,9\n").values, ElementsAre(7, 9));
+}
+
+TEST_F(Tables, AskNothingAboutPlainData) {
+  for (const char* text : {
+           "0,1\n",
+           "0.0,1.0\n1.5,2.5\n7.5,0.5\n",
+           "0,0\n1.5,2.5\n7.5,0.5\n",
+           "0,1\n0.1,0.905\n0.2,0.819\n0.3,0.741\n",
+           "0,1,2\n3,4,5\n6,7,8\n",
+           "0\n0.5\n1\n7\n",
+           "0\n3\n7\n",
+           "7\n1.5\n2.5\n",
+           "1,2\n1.5,1.8\n5,8\n1,0.6\n",
+           "1,2\n10,20\n11,21\n",
+           "3,8\n1.5,2.5\n7.5,0.5\n",
+           "a,0,1\nb,4,0\nc,2,5\n",
+           "2020,2021\n1999,2004\n",
+           "2020,7\n2021,9\n",
+       }) {
+    EXPECT_THAT(refusal_of(text), testing::StartsWith("it was read")) << text;
+  }
+}
+
 TEST_F(Tables, NameTheLineThatIsWrong) {
   for (const auto& [text, words] : std::initializer_list<std::pair<std::string, std::string>>{
            {"x,y\n1,2\n3\n5,6\n", "line 3: 'y' has no value"},

@@ -1,3 +1,4 @@
+#include <csignal>
 #include <numeric>
 
 #include "tests/icd/rig.hpp"
@@ -341,7 +342,7 @@ TEST_F(SequenceGroups, AFailedKernelTransferOrWaitListFailsAll) {
   EXPECT_EQ(ring.group.failures(), 3U);
 }
 
-TEST_F(SequenceGroups, ALostNodeFailsAllAndTheOthersGoOnWorking) {
+TEST_F(SequenceGroups, ALostNodeOrWorkerFailsAllAndTheOthersGoOnWorking) {
   start(counted(3));
   Ring ring(*rig, rig->queues, endless);
   ok(ring.group.enqueue());
@@ -354,6 +355,13 @@ TEST_F(SequenceGroups, ALostNodeFailsAllAndTheOthersGoOnWorking) {
   Ring smaller(*rig, rest, 10);
   smaller.group.run();
   smaller.expect_serial_result();
+
+  Ring last(*rig, rest, endless);
+  ok(last.group.enqueue());
+  await_traffic();
+  rig->cluster.allow_in_log("worker");
+  ASSERT_EQ(::kill(std::ranges::min(rig->cluster.node(1).workers()), SIGKILL), 0);
+  EXPECT_EQ(last.group.failures(), 2U);
 }
 
 TEST_F(SequenceGroups, AMemberThatWaitsLeavesItsDeviceToOthers) {

@@ -22,6 +22,9 @@ struct Reach {
   bool follows_data = false;   ///< Some address depends on what is in memory.
   std::uint64_t end = 0;       ///< No access goes past this.
   std::uint64_t sure_end = 0;  ///< Some access surely gets this far.
+  /// The same downwards, where 0 is the argument's start. Unset if it makes no such access.
+  std::optional<std::int64_t> begin{};
+  std::optional<std::int64_t> sure_begin{};
 };
 
 struct Inspection {

@@ -65,6 +65,9 @@ class PartExaminer {
       reach.surely_writes |= writes(touch) && touch.is_exact;
       reach.end = std::max(reach.end, end);
       if (touch.is_exact) reach.sure_end = std::max(reach.sure_end, end);
+      const auto begin = static_cast<std::int64_t>(touch.box.offset - origin);
+      reach.begin = std::min(reach.begin.value_or(begin), begin);
+      if (touch.is_exact) reach.sure_begin = std::min(reach.sure_begin.value_or(begin), begin);
     }
     for (std::size_t index = 0; index < reaches.size(); ++index) {
       if (use_at(index) != nullptr) reaches[index].covers &= covers(index);

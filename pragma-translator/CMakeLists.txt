@@ -1,9 +1,15 @@
 find_package(fmt REQUIRED)
 
-# Only this target sees Clang's headers. They take most of its time, so it is always one unit.
+# Only these two targets see Clang's headers. Those take most of the time, so each is one unit.
+add_library(mglc-outline OBJECT
+  outline/c_types.cpp outline/calls.cpp outline/dependences.cpp outline/expressions.cpp
+  outline/kernel.cpp outline/library.cpp outline/memory.cpp outline/nest.cpp outline/objects.cpp
+  outline/operands.cpp outline/statements.cpp outline/usage.cpp)
+target_link_libraries(mglc-outline PUBLIC vcl-common fmt::fmt PRIVATE vcl-clang)
+
 add_library(mglc-frontend OBJECT
   frontend/bind.cpp frontend/c_writer.cpp frontend/compilation.cpp frontend/conditions.cpp
-  frontend/device.cpp
+  frontend/barriers.cpp frontend/device.cpp frontend/loops.cpp frontend/quiet.cpp
   frontend/explain.cpp frontend/expressions.cpp frontend/frontend.cpp frontend/guards.cpp
   frontend/imports.cpp frontend/lift.cpp frontend/pragmas.cpp frontend/reporter.cpp
   frontend/signature.cpp frontend/sources.cpp frontend/stand_in.cpp frontend/survey.cpp
@@ -17,9 +23,9 @@ add_executable(mglc
   check/arguments.cpp check/data.cpp check/dimensions.cpp check/plan.cpp check/scatter.cpp
   driver/build.cpp driver/command_line.cpp driver/dependencies.cpp driver/main.cpp
   driver/system.cpp driver/toolchain.cpp driver/translate.cpp
-  emit/emit.cpp emit/kernel.cpp emit/rewrite.cpp emit/statements.cpp
+  emit/emit.cpp emit/kernel.cpp emit/loop.cpp emit/rewrite.cpp emit/statements.cpp
   syntax/directive.cpp syntax/spelling.cpp)
-target_link_libraries(mglc PRIVATE mglc-frontend)
+target_link_libraries(mglc PRIVATE mglc-frontend mglc-outline)
 add_dependencies(mglc mgl) # it links its programs with it
 
 file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
@@ -29,12 +35,12 @@ target_compile_definitions(mglc PRIVATE
   MGLC_INSTALLED_HEADERS="${to_headers}" MGLC_INSTALLED_LIBRARIES="${to_libraries}"
   MGLC_SOURCE_HEADERS="${PROJECT_SOURCE_DIR}/mgl/include")
 
-foreach(target mglc-frontend mglc)
+foreach(target mglc-frontend mglc-outline mglc)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
   # A translation spends its time in Clang's library, and this code compiles twice as fast so.
   target_compile_options(${target} PRIVATE -O0)
 endforeach()
-set_target_properties(mglc-frontend PROPERTIES UNITY_BUILD ON)
+set_target_properties(mglc-frontend mglc-outline PROPERTIES UNITY_BUILD ON)
 set_target_properties(mglc PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 vcl_install_program(mglc COMPONENT dev)
 

@@ -5,13 +5,19 @@
 #include <mgl/scatter_task.hpp>
 
 #include <algorithm>
+#include <climits>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "mgl/directives/combiners.hpp"
+#include "mgl/directives/devices.hpp"
+#include "mgl/directives/extents.hpp"
 #include "mgl/directives/rows.hpp"
 #include "mgl/directives/use_tracker.hpp"
+#include "mgl/graph/inspect.hpp"
 
 namespace MGL::directives {
 
@@ -20,13 +26,19 @@ struct Task::State {
   struct Slot {
     const Parameter* parameter = nullptr;
     std::optional<Argument> value;  ///< Unless it is a buffer.
+    std::string identity;           ///< If it is reduced by a function.
 
     Slot* owner = nullptr;  ///< The slot that has the data, which the members below describe.
     std::optional<Section> data;
     Access access = INPUT;
+    bool is_inferred = false;  ///< No clause gives its access.
+    const char* combiner = nullptr;
+    const char* element_type = nullptr;
     bool is_scattered = false;
     std::size_t halo = 0;
     Bytes bytes;
+    std::size_t element_size = 0;            ///< The kernel's.
+    std::optional<MGL::detail::Reach> reach;  ///< Through all the parameters that have it.
   };
 
   State(const Kernel& called, const char* source_file, int source_line)
@@ -75,64 +87,146 @@ struct Task::State {
     return items;
   }
 
-  /// Finds each buffer's bytes. A bare pointer has one of the kernel's elements for each work-item.
-  std::vector<Use> measure(std::size_t items) {
-    std::vector<Use> uses;
-    for (Slot& given : slots) {
-      if (given.owner != &given) continue;
-      std::size_t element = 0;
-      bool is_writable = false;
-      for (const Slot& alias : slots) {
-        if (alias.owner != &given) continue;
-        element = std::max(element, alias.parameter->size);
-        is_writable |= alias.parameter->kind == Parameter::kBuffer;
-      }
-      const Memory& memory = given.data->memory;
+  /// The slots that have data of their own.
+  auto buffers() {
+    return slots | std::views::filter([](const Slot& given) { return given.owner == &given; });
+  }
+
+  /// Until the kernel says otherwise, a bare pointer has one of its elements for each work-item.
+  void measure(std::size_t items) {
+    for (const Slot& alias : slots) {
+      if (alias.owner == nullptr) continue;
+      alias.owner->element_size = std::max(alias.owner->element_size, alias.parameter->size);
+    }
+    for (Slot& given : buffers()) {
+      if (given.element_size == 0) given.element_size = given.data->memory.element_size;
       try {
-        given.bytes = bytes_of(
-            *given.data, saturated_product(items, element != 0 ? element : memory.element_size));
+        given.bytes = bytes_of(*given.data, saturated_product(items, given.element_size));
       } catch (const Error& error) {
         fail(error.GetCode(), fmt::format("argument '{}' {}", given.parameter->name, error.what()));
       }
-      uses.push_back({given.bytes, memory, given.access, given.access == INPUT && is_writable});
     }
-    return uses;
+  }
+
+  /// Finds each buffer's reach, and returns whether MGL can split the task by itself.
+  bool inspect(const MGL::Kernel& code) {
+    std::shared_ptr<const MGL::detail::Inspection> inspection;
+    try {
+      inspection = MGL::detail::inspect(code, grid, arguments());
+    } catch (const Error& error) {
+      fail(error.GetCode(), error.what());
+    }
+    for (Slot& given : slots) given.reach.reset();
+    for (std::size_t index = 0; inspection && index < slots.size(); ++index) {
+      if (slots[index].owner == nullptr) continue;
+      auto& reach = slots[index].owner->reach;
+      reach = reach ? joined(*reach, inspection->reaches[index]) : inspection->reaches[index];
+    }
+    return inspection && inspection->splits;
+  }
+
+  /// Gives bare pointers the length that the kernel uses.
+  void measure_pointers(const MGL::Kernel& code) {
+    std::vector<std::pair<Slot*, Bytes>> pointers;
+    for (Slot& given : buffers()) {
+      if (!is_bare(*given.data)) continue;
+      pointers.emplace_back(&given,
+                            std::exchange(given.bytes, open_ended(*given.data, given.element_size)));
+    }
+    if (!pointers.empty()) inspect(code);
+    for (const auto& [given, assumed] : pointers) {
+      const auto& reach = given->reach;
+      const auto bytes = reach ? reached_bytes(*given->data, *reach, assumed.size()) : std::nullopt;
+      if (!bytes && (given->is_inferred || (reach && reach->sure_end > assumed.size()))) {
+        fail(ERROR_RANGE,
+             fmt::format("MGL cannot tell how far the kernel reaches through the pointer in argument "
+                         "'{}'; give its length in a clause, as in 'inout(p[0:count])'",
+                         given->parameter->name));
+      }
+      const std::size_t size = given->element_size;
+      const std::size_t used = bytes ? std::max(bytes->end, assumed.begin) - assumed.begin : assumed.size();
+      given->bytes = {assumed.begin, assumed.begin + ((used + size - 1) / size * size)};
+      if (given->bytes != assumed) given->is_scattered = false;  // its rows are not known
+    }
+  }
+
+  /// What the task really does to its buffers, which decides what is compared and fetched.
+  std::vector<Use> uses() {
+    std::vector<Use> all;
+    for (Slot& given : buffers()) {
+      const auto is_writable = [&](const Slot& alias) {
+        return alias.owner == &given && alias.parameter->kind == Parameter::kBuffer;
+      };
+      const auto& reach = given.reach;
+      const bool may_write = reach ? reach->writes : std::ranges::any_of(slots, is_writable);
+      const bool can_fetch = may_write && !given.data->memory.is_const;
+      if (given.is_inferred) given.access = can_fetch ? INOUT : INPUT;
+      Access access = given.access;
+      if (reach && access == OVERWRITE && (reach->reads || !reach->covers)) access = INOUT;
+      // MGL refuses an input that is surely written.
+      if (reach && access == INPUT && can_fetch && !reach->surely_writes) {
+        access = given.access = INOUT;
+      }
+      all.push_back({given.bytes, given.data->memory, access, access == INPUT && may_write});
+    }
+    return all;
   }
 
   static Argument buffer_of(const Slot& buffer, const ScatterHandler* handler) {
-    return {UseTracker::instance().slice(buffer.owner->bytes), buffer.owner->access, handler};
+    const Slot& given = *buffer.owner;
+    const Buffer slice = UseTracker::instance().slice(given.bytes);
+    if (given.combiner != nullptr) {
+      return MGL::detail::Reduced(slice,
+                                  reduction_by(given.combiner, given.element_type, given.identity));
+    }
+    const bool is_open = given.is_inferred && given.access == INOUT;
+    return {slice, is_open ? std::nullopt : std::optional(given.access), handler};
   }
 
-  [[nodiscard]] MGL::Task whole() const {
-    std::vector<Argument> arguments;
-    arguments.reserve(slots.size());
+  [[nodiscard]] std::vector<Argument> arguments() const {
+    std::vector<Argument> list;
+    list.reserve(slots.size());
     for (const Slot& given : slots) {
-      arguments.push_back(given.owner != nullptr ? buffer_of(given, nullptr) : given.value.value());
+      list.push_back(given.owner != nullptr ? buffer_of(given, nullptr) : given.value.value());
     }
-    return {MGL::Kernel(kernel.source, kernel.name, options()), grid, std::move(arguments)};
+    return list;
+  }
+
+  [[nodiscard]] std::size_t row_count() const {
+    return Rows::count(grid) + saturated_product(2, border);
+  }
+
+  /// Whether the program's word is needed to split the task, and is enough. MGL's own ranges are
+  /// right even where the clauses are not, but a buffer that is indexed by data would go whole.
+  bool goes_by_rows(bool splits) {
+    bool has_rows = false;
+    bool follows_data = false;
+    for (const Slot& given : buffers()) {
+      if (!given.is_scattered && given.access != INPUT) return false;
+      if (!given.is_scattered) continue;
+      const std::size_t least = saturated_product(row_count(), given.element_size);
+      if (given.bytes.empty() || given.bytes.size() % least != 0) return false;
+      has_rows = true;
+      follows_data |= !given.reach || given.reach->follows_data;
+    }
+    return has_rows && (!splits || follows_data);
   }
 
   [[nodiscard]] Rows rows_of(const Slot& buffer, int count) const {
     const Slot& given = *buffer.owner;
-    const std::size_t element = std::max<std::size_t>(buffer.parameter->size, 1);
-    const std::size_t rows = Rows::count(grid) + saturated_product(2, border);
-    if (given.bytes.empty() || given.bytes.size() % saturated_product(rows, element) != 0) {
-      fail(ERROR_SCATTER,
-           fmt::format("argument '{}' has {} elements, which make no {} equal rows, one for each "
-                       "index of the last global dimension and of the border",
-                       buffer.parameter->name, given.bytes.size() / element, rows));
-    }
     // An output has room for the halo that it may have as the next task's input, and so stays put.
     const bool is_target = given.access == OUTPUT || given.access == OVERWRITE;
     const std::size_t halo = is_target ? std::ranges::max(slots, {}, &Slot::halo).halo : given.halo;
     return {grid,
             {static_cast<std::size_t>(count)},
-            {given.bytes.size() / rows, halo, border},
+            {given.bytes.size() / row_count(), halo, border},
             parts == 0};
   }
 
   [[nodiscard]] ScatterTask in_parts() const {
-    const int count = Rows::possible_parts(grid, parts != 0 ? parts : suitable_devices());
+    const std::size_t devices = count_devices(device_type, kernel.needs_double);
+    const int count = Rows::possible_parts(
+        grid, parts != 0 ? parts : std::max(devices, MGL::detail::least_parts()));
     std::vector<Argument> arguments;
     std::vector<Argument> skips;
     for (const Slot& given : slots) {
@@ -155,14 +249,6 @@ struct Task::State {
     return {MGL::Kernel(kernel.part_source, kernel.name, flags), std::move(arguments)};
   }
 
-  [[nodiscard]] std::size_t suitable_devices() const {
-    return static_cast<std::size_t>(
-        std::ranges::count_if(Context::GetDevices(), [this](const DeviceInfo& device) {
-          return (device.type & device_type) != 0 && device.state != DEVICE_LOST &&
-                 (device.double_precision || !kernel.needs_double);
-        }));
-  }
-
   /// Some drivers print a kernel's warnings among the program's own output.
   [[nodiscard]] std::string options() const { return std::string("-w ") + kernel.options; }
 
@@ -173,6 +259,8 @@ struct Task::State {
   Grid grid;
   std::size_t border = 0;
   std::size_t parts = 0;
+  bool is_scattered = false;
+  std::optional<int> along;
   DeviceType device_type = DEVICE_ANY;
 };
 
@@ -201,6 +289,19 @@ Task& Task::overwrite(const char* name, const Section& data) {
   return *this;
 }
 
+Task& Task::infer(const char* name, const Section& data) {
+  state_->give(name, data, INOUT);
+  state_->slot(name).is_inferred = true;
+  return *this;
+}
+
+Task& Task::reduction(const char* name, const Section& data, const char* combiner, const char* type) {
+  state_->give(name, data, INOUT);
+  state_->slot(name).combiner = combiner;
+  state_->slot(name).element_type = type;
+  return *this;
+}
+
 Task& Task::same(const char* name, const char* other) {
   state_->slot(name).owner = &state_->slot(other);
   return *this;
@@ -224,8 +325,18 @@ Task& Task::local_size(std::initializer_list<Number> sizes) {
   return *this;
 }
 
+Task& Task::scatter() {
+  state_->is_scattered = true;
+  return *this;
+}
+
 Task& Task::scatter(Names names) {
   for (const char* name : names) state_->slot(name).is_scattered = true;
+  return scatter();
+}
+
+Task& Task::along(Number dimension) {
+  state_->along = static_cast<int>(std::min<std::size_t>(state_->at_least(dimension, 0, "a dimension"), INT_MAX));
   return *this;
 }
 
@@ -246,16 +357,15 @@ Task& Task::parts(Number count) {
 }
 
 Task& Task::device(const char* type) {
-  const std::string_view name = type;
-  if (name == "cpu") state_->device_type = DEVICE_CPU;
-  if (name == "gpu") state_->device_type = DEVICE_GPU;
-  if (name == "accelerator") state_->device_type = DEVICE_ACCELERATOR;
+  state_->device_type = device_type_named(type);
   return *this;
 }
 
 Task& Task::number(const char* name, Number value) {
   const Parameter& parameter = *state_->slot(name).parameter;
-  if (parameter.kind == Parameter::kFloating) {
+  const char* reduced = state_->slot(name).element_type;
+  const std::string_view type = reduced != nullptr ? reduced : "";
+  if (parameter.kind == Parameter::kFloating || type == "float" || type == "double") {
     return parameter.size == sizeof(float) ? record(name, static_cast<float>(value.real))
                                            : record(name, static_cast<double>(value.real));
   }
@@ -272,8 +382,12 @@ Task& Task::number(const char* name, Number value) {
 }
 
 Task& Task::bytes(const char* name, const void* value, std::size_t size) {
-  state_->slot(name).value = Argument(Argument::Content(MGL::detail::ValueArgument{
-      {.size = size}, std::string(static_cast<const char*>(value), size)}));
+  State::Slot& given = state_->slot(name);
+  if (given.combiner != nullptr) {
+    given.identity.assign(static_cast<const char*>(value), size);
+  } else {
+    given.value = by_value(value, size);
+  }
   return *this;
 }
 
@@ -286,21 +400,27 @@ Task& Task::local_memory(const char* name, Number count) {
 }
 
 void Task::run() {
-  const std::size_t items = state_->check_grid();
-  const std::vector<Use> uses = state_->measure(items);
+  State& state = *state_;
+  const std::size_t items = state.check_grid();
+  state.measure(items);
   if (items == 0) return;
 
+  const MGL::Kernel code(state.kernel.source, state.kernel.name, state.options());
+  state.measure_pointers(code);
+  const bool splits = state.inspect(code);
+  const std::vector<Use> uses = state.uses();
+
+  TaskOptions options{.name = state.title(),
+                      .device_type = state.device_type,
+                      .double_precision = state.kernel.needs_double};
   const auto run = [&](MGL::Task&& task) {
-    task.SetOptions({.name = state_->title(),
-                     .device_type = state_->device_type,
-                     .double_precision = state_->kernel.needs_double});
-    UseTracker::instance().run(task, uses);
+    UseTracker::instance().run(task.SetOptions(std::move(options)), uses);
   };
-  if (std::ranges::any_of(state_->slots, &State::Slot::is_scattered)) {
-    run(state_->in_parts());
-  } else {
-    run(state_->whole());
-  }
+  if (!state.is_scattered) return run({code, state.grid, state.arguments()});
+  if (state.goes_by_rows(splits)) return run(state.in_parts());
+  options.parts = static_cast<int>(std::min<std::size_t>(state.parts, INT_MAX));
+  options.along = state.along;
+  run(ScatterTask(code, state.grid, state.arguments()));
 }
 
 }  // namespace MGL::directives

@@ -106,6 +106,26 @@ void UseTracker::wait_for(Bytes bytes, bool are_results_wanted) {
                  are_results_wanted ? Bytes{} : bytes);
 }
 
+void UseTracker::wait_for_number(Bytes bytes, bool is_only_read) {
+  std::unique_lock lock(mutex_);
+  Claims chosen;
+  for (const auto& entry : claims_) {
+    if (entry.first.bytes().overlaps(bytes) && (entry.second.is_written || !is_only_read)) {
+      chosen.insert(chosen.end(), entry);
+    }
+  }
+  if (const std::exception_ptr error = wait_and_fetch(lock, chosen)) std::rethrow_exception(error);
+}
+
+bool UseTracker::finishing_on_error(const std::function<bool()>& action) {
+  try {
+    return action();
+  } catch (const Error&) {
+    FirstCause().attempt([this] { wait_for_scope(); });
+    throw;
+  }
+}
+
 void UseTracker::wait_for_those(const std::function<bool(const Key&)>& is_chosen, Bytes unwanted) {
   std::unique_lock lock(mutex_);
   Claims chosen;

@@ -43,6 +43,11 @@ class UseTracker {
   void wait_for_scope();
   /// Results that lie wholly in `bytes` are dropped, unless they are wanted.
   void wait_for(Bytes bytes, bool are_results_wanted);
+  /// Waits for the tasks on one number, or only for those that write it. Other data stays in use.
+  void wait_for_number(Bytes bytes, bool is_only_read);
+
+  /// Calls `action`. If that throws, first waits for the caller's scope.
+  bool finishing_on_error(const std::function<bool()>& action);
 
   void open(const Guard& guard, std::initializer_list<Variable> variables);
   /// Waits as Guard describes.

@@ -32,6 +32,14 @@ void discard(const Section& data, const char* file, int line) {
   UseTracker::instance().wait_for(awaited_bytes(data, file, line), false);
 }
 
+void detail::await_number(void* number, std::size_t size) {
+  UseTracker& tracker = UseTracker::instance();
+  tracker.finishing_on_error([&] {
+    tracker.wait_for_number({address_of(number), address_of(number) + size}, false);
+    return true;
+  });
+}
+
 Guard::Guard(std::initializer_list<Variable> variables) : exceptions_(std::uncaught_exceptions()) {
   UseTracker::instance().open(*this, variables);
 }

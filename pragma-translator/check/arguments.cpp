@@ -27,6 +27,13 @@ bool same_elements(const Layout& host, const Layout& kernel) {
 
 /// Why two structures differ, since their names may well be the same.
 std::string difference(const Layout& host, const Layout& kernel) {
+  const bool is_vector = kernel.shape == Shape::series && kernel.runs.front().count == 4;
+  if (is_vector && 4 * host.size == 3 * kernel.size) {
+    return fmt::format(
+        ": {} bytes on the host, {} in the kernel, where a vector of 3 is as large as one of 4; "
+        "pad the host's type, or use vload3",
+        host.size, kernel.size);
+  }
   if (host.shape != Shape::structure && kernel.shape != Shape::structure) return "";
   if (host.size != kernel.size) {
     return fmt::format(": {} bytes on the host, {} in the kernel", host.size, kernel.size);
@@ -74,6 +81,24 @@ class ArgumentBinder {
     }
   }
 
+  void check_reduction(const Clause& clause, const Item& item) {
+    const auto datum = std::ranges::find(launch_.data, &item, &Datum::item);
+    if (datum == launch_.data.end() || datum->parameters.empty()) return;
+    const Parameter& parameter = *datum->parameters.front();
+    const bool is_bitwise = clause.word == "&" || clause.word == "|" || clause.word == "^";
+    if (datum->parameters.size() > 1) {
+      diagnostics_.error(item.expression.span, "'{}' is reduced, so it can be only one argument",
+                         item.expression.code);
+    } else if (clause.identity) {
+      bind_value(*clause.identity, parameter);
+    } else if (parameter.number.empty() || parameter.number == "half" ||
+               (is_bitwise && parameter.layout.runs.front().is_floating)) {
+      diagnostics_.error(item.expression.span,
+                         "'{}' cannot reduce into a '{}'; name a function and its identity",
+                         clause.word, parameter.type);
+    }
+  }
+
  private:
   void point_to(const Parameter& parameter) {
     diagnostics_.note(parameter.span, "parameter '{}' is declared here", parameter.name);
@@ -89,10 +114,9 @@ class ArgumentBinder {
     Datum* datum = find_datum(launch_, argument);
     if (datum == nullptr) {
       if (argument.type.is_number()) return mismatch(argument, parameter);
-      diagnostics_.error(argument.span,
-                         "buffer argument '{}' is in no 'input', 'output' or 'inout' clause",
-                         argument.code);
-      return point_to(parameter);
+      const Item& item = launch_.implied.items.emplace_back(Item{argument, {}});
+      check_item(item, diagnostics_);
+      datum = &launch_.data.emplace_back(Datum{.item = &item, .access = launch_.implied.kind, .is_implied = true});
     }
     datum->parameters.push_back(&parameter);
     if (!starts_at(argument, *datum->item)) {
@@ -158,9 +182,10 @@ class ArgumentBinder {
         std::ranges::find(datum.parameters, Parameter::Use::writes, &Parameter::use);
     if (writer == datum.parameters.end()) return;
     const Expression& data = datum.item->expression;
-    diagnostics_.warning(
-        data.span, "kernel '{}' writes to '{}', which is only an input; the host will not see it",
-        launch_.kernel->name, data.code);
+    if (datum.is_implied && !data.type.is_const) return;
+    diagnostics_.add(datum.is_implied ? Severity::error : Severity::warning, data.span,
+                     fmt::format("kernel '{}' writes to '{}', which is {}", launch_.kernel->name, data.code,
+                                 datum.is_implied ? "const" : "only an input; name it in 'inout'"));
     point_to(**writer);
   }
 
@@ -186,10 +211,15 @@ void bind_arguments(Launch& launch, Diagnostics& diagnostics) {
     }
     return;
   }
+  launch.implied.items.reserve(arguments.size());  // data point to them
   ArgumentBinder binder(launch, diagnostics);
   for (std::size_t i = 0; i < arguments.size(); ++i) binder.bind(arguments[i], parameters[i]);
   if (diagnostics.has_errors()) return;
   for (const Datum& datum : launch.data) binder.check_use(datum);
+  for (const Clause& clause : launch.task->clauses) {
+    if (clause.kind != ClauseKind::reduction) continue;
+    for (const Item& item : clause.items) binder.check_reduction(clause, item);
+  }
 }
 
 }  // namespace mglc

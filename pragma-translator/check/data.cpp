@@ -73,6 +73,16 @@ void check_item(const Item& item, Diagnostics& diagnostics) {
   }
 }
 
+void check_reduced(const Item& item, Diagnostics& diagnostics) {
+  const Expression& data = item.expression;
+  if (data.type.is_const) {
+    diagnostics.error(data.span, "'{}' is const, so it cannot be reduced into", data.code);
+  } else if (data.type.form == HostType::Form::pointer && item.sections.empty()) {
+    diagnostics.error(data.span, "a pointer in 'reduction' needs a section, as in '{}[0:count]'",
+                      data.code);
+  }
+}
+
 bool starts_at(const Expression& expression, const Item& item) {
   const Address start = start_of(item);
   return expression.address == start ||
@@ -101,7 +111,11 @@ void collect_data(Launch& launch, Diagnostics& diagnostics) {
                                      [](const Datum& other) { return start_of(*other.item); });
       if (datum == launch.data.end()) {
         check_item(item, diagnostics);
+        if (clause.kind == ClauseKind::reduction) check_reduced(item, diagnostics);
         datum = launch.data.insert(datum, Datum{.item = &item, .access = clause.kind});
+      } else if (clause.kind == ClauseKind::reduction || datum->access == ClauseKind::reduction) {
+        diagnostics.error(item.expression.span, "'{}' is reduced, so it can be in no other clause",
+                          item.expression.code);
       } else if (length_key(item) != length_key(*datum->item)) {
         diagnostics.error(item.expression.span, "'{}' is listed twice with different lengths",
                           item.expression.code);

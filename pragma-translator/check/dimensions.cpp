@@ -66,6 +66,14 @@ void check_dimensions(const Task& task, Diagnostics& diagnostics) {
     check_groups(*global, *local, diagnostics);
   }
   check_one_count(task.find(ClauseKind::parts), "the number of parts", 1, diagnostics);
+  if (const Clause* along = task.find(ClauseKind::along)) {
+    const Expression& dimension = along->items.front().expression;
+    check_count(dimension, "a dimension", 0, diagnostics);
+    if (along->items.size() > 1 || dimension.constant >= std::ssize(global->items)) {
+      diagnostics.error(along->span, "'along' takes one of the {} dimensions of 'global', from 0",
+                        global->items.size());
+    }
+  }
   check_one_count(task.find(ClauseKind::border), "the width of a border", 0, diagnostics);
 }
 

@@ -36,8 +36,21 @@ class Findings {
   std::set<std::pair<std::uint32_t, std::string>> seen_;
 };
 
+void check_loop(const Loop& loop, Diagnostics& diagnostics) {
+  for (const Clause& clause : loop.clauses) {
+    for (const Item& item : clause.items) {
+      if (clause.kind == ClauseKind::parts) {
+        check_count(item.expression, "the number of parts", 1, diagnostics);
+      }
+      if (!names_data(clause.kind)) continue;
+      check_item(item, diagnostics);
+      if (clause.kind == ClauseKind::reduction) check_reduced(item, diagnostics);
+    }
+  }
+}
+
 Launch plan_task(const Task& task, const Kernel& kernel, Diagnostics& diagnostics) {
-  Launch launch{&task, &kernel, {}};
+  Launch launch{.task = &task, .kernel = &kernel};
   collect_data(launch, diagnostics);
   if (kernel.is_valid && !diagnostics.has_errors()) bind_arguments(launch, diagnostics);
   if (kernel.is_valid && !diagnostics.has_errors()) bind_scatter(launch, diagnostics);
@@ -55,6 +68,9 @@ std::vector<Launch> plan(const Program& program, Diagnostics& diagnostics) {
     Launch launch = plan_task(task, program.kernels[task.kernel], found);
     findings.add(task, found);
     if (!task.instantiation) launches.push_back(std::move(launch));
+  }
+  for (const Loop& loop : program.loops) {
+    check_loop(loop, diagnostics);
   }
   for (const Statement& wait : program.waits) {
     Diagnostics found;

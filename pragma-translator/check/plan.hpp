@@ -12,6 +12,7 @@ struct Datum {
   const Item* item = nullptr;     ///< Its first mention, which is the one that is evaluated.
   const Item* written = nullptr;  ///< Its first mention in a clause that writes.
   ClauseKind access = ClauseKind::input;  ///< The one clause that says what all of them do.
+  bool is_implied = false;
   bool is_passed_by_value = false;
   bool is_scattered = false;
   const Expression* halo = nullptr;
@@ -22,6 +23,10 @@ struct Launch {
   const Task* task = nullptr;
   const Kernel* kernel = nullptr;
   std::vector<Datum> data;
+  /// The buffer arguments that no clause names. Their access is found from the kernel.
+  Clause implied{.kind = ClauseKind::inout, .name = "infer"};
+  bool is_scattered = false;
+  bool has_rows = false;  ///< Its clauses say how to split it, in case MGL cannot tell.
 };
 
 /// One launch for each task directive. It points into the program, and is whole only if no error

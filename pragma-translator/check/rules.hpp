@@ -14,7 +14,10 @@ void check_count(const Expression& count, std::string_view what, std::int64_t le
 /// An item names plain data, and its sections lie inside it.
 void check_item(const Item& item, Diagnostics& diagnostics);
 
-/// `global`, `local`, `parts` and `border` are sizes, and agree.
+/// What a reduction names can be written, and has a length.
+void check_reduced(const Item& item, Diagnostics& diagnostics);
+
+/// `global`, `local`, `parts`, `along` and `border` are sizes, and agree.
 void check_dimensions(const Task& task, Diagnostics& diagnostics);
 
 /// Fills in the launch's data from its clauses.

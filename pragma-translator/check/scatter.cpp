@@ -66,8 +66,16 @@ bool can_be_rewritten(const Kernel& kernel) {
 
 void bind_scatter(Launch& launch, Diagnostics& diagnostics) {
   const Clause* scatter = launch.task->find(ClauseKind::scatter);
+  const auto is_undeclared = [](const Datum& datum) {
+    return datum.is_implied || datum.access == ClauseKind::reduction;
+  };
+  const Clause* along = launch.task->find(ClauseKind::along);
+  launch.is_scattered = scatter != nullptr || along != nullptr ||
+                        (!launch.data.empty() && std::ranges::all_of(launch.data, is_undeclared));
+  launch.has_rows = scatter != nullptr && !scatter->items.empty() && along == nullptr &&
+                    std::ranges::none_of(launch.data, is_undeclared);
   for (const Clause& clause : launch.task->clauses) {
-    if (scatter == nullptr &&
+    if (!launch.is_scattered &&
         (clause.kind == ClauseKind::halo || clause.kind == ClauseKind::border ||
          clause.kind == ClauseKind::parts)) {
       diagnostics.error(clause.span, "'{}' needs a 'scatter' clause", clause.name);
@@ -83,7 +91,7 @@ void bind_scatter(Launch& launch, Diagnostics& diagnostics) {
       }
     }
   }
-  if (scatter == nullptr || diagnostics.has_errors()) return;
+  if (!launch.has_rows || diagnostics.has_errors()) return;
 
   for (const Clause& clause : launch.task->clauses) {
     if (clause.kind == ClauseKind::halo) bind_halo(launch, clause, diagnostics);

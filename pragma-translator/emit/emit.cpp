@@ -25,14 +25,15 @@ Edit emit_guard(const Guard& guard, int repeat) {
 std::string emit(const Program& program, const std::vector<Launch>& launches) {
   std::vector<Edit> edits;
   std::map<unsigned, int> guards_on_line;
-  edits.reserve(program.guards.size());
+  emit_marks(program, edits);
+  for (const Loop& loop : program.loops) emit_loop(loop, edits);
   for (const Guard& guard : program.guards) {
     edits.push_back(emit_guard(guard, guards_on_line[guard.place.first_line]++));
   }
   std::set<const Kernel*> scattered;
   for (const Launch& launch : launches) {
     emit_task(launch, program.files, edits);
-    if (launch.task->find(ClauseKind::scatter) != nullptr) scattered.insert(launch.kernel);
+    if (launch.has_rows) scattered.insert(launch.kernel);
   }
   for (const Statement& wait : program.waits) {
     if (!wait.instantiation) edits.push_back(emit_wait(wait));

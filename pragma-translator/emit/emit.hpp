@@ -20,4 +20,10 @@ void emit_task(const Launch& launch, const Files& files, std::vector<Edit>& edit
 
 Edit emit_wait(const Statement& wait);
 
+/// In place of the directive. emit_marks() closes what it opens.
+void emit_loop(const Loop& loop, std::vector<Edit>& edits);
+
+/// The ends of all parallel loops, and the waits for them.
+void emit_marks(const Program& program, std::vector<Edit>& edits);
+
 }  // namespace mglc

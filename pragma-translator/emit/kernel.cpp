@@ -55,14 +55,6 @@ std::string part_source(const Kernel& kernel) {
   return functions + renames + source;
 }
 
-std::string raw_string(const std::string& text) {
-  std::string delimiter = "cl";
-  for (int i = 0; text.find(")" + delimiter + '"') != std::string::npos; ++i) {
-    delimiter = fmt::format("cl{}", i);
-  }
-  return fmt::format("R\"{0}(\n{1}){0}\"", delimiter, text);
-}
-
 std::string_view kind_name(const Parameter& parameter) {
   if (parameter.kind == Parameter::Kind::local) return "kLocal";
   if (parameter.kind == Parameter::Kind::buffer) {

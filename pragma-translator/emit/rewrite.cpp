@@ -117,6 +117,14 @@ std::string quoted(std::string_view text) {
   return literal + '"';
 }
 
+std::string raw_string(const std::string& text) {
+  std::string delimiter = "cl";
+  for (int i = 0; text.find(")" + delimiter + '"') != std::string::npos; ++i) {
+    delimiter = fmt::format("cl{}", i);
+  }
+  return fmt::format("R\"{0}(\n{1}){0}\"", delimiter, text);
+}
+
 std::string line_marker(unsigned line, std::string_view file) {
   return fmt::format("#line {} {}\n", line, mglc::quoted(file));
 }

@@ -27,6 +27,9 @@ std::string rewrite(const Files& files, std::vector<Edit> edits, Inlining inlini
 /// `text` as a C string literal.
 std::string quoted(std::string_view text);
 
+/// `text` as a raw string literal, after a newline.
+std::string raw_string(const std::string& text);
+
 /// A `#line` directive and its newline.
 std::string line_marker(unsigned line, std::string_view file);
 

@@ -1,4 +1,5 @@
 #include "pragma-translator/emit/emit.hpp"
+#include "pragma-translator/emit/line_keeper.hpp"
 
 #include <fmt/core.h>
 
@@ -7,54 +8,6 @@
 
 namespace mglc {
 namespace {
-
-/// Text for an extent, in which each of the user's expressions is on the line that it came from.
-class LineKeeper {
- public:
-  LineKeeper(const Extent& extent, std::string indent)
-      : extent_(extent), line_(extent.first_line), indent_(std::move(indent)) {}
-
-  LineKeeper& operator<<(std::string_view text) {
-    text_ += text;
-    line_ += static_cast<unsigned>(std::ranges::count(text, '\n'));
-    return *this;
-  }
-
-  LineKeeper& operator<<(const Expression& expression) {
-    return move_to(expression.line) << expression.code;
-  }
-
-  /// As a MGL::directives::Section. Inner sections are whole, and need no mention.
-  LineKeeper& operator<<(const Item& item) {
-    const Expression& data = item.expression;
-    if (!item.sections.empty()) *this << "{";
-    if (data.type.is_variable_length_array) {
-      *this << "MGL::directives::array_of(" << data << ", sizeof(" << data << "))";
-    } else {
-      *this << data;
-    }
-    if (item.sections.empty()) return *this;
-    const Section& section = item.sections.front();
-    section.first ? *this << ", " << *section.first : *this << ", 0";
-    if (section.count) *this << ", " << *section.count;
-    return *this << "}";
-  }
-
-  LineKeeper& move_to(unsigned line) {
-    line = std::min(line, extent_.last_line);
-    if (line <= line_) return *this;
-    text_.erase(text_.find_last_not_of(' ') + 1);
-    return *this << std::string(line - line_, '\n') << indent_;
-  }
-
-  [[nodiscard]] Edit edit() const { return {extent_, text_}; }
-
- private:
-  const Extent& extent_;
-  unsigned line_;
-  std::string indent_;
-  std::string text_;
-};
 
 /// The blanks between the start of the line and the extent, if nothing else is there.
 std::string indent_of(const Extent& extent, const Files& files) {
@@ -77,7 +30,17 @@ void write_data(LineKeeper& out, const Launch& launch, const Clause& clause, con
   if (datum == launch.data.end() || datum->parameters.empty()) return;
   out.move_to(item.expression.line);
   const std::string method = datum->access == clause.kind ? clause.name : "inout";
-  out << "." << method << "(" << name_of(*datum) << ", " << item << ")";
+  out << "." << method << "(" << name_of(*datum) << ", " << item;
+  if (clause.kind == ClauseKind::reduction) {
+    const Parameter& parameter = *datum->parameters.front();
+    const std::string type = parameter.pointee.substr(parameter.pointee.find("__global ") + 9);
+    out << fmt::format(R"(, "{}", "{}")", clause.word, clause.identity && parameter.layout.shape != Layout::Shape::number ? type : parameter.number);
+  }
+  out << ")";
+  if (clause.identity) {
+    const bool is_number = datum->parameters.front()->layout.shape == Layout::Shape::number;
+    out << (is_number ? ".number(" : ".record(") << name_of(*datum) << ", " << *clause.identity << ")";
+  }
   for (std::size_t i = 1; i < datum->parameters.size(); ++i) {
     out << fmt::format(".same(\"{}\", {})", datum->parameters[i]->name, name_of(*datum));
   }
@@ -94,10 +57,11 @@ void write_clause(LineKeeper& out, const Launch& launch, const Clause& clause) {
       }
       break;
     case ClauseKind::scatter:
-      if (&clause != launch.task->find(ClauseKind::scatter)) break;
+      if (!launch.has_rows || &clause != launch.task->find(ClauseKind::scatter)) break;
       out << ".scatter(" << names_of(launch, &Datum::is_scattered) << ")";
       break;
     case ClauseKind::halo: {
+      if (!launch.has_rows) break;
       const Expression& width = clause.items.back().expression;
       out << ".halo(" << names_of(launch, [&](const Datum& datum) { return datum.halo == &width; })
           << ", " << width << ")";
@@ -105,6 +69,7 @@ void write_clause(LineKeeper& out, const Launch& launch, const Clause& clause) {
     }
     case ClauseKind::border:
     case ClauseKind::parts:
+    case ClauseKind::along:
       out << "." << clause.name << "(" << clause.items.front().expression << ")";
       break;
     case ClauseKind::device:
@@ -135,11 +100,15 @@ void emit_task(const Launch& launch, const Files& files, std::vector<Edit>& edit
   clauses << fmt::format("MGL::directives::task<{}{}{}>()", task.qualifier, kernel_prefix,
                          launch.kernel->name);
   for (const Clause& clause : task.clauses) write_clause(clauses, launch, clause);
+  if (launch.is_scattered && !launch.has_rows) clauses << ".scatter()";
   edits.push_back(clauses.edit());
 
   LineKeeper call(task.call, indent + "    ");
   call << "    ";
   for (std::size_t i = 0; i < task.arguments.size(); ++i) {
+    for (const Item& item : launch.implied.items) {
+      if (item.expression.span == task.arguments[i].span) write_data(call, launch, launch.implied, item);
+    }
     write_argument(call, task.arguments[i], launch.kernel->parameters[i]);
   }
   edits.push_back((call.move_to(task.call.last_line) << ".run()").edit());

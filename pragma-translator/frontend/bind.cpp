@@ -2,6 +2,7 @@
 
 #include "pragma-translator/frontend/expressions.hpp"
 #include "pragma-translator/frontend/guards.hpp"
+#include "pragma-translator/frontend/loops.hpp"
 #include "pragma-translator/frontend/reporter.hpp"
 
 #include <clang/AST/ASTLambda.h>
@@ -22,31 +23,51 @@ class SiteBinder {
 
   /// False if the parser reported an error in it.
   [[nodiscard]] bool is_sound() const {
-    const auto lists = llvm::count_if(directive_.syntax.clauses,
-                                      [](const ClauseSyntax& clause) { return !clause.word; });
-    const std::size_t expected = lists + (directive_.syntax.kind == DirectiveKind::task ? 2 : 0);
-    return directive_.is_valid && parts_.size() == expected &&
+    std::size_t expected = directive_.syntax.kind == DirectiveKind::task ? 2 : 0;
+    for (const ClauseSyntax& clause : directive_.syntax.clauses) {
+      expected += (clause.word ? 0 : 1) + (clause.identity.empty() ? 0 : 1);
+    }
+    const bool lacks_loop = directive_.syntax.kind == DirectiveKind::loop && site_.loop == nullptr;
+    return directive_.is_valid && !lacks_loop && parts_.size() == expected &&
            llvm::all_of(parts_, [](const clang::Stmt* part) {
              const auto* expression = llvm::dyn_cast<clang::Expr>(part);
              return expression != nullptr && !expression->containsErrors();
            });
   }
 
-  [[nodiscard]] Statement statement() const {
-    Statement result{directive_.extent, directive_.span(), {}, instantiation_note()};
+  [[nodiscard]] Statement statement() const { return clauses().statement; }
+
+  /// The statement, with the expressions that it was read from.
+  [[nodiscard]] LoopSite clauses() const {
+    LoopSite found{.site = &site_,
+                   .statement = {directive_.extent, directive_.span(), {}, instantiation_note()}};
+    Statement& result = found.statement;
     std::size_t next = 0;
     for (const ClauseSyntax& syntax : directive_.syntax.clauses) {
       const Token& name = directive_.spellings[syntax.name];
       const auto location = directive_.tokens[syntax.name].getLocation();
-      result.clauses.push_back(
+      found.items.emplace_back();
+      Clause& clause = result.clauses.emplace_back(Clause
           {.kind = syntax.kind,
            .name = name.text,
            .span = {name.span.first, directive_.spellings[syntax.arguments.end].span.last},
            .line = context_.getSourceManager().getPresumedLineNumber(location),
-           .items = syntax.word ? std::vector<Item>{} : items(syntax, *parts_[next++]),
-           .word = syntax.word.value_or("")});
+           .items = syntax.word ? std::vector<Item>{} : items(syntax, *parts_[next++], found),
+           .word = syntax.word.value_or(syntax.combiner)});
+      found.identities.emplace_back();
+      if (syntax.identity.empty()) continue;
+      const clang::Expr* identity = found.identities.back() = operands_of(*parts_[next++]).front();
+      std::string code;
+      for (std::size_t i = syntax.identity.begin; i < syntax.identity.end; ++i) {
+        code += " " + directive_.spellings[i].text;
+      }
+      clause.identity = read(*identity);
+      const auto* call = llvm::dyn_cast<clang::CallExpr>(identity);
+      if (site_.loop == nullptr || call == nullptr) continue;
+      clause.identity->code = fmt::format("{0}({1},{1})", syntax.combiner, code);
+      found.numbers.push_back(call->getArg(call->getNumArgs() - 1));
     }
-    return result;
+    return found;
   }
 
   /// Where the stand-in of the kernel that is called stands; invalid if that is not known.
@@ -67,15 +88,17 @@ class SiteBinder {
     return describe(expression, directive_, sources_, context_);
   }
 
-  [[nodiscard]] std::vector<Item> items(const ClauseSyntax& syntax, const clang::Stmt& list) const {
+  [[nodiscard]] std::vector<Item> items(const ClauseSyntax& syntax, const clang::Stmt& list, LoopSite& found) const {
     std::vector<Item> result;
     auto colon = syntax.colons.begin();
     for (const clang::Expr* operand : operands_of(list)) {
       const auto brackets = colon == syntax.colons.end() ? std::nullopt : colon->section;
       if (brackets && operand->getBeginLoc() == directive_.tokens[brackets->begin].getLocation()) {
         result.back().sections.push_back(section(*brackets, colon++->index, *operand));
+        llvm::append_range(found.numbers, operands_of(*operand));
       } else {
         result.push_back({read(*operand), {}});
+        (names_data(syntax.kind) ? found.items.back() : found.numbers).push_back(operand);
       }
     }
     return result;
@@ -126,6 +149,8 @@ Binding bind_statements(const clang::ASTContext& context, const Survey& survey,
 
   Binding binding;
   llvm::DenseSet<const Directive*> unchecked;
+  llvm::DenseMap<const Directive*, std::size_t> loops;
+  std::vector<LoopSite> loop_sites;
   for (const Survey::Site& site : survey.sites()) {
     const SiteBinder binder(site, sources, context);
     const Directive& directive = *site.directive;
@@ -134,6 +159,20 @@ Binding bind_statements(const clang::ASTContext& context, const Survey& survey,
     if (!binder.is_sound() || (is_first && !binding.bound.insert(&directive).second)) continue;
     if (directive.syntax.kind == DirectiveKind::taskwait) {
       program.waits.push_back(binder.statement());
+      continue;
+    }
+    if (directive.syntax.kind == DirectiveKind::loop) {
+      LoopSite found = binder.clauses();
+      if (is_first) {
+        loops[&directive] = program.loops.size();
+        program.loops.push_back({found.statement});
+        program.loops.back().ends_with_barrier = guards.exposed.contains(&directive);
+        unchecked.insert(&directive);
+      }
+      if (site.function->isDependentContext() || !loops.contains(&directive)) continue;
+      unchecked.erase(&directive);
+      found.loop = loops[&directive];
+      loop_sites.push_back(std::move(found));
       continue;
     }
 
@@ -154,6 +193,7 @@ Binding bind_statements(const clang::ASTContext& context, const Survey& survey,
       unchecked.insert(&directive);
     }
   }
+  bind_loops(loop_sites, survey, sources, program, diagnostics);
   binding.knows_all_types = unchecked.empty();
   return binding;
 }

@@ -15,7 +15,7 @@ struct Binding {
   bool knows_all_types = true;  ///< No template has a task that no instantiation has shown.
 };
 
-/// Adds the program's tasks, waits and guards.
+/// Adds the program's tasks, loops, waits and guards.
 Binding bind_statements(const clang::ASTContext& context, const Survey& survey,
                         const Sources& sources, const KernelIndices& kernels, Program& program,
                         Diagnostics& diagnostics);

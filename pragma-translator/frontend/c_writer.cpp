@@ -14,33 +14,6 @@ namespace {
 
 using clang::QualType;
 
-/// OpenCL C's name for an integer, an enumeration or a floating type; empty for any other.
-std::string number_name(QualType type, const clang::ASTContext& context) {
-  if (!type->isIntegralOrEnumerationType() && !type->isRealFloatingType()) return "";
-  const bool is_floating = type->isRealFloatingType();
-  const std::string sign = type->isUnsignedIntegerOrEnumerationType() ? "u" : "";
-  switch (context.getTypeSize(type)) {
-    case 8:
-      return sign + "char";
-    case 16:
-      return is_floating ? "half" : sign + "short";
-    case 32:
-      return is_floating ? "float" : sign + "int";
-    case 64:
-      return is_floating ? "double" : sign + "long";
-    default:
-      return "";
-  }
-}
-
-std::string floating_literal(const llvm::APFloat& number) {
-  if (number.isNaN()) return "NAN";
-  if (number.isInfinity()) return number.isNegative() ? "-INFINITY" : "INFINITY";
-  return &number.getSemantics() == &llvm::APFloat::IEEEsingle()
-             ? fmt::format("{:#}f", number.convertToFloat())
-             : fmt::format("{:#}", number.convertToDouble());
-}
-
 /// The elements of an initialiser list. The bases of a class give their members.
 void add_elements(const clang::APValue& value, std::vector<std::string>& elements);
 

@@ -69,6 +69,7 @@ class PragmaReader : public clang::PragmaHandler {
       case DirectiveKind::task:
         return defer_call(directive);
       case DirectiveKind::taskwait:
+      case DirectiveKind::loop:
         if (directive.is_valid) push(stand_in(directive, preprocessor_));
     }
   }

@@ -94,6 +94,8 @@ void read_signature(const clang::FunctionDecl& function, const Sources& sources,
                         .is_const = held.isConstQualified() ||
                                     held.getAddressSpace() == clang::LangAS::opencl_constant,
                         .name_extent = written_at(declaration->getLocation(), sources)};
+    const auto* vector = held->getAs<clang::VectorType>();
+    parameter.number = number_name(vector != nullptr ? vector->getElementType() : held, context);
     const auto layout = layout_of(held, context);
     if (parameter.name.empty()) {
       diagnostics.error(parameter.span, "a kernel's parameter needs a name");

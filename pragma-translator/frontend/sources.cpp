@@ -47,6 +47,15 @@ Extent Sources::after(clang::SourceLocation token) const {
   return extent(end, end);
 }
 
+std::optional<Extent> Sources::after_statement(clang::SourceLocation last) const {
+  if (last.isMacroID()) {
+    if (!preprocessor_.isAtEndOfMacroExpansion(last)) return std::nullopt;
+    last = manager_.getExpansionRange(last).getEnd();
+  }
+  const auto next = clang::Lexer::findNextToken(last, manager_, preprocessor_.getLangOpts());
+  return after(next && next->is(clang::tok::semi) ? next->getLocation() : last);
+}
+
 std::string Sources::text(const Extent& extent) const {
   return files_[extent.file].text.substr(extent.begin, extent.end - extent.begin);
 }

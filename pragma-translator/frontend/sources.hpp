@@ -23,6 +23,8 @@ class Sources : public clang::PPCallbacks {
   [[nodiscard]] std::optional<Extent> extent_of_tokens(clang::SourceRange tokens) const;
   /// The empty extent after a token, or after the macro that it comes from.
   [[nodiscard]] Extent after(clang::SourceLocation token) const;
+  /// The same for a statement's last token, past a semicolon that follows. None within a macro.
+  [[nodiscard]] std::optional<Extent> after_statement(clang::SourceLocation last) const;
   [[nodiscard]] std::string text(const Extent& extent) const;
 
   [[nodiscard]] const Files& files() const { return files_; }

@@ -21,14 +21,18 @@ class StandInWriter {
   }
 
   std::vector<clang::Token> statement() && {
+    const bool is_loop = directive_.syntax.kind == DirectiveKind::loop;
+    if (is_loop) add({tok::kw_if, tok::l_paren, tok::kw_false, tok::r_paren});
     add({tok::kw_do, tok::l_brace});
     for (const ClauseSyntax& clause : directive_.syntax.clauses) {
       if (!clause.word) add_clause(clause);
+      if (!clause.identity.empty()) add_identity(clause, is_loop);
     }
     const bool is_task = directive_.syntax.kind == DirectiveKind::task;
     if (is_task) add_call(directive_.call);
     add({tok::r_brace, tok::kw_while, tok::l_paren, tok::kw_false, tok::r_paren});
     if (!is_task) add({tok::semi});
+    if (is_loop) add({tok::kw_else});
     return std::move(tokens_);
   }
 
@@ -122,6 +126,23 @@ class StandInWriter {
     }
     copy(next, clause.arguments.end);
     close_list(clause.arguments.end);
+    add({tok::semi});
+  }
+
+  /// A loop's function is the host's, so a call finds the right overload. A task's is the kernel's.
+  void add_identity(const ClauseSyntax& clause, bool is_called) {
+    const auto [begin, end] = clause.identity;
+    open_list();
+    add_for(tok::comma, begin - 1);
+    if (is_called) {
+      copy(clause.function.begin, clause.function.end);
+      add_for(tok::l_paren, begin - 1);
+      copy(begin, end);
+      add_for(tok::comma, end);
+    }
+    copy(begin, end);
+    if (is_called) add_for(tok::r_paren, end);
+    close_list(end);
     add({tok::semi});
   }
 

@@ -7,6 +7,7 @@
 //     f(a, p + i);                           sizeof(false, n, false);
 //                                            mgl_kernel_f();
 //                                            sizeof(false, a, p + i, false); } while (false);
+//     parallel for reduction(+: s)      if (false) do { (false, s, false); } while (false); else
 //
 // The comma operator takes operands of any type and converts none; `false` at both ends makes
 // Clang complete each of their classes. Numbers and arguments are under `sizeof` because a lambda

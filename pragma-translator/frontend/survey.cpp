@@ -68,17 +68,6 @@ const clang::FunctionDecl* instantiation_around(const clang::FunctionDecl& funct
 
 }  // namespace
 
-llvm::SmallVector<const clang::Stmt*> children_of(const clang::Stmt& statement) {
-  if (const auto* region = llvm::dyn_cast<clang::CapturedStmt>(&statement)) {
-    return {region->getCapturedStmt()};
-  }
-  llvm::SmallVector<const clang::Stmt*> children;
-  for (const clang::Stmt* child : statement.children()) {
-    if (child != nullptr) children.push_back(child);
-  }
-  return children;
-}
-
 Survey::Survey(const clang::ASTContext& context, const Directives& directives) {
   for (const Directive& directive : directives) by_hash_[directive.hash] = &directive;
 
@@ -91,32 +80,34 @@ Survey::Survey(const clang::ASTContext& context, const Directives& directives) {
   }
   for (const clang::FunctionDecl* function : walker.functions) {
     if (instantiation_around(*function) != nullptr) continue;
-    if (find_sites(*function->getBody(), nullptr, false)) functions_.push_back(function);
+    if (find_sites(*function->getBody(), *function, false)) functions_.push_back(function);
   }
   for (const clang::FunctionDecl* function : walker.functions) {
-    const clang::FunctionDecl* instantiation = instantiation_around(*function);
-    if (instantiation != nullptr) find_sites(*function->getBody(), instantiation, false);
+    if (instantiation_around(*function) != nullptr) find_sites(*function->getBody(), *function, false);
   }
 }
 
 const Directive* Survey::directive_of(const clang::Stmt& statement) const {
-  const auto* loop = llvm::dyn_cast<clang::DoStmt>(&statement);
-  return loop == nullptr ? nullptr : directive_at(loop->getDoLoc());
+  const bool may_stand_in = llvm::isa<clang::DoStmt, clang::IfStmt>(statement);
+  return may_stand_in ? directive_at(statement.getBeginLoc()) : nullptr;
 }
 
-bool Survey::find_sites(const clang::Stmt& statement, const clang::FunctionDecl* instantiation,
+bool Survey::find_sites(const clang::Stmt& statement, const clang::FunctionDecl& function,
                         bool is_in_lambda) {
   bool holds = false;
   if (const Directive* directive = directive_of(statement)) {
     // A lambda's sites are listed when its call operator has its turn.
-    if (!is_in_lambda) {
-      sites_.push_back({directive, llvm::cast<clang::DoStmt>(&statement), instantiation});
+    const auto* head = llvm::dyn_cast<clang::IfStmt>(&statement);
+    const auto* stand_in = llvm::dyn_cast<clang::DoStmt>(head ? head->getThen() : &statement);
+    if (!is_in_lambda && stand_in != nullptr) {
+      sites_.push_back({directive, stand_in, instantiation_around(function), &function,
+                        head ? head->getElse() : nullptr});
     }
     holds = true;
   } else {
     is_in_lambda |= llvm::isa<clang::LambdaExpr>(statement);
     for (const clang::Stmt* child : children_of(statement)) {
-      holds |= find_sites(*child, instantiation, is_in_lambda);
+      holds |= find_sites(*child, function, is_in_lambda);
     }
   }
   if (holds) holders_.insert(&statement);

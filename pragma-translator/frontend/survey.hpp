@@ -1,6 +1,7 @@
 #pragma once
 
 #include "pragma-translator/frontend/directive.hpp"
+#include "pragma-translator/outline/usage.hpp"
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Decl.h>
@@ -15,11 +16,13 @@ namespace mglc {
 /// Where the stand-ins of the directives have ended up in the AST.
 class Survey {
  public:
-  /// A task or taskwait directive in one function.
+  /// A task, taskwait or parallel for directive in one function.
   struct Site {
     const Directive* directive;
     const clang::DoStmt* stand_in;
     const clang::FunctionDecl* instantiation;  ///< Null for the directive as written.
+    const clang::FunctionDecl* function;       ///< The innermost around it.
+    const clang::Stmt* loop;                   ///< What is under a `parallel for`.
   };
 
   Survey(const clang::ASTContext& context, const Directives& directives);
@@ -47,7 +50,7 @@ class Survey {
   }
 
  private:
-  bool find_sites(const clang::Stmt& statement, const clang::FunctionDecl* instantiation,
+  bool find_sites(const clang::Stmt& statement, const clang::FunctionDecl& function,
                   bool is_in_lambda);
 
   llvm::DenseMap<clang::SourceLocation, const Directive*> by_hash_;
@@ -56,8 +59,5 @@ class Survey {
   std::vector<const clang::FunctionDecl*> functions_;
   std::vector<Site> sites_;
 };
-
-/// The statements and expressions directly within one, OpenMP regions included.
-llvm::SmallVector<const clang::Stmt*> children_of(const clang::Stmt& statement);
 
 }  // namespace mglc

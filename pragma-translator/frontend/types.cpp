@@ -148,12 +148,6 @@ QualType number_from(QualType type) {
 
 }  // namespace
 
-bool is_standard(QualType type, std::string_view name) {
-  const clang::RecordDecl* record = type->getAsRecordDecl();
-  return record != nullptr && record->isInStdNamespace() &&
-         std::string_view(record->getName()) == name;
-}
-
 std::optional<Layout> layout_of(QualType type, const clang::ASTContext& context) {
   if (type->isIncompleteType()) return Layout{};
   Flattener flattener(context);

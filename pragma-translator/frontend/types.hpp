@@ -2,12 +2,12 @@
 #pragma once
 
 #include "pragma-translator/model/types.hpp"
+#include "pragma-translator/outline/c_types.hpp"
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Expr.h>
 
 #include <optional>
-#include <string_view>
 
 namespace mglc {
 
@@ -15,8 +15,5 @@ namespace mglc {
 std::optional<Layout> layout_of(clang::QualType type, const clang::ASTContext& context);
 
 HostType host_type_of(const clang::Expr& expression, const clang::ASTContext& context);
-
-/// Whether the type is a specialisation of `std::name`.
-bool is_standard(clang::QualType type, std::string_view name);
 
 }  // namespace mglc

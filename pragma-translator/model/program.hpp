@@ -1,11 +1,13 @@
 // What the front end finds in a translation unit.
 #pragma once
 
+#include "pragma-translator/model/loop.hpp"
 #include "pragma-translator/model/source.hpp"
 #include "pragma-translator/model/types.hpp"
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +27,7 @@ struct Parameter {
   Kind kind = Kind::value;
   Layout layout;        ///< Of the value, or of what the pointer points to.
   std::string pointee;  ///< With its address space, as OpenCL C spells it.
+  std::string number;   ///< OpenCL C's name for the numbers that it points to, if they are alike.
   bool is_const = false;
   Use use = Use::reads;
   std::optional<Extent> name_extent;  ///< In Kernel::files; none if a macro spells the name.
@@ -83,12 +86,16 @@ enum class ClauseKind : std::uint8_t {
   output,
   inout,
   overwrite,
+  reduction,
   global,
   local,
   scatter,
   halo,
   border,
   parts,
+  along,
+  collapse,
+  nowait,
   device,
   on,
   discard,
@@ -97,7 +104,7 @@ enum class ClauseKind : std::uint8_t {
 /// Whether the items of such a clause are memory that a task uses or a wait is for.
 constexpr bool names_data(ClauseKind kind) {
   using enum ClauseKind;
-  return kind == input || kind == output || kind == inout || kind == overwrite || kind == on ||
+  return kind == input || kind == output || kind == inout || kind == overwrite || kind == reduction || kind == on ||
          kind == discard;
 }
 
@@ -107,10 +114,13 @@ struct Clause {
   Span span;
   unsigned line = 0;
   std::vector<Item> items;
-  std::string word;  ///< The argument of a clause that takes no expression.
+  /// The argument of a clause that takes no expression, or a reduction's operator or function.
+  std::string word;
+  /// Of that function. For a loop it is combined with itself, which gives it the right type.
+  std::optional<Expression> identity;
 };
 
-/// A `task` or `taskwait` directive, with the types that it has in one function.
+/// A `task`, `taskwait` or `parallel for` directive, with the types that it has in one function.
 struct Statement {
   Extent extent;
   Span span;
@@ -136,6 +146,38 @@ struct Task : Statement {
   bool is_exposed = false;
 };
 
+struct Loop : Statement {
+  /// In C++.
+  struct Bounds {
+    std::string first;
+    std::string bound;
+    std::string step;
+
+    bool operator==(const Bounds&) const = default;
+  };
+
+  Extent end;                       ///< Empty, after the loop.
+  std::vector<Bounds> bounds;       ///< The outermost first.
+  std::vector<LoopKernel> kernels;  ///< One for each instantiation.
+  std::set<std::string> awaited;    ///< Numbers that its head reads, and earlier loops may write.
+  bool begins_with_barrier = false;
+  bool ends_with_barrier = false;
+};
+
+/// Where the host's code waits for parallel loops.
+struct Mark {
+  enum class Kind : std::uint8_t {
+    barrier,
+    open_with_barrier,  ///< Before a branch that has no braces.
+    close,              ///< After it.
+    number,             ///< Its extent is a name, which is waited for alone.
+  };
+
+  Kind kind = Kind::barrier;
+  Extent place;
+  int depth = 0;  ///< Of the statement that it belongs to.
+};
+
 /// A place for an object whose destructor waits for tasks on data that is about to die.
 struct Guard {
   struct Variable {
@@ -154,6 +196,8 @@ struct Program {
   std::vector<Extent> usings;  ///< Empty, before the name in each `using ns::kernel;`.
   std::vector<Task> tasks;
   std::vector<Statement> waits;
+  std::vector<Loop> loops;
+  std::vector<Mark> marks;
   std::vector<Guard> guards;
 };
 

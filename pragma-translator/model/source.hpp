@@ -65,6 +65,10 @@ struct Extent {
   unsigned first_line = 0;  ///< Lines and name are those that `__LINE__` and `__FILE__` give.
   unsigned last_line = 0;
   std::string name;
+
+  /// The empty extents at its ends.
+  [[nodiscard]] Extent start() const { return {file, begin, begin, first_line, first_line, name}; }
+  [[nodiscard]] Extent finish() const { return {file, end, end, last_line, last_line, name}; }
 };
 
 struct Include {

@@ -13,12 +13,13 @@ namespace mglc {
 namespace {
 
 /// In the order of DirectiveKind.
-constexpr std::array<std::string_view, 5> directive_names{"kernel", "declare", "end", "task",
-                                                          "taskwait"};
+constexpr std::array<std::string_view, 6> directive_names{"kernel", "declare", "end", "task",
+                                                          "taskwait", "parallel"};
+constexpr std::array<std::string_view, 9> operators{"+", "*", "min", "max", "&", "|", "^", "&&", "||"};
 constexpr std::array<std::string_view, 1> languages{"opencl"};
 constexpr std::array<std::string_view, 4> device_types{"cpu", "gpu", "accelerator", "any"};
 
-enum class Takes : std::uint8_t { name, choice, string, data, numbers, list_and_number };
+enum class Takes : std::uint8_t { name, choice, string, data, data_or_nothing, numbers, list_and_number, combiner_and_data, nothing };
 enum class Occurs : std::uint8_t { once, at_most_once, freely };
 
 struct ClauseRule {
@@ -46,7 +47,9 @@ constexpr auto clause_rules = [] {
       {task, "overwrite", overwrite, data, freely},
       {task, "global", global, numbers, once},
       {task, "local", local, numbers, at_most_once},
-      {task, "scatter", scatter, data, freely},
+      {task, "reduction", reduction, combiner_and_data, freely},
+      {task, "along", along, numbers, at_most_once},
+      {task, "scatter", scatter, data_or_nothing, freely},
       {task, "halo", halo, list_and_number, freely},
       {task, "border", border, numbers, at_most_once},
       {task, "parts", parts, numbers, at_most_once},
@@ -54,6 +57,15 @@ constexpr auto clause_rules = [] {
       {task, "device_type", device, choice, at_most_once, device_types},
       {taskwait, "on", on, data, freely},
       {taskwait, "discard", discard, data, freely},
+      {loop, "collapse", collapse, numbers, at_most_once},
+      {loop, "reduction", reduction, combiner_and_data, freely},
+      {loop, "nowait", nowait, nothing, at_most_once},
+      {loop, "input", input, data, freely},
+      {loop, "output", output, data, freely},
+      {loop, "inout", inout, data, freely},
+      {loop, "parts", parts, numbers, at_most_once},
+      {loop, "device", device, choice, at_most_once, device_types},
+      {loop, "device_type", device, choice, at_most_once, device_types},
   });
 }();
 
@@ -77,8 +89,13 @@ class DirectiveParser {
 
   DirectiveSyntax parse() && {
     if (result_.kind == DirectiveKind::end) return result_;
-    for (std::size_t next = 1; next < end_;) {
-      next = text(next) == "," && next > 1 ? next + 1 : parse_clause(next);
+    const std::size_t first = result_.kind == DirectiveKind::loop ? 2 : 1;
+    if (first == 2 && text(1) != "for") {
+      fail(1, "expected 'for' after 'parallel'");
+      return result_;
+    }
+    for (std::size_t next = first; next < end_;) {
+      next = text(next) == "," && next > first ? next + 1 : parse_clause(next);
     }
     if (!diagnostics_.has_errors()) require_clauses();
     return std::move(result_);
@@ -153,6 +170,11 @@ class DirectiveParser {
     if (!is_name(text(name))) return fail(name, "expected a clause");
     const ClauseRule* rule = find_rule(name);
     const std::size_t open = name + 1;
+    if (rule != nullptr && (rule->takes == Takes::nothing ||
+                            (rule->takes == Takes::data_or_nothing && text(open) != "("))) {
+      result_.clauses.push_back({.kind = rule->kind, .name = name, .arguments = {name, name}, .word = ""});
+      return open;
+    }
     if (text(open) != "(") {
       return rule ? fail(open, fmt::format("expected '(' after '{}'", text(name))) : end_;
     }
@@ -162,7 +184,7 @@ class DirectiveParser {
     }
     if (rule == nullptr) return close + 1;
 
-    ClauseSyntax clause{rule->kind, name, {open + 1, close}, {}, {}};
+    ClauseSyntax clause{.kind = rule->kind, .name = name, .arguments = {open + 1, close}};
     if (rule->occurs != Occurs::freely && has(rule->kind)) {
       fail(name, fmt::format("more than one '{}' clause", text(name)));
     } else if (clause.arguments.empty()) {
@@ -183,14 +205,42 @@ class DirectiveParser {
       case Takes::string:
         clause.word = parse_string(clause.arguments);
         break;
+      case Takes::combiner_and_data:
+        parse_combiner(clause);
+        [[fallthrough]];
       case Takes::data:
+      case Takes::data_or_nothing:
         clause.colons = parse_sections(clause.arguments);
         break;
       case Takes::list_and_number:
         if (const auto colon = free_colon(clause.arguments)) clause.colons.push_back({*colon, {}});
         break;
       case Takes::numbers:
+      case Takes::nothing:
         break;
+    }
+  }
+
+  /// `operator :` or `function, identity :`
+  void parse_combiner(ClauseSyntax& clause) {
+    const std::size_t begin = clause.arguments.begin;
+    const std::size_t colon = free_colon(clause.arguments).value_or(begin);
+    if (colon == begin || colon + 1 == clause.arguments.end) {
+      fail(begin, "expected an operator, a colon and a list, as in 'reduction(+: sum)'");
+      return;
+    }
+    clause.arguments.begin = colon + 1;
+    std::size_t comma = begin;
+    for (; comma < colon && text(comma) != ","; ++comma) clause.combiner += text(comma);
+    if (comma > begin && comma + 1 < colon) {
+      clause.function = {begin, comma};
+      clause.identity = {comma + 1, colon};
+    } else if (clause.combiner == "-") {
+      clause.combiner = "+";  // as in OpenMP
+    } else if (std::ranges::count(operators, clause.combiner) == 0) {
+      fail(begin, fmt::format("'{0}' is not {1}; a function needs its identity, as in "
+                              "'reduction({0}, 0: list)'",
+                              clause.combiner, alternatives(operators)));
     }
   }
 

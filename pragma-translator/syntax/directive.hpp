@@ -38,9 +38,14 @@ struct ClauseSyntax {
   TokenRange arguments;
   std::vector<Colon> colons;
   std::optional<std::string> word;  ///< The argument of a clause that takes no expression.
+
+  // What a reduction has before its list, which alone is in `arguments`.
+  std::string combiner;
+  TokenRange function;  ///< Empty for an operator.
+  TokenRange identity;
 };
 
-enum class DirectiveKind : std::uint8_t { kernel, declare, end, task, taskwait };
+enum class DirectiveKind : std::uint8_t { kernel, declare, end, task, taskwait, loop };
 
 struct DirectiveSyntax {
   DirectiveKind kind = DirectiveKind::task;

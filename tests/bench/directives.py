@@ -1,4 +1,4 @@
-"""The translator's speed, and a stencil in directives beside the port. docs/pragmas.md has both."""
+"""The translator's speed, and directives beside code by hand. docs/pragmas.md has both."""
 
 import array
 import random
@@ -88,9 +88,24 @@ def _stencil_row(name: str, platform: Platform, rounds: int) -> list[str]:
             f"{100 * (in_directives / ported - 1):+.1f}%"]
 
 
+def _loop_rows(rounds: int) -> list[list[str]]:
+    """One process times both ways in turns, and fails if their results differ."""
+    note("parallel loops")
+    with tempfile.TemporaryDirectory() as folder:
+        program = Path(folder) / "by_hand"
+        native = Platform(platforms.pocl())
+        native.client.run([MGLC, "-O2", ROOT / "tests/mglc/speed/by_hand.cpp", "-o", program], {})
+        output = native.client.run([program, rounds], native.env)
+    return [[name, f"{float(loop):.3f}", f"{float(by_hand):.3f}",
+             f"{100 * (float(loop) / float(by_hand) - 1):+.1f}%"]
+            for name, by_hand, loop in (line.split(";") for line in output.splitlines())]
+
+
 def stencil(settings: Settings) -> Figures:
-    """the stencil in directives beside shoc-stencil2d"""
+    """the stencil in directives beside shoc-stencil2d, and parallel loops beside kernels"""
     rows = [_stencil_row("native", Platform(platforms.pocl()), settings.rounds)]
     with platforms.vcl_remote(3, {**platforms.pocl(), "POCL_MAX_PTHREAD_COUNT": "1"}) as remote:
         rows.append(_stencil_row("3 nodes", remote, settings.rounds))
-    return [table(["platform", "directives, s", "port, s", "difference"], rows)]
+    return [table(["platform", "directives, s", "port, s", "difference"], rows),
+            table(["loop", "parallel for, s", "by hand, s", "difference"],
+                  _loop_rows(settings.rounds))]

@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <initializer_list>
 #include <type_traits>
+#include <typeinfo>
 
 // GCC looks for shadowed names when it instantiates, among the program's own globals too.
 #pragma GCC diagnostic push
@@ -44,6 +45,7 @@ struct Memory {
   const void* data = nullptr;
   std::size_t count = unknown;
   std::size_t element_size = 1;
+  bool is_const = false;
   /// The container that keeps them on the heap, if one is known, and how to ask it again.
   const void* holder = nullptr;
   Memory (*reread)(const void* holder) = nullptr;
@@ -74,11 +76,13 @@ inline constexpr std::size_t
 
 template <class Type>
 Memory elements(Type* first, std::size_t count = Memory::unknown) {
-  return {const_cast<const std::remove_cv_t<Type>*>(first), count, size_of<Type>};
+  return {const_cast<const std::remove_cv_t<Type>*>(first), count, size_of<Type>, std::is_const_v<Type>};
 }
 
 template <class Type>
 Memory reread(const void* object);
+
+MGL_API void await_number(void* number, std::size_t size);
 
 }  // namespace detail
 
@@ -177,12 +181,21 @@ class MGL_API Task {
   Task& output(const char* name, const Section& data);
   Task& inout(const char* name, const Section& data);
   Task& overwrite(const char* name, const Section& data);
+  /// Data that no clause names. The kernel's analysis gives its access.
+  Task& infer(const char* name, const Section& data);
+  /// `combiner` is an operator, or a function whose identity number() or record() then gives.
+  /// `type` is an element's, in OpenCL C.
+  Task& reduction(const char* name, const Section& data, const char* combiner, const char* type);
   /// Parameter `name` gets the data that `other` has been given.
   Task& same(const char* name, const char* other);
 
   Task& global_size(std::initializer_list<Number> sizes);
   Task& local_size(std::initializer_list<Number> sizes);
+  /// In parts that MGL works out.
+  Task& scatter();
+  /// The same if it can, and otherwise by the rows of these buffers.
   Task& scatter(Names names);
+  Task& along(Number dimension);
   Task& halo(Names names, Number rows);
   Task& border(Number rows);
   Task& parts(Number count);
@@ -211,6 +224,88 @@ class MGL_API Task {
 template <class Named>
 Task task(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
   return {Named::describe(), file, line};
+}
+
+/// How one loop of a nest counts. Types have their names in OpenCL C.
+struct Counting {
+  const char* relation;  ///< Of the index to its bound, as in C++.
+  bool subtracts;
+  const char* index_type;
+  const char* compared_type;
+};
+
+/// Something of the host's that a loop's body uses.
+struct Operand {
+  enum Kind : unsigned char { kValue, kCount, kInput, kOutput, kReduction };
+
+  const char* name;
+  Kind kind;
+  const char* type;  ///< Of one element.
+  std::size_t size;
+  int pattern;  ///< If not 0, operands with this number are used only at one and the same index.
+  bool is_plainly_indexed;  ///< No condition is there to keep its indices within bounds.
+  const char* combiner;
+};
+
+struct LoopKernel {
+  std::initializer_list<Counting> levels;
+  std::initializer_list<Operand> operands;
+  bool needs_double;
+  const char* options;
+  const char* source;
+};
+
+/// One run of a `parallel for`, in one expression. It throws as a Task does.
+class MGL_API Loop {
+ public:
+  explicit Loop(const char* file = __builtin_FILE(), int line = __builtin_LINE());
+  Loop(const Loop&) = delete;
+  Loop& operator=(const Loop&) = delete;
+  ~Loop();
+
+  /// For each loop of the nest, the outermost first.
+  Loop& range(Number first, Number bound, Number step);
+  /// What the operands of this name stand for.
+  Loop& use(const char* name, const Section& data);
+  /// Of the function that reduces into what was last used.
+  template <class Type>
+  Loop& identity(const Type& value) {
+    return identity_bytes(__builtin_addressof(value), sizeof(value));
+  }
+  Loop& parts(Number count);
+  Loop& device(const char* type);
+  /// A template offers one for each of its instantiations.
+  Loop& kernel(bool applies, const LoopKernel& described);
+
+  /// Starts it. Returns false, with all earlier tasks finished, if the caller must run it itself.
+  [[nodiscard]] bool run();
+
+ private:
+  struct State;
+
+  Loop& identity_bytes(const void* value, std::size_t size);
+
+  State* state_;  // owned
+};
+
+/// Whether the type has this mangled name.
+inline bool is_named(const std::type_info& type, const char* name) {
+  return __builtin_strcmp(type.name(), name) == 0;
+}
+
+/// The member at `offset`, which a loop's body reaches through an accessor but may not name.
+template <class Type, class Object>
+Type& member(const Object& object, std::size_t offset) {
+  const void* start = __builtin_addressof(object);
+  void* place = static_cast<char*>(const_cast<void*>(start)) + offset;
+  return *static_cast<Type*>(place);
+}
+
+/// The number, once no task uses it. Nothing else is fetched.
+template <class Type>
+Type& awaited(Type& number) {
+  detail::await_number(const_cast<std::remove_const_t<Type>*>(&number), sizeof(number));
+  return number;
 }
 
 /// Waits for the tasks of the caller's OpenMP scope, and brings their outputs to the host. Then

@@ -5,7 +5,7 @@ if(NOT TARGET MGL::mgl)
   find_package(MGL REQUIRED)
 endif()
 
-foreach(name figure2 stencil task_graph)
+foreach(name figure2 polybench stencil task_graph)
   add_executable(directives-${name})
   mgl_add_sources(directives-${name} ${name}.cpp)
   set_target_properties(directives-${name} PROPERTIES

@@ -51,10 +51,16 @@ void types(float* x, double* d, std::vector<int>& ints, std::string text, void* 
 }
 
 void clauses(float* x, float* y, float factor) {
-#pragma mgl task input(x) global(1)
-  copy(x, y);  // error: buffer argument 'y' is in no 'input', 'output' or 'inout' clause
-#pragma mgl task inout(x) global(1)
-  scale(x + 1, 2);  // error: buffer argument 'x + 1' is in no
+#pragma mgl task inout(x) global(1)  // error: 'x' is not an argument of the call to 'scale'
+  scale(x + 1, 2);
+#pragma mgl task global(1) reduction(+ : x)  // error: a pointer in 'reduction' needs a section
+  scale(x, 2);
+#pragma mgl task global(1) reduction(| : factor)  // error: '|' cannot reduce into a
+  scale(&factor, 2);
+#pragma mgl task global(1) along(1)  // error: 'along' takes one of the 1 dimensions
+  scale(x, 2);
+#pragma mgl task global(1)
+  scale(static_cast<const float*>(x), 2);  // error: which is const
 #pragma mgl task inout(x, y) global(1)  // error: 'y' is not an argument of the call to 'scale'
   scale(x, 2);
 #pragma mgl task inout(x, factor) global(1)  // error: 'factor' goes by value, so it cannot be an output
@@ -126,4 +132,18 @@ void instantiations(std::vector<float>& right, std::vector<double>& wrong, std::
 #pragma mgl task inout(p) global(1)
     scale(p, 2);  // error: cannot pass 'int *' to parameter 'x'
   });
+}
+
+#pragma mgl kernel target(opencl) implements(lift)
+kernel void lift(global float3* points) {  // note: parameter 'points' is declared here
+  points[get_global_id(0)].z += 1;
+}
+
+struct Point {
+  float x, y, z;
+};
+
+void three_floats(Point* points) {
+#pragma mgl task inout(points) global(1)
+  lift(points);  // error: 12 bytes on the host, 16 in the kernel, where a vector of 3 is as large
 }

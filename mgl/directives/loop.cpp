@@ -175,7 +175,6 @@ struct Loop::State {
   }
 
   bool run() {
-    if (kernel == nullptr) fail(ERROR_ARGUMENT, "mglc has not seen this instantiation");
     if (parts && *parts < 1) {
       fail(ERROR_ARGUMENT, fmt::format("the number of parts must be at least 1, not {}", *parts));
     }
@@ -250,12 +249,8 @@ Loop& Loop::device(const char* type) {
   return *this;
 }
 
-Loop& Loop::kernel(bool applies, const LoopKernel& described) {
-  if (applies) state_->kernel = &described;
-  return *this;
-}
-
-bool Loop::run() {
+bool Loop::run(const LoopKernel& kernel) {
+  state_->kernel = &kernel;
   // Whatever comes next, a handler or the loop itself, finds the results of earlier loops.
   UseTracker& tracker = UseTracker::instance();
   if (tracker.finishing_on_error([this] { return state_->run(); })) return true;

@@ -43,26 +43,45 @@ std::string test_for(const std::vector<Trait>& traits) {
   return test;
 }
 
-/// Gives the loop what its kernels use, each thing once.
-void write_operands(LineKeeper& out, const Loop& loop) {
-  std::vector<std::pair<const Clause*, const Item*>> items;
+void write_operand(LineKeeper& out, const Loop& loop, const Operand& operand) {
+  const std::string name = mglc::quoted(operand.label);
+  std::size_t listed = 0;
   for (const Clause& clause : loop.clauses) {
-    if (!names_data(clause.kind)) continue;
-    for (const Item& item : clause.items) items.emplace_back(&clause, &item);
-  }
-  std::set<std::string> given;
-  for (const LoopKernel& kernel : loop.kernels) {
-    for (const Operand& operand : kernel.operands) {
-      if (!given.insert(operand.label).second) continue;
-      const std::string name = mglc::quoted(operand.label);
-      out << ".use(" << name << ", ";
-      operand.item ? out << *items[*operand.item].second : out << operand.code;
-      out << ")";
-      if (operand.item && items[*operand.item].first->identity) {
-        out << ".identity(" << *items[*operand.item].first->identity << ")";
-      }
+    for (const Item& item : clause.items) {
+      if (!names_data(clause.kind) || operand.item != listed++) continue;
+      out << ".use(" << name << ", " << item << ")";
+      if (clause.identity) out << ".identity(" << *clause.identity << ")";
+      return;
     }
   }
+  const bool is_in_all = std::ranges::all_of(loop.kernels, [&](const LoopKernel& kernel) {
+    return std::ranges::count(kernel.operands, operand.code, &Operand::code) > 0;
+  });
+  if (is_in_all || operand.root.empty()) {
+    out << ".use(" << name << ", " << operand.code << ")";
+    return;
+  }
+  std::string path = operand.code;
+  path.replace(path.find(operand.root), operand.root.size(), "mgl_root");
+  out << fmt::format(".use_if_valid({0}, {1}, [](auto& mgl_root) -> decltype(({2})) {{ return {2}; }})",
+                     name, operand.root, path);
+}
+
+/// An expression that starts the loop, and is false if the host must run it.
+void write_start(LineKeeper& out, const Loop& loop, const LoopKernel& kernel) {
+  out << fmt::format("MGL::directives::Loop(__FILE__, {})", loop.extent.first_line);
+  for (const auto& [first, bound, step] : loop.bounds) {
+    out << fmt::format(".range({}, {}, {})", first, bound, step);
+  }
+  for (const Operand& operand : kernel.operands) write_operand(out, loop, operand);
+  if (const Clause* parts = loop.find(ClauseKind::parts)) {
+    out << ".parts(" << parts->items.front().expression << ")";
+  }
+  if (const Clause* device = loop.find(ClauseKind::device)) {
+    out << ".device(" << mglc::quoted(device->word) << ")";
+  }
+  out << "\n    .run(" << description(kernel) << ")\n"
+      << line_marker(loop.extent.first_line, loop.extent.name);
 }
 
 }  // namespace
@@ -73,26 +92,20 @@ void emit_loop(const Loop& loop, std::vector<Edit>& edits) {
   LineKeeper out(loop.extent, "    ");
   out << "{" << (loop.begins_with_barrier ? barrier : "");
   for (const std::string& number : loop.awaited) out << " MGL::directives::awaited(" << number << ");";
-  out << " if (!MGL::directives::Loop()";
-  for (const auto& [first, bound, step] : loop.bounds) {
-    out << fmt::format(".range({}, {}, {})", first, bound, step);
+  out << " if (!(";
+  if (loop.kernels.size() == 1) {
+    write_start(out, loop, loop.kernels.front());
+  } else {
+    std::set<std::string> tests;
+    for (const LoopKernel& kernel : loop.kernels) {
+      const std::string test = test_for(kernel.traits);
+      if (!tests.insert(test).second) continue;
+      write_start(out << test << " ? ", loop, kernel);
+      out << " : ";
+    }
+    out << "(MGL::directives::taskwait(), false)";
   }
-  write_operands(out, loop);
-  if (const Clause* parts = loop.find(ClauseKind::parts)) {
-    out << ".parts(" << parts->items.front().expression << ")";
-  }
-  if (const Clause* device = loop.find(ClauseKind::device)) {
-    out << ".device(" << mglc::quoted(device->word) << ")";
-  }
-  std::set<std::string> offered;
-  const bool are_alike = std::ranges::all_of(loop.kernels, [&](const LoopKernel& kernel) {
-    return description(kernel) == description(loop.kernels.front());
-  });
-  for (const LoopKernel& kernel : loop.kernels) {
-    const std::string test = are_alike ? "true" : test_for(kernel.traits);
-    if (offered.insert(test).second) out << "\n    .kernel(" << test << ", " << description(kernel) << ")";
-  }
-  out << "\n" << line_marker(loop.extent.first_line, loop.extent.name) << "    .run()) {";
+  out << ")) {";
   edits.push_back(out.edit());
 }
 

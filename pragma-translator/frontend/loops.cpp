@@ -101,7 +101,7 @@ class LoopBinder {
     LoopKernel kernel = outline(parallel);
     kernel.traits = traits_of(function_);
     for (const LoopKernel& other : loop.kernels) {
-      if (bounds == loop.bounds && (other.traits != kernel.traits || other.source == kernel.source)) {
+      if (bounds == loop.bounds && (other.traits != kernel.traits || (other.source == kernel.source && other.operands == kernel.operands))) {
         continue;
       }
       refuse(statement,

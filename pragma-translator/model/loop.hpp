@@ -28,6 +28,7 @@ struct Operand {
   };
 
   std::string code;  ///< The C++ that names it where the loop stands.
+  std::string root;   ///< The variable that `code` starts from, in parentheses, or `(*this)`.
   std::string label;  ///< The same for messages. No two things have one.
   Kind kind = Kind::value;
   std::string type;      ///< Of one element, in OpenCL C.
@@ -40,6 +41,8 @@ struct Operand {
   std::string combiner;  ///< A reduction's operator, or its function in the kernel's source.
   /// Which of the items of the directive's data and reduction clauses names it, if one does.
   std::optional<std::size_t> item;
+
+  bool operator==(const Operand&) const = default;
 };
 
 /// A template's parameter, or something else that tells its instantiations apart.

@@ -26,7 +26,7 @@ LoopKernel Outliner::run() {
     if (method == nullptr || method->getParent()->isLambda()) continue;
     frame().self = {.type = context_.getRecordType(method->getParent()),
                     .kind = Value::Kind::place,
-                    .host = "(*this)"};
+                    .host = "(*this)", .root = "(*this)"};
     break;
   }
   list_operands();

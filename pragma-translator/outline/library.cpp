@@ -136,6 +136,11 @@ std::optional<Outliner::Value> Outliner::mathematics(std::string function,
     function = "abs";
   } else if (is_among(function, "popcount popcountl popcountll")) {
     function = "popcount";
+  } else if (is_among(function, "clz clzl clzll")) {
+    function = "clz";
+  } else if (is_among(function, "ctz ctzl ctzll")) {
+    const std::string word = type_name(type, at);
+    function = define("ctz", word, fmt::format("({} x) {{ return popcount(~x & (x - 1)); }}", word));
   } else {
     const auto is_known = [](llvm::StringRef word) {
       return is_real_function(word) || synonyms.contains(word.str());

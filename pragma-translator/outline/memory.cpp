@@ -32,7 +32,7 @@ Outliner::Value Outliner::load(const Value& value, const Stmt& at) {
     if (!element->isRecordType() || !types_.name(element).empty()) {
       return host_elements(value, element, at);
     }
-    return {.type = value.type, .host = "(*" + value.host + ")", .label = value.label};
+    return {.type = value.type, .host = "(*" + value.host + ")", .root = value.root, .label = value.label};
   }
 
   const Value place = on_device(value, at);

@@ -33,7 +33,7 @@ Outliner::Value Outliner::host_variable(const clang::ValueDecl& declaration, con
          (variable != nullptr && variable->isInitCapture()))) {
       refuse(at, "'{}' cannot be named where the loop stands; pass it as an argument", word);
     }
-    value.host = word;
+    value.host = value.root = "(" + word + ")";
     return value;
   }
   if (!context_.getSourceManager().isBeforeInTranslationUnit(
@@ -48,6 +48,7 @@ Outliner::Value Outliner::host_variable(const clang::ValueDecl& declaration, con
 
 Outliner::Value Outliner::host_member(const Value& object, const clang::FieldDecl& field) {
   Value value{.type = field.getType().getNonReferenceType(), .kind = Value::Kind::place};
+  value.root = object.root;
   value.label = (object.label.empty() ? "" : object.label + ".") + field.getNameAsString();
   const clang::CXXRecordDecl* whole = object.host_class;
   const bool is_hidden = whole != nullptr && !whole->lookup(field.getDeclName()).empty();
@@ -94,7 +95,8 @@ Outliner::Capture& Outliner::capture(const Value& object, Operand::Kind kind, Qu
     const auto item = items_.find(object.host);
     found = captures_.insert(
         found, {.operand = {.code = object.host,
-                            .label = label,
+                            .root = object.root,
+.label = label,
 .kind = kind,
                             .type = type_name(element, at),
                             .size = static_cast<std::size_t>(size_of(element)),
@@ -183,7 +185,7 @@ std::optional<Outliner::Elements> Outliner::elements_of(const Value& container, 
   if (is_owner && element->isArrayType()) {
     element = context_.getAsArrayType(element)->getElementType();
   } else if (is_owner) {
-    return Elements{{.type = context_.getPointerType(element), .host = "(*" + container.host + ")", .label = container.label},
+    return Elements{{.type = context_.getPointerType(element), .host = "(*" + container.host + ")", .root = container.root, .label = container.label},
                     nullptr};
   }
   if (is_array) {

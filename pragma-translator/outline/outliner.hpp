@@ -56,6 +56,7 @@ class Outliner {
 
     /// The C++ for an object that is still the host's. There is no `code` for it yet.
     std::string host;
+    std::string root;   ///< See Operand.
     std::string label;  ///< The same for messages.
     const clang::CXXRecordDecl* host_class = nullptr;  ///< What `host` has, if `type` is a base.
     std::int64_t host_offset = 0;                      ///< Of that base.

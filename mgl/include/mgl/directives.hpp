@@ -258,7 +258,7 @@ struct LoopKernel {
 /// One run of a `parallel for`, in one expression. It throws as a Task does.
 class MGL_API Loop {
  public:
-  explicit Loop(const char* file = __builtin_FILE(), int line = __builtin_LINE());
+  Loop(const char* file, int line);
   Loop(const Loop&) = delete;
   Loop& operator=(const Loop&) = delete;
   ~Loop();
@@ -267,6 +267,12 @@ class MGL_API Loop {
   Loop& range(Number first, Number bound, Number step);
   /// What the operands of this name stand for.
   Loop& use(const char* name, const Section& data);
+  /// The same for `path(root)`, which other instantiations of a template may not have.
+  template <class Root, class Path>
+  Loop& use_if_valid(const char* name, Root& root, const Path& path) {
+    if constexpr (std::is_invocable_v<Path, Root&>) use(name, path(root));
+    return *this;
+  }
   /// Of the function that reduces into what was last used.
   template <class Type>
   Loop& identity(const Type& value) {
@@ -274,11 +280,9 @@ class MGL_API Loop {
   }
   Loop& parts(Number count);
   Loop& device(const char* type);
-  /// A template offers one for each of its instantiations.
-  Loop& kernel(bool applies, const LoopKernel& described);
 
   /// Starts it. Returns false, with all earlier tasks finished, if the caller must run it itself.
-  [[nodiscard]] bool run();
+  [[nodiscard]] bool run(const LoopKernel& kernel);
 
  private:
   struct State;

@@ -3,8 +3,8 @@
 //
 //     mglc -O2 polybench.cpp -o polybench && vcl run --local 3 -- ./polybench 240 gemm jacobi-2d
 //
-// Beside each is the least traffic between p nodes that have stripes of rows, in numbers. Data that
-// every node needs comes from the client once, and is passed on.
+// Beside each is the least traffic between p nodes that have stripes of rows, in numbers. Inputs
+// come from the client, and so do the halos of a first step.
 #include <algorithm>
 #include <bit>
 #include <cstdint>
@@ -30,7 +30,7 @@ Array filled(int count, unsigned seed) {
   return array;
 }
 
-// (p - 1) n^2, for b.
+// None.
 Array gemm(int n) {
   const Array a = filled(n * n, 1), b = filled(n * n, 2);
   Array c = filled(n * n, 3);
@@ -45,7 +45,7 @@ Array gemm(int n) {
   return c;
 }
 
-// 2 (p - 1) n^2, for b and c. The first product stays where it is made.
+// None: the first product stays where it is made.
 Array two_mm(int n) {
   const Array a = filled(n * n, 1), b = filled(n * n, 2), c = filled(n * n, 3);
   Array ab(n * n), d = filled(n * n, 4);
@@ -67,7 +67,7 @@ Array two_mm(int n) {
   return d;
 }
 
-// (p - 1) n^2 / 2: each node needs the rows of a before its own.
+// None.
 Array syrk(int n) {
   const Array a = filled(n * n, 1);
   Array c = filled(n * n, 2);
@@ -81,7 +81,7 @@ Array syrk(int n) {
   return c;
 }
 
-// (p - 1) n, for x.
+// None.
 Array gesummv(int n) {
   const Array a = filled(n * n, 1), b = filled(n * n, 2), x = filled(n, 3);
   Array y(n);
@@ -97,7 +97,7 @@ Array gesummv(int n) {
   return y;
 }
 
-// 2 (p - 1) n, for x and the partial sums of y.
+// (p - 1) n, for the partial sums of y.
 Array atax(int n) {
   const Array a = filled(n * n, 1), x = filled(n, 2);
   Array y(n);
@@ -110,7 +110,7 @@ Array atax(int n) {
   return y;
 }
 
-// 2 (p - 1) n, for p and the partial sums of s.
+// (p - 1) n, for the partial sums of s.
 Array bicg(int n) {
   const Array a = filled(n * n, 1), p = filled(n, 2), r = filled(n, 3);
   Array s(n), q(n);
@@ -126,7 +126,7 @@ Array bicg(int n) {
   return s;
 }
 
-// (p - 1) m^2 for c4, where m = n / 4.
+// None.
 Array doitgen(int n) {
   const int m = n / 4;
   const Array a = filled(m * m * m, 1), c4 = filled(m * m, 2);
@@ -135,9 +135,9 @@ Array doitgen(int n) {
   for (int r = 0; r < m; ++r) {
     for (int q = 0; q < m; ++q) {
       for (int p = 0; p < m; ++p) {
-        double& cell = sum[(r * m + q) * m + p];
-        cell = 0;
+        double cell = 0;
         for (int s = 0; s < m; ++s) cell += a[(r * m + q) * m + s] * c4[s * m + p];
+        sum[(r * m + q) * m + p] = cell;
       }
     }
   }
@@ -181,7 +181,8 @@ Array heat_3d(int n) {
   return a;
 }
 
-// 2 (p - 1) n in each step: a row of hz down, and one of ey up, at each border.
+// 2 (p - 1) n in each step: a row of hz down, and one of ey up, at each border. Both loops have
+// n rows, so that they have the same stripes.
 Array fdtd_2d(int n) {
   Array ex = filled(n * n, 1), ey = filled(n * n, 2), hz = filled(n * n, 3);
   for (int step = 0; step < steps; ++step) {
@@ -194,8 +195,9 @@ Array fdtd_2d(int n) {
       }
     }
 #pragma mgl parallel for collapse(2)
-    for (int i = 0; i < n - 1; ++i) {
+    for (int i = 0; i < n; ++i) {
       for (int j = 0; j < n - 1; ++j) {
+        if (i == n - 1) continue;
         const int cell = i * n + j;
         hz[cell] -= 0.7 * (ex[cell + 1] - ex[cell] + ey[cell + n] - ey[cell]);
       }
@@ -230,4 +232,5 @@ int main(int argc, char** argv) {
     std::printf("%-9s  sum %-12g  hash %016llx\n", name.c_str(), sum,
                 static_cast<unsigned long long>(hash));
   }
+  return EXIT_SUCCESS;
 }

@@ -146,10 +146,15 @@ class World {
   float dt_ = 0.1f;
 };
 
-template <class T, int Shift>
-void shift(std::vector<T>& values) {
+struct Divider {
+  short operator()(short value) const { return value / by; }
+  int by;
+};
+
+template <int Shift, class T, class Function>
+void shift(std::vector<T>& values, Function function) {
 #pragma mgl parallel for
-  for (auto i = std::ssize(values) - 1; i >= 0; i -= 2) values[i] = values[i] / 3 + Shift;
+  for (auto i = std::ssize(values) - 1; i >= 0; i -= 2) values[i] = function(values[i]) + Shift;
   show("shifted", values);
 }
 
@@ -188,8 +193,8 @@ int main() {
   World().step(Matrix(5, 9));
   auto floats = filled(std::vector<float>(33), 4);
   auto shorts = filled(std::vector<short>(34), 5);
-  shift<float, 1>(floats);
-  shift<short, -2>(shorts);
+  shift<1>(floats, [](float value) { return value / 3; });
+  shift<-2>(shorts, Divider{3});
   nests();
   pointers();
 }

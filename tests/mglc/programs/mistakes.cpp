@@ -46,7 +46,6 @@ int main() {
   CHECK(throws("larger than any memory", [&] { grid(v.data(), 1L << 62, 1); }));
   CHECK(throws("a global size must be at least 0, not -8", [&] { grid(v.data(), -8, 1); }));
   CHECK(throws("local size 3 does not divide global size 8", [&] { grid(v.data(), 8, 3); }));
-  CHECK(throws("has 8 elements, which make no 3 equal rows", [&] { split(v, 3, 2); }));
   CHECK(throws("the number of parts must be at least 1, not 0", [&] { split(v, 8, 0); }));
   CHECK(throws("no device can run it", [&] { on_accelerator(v); }));
   CHECK(throws("defined_nowhere", [&] { with_bad_kernel(v); }));

@@ -59,4 +59,22 @@ std::optional<Bytes> reached_bytes(const Section& section, const MGL::detail::Re
   return is_safe && is_mapped(bytes) ? std::optional(bytes) : std::nullopt;
 }
 
+Bytes reached_within(Bytes buffer, const MGL::detail::Reach& reach) {
+  if (!reach.reads && !reach.writes) return {};
+  if (reach.sure_begin.value_or(0) < 0 || reach.sure_end > buffer.size()) return buffer;
+  const auto begin = static_cast<std::size_t>(std::max<std::int64_t>(reach.begin.value_or(0), 0));
+  const std::size_t end = std::min<std::size_t>(reach.end, buffer.size());
+  return begin < end ? Bytes{buffer.begin + begin, buffer.begin + end} : buffer;
+}
+
+Bytes whole_elements(Bytes bytes, std::size_t origin, std::size_t element_size) {
+  const auto floored = [&](std::size_t address) {
+    const auto offset = static_cast<std::int64_t>(address - origin);
+    const auto unit = static_cast<std::int64_t>(element_size);
+    return address - static_cast<std::size_t>(((offset % unit) + unit) % unit);
+  };
+  return bytes.empty() ? Bytes{}
+                       : Bytes{floored(bytes.begin), floored(bytes.end + element_size - 1)};
+}
+
 }  // namespace MGL::directives

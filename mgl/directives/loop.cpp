@@ -68,13 +68,14 @@ struct Loop::State {
       Bound& added = bound.emplace_back(Bound{&operand, &source, {}});
       if (operand.kind == Operand::kCount) continue;
       try {
-        added.bytes = is_bare(source.data) ? open_ended(source.data, operand.size)
-                                           : bytes_of(source.data, 0);
+        added.bytes =
+            is_bare(source.data) ? open_ended(source.data, operand.size) : bytes_of(source.data, 0);
       } catch (const Error& error) {
         fail(error.GetCode(), fmt::format("'{}' {}", operand.name, error.what()));
       }
       // A number is read here and now, so an earlier task must have finished writing it.
-      if (operand.kind == Operand::kValue) UseTracker::instance().wait_for_number(added.bytes, true);
+      if (operand.kind == Operand::kValue)
+        UseTracker::instance().wait_for_number(added.bytes, true);
     }
   }
 
@@ -88,7 +89,8 @@ struct Loop::State {
     }
     if (bytes != 0) {
       static const bool has_gpu = count_devices(DEVICE_GPU, false) > 0;
-      grid = shares.emplace(loops, elements, bytes, has_gpu && (device_type & DEVICE_GPU) != 0).grid;
+      grid =
+          shares.emplace(loops, elements, bytes, has_gpu && (device_type & DEVICE_GPU) != 0).grid;
       return;
     }
     for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
@@ -122,43 +124,46 @@ struct Loop::State {
         list.emplace_back(buffer, each.is_written() ? std::nullopt : std::optional(INPUT), nullptr);
       }
       const bool starts_there = each.bytes.empty() || memory.data == nullptr;
-      const auto skipped = static_cast<std::int64_t>(starts_there ? 0 : each.origin() - each.bytes.begin);
+      const auto skipped =
+          static_cast<std::int64_t>(starts_there ? 0 : each.origin() - each.bytes.begin);
       list.emplace_back(skipped / static_cast<std::int64_t>(operand.size));
     }
     return list;
   }
 
-  /// Gives bare pointers the bytes that the loop reaches through them.
+  /// Narrows each buffer to what the loop reaches. That gives a pointer its length, and leaves the
+  /// rest of a container to the host and to other threads.
   void measure(const MGL::Kernel& code, std::size_t iterations) {
-    const auto is_open = [](const Bound& each) { return each.is_buffer() && is_bare(each.given->data); };
-    if (std::ranges::none_of(bound, is_open)) return;
     std::vector<std::size_t> places;
     const auto inspection = MGL::detail::inspect(code, grid, arguments(places));
     for (std::size_t index = 0; index < bound.size(); ++index) {
       Bound& each = bound[index];
-      if (!is_open(each)) continue;
-      const Section& data = each.given->data;
-      const std::size_t size = each.operand->size;
-      const auto bytes = !inspection ? std::nullopt
-                                     : reached_bytes(data, inspection->reaches[places[index]],
-                                                     saturated_product(iterations, size), each.operand->is_plainly_indexed);
-      if (!bytes && data.memory.data == nullptr) {
-        fail(ERROR_RANGE, fmt::format("'{}' is a null pointer", each.operand->name));
+      if (!each.is_buffer() || each.operand->kind == Operand::kReduction) continue;
+      const MGL::detail::Reach* reach = inspection ? &inspection->reaches[places[index]] : nullptr;
+      if (is_bare(each.given->data)) {
+        each.bytes = reached_through_pointer(each, reach, iterations);
+      } else if (reach != nullptr) {
+        each.bytes = reached_within(each.bytes, *reach);
       }
-      if (!bytes) {
-        fail(ERROR_RANGE,
-             fmt::format("MGL cannot tell how far the loop reaches through the pointer '{0}'; give "
-                         "its length in a clause, as in '{1}({0}[0:count])'",
-                         each.operand->name, each.is_written() ? "output" : "input"));
-      }
-      // Whole elements, though only some members of the first and last may be used.
-      const auto floored = [&](std::size_t address) {
-        const auto offset = static_cast<std::int64_t>(address - each.origin());
-        const auto unit = static_cast<std::int64_t>(size);
-        return address - static_cast<std::size_t>(((offset % unit) + unit) % unit);
-      };
-      each.bytes = bytes->empty() ? Bytes{} : Bytes{floored(bytes->begin), floored(bytes->end + size - 1)};
+      each.bytes = whole_elements(each.bytes, each.origin(), each.operand->size);
     }
+  }
+
+  [[nodiscard]] Bytes reached_through_pointer(const Bound& pointer, const MGL::detail::Reach* reach,
+                                              std::size_t iterations) const {
+    const Operand& operand = *pointer.operand;
+    const std::size_t assumed = saturated_product(iterations, operand.size);
+    if (const auto bytes = reach == nullptr ? std::nullopt
+                                            : reached_bytes(pointer.given->data, *reach, assumed,
+                                                            operand.is_plainly_indexed)) {
+      return *bytes;
+    }
+    if (pointer.origin() == 0)
+      fail(ERROR_RANGE, fmt::format("'{}' is a null pointer", operand.name));
+    fail(ERROR_RANGE,
+         fmt::format("MGL cannot tell how far the loop reaches through the pointer '{0}'; give its "
+                     "length in a clause, as in '{1}({0}[0:count])'",
+                     operand.name, pointer.is_written() ? "output" : "input"));
   }
 
   /// Two names for memory that is written may make iterations depend on each other, unless each
@@ -194,7 +199,10 @@ struct Loop::State {
     std::vector<Use> uses;
     for (const Bound& each : bound) {
       if (!each.is_buffer()) continue;
-      uses.push_back({each.bytes, each.given->data.memory, each.is_written() ? INOUT : INPUT});
+      uses.push_back({.bytes = each.bytes,
+                      .source = each.given->data.memory,
+                      .access = each.is_written() ? INOUT : INPUT,
+                      .may_widen = true});
     }
     std::vector<std::size_t> places;
     ScatterTask task(code, grid, arguments(places));

@@ -22,6 +22,12 @@ void Mirror::end_use(Bytes bytes) {
   states_.update(bytes, [](State& state) { --state.users; });
 }
 
+bool Mirror::is_in_use(Bytes bytes) const {
+  bool found = false;
+  states_.for_each(bytes, [&](Bytes /*run*/, const State& state) { found |= state.users > 0; });
+  return found;
+}
+
 // No task uses these bytes, so HostChanged does not wait.
 void Mirror::compare(Bytes bytes, Access access) {
   Bytes changed{bytes.begin, bytes.begin};

@@ -24,6 +24,7 @@ class Mirror {
   /// Until end_use() the host leaves these bytes alone. Devices drop what it has changed before.
   void begin_use(Bytes bytes, Access access);
   void end_use(Bytes bytes);
+  [[nodiscard]] bool is_in_use(Bytes bytes) const;
 
   /// Until end_writing() the devices' bytes are the valid ones. They must be in use throughout.
   void begin_writing(Bytes bytes);

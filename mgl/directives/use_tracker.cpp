@@ -58,7 +58,15 @@ bool UseTracker::Claim::is_done() const {
 }
 
 UseTracker::Claims::iterator UseTracker::claim(const Use& use, const Scope& scope) {
-  const Key key{use.bytes.begin, use.bytes.end, scope};
+  Key key{use.bytes.begin, use.bytes.end, scope};
+  if (const auto next = claims_.lower_bound({key.begin + 1, 0, {}});
+      use.may_widen && next != claims_.begin()) {
+    const auto& [before, claim] = *std::prev(next);
+    if (before.scope == scope && before.bytes().contains(use.bytes) && !use.bytes.empty() &&
+        claim.source.data == use.source.data && (claim.is_written || use.access == INPUT)) {
+      key = before;
+    }
+  }
   if (!claims_.contains(key)) mirror_.begin_use(use.bytes, use.access);
   const auto entry = claims_.try_emplace(key).first;
   Claim& claim = entry->second;
@@ -108,6 +116,7 @@ void UseTracker::wait_for(Bytes bytes, bool are_results_wanted) {
 
 void UseTracker::wait_for_number(Bytes bytes, bool is_only_read) {
   std::unique_lock lock(mutex_);
+  if (!mirror_.is_in_use(bytes)) return;
   Claims chosen;
   for (const auto& entry : claims_) {
     if (entry.first.bytes().overlaps(bytes) && (entry.second.is_written || !is_only_read)) {

@@ -24,6 +24,9 @@ struct Use {
   Memory source;  ///< What the bytes are a section of.
   Access access = INPUT;
   bool may_write = false;  ///< It is an input that the kernel could write.
+  /// It may count as a use of a section that contains it, so that loops over ever smaller ranges do
+  /// not pile up claims.
+  bool may_widen = false;
 };
 
 /// Tracks which scope has tasks on which memory, until it has waited for them. Thread-safe, and no

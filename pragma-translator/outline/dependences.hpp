@@ -13,7 +13,8 @@
 
 namespace mglc {
 
-/// How a value comes from the indices of the parallel loops. Each mask has a bit for each loop.
+/// How a value comes from the indices of the parallel loops. Each `unsigned` has a bit for each
+/// loop.
 struct Lineage {
   static constexpr unsigned all = 7;
 
@@ -25,12 +26,12 @@ struct Lineage {
             equated | other.equated,
             is_irregular || other.is_irregular,
             is_selective || other.is_selective,
-            is_partial || other.is_partial};
+            partial | other.partial};
   }
 
   /// For a value that many iterations may have in common, such as one from memory.
   [[nodiscard]] Lineage blurred() const {
-    return {varies, 0, 0, 0, equated, varies != 0, varies != 0, is_partial};
+    return {varies, 0, 0, 0, equated, varies != 0, varies != 0, partial};
   }
 
   unsigned varies = 0;        ///< It may change with the index.
@@ -40,7 +41,7 @@ struct Lineage {
   unsigned equated = 0;       ///< It tests the index for equality.
   bool is_irregular = false;  ///< It varies in a way that its polynomial does not show.
   bool is_selective = false;  ///< As a condition, it may pick iterations that are not neighbours.
-  bool is_partial = false;    ///< It comes from an unfinished reduction.
+  std::uint64_t partial = 0;  ///< The unfinished reductions that it comes from, a bit for each.
 };
 
 /// A read or a write of an operand's elements.

@@ -188,7 +188,7 @@ Outliner::Value Outliner::unary(const clang::UnaryOperator& source) {
   if (source.isIncrementDecrementOp()) {
     const Value target = on_device(operand, source);
     Value result = load(target, source);
-    check_reduction(target, "+", result, source);
+    check_reduction(target, "+", {}, source);
     store(target, result, source);
     result.code = "(" + (source.isPrefix() ? sign + target.code : target.code + sign) + ")";
     result.form = unknown();
@@ -284,8 +284,8 @@ Outliner::Value Outliner::arithmetic(clang::BinaryOperatorKind operation, const 
 }
 
 Outliner::Value Outliner::assign(const Value& target, const Value& value, const Stmt& at) {
-  const Value place = target.kind == Value::Kind::result ? temporary(target, at)
-                                                         : on_device(target, at);
+  const Value place =
+      target.kind == Value::Kind::result ? temporary(target, at) : on_device(target, at);
   check_reduction(place, "", value, at);
   store(place, value, at);
   Value result = on_device(value, at);

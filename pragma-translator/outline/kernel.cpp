@@ -26,7 +26,8 @@ LoopKernel Outliner::run() {
     if (method == nullptr || method->getParent()->isLambda()) continue;
     frame().self = {.type = context_.getRecordType(method->getParent()),
                     .kind = Value::Kind::place,
-                    .host = "(*this)", .root = "(*this)"};
+                    .host = "(*this)",
+                    .root = "(*this)"};
     break;
   }
   list_operands();
@@ -36,10 +37,10 @@ LoopKernel Outliner::run() {
   for (const auto& [depth, level] : llvm::enumerate(loop_.nest.levels)) {
     body += bind_index(depth);
     const bool counts = !level.is_over_range();
-    result.levels.push_back(
-        {clang::BinaryOperator::getOpcodeStr(level.relation).str(), level.subtracts,
-         counts ? type_name(level.index->getType(), *level.statement) : "ulong",
-         counts ? number_name(level.bound->getType(), context_) : "ulong"});
+    result.levels.push_back({clang::BinaryOperator::getOpcodeStr(level.relation).str(),
+                             level.subtracts,
+                             counts ? type_name(level.index->getType(), *level.statement) : "ulong",
+                             counts ? number_name(level.bound->getType(), context_) : "ulong"});
   }
   body += block(loop_.nest.body);
   const std::string entry = kernel(finish("iteration", "void", body) + ";\n");
@@ -75,25 +76,28 @@ void Outliner::list_operands() {
     if (!items_.emplace(data.host, index).second) refuse(at, "'{}' is listed twice", data.label);
     if (listed.combiner.empty()) continue;
 
-    const auto elements = data.type->isPointerType() ? Elements{load(data, at), nullptr}
-                                                     : elements_of(data, at);
+    const auto elements =
+        data.type->isPointerType() ? Elements{load(data, at), nullptr} : elements_of(data, at);
     const QualType element =
         innermost(elements ? elements->first.type->getPointeeType() : data.type);
     Capture& target = capture(data, Operand::Kind::reduction, element, at);
     target.operand.kind = Operand::Kind::reduction;
+    target.partial = std::uint64_t{1} << (index % 64);
     target.operand.combiner = combiner(listed, element);
   }
 }
 
 std::string Outliner::combiner(const Listed& listed, QualType element) {
   if (listed.function == nullptr) {
-    const bool is_bitwise = listed.combiner == "&" || listed.combiner == "|" || listed.combiner == "^";
+    const bool is_bitwise =
+        listed.combiner == "&" || listed.combiner == "|" || listed.combiner == "^";
     if (is_bitwise ? !element->isIntegerType() : !is_number(element)) {
       refuse(*listed.data, "'{}' cannot reduce a '{}'; name a function and its identity",
              listed.combiner, spelled(element));
     }
     if (!element->isBooleanType()) return listed.combiner;
-    const bool needs_all = llvm::is_contained<llvm::StringRef>({"*", "min", "&", "&&"}, listed.combiner);
+    const bool needs_all =
+        llvm::is_contained<llvm::StringRef>({"*", "min", "&", "&&"}, listed.combiner);
     return listed.combiner == "^" ? "^" : needs_all ? "&&" : "||";
   }
   const clang::CallExpr& at = *listed.function;
@@ -134,15 +138,16 @@ std::string Outliner::bind_index(std::size_t depth) {
     return known ? fmt::format("(ulong){}", *known) : fmt::format("{}{}", word, depth);
   };
   const unsigned bit = 1U << depth;
-  Value index{.code = fmt::format("{} + turn{} * {}", given(first, "first"), depth,
-                                  given(step, "step")),
-              .type = level.is_over_range() ? context_.getSizeType() : variable.getType(),
-              .form = Polynomial::unknown(static_cast<int>(depth)),
-              .lineage = {.varies = bit, .spreads = bit}};
+  Value index{
+      .code = fmt::format("{} + turn{} * {}", given(first, "first"), depth, given(step, "step")),
+      .type = level.is_over_range() ? context_.getSizeType() : variable.getType(),
+      .form = Polynomial::unknown(static_cast<int>(depth)),
+      .lineage = {.varies = bit, .spreads = bit}};
   if (level.is_over_range()) {
     const auto elements = elements_of(expression(*level.bound), at);
     if (!elements || !elements->count) {
-      refuse(*level.bound, "a parallel loop can run over an array, a vector or a span, but not a '{}'",
+      refuse(*level.bound,
+             "a parallel loop can run over an array, a vector or a span, but not a '{}'",
              spelled(level.bound->getType()));
     }
     pass({"ulong " + new_word(fmt::format("index{}", depth)), index.code});
@@ -175,7 +180,8 @@ std::string Outliner::kernel(const std::string& iteration) {
     if (reduces) continue;
     before += fmt::format("const ulong turn{} = get_global_id({});\n", level, depth - 1 - level);
   }
-  if (reduces) parameters.emplace_back("ulong block, ulong share, ulong lane_step, ulong turn_step");
+  if (reduces)
+    parameters.emplace_back("ulong block, ulong share, ulong lane_step, ulong turn_step");
 
   for (const Capture& used : captures_) {
     const auto write = [&](std::string_view format) {
@@ -226,10 +232,12 @@ void Outliner::check_accesses() {
     if (!operand.item || !loop_.listed[*operand.item].is_vouched_for) {
       check_independence(used.operand.label, used.accesses, strides_);
     }
-    operand.is_plainly_indexed = std::ranges::all_of(used.accesses, [&](const ElementAccess& access) {
-      return !access.address.is_irregular && (access.condition.varies == 0 ||
-                                              access.offset.vanishes_with(counters_, operand.size));
-    });
+    operand.is_plainly_indexed =
+        std::ranges::all_of(used.accesses, [&](const ElementAccess& access) {
+          return !access.address.is_irregular &&
+                 (access.condition.varies == 0 ||
+                  access.offset.vanishes_with(counters_, operand.size));
+        });
     const auto is_like_first = [&](const ElementAccess& access) {
       return access.offset == used.accesses.front().offset;
     };

@@ -32,13 +32,16 @@ Outliner::Value Outliner::load(const Value& value, const Stmt& at) {
     if (!element->isRecordType() || !types_.name(element).empty()) {
       return host_elements(value, element, at);
     }
-    return {.type = value.type, .host = "(*" + value.host + ")", .root = value.root, .label = value.label};
+    return {.type = value.type,
+            .host = "(*" + value.host + ")",
+            .root = value.root,
+            .label = value.label};
   }
 
   const Value place = on_device(value, at);
   Value result = computed(place.code, place.type, place.lineage.blurred());
   if (Capture* data = place.capture) {
-    result.lineage.is_partial |= data->operand.kind == Operand::Kind::reduction;
+    result.lineage.partial |= data->partial;
     result.form = data->is_number ? data->form : unknown("[]", data->form, place.form);
     data->accesses.push_back({place.form, place.lineage, condition_, {}, at.getSourceRange()});
   } else if (const Variable* variable = place.variable) {
@@ -70,19 +73,19 @@ void Outliner::store(const Value& target, const Value& value, const Stmt& at) {
     variable->is_steady = false;
     variable->content.form = unknown();
     variable->content.lineage = variable->content.lineage | value.lineage;
-    variable->content.lineage.is_partial |= condition_.is_partial;
+    variable->content.lineage.partial |= condition_.partial;
     return;
   }
   Capture* data = target.capture;
+  if (((value.lineage | target.lineage | condition_).partial & ~(data ? data->partial : 0)) != 0) {
+    refuse(at, "this uses the running value of a reduction, which no iteration knows");
+  }
   if (data == nullptr || data->operand.kind == Operand::Kind::reduction) return;
   if (data->is_number) {
     refuse(at,
            "'{}' is shared by all iterations, so they cannot write it; declare it in the loop, or "
            "name it in a 'reduction' clause",
            data->operand.label);
-  }
-  if (value.lineage.is_partial || target.lineage.is_partial || condition_.is_partial) {
-    refuse(at, "this uses the running value of a reduction, which no iteration knows");
   }
   data->operand.kind = Operand::Kind::output;
   data->accesses.push_back(
@@ -97,10 +100,13 @@ void Outliner::check_reduction(const Value& target, std::string_view operation, 
   const bool accumulates = combiner == "+" || combiner == "*" || combiner == "^";
   if (operation == "-") operation = "+";
   if (operation == "/" && target.type->isRealFloatingType()) operation = "*";
-  const bool is_operator = !combiner.empty() && combiner.size() <= 3;
-  const bool fits = operation.empty() ? !accumulates || value.lineage.is_partial
-                                      : !is_operator || combiner.starts_with(operation);
-  if (!fits) {
+  const bool is_operator =
+      !combiner.empty() && combiner.size() <= 3;  // a function's name is longer
+  const bool has_old = value.lineage.partial != 0;
+  const bool fits = operation.empty()
+                        ? !accumulates || has_old
+                        : !is_operator || (combiner.starts_with(operation) && !has_old);
+  if (!fits || (accumulates && (condition_.partial & target.capture->partial) != 0)) {
     refuse(at, "'{}' is reduced by '{}', so the loop can only update it by that",
            target.capture->operand.label, combiner);
   }
@@ -116,6 +122,8 @@ void Outliner::merge_pointers(Value& into, const Value& other, const Stmt& at) {
   // Writes through it can no longer be told apart.
   for (Capture* data : {into.capture, other.capture}) {
     if (data == nullptr) continue;
+    if (data->is_number)
+      refuse(at, "a pointer to '{}' can point to nothing else", data->operand.label);
     data->accesses.push_back({.offset = unknown(), .address = {.is_irregular = true}});
     if (data->operand.kind == Operand::Kind::input &&
         !into.type->getPointeeType().isConstQualified()) {

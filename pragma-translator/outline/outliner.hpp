@@ -46,7 +46,8 @@ class Outliner {
     std::string code;
     QualType type;
     Kind kind = Kind::result;
-    Polynomial form;  ///< A number's value, or the offset of a place or of what a pointer points to.
+    Polynomial
+        form;  ///< A number's value, or the offset of a place or of what a pointer points to.
     Lineage lineage;  ///< Of that.
 
     // Where a place is, or what a pointer points to.
@@ -56,8 +57,8 @@ class Outliner {
 
     /// The C++ for an object that is still the host's. There is no `code` for it yet.
     std::string host;
-    std::string root;   ///< See Operand.
-    std::string label;  ///< The same for messages.
+    std::string root;                                  ///< See Operand.
+    std::string label;                                 ///< The same for messages.
     const clang::CXXRecordDecl* host_class = nullptr;  ///< What `host` has, if `type` is a base.
     std::int64_t host_offset = 0;                      ///< Of that base.
   };
@@ -72,8 +73,9 @@ class Outliner {
   /// An operand, and what the body does with it.
   struct Capture {
     Operand operand;
-    std::string name;      ///< In the kernel.
-    bool is_number = false;  ///< One number, even if it comes in a buffer.
+    std::string name;           ///< In the kernel.
+    bool is_number = false;     ///< One number, even if it comes in a buffer.
+    std::uint64_t partial = 0;  ///< A reduction's bit in a Lineage.
     Polynomial form;
     std::vector<ElementAccess> accesses;
   };
@@ -220,15 +222,15 @@ class Outliner {
   std::deque<Capture> captures_;
   std::deque<Variable> variables_;
   std::set<std::string> by_address_;
-  std::map<std::string, std::size_t> items_;       // of the data clauses, by their C++
+  std::map<std::string, std::size_t> items_;      // of the data clauses, by their C++
   std::map<std::string, std::string> functions_;  // their names, by their text
   std::string definitions_;
   std::map<std::tuple<std::string, Polynomial, Polynomial>, Polynomial> unknown_results_;
   std::vector<Polynomial> bounds_;
   std::vector<Stride> strides_;
   std::vector<int> counters_{0, 1, 2};  // the unknowns of all loops' indices
-  Lineage condition_;  // of the branches around what is being translated
-  int unknowns_ = 3;   // the indices come first
+  Lineage condition_;                   // of the branches around what is being translated
+  int unknowns_ = 3;                    // the indices come first
   int jumps_ = 0;
   int calls_ = 0;
   bool rounds_floats_ = false;  // by a division or a square root

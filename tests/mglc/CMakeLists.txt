@@ -5,4 +5,4 @@ vcl_add_test(mglc-tests
 target_compile_definitions(mglc-tests PRIVATE CMAKE_COMMAND="${CMAKE_COMMAND}")
 add_dependencies(mglc-tests
   mglc directives-figure2 directives-polybench directives-stencil directives-task_graph
-  shoc-stencil2d vcl-analyser vcld vcl-icd)
+  paced-icd shoc-stencil2d vcl-analyser vcld vcl-icd)

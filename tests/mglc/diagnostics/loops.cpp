@@ -89,6 +89,11 @@ void races(Ints& a, Ints& b, int n) {
 #pragma mgl parallel for reduction(+ : sum)
   for (int i = 0; i < n; ++i) sum *= a[i];  // error: 'sum' is reduced by '+'
 #pragma mgl parallel for reduction(+ : sum)
+  for (int i = 0; i < n; ++i) if (sum < 9) sum += a[i];  // error: 'sum' is reduced by '+'
+  int where = 0;
+#pragma mgl parallel for reduction(max : sum, where)
+  for (int i = 0; i < n; ++i) if (a[i] > sum) sum = a[i], where = i;  // error: the running value
+#pragma mgl parallel for reduction(+ : sum)
   for (int i = 0; i < n; ++i) sum = a[i];  // error: 'sum' is reduced by '+'
 }
 

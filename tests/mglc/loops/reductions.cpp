@@ -19,17 +19,17 @@ Best better(const Best& a, const Best& b) {
 void all_operators(const std::vector<int>& x) {
   long sum = 5;
   double product = 3;
-  int least = -1000, most = -1000;
+  int least = 50, most = -1000;
   unsigned both = ~0u, either = 0, odd = 1;
   bool all = true, any = false;
   Best best{-1000, 0};
   std::array<int, 8> counts{1};
   std::vector<float> weights(12, 0.5f);
   float* middle = weights.data();
-#pragma mgl parallel for reduction(+ : sum, counts, middle[2 : 8]) reduction(* : product) \
+#pragma mgl parallel for reduction(+ : sum, counts, middle[2 : 8]) reduction(* : product)  \
     reduction(min : least) reduction(max : most) reduction(& : both) reduction(| : either) \
-    reduction(^ : odd) reduction(&& : all) reduction(|| : any) \
-    reduction(better, Best{-1000, 0} : best)
+        reduction(^ : odd) reduction(&& : all) reduction(|| : any)                         \
+            reduction(better, Best{-1000, 0} : best)
   for (int i = 0; i < static_cast<int>(x.size()); ++i) {
     sum -= x[i];
     if (i % 500 == 0) product *= 2;
@@ -82,9 +82,22 @@ void steps(int rows, int columns) {
   show("now", now);
 }
 
+/// The host may use the part of a vector that a running loop leaves alone.
+void halves() {
+  auto cells = filled(std::vector<int>(64), 3);
+  for (int half = 0; half < 2; ++half) {
+#pragma mgl parallel for nowait
+    for (int i = 32 * half; i < 32 * half + 32; ++i) cells[i] *= 2;
+    if (half == 0) cells[40] = 1000;
+  }
+#pragma mgl taskwait
+  show("cells", cells);
+}
+
 int main() {
   all_operators(filled(std::vector<int>(5003), 2));
   all_operators({});
   all_operators({7});
   steps(37, 11);
+  halves();
 }

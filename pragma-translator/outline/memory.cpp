@@ -177,7 +177,12 @@ Outliner::Value Outliner::subscript(const Value& pointer, const Value& index, co
 Outliner::Value Outliner::member(const Value& object, const clang::FieldDecl& field,
                                  const Stmt& at) {
   if (field.isBitField()) refuse(at, "a parallel loop cannot use a bit-field");
-  if (!object.host.empty()) return host_member(object, field);
+  if (!object.host.empty()) {
+    const bool is_reduced = std::ranges::any_of(captures_, [&](const Capture& data) {
+      return data.partial != 0 && data.operand.code == object.host;
+    });
+    return is_reduced ? member(on_device(object, at), field, at) : host_member(object, field);
+  }
   const bool needs_place = object.kind != Value::Kind::place && field.getType()->isArrayType();
   Value part = needs_place ? temporary(object, at) : object;
   part.code += "." + identifier(field.getName());

@@ -41,10 +41,11 @@ void Progress::say(const std::string& line) {
   advance(0);
 }
 
-void Progress::follow(const MGL::Task& task) {
-  if (!visible_ || ++followed_ % stride_ != 0) return;
-  milestones_.push_back(task);
-  while (!milestones_.empty() && milestones_.front().GetState() >= MGL::STATE_FINISHED) {
+void Progress::follow(const MGL::Task& task, std::int64_t steps) {
+  followed_ += steps;
+  if (!visible_ || followed_ < stride_) return;
+  milestones_.emplace_back(task, std::exchange(followed_, 0));
+  while (!milestones_.empty() && milestones_.front().first.GetState() >= MGL::STATE_FINISHED) {
     pass_milestone();
   }
 }
@@ -54,9 +55,10 @@ void Progress::catch_up() {
 }
 
 void Progress::pass_milestone() {
-  milestones_.front().Wait();
+  const auto [task, steps] = milestones_.front();
+  task.Wait();
   milestones_.pop_front();
-  advance(stride_);
+  advance(steps);
 }
 
 }  // namespace app

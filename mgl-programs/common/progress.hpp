@@ -8,6 +8,7 @@
 #include <deque>
 #include <mutex>
 #include <string>
+#include <utility>
 
 namespace app {
 
@@ -27,9 +28,9 @@ class Progress {
   /// Writes a line to stderr, above the bar. Any thread may call it.
   void say(const std::string& line);
 
-  /// Counts a step that will be done when `task` is, for one thread that enqueues far ahead of the
+  /// Counts steps that will be done when `task` is, for one thread that enqueues far ahead of the
   /// devices. Does not block.
-  void follow(const MGL::Task& task);
+  void follow(const MGL::Task& task, std::int64_t steps = 1);
 
   /// Keeps the bar moving until the tasks that it follows are over.
   void catch_up();
@@ -45,9 +46,9 @@ class Progress {
   std::int64_t done_ = 0;
   std::chrono::steady_clock::time_point next_draw_;
 
-  std::int64_t followed_ = 0;
-  std::int64_t stride_ = 1;  // steps from one milestone to the next
-  std::deque<MGL::Task> milestones_;
+  std::int64_t followed_ = 0;  // steps since the last milestone
+  std::int64_t stride_ = 1;    // the fewest steps from one milestone to the next
+  std::deque<std::pair<MGL::Task, std::int64_t>> milestones_;
 };
 
 }  // namespace app

@@ -76,6 +76,7 @@ Clustering run_lloyd(const Points& points, Points centres, const LloydSettings& 
   // The finest steps at which the sum of all points cannot overflow.
   const float scale = std::ldexp(1.0F, 62 - static_cast<int>(std::bit_width(points.size())));
   const MGL::Array coordinates(points.coordinates);
+  coordinates.TrustHost();
   const MGL::Array<std::uint32_t> labels(points.size());
 
   Clustering result{std::move(centres)};

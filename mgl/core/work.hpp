@@ -152,13 +152,14 @@ struct Work {
 
   boost::container::small_vector<Stage, 1> stages;
   std::size_t parts = 1;
-  bool keeps_cut = false;  ///< It is not repartitioned, whatever its handlers allow.
-  DeviceList eligible;     ///< The devices that can run it, in rising order.
+
+  DeviceList eligible;  ///< The devices that can run it, in rising order.
   std::optional<std::size_t> set;
   double weight = 1;
   std::shared_ptr<const Constraints> constraints;  ///< Null if it has none.
   std::uint64_t registry_version = 0;  ///< The version of the device list that `eligible` is from.
   std::shared_ptr<const Loop> loop;    ///< Null unless the stages are repeated.
+  bool keeps_cut = false;              ///< It is not repartitioned, whatever its handlers allow.
 };
 
 /// Calls `visit(segment)` for what must be current before a part runs, unless `use` is windowed.

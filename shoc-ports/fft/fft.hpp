@@ -82,6 +82,7 @@ FftRun<T> run_fft(const FftKernels& kernels, const std::vector<T>& values, int i
                   app::Progress& progress) {
   const int set_count = std::min<int>(iterations, std::ssize(MGL::Context::GetDevices()));
   const MGL::Array signal(values);
+  signal.TrustHost();
   FftRun<T> run;
   Stopwatch watch;
   for (int number = 0; number < set_count; ++number) run.sets.emplace_back(kernels, signal, number);

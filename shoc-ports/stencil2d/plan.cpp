@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "shoc-ports/common/precision.hpp"
 #include "shoc-ports/sources.hpp"
@@ -76,9 +77,14 @@ StencilPlan plan_stencil(const StencilFlags& flags) {
     };
     if (flags.parts == 0) tiling.sizing = MGL::SIZE_BY_SPEED;
   }
-  return {cut(tiling, flags.split), MGL::Kernel(helpers_cl, "arrive", build_options<T>()),
-          MGL::Kernel(source, "stencil", options), flags.weights,
-          cut(tiling, flags.split).GetNumSubTasks()};
+  const int parts = cut(tiling, flags.split).GetNumSubTasks();
+  const bool fits = std::cmp_less_equal(parts, MGL::Context::GetDevices().size());
+  return {cut(tiling, flags.split),
+          MGL::Kernel(helpers_cl, "arrive", build_options<T>()),
+          MGL::Kernel(source, "stencil", options),
+          flags.weights,
+          parts,
+          fits && tiling.exchange_every == 1};
 }
 
 template StencilPlan plan_stencil<float>(const StencilFlags&);

@@ -13,14 +13,16 @@
 namespace shoc {
 
 /// Applies the stencil to `matrix`, `steps` times. The parts stay on their devices throughout, and
-/// only their boundaries travel. Nothing in the loop waits, so the host runs many steps ahead.
+/// only their boundaries travel. Nothing in the loop waits, and the nodes run most steps by
+/// themselves.
 template <class T>
 Timing run_stencil(const StencilPlan& plan, std::vector<T>& matrix, int steps,
                    app::Progress& progress) {
   std::vector<T> spare = matrix;  // the fixed ring must be in both
   MGL::Array source(matrix);
   MGL::Array target(spare);
-  if (steps % 2 == 1) std::swap(source, target);  // so that the last step writes `matrix`
+  source.TrustHost();
+  target.TrustHost();
 
   Timing timing;
   Stopwatch watch;
@@ -28,24 +30,23 @@ Timing run_stencil(const StencilPlan& plan, std::vector<T>& matrix, int steps,
   timing.upload = watch.lap();
 
   const auto [center, cardinal, diagonal] = plan.weights;
-  for (int step = 0; step < steps; ++step) {
+  for (int step = 0, turns = 0; step < steps; step += turns) {
     const MGL::TiledScatter tiles = plan.tiles.AtStep(step);
-    const MGL::ScatterTask task =
-        MGL::Scatter(plan.stencil, MGL::in(source, tiles), MGL::overwrite(target, tiles),
-                     tiles.Size(0), tiles.Size(1), center, cardinal, diagonal);
-    progress.follow(task);
-    if (step < steps - 1) {
-      task.Exchange();
-    } else {
-      progress.catch_up();
-      task.Finish();
-      timing.compute = watch.lap();
-      task.Gather();
-      timing.download = watch.lap();
-    }
+    MGL::ScatterTask task(plan.stencil, {MGL::in(source, tiles), MGL::overwrite(target, tiles),
+                                         tiles.Size(0), tiles.Size(1), center, cardinal, diagonal});
+    turns = plan.turns_from(step, steps);
+    if (turns > 1) task.Repeat({.turns = turns, .swap = {{source, target}}});
+    progress.follow(MGL::Run(task), turns);
+    if (step + turns < steps) task.Exchange();
     std::swap(source, target);
+    std::swap(matrix, spare);
   }
-  target.Discard();  // or the step before the last would be fetched too
+  progress.catch_up();
+  MGL::Context::Finish();
+  timing.compute = watch.lap();
+  source.Sync();
+  timing.download = watch.lap();
+  target.Discard();  // or it would be fetched too
   return timing;
 }
 

@@ -19,10 +19,10 @@ set_target_properties(mgl-change-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 add_dependencies(mgl-change-tests vcl vcld vcl-icd)
 
 vcl_add_test(mgl-analysis-tests
-  SOURCES support.cpp inferred_test.cpp mistakes_test.cpp views_test.cpp
+  SOURCES support.cpp inferred_test.cpp mistakes_test.cpp solvers_test.cpp views_test.cpp
   LIBRARIES MGL::mgl OpenCL::OpenCL vcl-test-support)
 set_target_properties(mgl-analysis-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-add_dependencies(mgl-analysis-tests vcld vcl-icd)
+add_dependencies(mgl-analysis-tests vcld vcl-icd example-cg example-torus)
 
 # tests/bench/tasks.py runs it.
 add_executable(bench-tasks bench_tasks.cpp)

@@ -49,10 +49,10 @@ Kernel mistaken(const char* name) {
           name};
 }
 
-constexpr std::size_t n = 96;
-
 class Mistakes : public Placed {
  protected:
+  static constexpr std::size_t n = 96;
+
   std::vector<unsigned> numbers_ = count_to(n);
   Array<unsigned> x_{std::as_const(numbers_)};
   Array<unsigned> y_{n};

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <tuple>
 #include <utility>
 
 #include "common/text.hpp"
@@ -73,58 +72,67 @@ Numbers labels_in(const Row& row) {
   return labels;
 }
 
+/// A number of the first row, and those below it.
+struct Column {
+  double own;
+  Sample rest;
+};
+
+/// Whether the rows below go on as the first began.
+bool continues(const std::vector<Column>& columns) {
+  const auto fits_in = [](const Column& column) {
+    const auto& [own, rest] = column;
+    return !rest.pads && (rest.steps_evenly_from(own) || !rest.lies_far_from(own));
+  };
+  const auto has_years = [](const Column& column) {
+    return is_year(column.own) && is_year(column.rest.numbers[0]);
+  };
+  return std::ranges::all_of(columns, has_years) ||
+         (columns[0].rest.steps_evenly_from(columns[0].own) &&
+          std::ranges::all_of(columns, fits_in));
+}
+
+/// The more `labels` look like names, the less they need differ from the rows below.
+bool may_be_names(const Numbers& labels, bool fill_row, const std::vector<Column>& columns) {
+  const bool from_zero = counts_from(0, labels);
+  const bool years = std::ranges::all_of(labels, is_year);
+  if (from_zero && labels.size() >= (fill_row ? 2 : 3)) return true;
+  if (years && labels.size() >= 2 && counts_from(labels[0], labels)) return true;
+
+  const bool ascends = std::ranges::adjacent_find(labels, std::greater_equal()) == labels.end();
+  const bool from_one = counts_from(1, labels) && labels.size() >= 2;
+  const bool is_likely = from_zero || years || (from_one && labels.size() >= 3);
+  const bool is_possible = is_likely || from_one || (ascends && labels.size() >= 3);
+  return is_possible && std::ranges::all_of(columns, [&](const Column& column) {
+           const auto& [own, rest] = column;
+           if (rest.numbers.size() < 2) return from_zero && !rest.has_integers;
+           return !rest.has_integers || (is_likely && rest.lies_far_from(own));
+         });
+}
+
 }  // namespace
 
-// The more a row looks like names, the less it need differ from the rows below.
 Reading reading_of(const Row& first, std::span<const Row> below,
                    std::span<const std::size_t> columns) {
   const Numbers labels = labels_in(first);
   if (labels.empty() || below.empty()) return Reading::data;
-  const bool from_zero = counts_from(0, labels);  // as pandas names columns
-  const bool years = std::ranges::all_of(labels, is_year);
 
-  const bool lacks_corner = first[0].empty() && !below[0][0].empty();
-  if (lacks_corner && from_zero) {
+  // pandas names columns from 0, and puts nothing above its index.
+  if (first[0].empty() && !below[0][0].empty() && counts_from(0, labels)) {
     const Sample index(below, 0);
     const bool numbers_rows = index.has_integers && counts_from(0, index.numbers);
     return numbers_rows ? Reading::names : Reading::either;
   }
 
-  std::vector<std::pair<double, Sample>> samples;
+  std::vector<Column> compared;
   for (const std::size_t column : columns) {
-    Sample sample(below, column);
+    Sample rest(below, column);
     const std::optional<double> own = value_of(first[column]);
-    if (own && !sample.numbers.empty()) samples.emplace_back(*own, std::move(sample));
+    if (own && !rest.numbers.empty()) compared.push_back({*own, std::move(rest)});
   }
-  const auto in_each = [&](auto holds) {
-    return std::ranges::all_of(samples, [&](auto& each) { return std::apply(holds, each); });
-  };
-  if (samples.empty()) return Reading::data;
-  const auto fits_in = [](double own, const Sample& rest) {
-    return !rest.pads && (rest.steps_evenly_from(own) || !rest.lies_far_from(own));
-  };
-  if (samples[0].second.steps_evenly_from(samples[0].first) && in_each(fits_in)) {
-    return Reading::data;
-  }
-  if (years && in_each([](double, const Sample& rest) { return is_year(rest.numbers[0]); })) {
-    return Reading::data;
-  }
-
-  const bool is_bare = labels.size() == first.cells.size();
-  const bool counts = counts_from(labels[0], labels);
-  if (from_zero && labels.size() >= (is_bare ? 2 : 3)) return Reading::either;
-  if (years && counts && labels.size() >= 2) return Reading::either;
-
-  const bool ascends = std::ranges::adjacent_find(labels, std::greater_equal()) == labels.end();
-  const bool from_one = counts_from(1, labels) && labels.size() >= 2;
-  const bool is_likely = from_zero || years || (from_one && labels.size() >= 3);
-  if (!is_likely && !from_one && !(ascends && labels.size() >= 3)) return Reading::data;
-  const bool stands_apart = in_each([&](double own, const Sample& rest) {
-    const bool is_telling = rest.numbers.size() >= 2;
-    return (!rest.has_integers && (is_telling || from_zero)) ||
-           (is_likely && is_telling && rest.lies_far_from(own));
-  });
-  return stands_apart ? Reading::either : Reading::data;
+  if (compared.empty() || continues(compared)) return Reading::data;
+  const bool fill_row = labels.size() == first.cells.size();
+  return may_be_names(labels, fill_row, compared) ? Reading::either : Reading::data;
 }
 
 }  // namespace app

@@ -417,6 +417,17 @@ TEST_F(SequenceGroups, GroupsThatStartInOppositeOrdersOnOutOfOrderQueuesAllEnd) 
   }
 }
 
+TEST_F(SequenceGroups, AreRefusedOnTheMergedDevice) {
+  start(plain(2), {{"VCL_MERGE", "auto"}});
+  if (rig->queues.size() != 1) GTEST_SKIP() << "the kernel analyser is not built";
+  EXPECT_CL(Group(rig->queues).enqueue(), CL_INVALID_OPERATION);
+}
+
+TEST_F(SequenceGroups, AreRefusedInAContextThatIsToSurviveItsNodes) {
+  start(plain(2), {{"VCL_SURVIVE", "true"}});
+  EXPECT_CL(Group(rig->queues).enqueue(), CL_INVALID_OPERATION);
+}
+
 TEST_F(SequenceGroups, MistakesGiveTheirCodesAndEnqueueNothing) {
   rig.emplace(plain(2));
   EXPECT_CL(Group(rig->queues).enqueue(), CL_INVALID_OPERATION);

@@ -39,7 +39,7 @@ void wake_all(const std::vector<Mailboxes::Wake>& wakes) {
 
 }  // namespace
 
-void Mailboxes::Pipe::add(std::uint64_t number, Piece piece) {
+void Mailboxes::Pipe::add(std::uint64_t number, Piece&& piece) {
   if (number < pieces_arrived) return;
   auto next = pieces.try_emplace(number, std::move(piece)).first;
   for (; next != pieces.end() && next->first == pieces_arrived; ++next, ++pieces_arrived) {

@@ -62,7 +62,7 @@ class Mailboxes {
     std::uint64_t taken_at_receipt = 0;
     std::optional<std::uint64_t> closed_after;  // so many pieces
 
-    void add(std::uint64_t number, Piece piece);
+    void add(std::uint64_t number, Piece&& piece);
   };
 
   struct Slot {

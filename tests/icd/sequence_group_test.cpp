@@ -1,4 +1,5 @@
 #include <csignal>
+#include <filesystem>
 #include <numeric>
 
 #include "tests/icd/rig.hpp"
@@ -418,8 +419,8 @@ TEST_F(SequenceGroups, GroupsThatStartInOppositeOrdersOnOutOfOrderQueuesAllEnd) 
 }
 
 TEST_F(SequenceGroups, AreRefusedOnTheMergedDevice) {
+  if (!std::filesystem::exists(build_path("lib/vcl/vcl-analyser"))) GTEST_SKIP() << "no analyser";
   start(plain(2), {{"VCL_MERGE", "auto"}});
-  if (rig->queues.size() != 1) GTEST_SKIP() << "the kernel analyser is not built";
   EXPECT_CL(Group(rig->queues).enqueue(), CL_INVALID_OPERATION);
 }
 

@@ -1,4 +1,5 @@
 #include <csignal>
+#include <filesystem>
 #include <numeric>
 
 #include "tests/icd/rig.hpp"
@@ -415,6 +416,17 @@ TEST_F(SequenceGroups, GroupsThatStartInOppositeOrdersOnOutOfOrderQueuesAllEnd) 
     EXPECT_EQ(ring->group.failures(), 0U);
     ring->expect_serial_result();
   }
+}
+
+TEST_F(SequenceGroups, AreRefusedOnTheMergedDevice) {
+  if (!std::filesystem::exists(build_path("lib/vcl/vcl-analyser"))) GTEST_SKIP() << "no analyser";
+  start(plain(2), {{"VCL_MERGE", "auto"}});
+  EXPECT_CL(Group(rig->queues).enqueue(), CL_INVALID_OPERATION);
+}
+
+TEST_F(SequenceGroups, AreRefusedInAContextThatIsToSurviveItsNodes) {
+  start(plain(2), {{"VCL_SURVIVE", "true"}});
+  EXPECT_CL(Group(rig->queues).enqueue(), CL_INVALID_OPERATION);
 }
 
 TEST_F(SequenceGroups, MistakesGiveTheirCodesAndEnqueueNothing) {

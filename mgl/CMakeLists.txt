@@ -12,7 +12,8 @@ add_library(mgl-plan STATIC
   plan/linked_loop.cpp plan/planner.cpp plan/script.cpp plan/tasks.cpp plan/timeline.cpp
   plan/windows.cpp
   sched/balance.cpp sched/balancer.cpp sched/curve.cpp sched/dispatcher.cpp sched/division.cpp
-  sched/estimates.cpp sched/links.cpp sched/locality.cpp sched/placement.cpp sched/ranking.cpp
+  sched/estimates.cpp sched/homes.cpp sched/links.cpp sched/locality.cpp sched/placement.cpp
+  sched/ranking.cpp
   sched/scaling.cpp sched/speeds.cpp sched/speeds_file.cpp sched/starting.cpp)
 target_include_directories(mgl-plan PUBLIC include)
 target_link_libraries(mgl-plan PUBLIC dataflow kernel-analysis vcl-common fmt::fmt)

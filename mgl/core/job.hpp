@@ -51,6 +51,7 @@ struct DispatchState {
   bool empty = false;         ///< It has no work-items.
   bool chosen = false;        ///< A policy or round robin chose its device, so it cannot move.
   bool follows_move = false;  ///< Its data may have just been repartitioned.
+  bool would_leave = false;   ///< Only its attachment keeps it at home.
   bool in_flight = false;
   bool unmeasured = false;  ///< Nothing like it has been measured, so it may take any time.
   std::shared_ptr<Balance> balance;          ///< If it is scattered.

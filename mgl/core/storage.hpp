@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -60,6 +61,16 @@ class Storage final : public dataflow::Buffer {
   std::shared_ptr<Balance> balance;  ///< How its last scattered task was divided among devices.
   /// By byte: the slice that a task has last had it in, or an empty range once two have overlapped.
   dataflow::RangeMap<std::optional<Range>> slices;
+
+  /// See Attachment.
+  struct Home {
+    std::uint32_t device = 0;
+    unsigned runs = 0;
+    unsigned moves = 0;
+    unsigned regrets =
+        0;  ///< The latest runs in a row that another device would have ended sooner.
+  };
+  std::map<std::uint64_t, Home> homes;  ///< By where an output starts.
 
   /// What WrappedMemory knows of it.
   struct Watch {

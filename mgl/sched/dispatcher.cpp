@@ -97,6 +97,10 @@ void Dispatcher::plan(Job& job, std::optional<DeviceIndex> chosen, bool again) {
   if (job.failure) return failed_.push_back(&job);
 
   job.dispatch.chosen = chosen.has_value();
+  job.dispatch.would_leave =
+      std::ranges::any_of(offers, [&, best = placement_.best(offers).finish](const Offer& offer) {
+        return offer.surcharge > 0 && is_sooner(offer.finish - offer.surcharge, best);
+      });
   assign(job, chosen ? *std::ranges::find(offers, *chosen, &Offer::index) : placement_.best(offers),
          !chosen && offers.size() > 1);
 }

@@ -84,6 +84,7 @@ TransferCost Locality::cost_on(DeviceIndex device, bool idle, const Links& links
     const std::uint64_t counted = std::min(uses, written ? most_uses_written : most_uses_read);
     const double weight = uses == 0 ? 1 : move_penalty / static_cast<double>(counted);
     cost.bytes += bytes;
+    if (!written && uses != 0) cost.inputs += bytes;
     cost.seconds += bytes / rate;
     cost.weighed += bytes / rate * (idle ? std::min(weight, 1.0) : weight);
     leaves_a_device |= uses != 0;

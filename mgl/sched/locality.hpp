@@ -12,6 +12,7 @@ namespace MGL::detail {
 
 /// What must travel before a part can run on some device.
 struct TransferCost {
+  double inputs = 0;  ///< The bytes from other devices that it only reads.
   double bytes = 0;
   double seconds = 0;
   /// The seconds that placement counts. A move between devices has a penalty factor, since queue

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "mgl/core/device_filter.hpp"
+#include "mgl/sched/homes.hpp"
 
 namespace MGL::detail {
 namespace {
@@ -77,7 +78,27 @@ Offers EarliestFinish::offers(const Job& job, std::size_t part, const DeviceList
     }
   }
   try_equals(job, offers);
+  if (offers.size() > 1 && job.work.parts == 1) add_surcharges(job, data, offers);
   return offers;
+}
+
+// A device that is faster, or on trial, may be worth a move. So may one that makes the job's
+// inputs, since a job that has settled fetches only what has changed, and so will fetch it every
+// time.
+void EarliestFinish::add_surcharges(const Job& job, const Locality& data, Offers& offers) const {
+  const std::optional<Attachment> attachment = attachment_of(job.work);
+  if (!attachment) return;
+  const auto home = std::ranges::find(offers, attachment->home, &Offer::index);
+  if (home == offers.end() || home->index() == on_host) return;
+  for (Offer& offer : offers) {
+    if (&offer == &*home || offer.index() == on_host || offer.finish < 0) continue;
+    const bool is_alike = speeds_.kind_of(offer.index()) == speeds_.kind_of(home->index());
+    if (!is_alike && offer.run < home->run) continue;
+    if (home->fetch.inputs - offer.fetch.inputs > data.bytes() / 8) continue;
+    offer.surcharge =
+        attachment->weight * data.bytes() / pool_.links().bandwidth(home->index(), offer.index());
+    offer.finish += offer.surcharge;
+  }
 }
 
 bool EarliestFinish::awaits_trial(const Offer& offer) const {

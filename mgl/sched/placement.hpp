@@ -22,6 +22,7 @@ struct Offer : Candidate {
 
   Prediction prediction;
   TransferCost fetch;
+  double surcharge = 0;  ///< What `finish` has for taking the job from its home.
 };
 using Offers = boost::container::small_vector<Offer, 8>;
 
@@ -45,6 +46,7 @@ class EarliestFinish {
 
  private:
   void adjust_unmeasured(const Job& job, const Locality& data, Offers& offers) const;
+  void add_surcharges(const Job& job, const Locality& data, Offers& offers) const;
   void discount_noise(Offers& offers) const;
   void try_equals(const Job& job, Offers& offers) const;
   [[nodiscard]] bool awaits_trial(const Offer& offer) const;

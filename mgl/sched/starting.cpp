@@ -5,6 +5,7 @@
 
 #include "mgl/core/loop.hpp"
 #include "mgl/sched/dispatcher.hpp"
+#include "mgl/sched/homes.hpp"
 
 namespace MGL::detail {
 namespace {
@@ -113,6 +114,7 @@ Job* Dispatcher::next_at(DeviceIndex device, DeviceQueue& queue) {
   dispatch.unmeasured =
       !entry.near || has_exit(job) || !Speeds::knows(*dispatch.model, dispatch.variant);
   start(job, device, entry.seconds);
+  if (job.work.eligible.size() > 1) note_residence(job, device);
   if (device == on_host) {
     job.become_function();
   } else {

@@ -9,7 +9,7 @@ namespace MGL::test {
 void ChangingCluster::start_nodes(std::size_t count, std::optional<std::size_t> listed,
                                   const char* ns_per_item) {
   using namespace vcl::test;
-  ClusterSpec spec{.client_links = LinkShape{}};
+  ClusterSpec spec{.client_links = LinkShape{}, .peer_links = LinkShape{}};
   for (std::size_t node = 0; node < count; ++node) {
     spec.nodes.push_back(
         {.environment = quick_pocl,

@@ -55,7 +55,8 @@ TEST_F(OnCluster, RandomGraphsEqualTheSerialResultOnThreeNodes) {
   start(3);
   for (unsigned seed = 41; seed <= 52; ++seed) expect_serial_graph(seed, 100, seed % 3 != 0);
   EXPECT_THAT(Context::GetStatistics().peak_memory, testing::Each(testing::Gt(0U)));
-  EXPECT_EQ(Context::GetStatistics().builds, 3U);
+  // On each node as it is, and perhaps as rewritten for slices that share memory.
+  EXPECT_THAT(Context::GetStatistics().builds, testing::AnyOf(3U, 6U));
 }
 
 TEST_F(OnCluster, EachDependentReadCountsAsARoundTrip) {

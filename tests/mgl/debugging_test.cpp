@@ -60,9 +60,9 @@ TEST_F(Debugging, CheckingReportsAndUndoesAWriteToAnInput) {
   Context::CreateContext({.check = true});
   Array x(count_to(4));
   x.SetName("table");
-  expect_error([&] { MGL::Run({.set = 0}, kernel("fill"), 2, in(x), 0).Finish(); },
-               ERROR_INPUT_WRITTEN,
-               {"task 'fill'", "byte 4 of argument 0 (buffer 'table')", "declared as input"});
+  const Kernel zero("kernel void zero(global uint* x) { if (x[1] != 0) x[1] = 0; }", "zero");
+  expect_error([&] { MGL::Run({.set = 0}, zero, 1, in(x)).Finish(); }, ERROR_INPUT_WRITTEN,
+               {"task 'zero'", "byte 4 of argument 0 (buffer 'table')", "declared as input"});
   expect_error([&] { Scatter(kernel("add"), in(x, LinearScatter(4, 4, 2)), 1).Gather(); },
                ERROR_INPUT_WRITTEN, {"task 'add'"});
   const auto cheat = [](std::span<const unsigned> values) { const_cast<unsigned&>(values[3]) = 0; };

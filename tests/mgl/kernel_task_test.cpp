@@ -46,7 +46,7 @@ TEST_F(KernelTasks, NumbersAreConvertedAndStructsPassedAsTheyAre) {
                {"needs a vector"});
 }
 
-TEST_F(KernelTasks, ImagesAndSamplersAreRefusedButNotATypeThatIsNamedLikeOne) {
+TEST_F(KernelTasks, ImagesAndSamplersTakeNoBufferButATypeThatIsNamedLikeOneDoes) {
   const char* const source = R"(
       typedef struct { uint width, height; } image_size_t;
       kernel void area(global uint* x, image_size_t size) { *x = size.width * size.height; }
@@ -57,7 +57,7 @@ TEST_F(KernelTasks, ImagesAndSamplersAreRefusedButNotATypeThatIsNamedLikeOne) {
   EXPECT_EQ(x.Read(0), 42U);
   for (const char* name : {"look", "sample"}) {
     expect_error([&] { MGL::Run(Kernel(source, name), 1, in(x)); }, ERROR_ARGUMENT,
-                 {"is an image or a sampler"});
+                 {"but got a buffer"});
   }
 }
 
@@ -91,6 +91,7 @@ TEST_F(KernelTasks, OnlyTheBytesThatAreNeededTravel) {
 TEST_F(KernelTasks, DevicesSeeWhatTheHostSaysItChanged) {
   std::vector<unsigned> memory{1, 2};
   const Array x(memory);
+  x.TrustHost();
   const Array<unsigned> y(2);
   MGL::Run({.set = 0}, kernel("copy"), 2, in(x), out(y)).Finish();
   memory = {8, 9};
@@ -224,8 +225,8 @@ TEST_F(KernelTasks, MistakesAreThrownByNameAndLoseNothing) {
           "cannot divide 4 work-items into work-groups of 3");
   refused("add", Grid(4).Local(2, 2), {inout(x), 1}, ERROR_ARGUMENT, "1 global sizes but 2 local");
   refused("group_size", Grid(4).Local(2), {out(x)}, ERROR_ARGUMENT, "requires work-groups of 4");
-  refused("add", Grid(1 << 20).Local(1 << 20), {inout(x), 1}, ERROR_NO_DEVICE,
-          "allows work-groups of");
+  refused("add", Grid(1 << 20).Local(1 << 20), {inout(Array<unsigned>(1 << 20)), 1},
+          ERROR_NO_DEVICE, "allows work-groups of");
   refused("sum_groups", 4, {in(x), LocalMemory(1UL << 40), out(x)}, ERROR_NO_DEVICE,
           "local memory");
   refused("sum_groups", 4, {in(x), LocalMemory<unsigned>((1UL << 62) + 4), out(x)}, ERROR_NO_DEVICE,

@@ -210,10 +210,42 @@ TEST_F(Recovery, ARepeatedTaskRunsAgainWhole) {
   EXPECT_EQ(task.GetTurns(), 4U);
 }
 
+TEST_F(Recovery, ALoopAmongTheNodesRunsAgainOnThoseThatAreLeft) {
+  start(3);
+  const Tiling tiling{.width = 20,
+                      .height = 20,
+                      .element_size = sizeof(unsigned),
+                      .parts = 3,
+                      .halo = 1,
+                      .border = 1};
+  const StripeScatter stripes(tiling);
+  std::vector<unsigned> expected = count_to(400);
+  std::vector<unsigned> spare = expected;
+  const Array<unsigned> now(std::as_const(expected));
+  const Array<unsigned> next(std::as_const(expected));
+  const auto run = [&](unsigned turns) {
+    for (unsigned turn = 0; turn < turns; ++turn, std::swap(expected, spare))
+      smooth_on_host(expected, spare, 20, 1);
+    return MGL::Run(
+        ScatterTask(kernel("smooth"), {in(now, stripes), overwrite(next, stripes), 20, 1})
+            .Repeat({.turns = turns, .swap = {{now, next}}}));
+  };
+  run(5).Finish();
+
+  const Task interrupted = run(4001);
+  ASSERT_TRUE(eventually([&] { return cluster_->node(1).peer_link().traffic().bytes() > 50'000; }));
+  kill_and_recover(1);
+  interrupted.Finish();
+  EXPECT_EQ(interrupted.GetTurns(), 4001U);
+  EXPECT_EQ(Context::GetStatistics().tasks_rerun, 2U);
+  EXPECT_EQ(now.Read(), expected);
+}
+
 TEST_F(Recovery, ATaskThatKillsEveryWorkerFailsAndTheRestOfTheJobEnds) {
   start(2, {.node_wait = 60});
   cluster_->allow_in_log("worker");
-  const Kernel crash("kernel void crash(global uint* x, ulong far) { x[far] = 1; }", "crash");
+  const Kernel crash("kernel void crash(global uint* x, ulong far) { x[far + x[0]] = 1; }",
+                     "crash");
   const Array<unsigned> innocent(10);
   Array<unsigned> victim(10);
   victim.SetName("victim");

@@ -108,6 +108,18 @@ TEST_P(Repeating, PartsThatNeedNoExchangeRepeatWhereTheyAre) {
   EXPECT_THAT(now.Read(), Each(243));
 }
 
+TEST_P(Repeating, SlicesThatOverlapAndPartsThatShareAConditionAreKeptInStep) {
+  const Array x(count_to(6));
+  MGL::Run(Task(kernel("copy"), 4, {in(x.Slice(0, 4)), out(x.Slice(2, 4))}).Repeat({.turns = 2}));
+  EXPECT_THAT(x.Read(), ElementsAre(0, 1, 0, 1, 0, 1));
+
+  ScatterTask task(kernel("add"), {inout(x, LinearScatter(6, sizeof(unsigned), 3, 1)), 2});
+  MGL::Run(task.Repeat({.turns = 100, .until = Condition(x.Slice(5, 1), COMPARE_GREATER, 6)}))
+      .Finish();
+  EXPECT_EQ(task.GetTurns(), 3U);
+  EXPECT_THAT(x.Read(), ElementsAre(6, 7, 6, 7, 6, 7));
+}
+
 std::string name_of_place(const testing::TestParamInfo<Where>& place) {
   constexpr std::array<const char*, 3> names{"Natively", "Checked", "OnVcl"};
   return names.at(place.index);
@@ -138,18 +150,20 @@ TEST_F(OnTwoDevices, ALoopThatMakesNoSenseIsRefusedWithTheCause) {
                  "none of its kernels writes");
   expect_refusal(copy(x, y), {.until = Condition(y.Slice(8, 0), COMPARE_LESS, 1)}, "out of bounds",
                  ERROR_RANGE);
-  expect_refusal(copy(x.Slice(0, 4), x.Slice(2, 4)), {.turns = 2}, "overlap in part");
+
   expect_refusal(Task([](auto) {}), {.turns = 2}, "only kernels");
   expect_refusal(Task(looping("narrow"), 1, {Stepped(1)}), {.turns = 2}, "4 and 8 bytes");
   expect_refusal(
       Task(looping("note"), 1,
            {out(Array<float>(3)), out(Array<std::int64_t>(3)), 0, 0.0, Stepped(9U, ~0U)}),
       {.turns = 2}, "make it signed");
-  const LinearScatter halos(8, sizeof(unsigned), 2, 1);
-  expect_refusal(ScatterTask(kernel("add"), {inout(x, halos), 1}), {.turns = 2}, "exchange halos");
+  const LinearScatter seldom(
+      {.width = 8, .element_size = sizeof(unsigned), .parts = 2, .halo = 1, .exchange_every = 2});
+  expect_refusal(ScatterTask(kernel("add"), {inout(x, seldom), 1}), {.turns = 2}, "exchange_every");
   const LinearScatter runs(8, sizeof(unsigned), 2);
-  expect_refusal(ScatterTask(kernel("add"), {inout(x, runs), 1}),
-                 {.until = Condition(x, COMPARE_LESS, 1)}, "share a condition", ERROR_SCATTER);
+  expect_refusal(ScatterTask(kernel("copy"), {in(x, runs), out(y, runs)}),
+                 {.turns = 2, .swap = {{x, y}}, .until = Condition(y, COMPARE_LESS, 1)},
+                 "share a condition", ERROR_SCATTER);
 }
 
 TEST_F(OnTwoDevices, ALoopOfPlainLaunchesHoldsUpOnlyWhatFollowsIt) {

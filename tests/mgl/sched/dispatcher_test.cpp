@@ -125,6 +125,29 @@ TEST(Dispatching, ChainsDoNotWanderBetweenEqualDevicesHoweverNoisyTheyAre) {
   }
 }
 
+TEST(Dispatching, TheSlicesOfAnIterativeJobSettleHoweverNoisyTheDevicesAre) {
+  constexpr std::size_t slice = 400'000;
+  Simulation simulation({.ns_per_item = {10, 10, 10}, .one_kind = true, .noise = 8});
+  const std::array buffers{simulation.buffer(3 * slice), simulation.buffer(3 * slice),
+                           simulation.buffer(3 * slice)};
+  const auto iterate = [&](int count) {
+    const std::uint64_t before = simulation.statistics().bytes_between_devices;
+    for (; count > 0; --count) {
+      for (const auto& [from, to] : {std::pair(0, 1), {0, 2}, {1, 0}}) {
+        for (std::size_t part = 0; part < 3; ++part) {
+          const detail::Range bytes{part * slice, (part + 1) * slice};
+          simulation.submit(50'000, {detail::Use{buffers.at(from), bytes, INPUT},
+                                     detail::Use{buffers.at(to), bytes, INOUT}});
+        }
+      }
+      simulation.run();
+    }
+    return simulation.statistics().bytes_between_devices - before;
+  };
+  iterate(30);
+  EXPECT_EQ(iterate(300), 0U);
+}
+
 TEST(Dispatching, TasksThatShareAnInputGetADeviceEach) {
   for (const std::size_t size : {8, 100'000'000}) {
     Simulation simulation({.ns_per_item = {1, 1, 1, 1}});

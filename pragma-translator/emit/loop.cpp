@@ -124,7 +124,8 @@ void emit_marks(const Program& program, std::vector<Edit>& edits) {
   for (const auto& [kind, place, depth] : program.marks) {
     switch (kind) {
       case Mark::Kind::barrier:
-        insert(place, -depth, std::string(barrier));
+        // On a line of its own, or it would seem to belong to an `if` before it.
+        insert(place, -depth, fmt::format("\n{}", barrier));
         break;
       case Mark::Kind::open_with_barrier:
         insert(place, -depth, fmt::format(" {{{}", barrier));

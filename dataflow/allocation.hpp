@@ -41,8 +41,9 @@ struct Allocation {
   std::shared_ptr<Device> device;  ///< Null on the host, as `layout` is.
   const Layout* layout = nullptr;
   AllocationId id = AllocationId::host;
-  Hazards hazards;             ///< By offsets in this memory, not in the buffer.
-  std::uint64_t launches = 0;  ///< That have used it since bytes last came to it.
+  Hazards hazards;               ///< By offsets in this memory, not in the buffer.
+  std::uint64_t launches = 0;    ///< That have used it since bytes last came to it.
+  std::uint64_t written_at = 0;  ///< That count, when one last wrote it.
   /// Bytes that a kernel may have written, though it was planned to read them. They are saved
   /// before an eviction, as if it had.
   Range unverified;

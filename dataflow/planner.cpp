@@ -132,6 +132,7 @@ Operation Planner::launch(const Compute& command, const Bindings& bindings) {
   }
   for (const auto& [use, bytes, reads, writes] : command.accesses) {
     if (!writes) continue;
+    bindings[use]->written_at = bindings[use]->launches;
     if (is_exact(use)) write(*bindings[use], bytes.view.locate(bytes.box), operation.target);
     command.uses[use].buffer->directory.claim(*bindings[use], bytes);
   }

@@ -134,7 +134,7 @@ void Planner::replicate(const Gap& gap, Allocation& target, const View& view) {
     if (!is_backup) read(source, from.box, operation.source);
     write(target, to.box, operation.target);
     buffer.directory.add(bytes, {&target, view, operation.target.completion});
-    target.launches = 0;
+    target.launches = target.written_at = 0;
     plan.operations.push_back(std::move(operation));
   };
   const Policy& policy = residency_.policy;

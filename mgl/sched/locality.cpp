@@ -8,7 +8,8 @@ namespace MGL::detail {
 namespace {
 
 constexpr double move_penalty = 4;
-// Data that is only read is copied once, but data that is written may have to come back.
+// Data that is only read is copied once for each time that it is written, but data that is written
+// may have to come back.
 constexpr std::uint64_t most_uses_read = 128;
 constexpr std::uint64_t most_uses_written = 32;
 
@@ -76,7 +77,8 @@ TransferCost Locality::cost_on(DeviceIndex device, bool idle, const Links& links
           std::max(rate, device == on_host ? links.bandwidth(from) : links.bandwidth(from, device));
       delay =
           std::max(delay, device == on_host ? links.round_trip(from) : links.delay(from, device));
-      uses = std::max(uses, replica.allocation->launches + 1);
+      const dataflow::Allocation& memory = *replica.allocation;
+      uses = std::max(uses, (written ? memory.launches : memory.launches - memory.written_at) + 1);
     }
     if (is_held_by(*replicas, on_host)) rate = std::max(rate, links.bandwidth(device));
     if (rate == 0) continue;  // it is lost, for every device alike
@@ -84,7 +86,7 @@ TransferCost Locality::cost_on(DeviceIndex device, bool idle, const Links& links
     const std::uint64_t counted = std::min(uses, written ? most_uses_written : most_uses_read);
     const double weight = uses == 0 ? 1 : move_penalty / static_cast<double>(counted);
     cost.bytes += bytes;
-    if (!written && uses != 0) cost.inputs += bytes;
+    if (!written && uses != 0) cost.inputs += bytes * std::min(weight, 1.0);
     cost.seconds += bytes / rate;
     cost.weighed += bytes / rate * (idle ? std::min(weight, 1.0) : weight);
     leaves_a_device |= uses != 0;

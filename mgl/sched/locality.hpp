@@ -12,7 +12,7 @@ namespace MGL::detail {
 
 /// What must travel before a part can run on some device.
 struct TransferCost {
-  double inputs = 0;  ///< The bytes from other devices that it only reads.
+  double inputs = 0;  ///< The bytes that it only reads, and that other devices have lately written.
   double bytes = 0;
   double seconds = 0;
   /// The seconds that placement counts. A move between devices has a penalty factor, since queue

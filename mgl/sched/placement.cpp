@@ -25,6 +25,8 @@ constexpr double runs_before_trial = 8;
 // Its estimate is only scaled from another kind's, so it also wins within this ratio of the best.
 constexpr double as_good_as_equal = 1.05;
 
+constexpr double fetches_foreseen = 8;  // of an input that is written anew for each of a job's runs
+
 bool is_tiny(const Offer& offer) {
   return offer.measured && offer.run + offer.transfer < tiny_seconds &&
          offer.fetch.bytes < tiny_bytes;
@@ -82,18 +84,20 @@ Offers EarliestFinish::offers(const Job& job, std::size_t part, const DeviceList
   return offers;
 }
 
-// A device that is faster, or on trial, may be worth a move. So may one that makes the job's
-// inputs, since a job that has settled fetches only what has changed, and so will fetch it every
-// time.
+// A job that has a home comes again and again, and will fetch its fresh inputs every time. So the
+// device that makes those may be worth a move, as may one that is faster or on trial.
 void EarliestFinish::add_surcharges(const Job& job, const Locality& data, Offers& offers) const {
   const std::optional<Attachment> attachment = attachment_of(job.work);
   if (!attachment) return;
   const auto home = std::ranges::find(offers, attachment->home, &Offer::index);
   if (home == offers.end() || home->index() == on_host) return;
   for (Offer& offer : offers) {
-    if (&offer == &*home || offer.index() == on_host || offer.finish < 0) continue;
+    if (offer.index() == on_host || offer.finish < 0) continue;
+    if (offer.fetch.inputs > 0)
+      offer.finish +=
+          fetches_foreseen * offer.fetch.seconds * offer.fetch.inputs / offer.fetch.bytes;
     const bool is_alike = speeds_.kind_of(offer.index()) == speeds_.kind_of(home->index());
-    if (!is_alike && offer.run < home->run) continue;
+    if (&offer == &*home || (!is_alike && offer.run < home->run)) continue;
     if (home->fetch.inputs - offer.fetch.inputs > data.bytes() / 8) continue;
     offer.surcharge =
         attachment->weight * data.bytes() / pool_.links().bandwidth(home->index(), offer.index());

@@ -107,11 +107,11 @@ Mode mode_for(const Work& work, const Vetting& vetting) {
   Mode mode{.kind = Mode::Kind::windowed};
   const bool is_single = work.stages.size() == 1;
   const Stage& first = work.stages.front();
-  if (!vetting.scatters) {
-    return vetting.shares_slices && is_single && !vetting.repeats && !has_partial_overlap(first)
-               ? mode
-               : as_given;
-  }
+  const Mode whole =
+      vetting.shares_slices && is_single && !vetting.repeats && !has_partial_overlap(first)
+          ? mode
+          : as_given;
+  if (!vetting.scatters) return whole;
   if (vetting.along) mode.along = static_cast<std::uint8_t>(*vetting.along);
   mode.parts = vetting.parts;
   if (mode.parts == 0) {
@@ -123,7 +123,7 @@ Mode mode_for(const Work& work, const Vetting& vetting) {
   const auto splits = [&](const Stage& stage) {
     return stage.analysis->inspect(stage, mode)->splits;
   };
-  return mode.parts > 1 && std::ranges::any_of(work.stages, splits) ? mode : as_given;
+  return mode.parts > 1 && std::ranges::any_of(work.stages, splits) ? mode : whole;
 }
 
 }  // namespace

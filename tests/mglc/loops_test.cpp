@@ -21,8 +21,8 @@ std::set<int> lines_with(const std::string& text, const std::string& source) {
 class Loops : public Mglc {
  protected:
   [[nodiscard]] std::string serial_output(const std::string& source, Words arguments = {}) const {
-    const Outcome built = run({.argv = {"g++", "-std=c++20", "-ffp-contract=off", source, "-o",
-                                        folder_ / "serial"}});
+    const Outcome built =
+        run({.argv = {"g++", "-std=c++20", "-ffp-contract=off", source, "-o", folder_ / "serial"}});
     EXPECT_EQ(built.status, 0) << built;
     arguments.insert(arguments.begin(), folder_ / "serial");
     const Outcome outcome = run({.argv = arguments});
@@ -63,16 +63,16 @@ TEST_F(Loops, TheTenExamplesEqualTheSerialOnesAndMoveWhatTheyMust) {
   const std::string source = source_path("share/examples/directives/polybench.cpp");
   const Words command{build_path("examples/directives-polybench"), "53"};
   const std::string expected = serial_output(source, {"53"});
-  expect_output(Cluster(quick_nodes(1)), command, source, expected);
-  const Cluster cluster(quick_nodes(3));
-  expect_output(cluster, command, source, expected);
-
   ASSERT_THAT(mglc({source_path("tests/mglc/traffic/ideal.cpp")}), Prints(""));
-  const Outcome counted =  // with stripes that do not follow the machine's load
-      run({.argv = {folder_ / "a.out"},
-           .environment = cluster.client_environment({{"MGL_PLACEMENT", "round-robin"}})});
-  std::cout << counted.err;
-  EXPECT_EQ(counted.out, "ok\n") << counted;
+  for (const std::size_t nodes : {1, 3}) {
+    const Cluster cluster(quick_nodes(nodes));
+    expect_output(cluster, command, source, expected);
+    const Outcome counted =  // with stripes that do not follow the machine's load
+        run({.argv = {folder_ / "a.out"},
+             .environment = cluster.client_environment({{"MGL_PLACEMENT", "round-robin"}})});
+    std::cout << counted.err;
+    EXPECT_EQ(counted.out, "ok\n") << counted;
+  }
 }
 
 }  // namespace

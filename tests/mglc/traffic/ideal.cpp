@@ -18,6 +18,7 @@ MGL::Statistics moved_by(Action action) {
   moved.bytes_to_devices -= before.bytes_to_devices;
   moved.bytes_to_host -= before.bytes_to_host;
   moved.bytes_between_devices -= before.bytes_between_devices;
+  moved.bytes_within_devices -= before.bytes_within_devices;
   return moved;
 }
 
@@ -26,14 +27,22 @@ constexpr int n = 240, m = n / 4;
 /// The ideals are those beside the kernels, for one border.
 void examples(double borders) {
   const std::pair<Array (*)(int), double> ideals[] = {
-      {gemm, 0}, {two_mm, 0}, {syrk, 0}, {gesummv, 0}, {doitgen, 0}, {atax, n}, {bicg, n},
+      {gemm, 0},
+      {two_mm, 0},
+      {syrk, 0},
+      {gesummv, 0},
+      {doitgen, 0},
+      {atax, n},
+      {bicg, n},
       {jacobi_2d, (steps - 1) * 2 * (n - 2)},
       {heat_3d, (steps - 1) * 2 * (m - 2) * (m - 2)},
       {fdtd_2d, (2 * steps - 1) * n}};
   for (const auto& [kernel, numbers] : ideals) {
-    const auto moved = moved_by([run = kernel] { run(n); }).bytes_between_devices;
+    const MGL::Statistics all = moved_by([run = kernel] { run(n); });
+    const auto moved = all.bytes_between_devices;
     const double ideal = borders * numbers * sizeof(double);
     std::fprintf(stderr, "%lu bytes between devices, and ideally %.0f\n", moved, ideal);
+    CHECK(all.bytes_within_devices <= 2 * all.bytes_to_devices);  // so not in every step
     CHECK(moved <= 1.1 * ideal && moved >= 0.9 * ideal);
   }
 }

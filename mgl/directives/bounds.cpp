@@ -29,7 +29,8 @@ Bytes bytes_of(const Section& section, std::size_t assumed) {
     throw refuse(fmt::format("but only {} elements", memory.count));
   }
 
-  const std::size_t size = is_bare(section) ? assumed : saturated_product(count, memory.element_size);
+  const std::size_t size =
+      is_bare(section) ? assumed : saturated_product(count, memory.element_size);
   if (size == 0) return {};
   if (memory.data == nullptr) throw Error(ERROR_RANGE, "is a null pointer");
   const std::size_t begin = address_of(memory.data) + saturated_product(first, memory.element_size);

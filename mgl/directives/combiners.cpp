@@ -17,7 +17,8 @@ std::string identity_as(std::string_view combiner) {
   if (combiner == "&") identity = static_cast<Number>(-1);
   if (combiner == "min") identity = Limits::has_infinity ? Limits::infinity() : Limits::max();
   if (combiner == "max") {
-    identity = Limits::has_infinity ? static_cast<Number>(0 - Limits::infinity()) : Limits::lowest();
+    identity =
+        Limits::has_infinity ? static_cast<Number>(0 - Limits::infinity()) : Limits::lowest();
   }
   return MGL::detail::BytesOf<Number>({&identity, 1});
 }

@@ -48,8 +48,8 @@ Iterations count_iterations(const Counting& loop, Number first, Number bound, Nu
 
   // The first value that fails the test, if the index moves by 1.
   const bool rounds_up = rises != (relation == "<=" || relation == ">=");
-  const Wide limit = converted(integer_in(rounds_up ? std::ceil(bound.real) : std::floor(bound.real)),
-                               loop.compared_type);
+  const Wide limit = converted(
+      integer_in(rounds_up ? std::ceil(bound.real) : std::floor(bound.real)), loop.compared_type);
   const Wide end = relation == "<=" ? limit + 1 : relation == ">=" ? limit - 1 : limit;
   const Wide from = converted(start, loop.compared_type);
   Wide distance = rises ? end - from : from - end;

@@ -27,7 +27,8 @@ Iterations count_iterations(const Counting& loop, Number first, Number bound, Nu
 struct Shares {
   /// A copy has `elements` elements, and `bytes` bytes. A GPU's lanes take turns, so that they read
   /// neighbouring addresses together.
-  Shares(std::span<const Iterations> loops, std::size_t elements, std::size_t bytes, bool is_for_gpu);
+  Shares(std::span<const Iterations> loops, std::size_t elements, std::size_t bytes,
+         bool is_for_gpu);
 
   Grid grid;
   std::uint64_t block = 0;

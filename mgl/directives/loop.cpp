@@ -8,6 +8,7 @@
 #include <array>
 #include <climits>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <vector>
 
@@ -93,9 +94,9 @@ struct Loop::State {
           shares.emplace(loops, elements, bytes, has_gpu && (device_type & DEVICE_GPU) != 0).grid;
       return;
     }
-    for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
+    for (const Iterations& loop : std::views::reverse(loops)) {
       grid.global.at(static_cast<std::size_t>(grid.dimensions++)) =
-          static_cast<std::int64_t>(loop->count);
+          static_cast<std::int64_t>(loop.count);
     }
   }
 

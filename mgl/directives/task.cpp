@@ -37,7 +37,7 @@ struct Task::State {
     bool is_scattered = false;
     std::size_t halo = 0;
     Bytes bytes;
-    std::size_t element_size = 0;            ///< The kernel's.
+    std::size_t element_size = 0;             ///< The kernel's.
     std::optional<MGL::detail::Reach> reach;  ///< Through all the parameters that have it.
   };
 
@@ -130,8 +130,8 @@ struct Task::State {
     std::vector<std::pair<Slot*, Bytes>> pointers;
     for (Slot& given : buffers()) {
       if (!is_bare(*given.data)) continue;
-      pointers.emplace_back(&given,
-                            std::exchange(given.bytes, open_ended(*given.data, given.element_size)));
+      pointers.emplace_back(
+          &given, std::exchange(given.bytes, open_ended(*given.data, given.element_size)));
     }
     if (!pointers.empty()) inspect(code);
     for (const auto& [given, assumed] : pointers) {
@@ -139,12 +139,14 @@ struct Task::State {
       const auto bytes = reach ? reached_bytes(*given->data, *reach, assumed.size()) : std::nullopt;
       if (!bytes && (given->is_inferred || (reach && reach->sure_end > assumed.size()))) {
         fail(ERROR_RANGE,
-             fmt::format("MGL cannot tell how far the kernel reaches through the pointer in argument "
-                         "'{}'; give its length in a clause, as in 'inout(p[0:count])'",
-                         given->parameter->name));
+             fmt::format(
+                 "MGL cannot tell how far the kernel reaches through the pointer in argument "
+                 "'{}'; give its length in a clause, as in 'inout(p[0:count])'",
+                 given->parameter->name));
       }
       const std::size_t size = given->element_size;
-      const std::size_t used = bytes ? std::max(bytes->end, assumed.begin) - assumed.begin : assumed.size();
+      const std::size_t used =
+          bytes ? std::max(bytes->end, assumed.begin) - assumed.begin : assumed.size();
       given->bytes = {assumed.begin, assumed.begin + ((used + size - 1) / size * size)};
       if (given->bytes != assumed) given->is_scattered = false;  // its rows are not known
     }
@@ -295,7 +297,8 @@ Task& Task::infer(const char* name, const Section& data) {
   return *this;
 }
 
-Task& Task::reduction(const char* name, const Section& data, const char* combiner, const char* type) {
+Task& Task::reduction(const char* name, const Section& data, const char* combiner,
+                      const char* type) {
   state_->give(name, data, INOUT);
   state_->slot(name).combiner = combiner;
   state_->slot(name).element_type = type;
@@ -336,7 +339,8 @@ Task& Task::scatter(Names names) {
 }
 
 Task& Task::along(Number dimension) {
-  state_->along = static_cast<int>(std::min<std::size_t>(state_->at_least(dimension, 0, "a dimension"), INT_MAX));
+  state_->along = static_cast<int>(
+      std::min<std::size_t>(state_->at_least(dimension, 0, "a dimension"), INT_MAX));
   return *this;
 }
 

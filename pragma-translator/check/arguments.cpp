@@ -116,7 +116,8 @@ class ArgumentBinder {
       if (argument.type.is_number()) return mismatch(argument, parameter);
       const Item& item = launch_.implied.items.emplace_back(Item{argument, {}});
       check_item(item, diagnostics_);
-      datum = &launch_.data.emplace_back(Datum{.item = &item, .access = launch_.implied.kind, .is_implied = true});
+      datum = &launch_.data.emplace_back(
+          Datum{.item = &item, .access = launch_.implied.kind, .is_implied = true});
     }
     datum->parameters.push_back(&parameter);
     if (!starts_at(argument, *datum->item)) {
@@ -183,9 +184,10 @@ class ArgumentBinder {
     if (writer == datum.parameters.end()) return;
     const Expression& data = datum.item->expression;
     if (datum.is_implied && !data.type.is_const) return;
-    diagnostics_.add(datum.is_implied ? Severity::error : Severity::warning, data.span,
-                     fmt::format("kernel '{}' writes to '{}', which is {}", launch_.kernel->name, data.code,
-                                 datum.is_implied ? "const" : "only an input; name it in 'inout'"));
+    diagnostics_.add(
+        datum.is_implied ? Severity::error : Severity::warning, data.span,
+        fmt::format("kernel '{}' writes to '{}', which is {}", launch_.kernel->name, data.code,
+                    datum.is_implied ? "const" : "only an input; name it in 'inout'"));
     point_to(**writer);
   }
 

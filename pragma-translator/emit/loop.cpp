@@ -23,10 +23,10 @@ std::string description(const LoopKernel& kernel) {
   }
   std::string operands;
   for (const Operand& operand : kernel.operands) {
-    operands += fmt::format("\n      {{{}, MGL::directives::Operand::{}, \"{}\", {}, {}, {}, \"{}\"}},",
-                            mglc::quoted(operand.label),
-                            kinds.at(static_cast<std::size_t>(operand.kind)), operand.type,
-                            operand.size, operand.pattern, operand.is_plainly_indexed, operand.combiner);
+    operands += fmt::format(
+        "\n      {{{}, MGL::directives::Operand::{}, \"{}\", {}, {}, {}, \"{}\"}},",
+        mglc::quoted(operand.label), kinds.at(static_cast<std::size_t>(operand.kind)), operand.type,
+        operand.size, operand.pattern, operand.is_plainly_indexed, operand.combiner);
   }
   return fmt::format("{{{{{}}}, {{{}}},\n    /* needs double: */ {}, /* options: */ \"{}\", {}}}",
                      levels, operands, kernel.needs_double, kernel.options,
@@ -63,8 +63,9 @@ void write_operand(LineKeeper& out, const Loop& loop, const Operand& operand) {
   }
   std::string path = operand.code;
   path.replace(path.find(operand.root), operand.root.size(), "mgl_root");
-  out << fmt::format(".use_if_valid({0}, {1}, [](auto& mgl_root) -> decltype(({2})) {{ return {2}; }})",
-                     name, operand.root, path);
+  out << fmt::format(
+      ".use_if_valid({0}, {1}, [](auto& mgl_root) -> decltype(({2})) {{ return {2}; }})", name,
+      operand.root, path);
 }
 
 /// An expression that starts the loop, and is false if the host must run it.
@@ -91,7 +92,8 @@ void emit_loop(const Loop& loop, std::vector<Edit>& edits) {
   if (loop.kernels.empty()) return edits.push_back({loop.extent, ""});  // an unused template's
   LineKeeper out(loop.extent, "    ");
   out << "{" << (loop.begins_with_barrier ? barrier : "");
-  for (const std::string& number : loop.awaited) out << " MGL::directives::awaited(" << number << ");";
+  for (const std::string& number : loop.awaited)
+    out << " MGL::directives::awaited(" << number << ");";
   out << " if (!(";
   if (loop.kernels.size() == 1) {
     write_start(out, loop, loop.kernels.front());

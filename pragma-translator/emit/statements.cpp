@@ -34,12 +34,16 @@ void write_data(LineKeeper& out, const Launch& launch, const Clause& clause, con
   if (clause.kind == ClauseKind::reduction) {
     const Parameter& parameter = *datum->parameters.front();
     const std::string type = parameter.pointee.substr(parameter.pointee.find("__global ") + 9);
-    out << fmt::format(R"(, "{}", "{}")", clause.word, clause.identity && parameter.layout.shape != Layout::Shape::number ? type : parameter.number);
+    out << fmt::format(R"(, "{}", "{}")", clause.word,
+                       clause.identity && parameter.layout.shape != Layout::Shape::number
+                           ? type
+                           : parameter.number);
   }
   out << ")";
   if (clause.identity) {
     const bool is_number = datum->parameters.front()->layout.shape == Layout::Shape::number;
-    out << (is_number ? ".number(" : ".record(") << name_of(*datum) << ", " << *clause.identity << ")";
+    out << (is_number ? ".number(" : ".record(") << name_of(*datum) << ", " << *clause.identity
+        << ")";
   }
   for (std::size_t i = 1; i < datum->parameters.size(); ++i) {
     out << fmt::format(".same(\"{}\", {})", datum->parameters[i]->name, name_of(*datum));
@@ -107,7 +111,8 @@ void emit_task(const Launch& launch, const Files& files, std::vector<Edit>& edit
   call << "    ";
   for (std::size_t i = 0; i < task.arguments.size(); ++i) {
     for (const Item& item : launch.implied.items) {
-      if (item.expression.span == task.arguments[i].span) write_data(call, launch, launch.implied, item);
+      if (item.expression.span == task.arguments[i].span)
+        write_data(call, launch, launch.implied, item);
     }
     write_argument(call, task.arguments[i], launch.kernel->parameters[i]);
   }

@@ -47,13 +47,13 @@ class SiteBinder {
       const Token& name = directive_.spellings[syntax.name];
       const auto location = directive_.tokens[syntax.name].getLocation();
       found.items.emplace_back();
-      Clause& clause = result.clauses.emplace_back(Clause
-          {.kind = syntax.kind,
-           .name = name.text,
-           .span = {name.span.first, directive_.spellings[syntax.arguments.end].span.last},
-           .line = context_.getSourceManager().getPresumedLineNumber(location),
-           .items = syntax.word ? std::vector<Item>{} : items(syntax, *parts_[next++], found),
-           .word = syntax.word.value_or(syntax.combiner)});
+      Clause& clause = result.clauses.emplace_back(
+          Clause{.kind = syntax.kind,
+                 .name = name.text,
+                 .span = {name.span.first, directive_.spellings[syntax.arguments.end].span.last},
+                 .line = context_.getSourceManager().getPresumedLineNumber(location),
+                 .items = syntax.word ? std::vector<Item>{} : items(syntax, *parts_[next++], found),
+                 .word = syntax.word.value_or(syntax.combiner)});
       found.identities.emplace_back();
       if (syntax.identity.empty()) continue;
       const clang::Expr* identity = found.identities.back() = operands_of(*parts_[next++]).front();
@@ -88,7 +88,8 @@ class SiteBinder {
     return describe(expression, directive_, sources_, context_);
   }
 
-  [[nodiscard]] std::vector<Item> items(const ClauseSyntax& syntax, const clang::Stmt& list, LoopSite& found) const {
+  [[nodiscard]] std::vector<Item> items(const ClauseSyntax& syntax, const clang::Stmt& list,
+                                        LoopSite& found) const {
     std::vector<Item> result;
     auto colon = syntax.colons.begin();
     for (const clang::Expr* operand : operands_of(list)) {

@@ -55,7 +55,8 @@ std::vector<Trait> traits_of(const clang::FunctionDecl& function) {
     }
     const auto* outer = llvm::dyn_cast<clang::FunctionDecl>(scope);
     if (outer == nullptr || outer->getPrimaryTemplate() == nullptr) continue;
-    const clang::TemplateParameterList& names = *outer->getPrimaryTemplate()->getTemplateParameters();
+    const clang::TemplateParameterList& names =
+        *outer->getPrimaryTemplate()->getTemplateParameters();
     add(names, *outer->getTemplateSpecializationArgs());
     if (llvm::none_of(names, std::mem_fn(&clang::Decl::isImplicit))) continue;
     for (const clang::ParmVarDecl* given : outer->parameters()) {  // some are `auto`
@@ -92,16 +93,18 @@ class LoopBinder {
     std::vector<Loop::Bounds> bounds;
     for (const Level& level : parallel.nest.levels) {
       const std::string bound = code_of(level.bound);
-      bounds.push_back({level.is_over_range() ? "0" : code_of(level.first),
-                        level.is_over_range() ? "MGL::directives::memory_of(" + bound + ").count"
-                                              : bound,
-                        level.step == nullptr ? "1" : code_of(level.step)});
+      bounds.push_back(
+          {level.is_over_range() ? "0" : code_of(level.first),
+           level.is_over_range() ? "MGL::directives::memory_of(" + bound + ").count" : bound,
+           level.step == nullptr ? "1" : code_of(level.step)});
       head.numbers.insert(head.numbers.end(), {level.first, level.bound, level.step});
     }
     LoopKernel kernel = outline(parallel);
     kernel.traits = traits_of(function_);
     for (const LoopKernel& other : loop.kernels) {
-      if (bounds == loop.bounds && (other.traits != kernel.traits || (other.source == kernel.source && other.operands == kernel.operands))) {
+      if (bounds == loop.bounds &&
+          (other.traits != kernel.traits ||
+           (other.source == kernel.source && other.operands == kernel.operands))) {
         continue;
       }
       refuse(statement,
@@ -164,7 +167,8 @@ bool has_errors(const clang::Stmt& statement) {
   const auto* expression = llvm::dyn_cast<clang::Expr>(&statement);
   if (expression != nullptr) return expression->containsErrors();
   const auto* group = llvm::dyn_cast<clang::DeclStmt>(&statement);
-  return (group != nullptr && llvm::any_of(group->decls(), std::mem_fn(&clang::Decl::isInvalidDecl))) ||
+  return (group != nullptr &&
+          llvm::any_of(group->decls(), std::mem_fn(&clang::Decl::isInvalidDecl))) ||
          llvm::any_of(children_of(statement), [](const clang::Stmt* s) { return has_errors(*s); });
 }
 

@@ -71,8 +71,9 @@ class QuietChecker {
     const clang::QualType type = name.getType();
     if (!name.isLValue() || (!type->isArithmeticType() && !type->isEnumeralType())) return true;
     if (const clang::VarDecl* variable = variable_in(&name)) {
-      const bool is_own = variable->hasLocalStorage() && !usage_.is_addressed(variable) &&
-                          !llvm::cast<clang::DeclRefExpr>(name).refersToEnclosingVariableOrCapture();
+      const bool is_own =
+          variable->hasLocalStorage() && !usage_.is_addressed(variable) &&
+          !llvm::cast<clang::DeclRefExpr>(name).refersToEnclosingVariableOrCapture();
       if (!variable->getType()->isReferenceType() && (is_own || type.isConstQualified())) {
         return true;
       }
@@ -107,8 +108,9 @@ class QuietChecker {
     }
     if (!callee->isInStdNamespace() && callee->getBuiltinID() == 0) return false;
     if (is_called("swap size ssize")) return are_arguments(is_handle);
-    return is_called("min max clamp abs fabs sqrt sqrtf pow exp log sin cos floor ceil isnan "
-                     "isfinite") &&
+    return is_called(
+               "min max clamp abs fabs sqrt sqrtf pow exp log sin cos floor ceil isnan "
+               "isfinite") &&
            are_arguments([](clang::QualType type) { return type->isArithmeticType(); });
   }
 

@@ -83,7 +83,8 @@ Survey::Survey(const clang::ASTContext& context, const Directives& directives) {
     if (find_sites(*function->getBody(), *function, false)) functions_.push_back(function);
   }
   for (const clang::FunctionDecl* function : walker.functions) {
-    if (instantiation_around(*function) != nullptr) find_sites(*function->getBody(), *function, false);
+    if (instantiation_around(*function) != nullptr)
+      find_sites(*function->getBody(), *function, false);
   }
 }
 

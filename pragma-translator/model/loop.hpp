@@ -27,7 +27,7 @@ struct Operand {
     reduction,  ///< Elements of which each work-item has a copy.
   };
 
-  std::string code;  ///< The C++ that names it where the loop stands.
+  std::string code;   ///< The C++ that names it where the loop stands.
   std::string root;   ///< The variable that `code` starts from, in parentheses, or `(*this)`.
   std::string label;  ///< The same for messages. No two things have one.
   Kind kind = Kind::value;

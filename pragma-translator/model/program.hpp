@@ -104,8 +104,8 @@ enum class ClauseKind : std::uint8_t {
 /// Whether the items of such a clause are memory that a task uses or a wait is for.
 constexpr bool names_data(ClauseKind kind) {
   using enum ClauseKind;
-  return kind == input || kind == output || kind == inout || kind == overwrite || kind == reduction || kind == on ||
-         kind == discard;
+  return kind == input || kind == output || kind == inout || kind == overwrite ||
+         kind == reduction || kind == on || kind == discard;
 }
 
 struct Clause {

@@ -74,7 +74,8 @@ std::string CTypes::define(clang::QualType type) {
     const std::string element = name(array->getElementType());
     if (element.empty()) return "";
     const std::string word = fmt::format("{}_by{}", element, array->getZExtSize());
-    const std::string line = fmt::format("typedef {} {}[{}];\n", element, word, array->getZExtSize());
+    const std::string line =
+        fmt::format("typedef {} {}[{}];\n", element, word, array->getZExtSize());
     if (definitions_.find(line) == std::string::npos) definitions_ += line;
     return word;
   }
@@ -126,7 +127,8 @@ std::string CTypes::members(const clang::CXXRecordDecl& record) {
   for (const clang::CXXBaseSpecifier& specifier : record.bases()) {
     const clang::CXXRecordDecl& base = *specifier.getType()->getAsCXXRecordDecl();
     if (base.isEmpty()) continue;
-    if (!add(specifier.getType(), base_member(record, base), layout.getBaseClassOffset(&base), {})) {
+    if (!add(specifier.getType(), base_member(record, base), layout.getBaseClassOffset(&base),
+             {})) {
       return "";
     }
   }

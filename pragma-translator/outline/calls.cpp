@@ -99,21 +99,27 @@ void Outliner::pass_captured(const clang::CXXRecordDecl& closure, const Expr& at
       refuse(at, "the lambda has a copy of '{}', which may have changed; capture it by reference",
              variable.getNameAsString());
     }
-    const auto known = caller.names.find(&variable);
-    if (known == caller.names.end()) {
-      const auto has_it = [&](const Frame& outer) { return outer.names.contains(&variable); };
-      if (std::ranges::none_of(frames_, has_it)) continue;
-      refuse(at, "a lambda that captures '{}' must be called where that is in scope",
-             variable.getNameAsString());
-    }
-    const Value& place = known->second;
-    if (!place.host.empty()) {
-      frame().names[&variable] = place;
-    } else if (place.type->isPointerType() && !usage.is_changed(&variable)) {
-      pass(bind(variable, place.type, load(place, at), at));
-    } else {
-      pass(bind(variable, context_.getLValueReferenceType(place.type), address_of(place, at), at));
-    }
+    pass_variable(variable, usage.is_changed(&variable), at);
+  }
+}
+
+/// Those of the host need no passing.
+void Outliner::pass_variable(const clang::ValueDecl& variable, bool is_changed, const Expr& at) {
+  const Frame& caller = frames_[frames_.size() - 2];
+  const auto known = caller.names.find(&variable);
+  if (known == caller.names.end()) {
+    const auto has_it = [&](const Frame& outer) { return outer.names.contains(&variable); };
+    if (std::ranges::none_of(frames_, has_it)) return;
+    refuse(at, "a lambda that captures '{}' must be called where that is in scope",
+           variable.getNameAsString());
+  }
+  const Value& place = known->second;
+  if (!place.host.empty()) {
+    frame().names[&variable] = place;
+  } else if (place.type->isPointerType() && !is_changed) {
+    pass(bind(variable, place.type, load(place, at), at));
+  } else {
+    pass(bind(variable, context_.getLValueReferenceType(place.type), address_of(place, at), at));
   }
 }
 
@@ -225,16 +231,17 @@ std::string Outliner::finish(std::string_view name, const std::string& type,
   }
   const std::string parameters =
       ended.parameters.empty() ? "void" : llvm::join(ended.parameters, ", ");
-  return fmt::format("{}({})",
-                     define(name, type, fmt::format("({}) {{\n{}{}}}", parameters, ended.temporaries, body)),
-                     llvm::join(ended.arguments, ", "));
+  return fmt::format(
+      "{}({})",
+      define(name, type, fmt::format("({}) {{\n{}{}}}", parameters, ended.temporaries, body)),
+      llvm::join(ended.arguments, ", "));
 }
 
 /// Returns the function's name. Equal functions are defined once.
 std::string Outliner::define(std::string_view name, const std::string& type,
                              const std::string& rest) {
-  const auto [entry, is_new] =
-      functions_.try_emplace(type + rest, fmt::format("{}f{}", identifier(name), functions_.size()));
+  const auto [entry, is_new] = functions_.try_emplace(
+      type + rest, fmt::format("{}f{}", identifier(name), functions_.size()));
   if (is_new) {
     definitions_ +=
         fmt::format("static __attribute__((always_inline)) {} {}{}\n", type, entry->second, rest);

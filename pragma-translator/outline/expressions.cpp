@@ -183,7 +183,7 @@ Outliner::Value Outliner::converted(const Value& value, QualType type, const Stm
 }
 
 Outliner::Value Outliner::unary(const clang::UnaryOperator& source) {
-  const Value operand = expression(*source.getSubExpr());
+  Value operand = expression(*source.getSubExpr());
   const std::string sign = clang::UnaryOperator::getOpcodeStr(source.getOpcode()).str();
   if (source.isIncrementDecrementOp()) {
     const Value target = on_device(operand, source);

@@ -86,10 +86,10 @@ std::optional<Outliner::Value> Outliner::library_function(const std::string& fun
     const Value to_a = address_of(a, at);
     const Value to_b = address_of(b, at);
     if (a.type->isArrayType()) refuse(at, "a parallel loop cannot swap arrays");
-    const std::string swap =
-        define("swap", "void",
-               fmt::format("({} a, {} b) {{ {} old = *a; *a = *b; *b = old; }}",
-                           declared_type(to_a, at), declared_type(to_b, at), type_name(a.type, at)));
+    const std::string swap = define(
+        "swap", "void",
+        fmt::format("({} a, {} b) {{ {} old = *a; *a = *b; *b = old; }}", declared_type(to_a, at),
+                    declared_type(to_b, at), type_name(a.type, at)));
     return computed(fmt::format("{}({}, {})", swap, to_a.code, to_b.code), at.getType());
   }
   if (!is_number(at.getType())) return std::nullopt;
@@ -97,7 +97,8 @@ std::optional<Outliner::Value> Outliner::library_function(const std::string& fun
   std::vector<const Expr*> numbers(at.arg_begin(), at.arg_end());
   if (const auto* list = llvm::dyn_cast<clang::CXXStdInitializerListExpr>(&first);
       list != nullptr && count == 1) {
-    const auto inits = llvm::cast<clang::InitListExpr>(list->getSubExpr()->IgnoreImplicit())->inits();
+    const auto inits =
+        llvm::cast<clang::InitListExpr>(list->getSubExpr()->IgnoreImplicit())->inits();
     numbers.assign(inits.begin(), inits.end());
   }
   if (!llvm::all_of(numbers, [](const Expr* e) { return is_number(e->getType()); })) return {};
@@ -140,7 +141,8 @@ std::optional<Outliner::Value> Outliner::mathematics(std::string function,
     function = "clz";
   } else if (is_among(function, "ctz ctzl ctzll")) {
     const std::string word = type_name(type, at);
-    function = define("ctz", word, fmt::format("({} x) {{ return popcount(~x & (x - 1)); }}", word));
+    function =
+        define("ctz", word, fmt::format("({} x) {{ return popcount(~x & (x - 1)); }}", word));
   } else {
     const auto is_known = [](llvm::StringRef word) {
       return is_real_function(word) || synonyms.contains(word.str());

@@ -24,7 +24,8 @@ void read_start(const clang::ForStmt& loop, Level& level) {
     if (const auto* braces = llvm::dyn_cast_or_null<clang::InitListExpr>(level.first)) {
       level.first = braces->getNumInits() == 1 ? braces->getInit(0) : nullptr;
     }
-  } else if ((level.index = assigned_by(loop.getInit())) != nullptr) {
+  } else if (const clang::VarDecl* assigned = assigned_by(loop.getInit())) {
+    level.index = assigned;
     level.first = llvm::cast<clang::BinaryOperator>(loop.getInit())->getRHS();
   }
   if (level.first == nullptr) {

@@ -72,7 +72,7 @@ Outliner::Value Outliner::braced(QualType type, llvm::ArrayRef<Expr*> parts, con
     }
     const QualType element = array->getElementType();
     const auto* construction = llvm::dyn_cast<clang::CXXConstructExpr>(filler);
-    const Value each = filler != &at              ? initializer(*filler)
+    const Value each = filler != &at            ? initializer(*filler)
                        : element->isArrayType() ? braced(element, {}, filler, at)
                                                 : construct(*construction);
     while (codes.size() < array->getZExtSize()) add(each);
@@ -85,7 +85,8 @@ Outliner::Value Outliner::construct(const clang::CXXConstructExpr& source) {
   const QualType type = context_.getBaseElementType(source.getType());
   std::vector<Value> arguments;
   // A view of the host's elements, or a copy of a lambda, is another name for the original.
-  if (source.getNumArgs() == 1 && (is_standard(type, "span") || constructor.getParent()->isLambda())) {
+  if (source.getNumArgs() == 1 &&
+      (is_standard(type, "span") || constructor.getParent()->isLambda())) {
     Value original = expression(*source.getArg(0));
     if (!original.host.empty()) return original;
   }

@@ -63,10 +63,10 @@ Outliner::Value Outliner::host_member(const Value& object, const clang::FieldDec
   const bool is_reference = field.getType()->isReferenceType();
   const QualType held = is_reference ? context_.getPointerType(value.type) : value.type;
   const auto offset = static_cast<std::int64_t>(context_.getFieldOffset(&field) / CHAR_BIT);
-  value.host = fmt::format("({}MGL::directives::member<{}>({}, {} /* {} */))",
-                           is_reference ? "*" : "",
-                           held.getCanonicalType().getAsString(as_source(context_)), object.host,
-                           object.host_offset + offset, field.getNameAsString());
+  value.host =
+      fmt::format("({}MGL::directives::member<{}>({}, {} /* {} */))", is_reference ? "*" : "",
+                  held.getCanonicalType().getAsString(as_source(context_)), object.host,
+                  object.host_offset + offset, field.getNameAsString());
   return value;
 }
 
@@ -94,16 +94,17 @@ Outliner::Capture& Outliner::capture(const Value& object, Operand::Kind kind, Qu
     }
     const auto item = items_.find(object.host);
     found = captures_.insert(
-        found, {.operand = {.code = object.host,
-                            .root = object.root,
-.label = label,
-.kind = kind,
-                            .type = type_name(element, at),
-                            .size = static_cast<std::size_t>(size_of(element)),
-                            .item = item == items_.end() ? std::nullopt : std::optional(item->second)},
-                .name = fmt::format("{}op{}", identifier(label), captures_.size()),
-                .is_number = is_count(kind) || is_number(object.type),
-                .form = unknown()});
+        found,
+        {.operand = {.code = object.host,
+                     .root = object.root,
+                     .label = label,
+                     .kind = kind,
+                     .type = type_name(element, at),
+                     .size = static_cast<std::size_t>(size_of(element)),
+                     .item = item == items_.end() ? std::nullopt : std::optional(item->second)},
+         .name = fmt::format("{}op{}", identifier(label), captures_.size()),
+         .is_number = is_count(kind) || is_number(object.type),
+         .form = unknown()});
   }
   use(*found);
   return *found;
@@ -135,7 +136,8 @@ Outliner::Value Outliner::on_device(const Value& value, const Stmt& at) {
     refuse(at, "'{}' is shared by all iterations, so it can only be read", value.label);
   }
   if (is_number(value.type)) {
-    const auto kind = by_address_.contains(value.host) ? Operand::Kind::input : Operand::Kind::value;
+    const auto kind =
+        by_address_.contains(value.host) ? Operand::Kind::input : Operand::Kind::value;
     Capture& number = capture(value, kind, value.type, at);
     const bool is_reduced = number.operand.kind == Operand::Kind::reduction;
     return {.code = is_reduced ? "(*" + number.name + ")" : number.name,
@@ -185,7 +187,10 @@ std::optional<Outliner::Elements> Outliner::elements_of(const Value& container, 
   if (is_owner && element->isArrayType()) {
     element = context_.getAsArrayType(element)->getElementType();
   } else if (is_owner) {
-    return Elements{{.type = context_.getPointerType(element), .host = "(*" + container.host + ")", .root = container.root, .label = container.label},
+    return Elements{{.type = context_.getPointerType(element),
+                     .host = "(*" + container.host + ")",
+                     .root = container.root,
+                     .label = container.label},
                     nullptr};
   }
   if (is_array) {

@@ -110,7 +110,7 @@ class Outliner {
   // kernel.cpp
   void list_operands();
   std::string combiner(const Listed& listed, QualType element);
-  std::string bind_index(std::size_t level);
+  std::string bind_index(std::size_t depth);
   std::string kernel(const std::string& iteration);
   std::string in_shares(const std::string& iteration) const;
   void check_accesses();
@@ -177,6 +177,7 @@ class Outliner {
   const clang::FunctionDecl& definition_of(const clang::FunctionDecl& callee, const Expr& at);
   void pass(const Binding& binding);
   void pass_captured(const clang::CXXRecordDecl& closure, const Expr& at);
+  void pass_variable(const clang::ValueDecl& variable, bool is_changed, const Expr& at);
   std::string return_statement(const clang::ReturnStmt& source);
   /// Ends the innermost frame, defines its function, and returns the call.
   std::string finish(std::string_view name, const std::string& type, const std::string& body);

@@ -71,7 +71,8 @@ class Polynomial {
   using Product = std::vector<int>;  // sorted
 
   void add(const Product& product, std::uint64_t factor) {
-    if ((terms_[product] += factor) == 0) terms_.erase(product);
+    terms_[product] += factor;
+    if (terms_[product] == 0) terms_.erase(product);
   }
 
   std::map<Product, std::uint64_t> terms_;

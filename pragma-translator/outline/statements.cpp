@@ -57,7 +57,8 @@ std::string Outliner::jump(const Stmt& source) {
     refuse(source, "'break' cannot leave a parallel loop, whose iterations run at once");
   }
   ++jumps_;
-  if (llvm::isa<clang::ContinueStmt>(source)) return frame().loops > 0 ? "continue;\n" : "return;\n";
+  if (llvm::isa<clang::ContinueStmt>(source))
+    return frame().loops > 0 ? "continue;\n" : "return;\n";
   if (const auto* end = llvm::dyn_cast<clang::ReturnStmt>(&source)) {
     if (!is_in_body) return return_statement(*end);
     refuse(source, "'return' cannot leave a parallel loop, whose iterations run at once");
@@ -169,10 +170,9 @@ std::string Outliner::counted_loop(const clang::ForStmt& source) {
   }
   std::string text = "{\n";
   const clang::VarDecl* index = assigned_by(source.getInit());
-  const bool is_borrowed = index != nullptr && frame().function == nullptr &&
-                           !frame().names.contains(index) &&
-                           index->getDeclContext() == &loop_.function &&
-                           loop_.usage.is_only_a_counter(*index);
+  const bool is_borrowed =
+      index != nullptr && frame().function == nullptr && !frame().names.contains(index) &&
+      index->getDeclContext() == &loop_.function && loop_.usage.is_only_a_counter(*index);
   if (is_borrowed) {
     const Value first = read(*llvm::cast<clang::BinaryOperator>(source.getInit())->getRHS());
     const Binding binding = bind(*index, index->getType(), first, source);
@@ -194,8 +194,8 @@ std::string Outliner::element_variable(const clang::VarDecl& variable, Value ele
                                        const Stmt& at) {
   const QualType type = variable.getType();
   const QualType wanted = type.getNonReferenceType();
-  const bool converts = !context_.hasSameUnqualifiedType(wanted, element.type) &&
-                        !element.type->isArrayType();
+  const bool converts =
+      !context_.hasSameUnqualifiedType(wanted, element.type) && !element.type->isArrayType();
   if (converts && !(is_number(wanted) && is_number(element.type))) {
     refuse(at, "a parallel loop cannot convert '{}' to '{}'", spelled(element.type),
            spelled(wanted));

@@ -13,13 +13,24 @@ namespace mglc {
 namespace {
 
 /// In the order of DirectiveKind.
-constexpr std::array<std::string_view, 6> directive_names{"kernel", "declare", "end", "task",
-                                                          "taskwait", "parallel"};
-constexpr std::array<std::string_view, 9> operators{"+", "*", "min", "max", "&", "|", "^", "&&", "||"};
+constexpr std::array<std::string_view, 6> directive_names{"kernel", "declare",  "end",
+                                                          "task",   "taskwait", "parallel"};
+constexpr std::array<std::string_view, 9> operators{"+", "*", "min", "max", "&",
+                                                    "|", "^", "&&",  "||"};
 constexpr std::array<std::string_view, 1> languages{"opencl"};
 constexpr std::array<std::string_view, 4> device_types{"cpu", "gpu", "accelerator", "any"};
 
-enum class Takes : std::uint8_t { name, choice, string, data, data_or_nothing, numbers, list_and_number, combiner_and_data, nothing };
+enum class Takes : std::uint8_t {
+  name,
+  choice,
+  string,
+  data,
+  data_or_nothing,
+  numbers,
+  list_and_number,
+  combiner_and_data,
+  nothing
+};
 enum class Occurs : std::uint8_t { once, at_most_once, freely };
 
 struct ClauseRule {
@@ -172,7 +183,8 @@ class DirectiveParser {
     const std::size_t open = name + 1;
     if (rule != nullptr && (rule->takes == Takes::nothing ||
                             (rule->takes == Takes::data_or_nothing && text(open) != "("))) {
-      result_.clauses.push_back({.kind = rule->kind, .name = name, .arguments = {name, name}, .word = ""});
+      result_.clauses.push_back(
+          {.kind = rule->kind, .name = name, .arguments = {name, name}, .word = ""});
       return open;
     }
     if (text(open) != "(") {

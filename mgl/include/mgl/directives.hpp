@@ -76,7 +76,8 @@ inline constexpr std::size_t
 
 template <class Type>
 Memory elements(Type* first, std::size_t count = Memory::unknown) {
-  return {const_cast<const std::remove_cv_t<Type>*>(first), count, size_of<Type>, std::is_const_v<Type>};
+  return {const_cast<const std::remove_cv_t<Type>*>(first), count, size_of<Type>,
+          std::is_const_v<Type>};
 }
 
 template <class Type>

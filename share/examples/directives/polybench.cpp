@@ -208,8 +208,8 @@ Array fdtd_2d(int n) {
 
 int main(int argc, char** argv) {
   const std::map<std::string, Array (*)(int)> kernels{
-      {"gemm", gemm}, {"2mm", two_mm},      {"syrk", syrk},           {"gesummv", gesummv},
-      {"atax", atax}, {"bicg", bicg},       {"jacobi-2d", jacobi_2d}, {"heat-3d", heat_3d},
+      {"gemm", gemm},       {"2mm", two_mm},     {"syrk", syrk},           {"gesummv", gesummv},
+      {"atax", atax},       {"bicg", bicg},      {"jacobi-2d", jacobi_2d}, {"heat-3d", heat_3d},
       {"doitgen", doitgen}, {"fdtd-2d", fdtd_2d}};
   const long n = argc > 1 ? std::strtol(argv[1], nullptr, 10) : 0;
   std::vector<std::string> names(argv + std::min(argc, 2), argv + argc);

@@ -50,7 +50,8 @@ void bump(int& count, int by = 2) { count += by; }
 
 float smoothed(std::span<const float> row, std::size_t at) {
   float total = 0;
-  for (int k = -1; k <= 1; ++k) total += physics::weights[k + 1] * row[(at + row.size() + k) % row.size()];
+  for (int k = -1; k <= 1; ++k)
+    total += physics::weights[k + 1] * row[(at + row.size() + k) % row.size()];
   return total;
 }
 
@@ -104,7 +105,8 @@ void numbers() {
 
 class Matrix {
  public:
-  Matrix(int rows, int columns) : columns_(columns), cells_(filled(std::vector<float>(rows * columns), 2)) {}
+  Matrix(int rows, int columns)
+      : columns_(columns), cells_(filled(std::vector<float>(rows * columns), 2)) {}
   float& operator()(int row, int column) { return cells_[row * columns_ + column]; }
   const float& operator()(int row, int column) const { return cells_[row * columns_ + column]; }
   const std::vector<float>& cells() const { return cells_; }

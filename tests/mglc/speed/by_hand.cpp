@@ -1,5 +1,5 @@
-// Times parallel loops beside the same kernels written by hand, for `./dev bench directives`. Each line
-// of its output has a name and the two times in seconds. Its argument is the number of rounds.
+// Times parallel loops beside the same kernels written by hand, for `./dev bench directives`. Each
+// line of its output has a name and the two times in seconds. Its argument is the number of rounds.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -19,7 +19,7 @@ kernel void saxpy(float factor, global const float* x, global float* y) {
 
 void saxpy_by_hand(Floats& x, Floats& y, int n) {
   for (int step = 0; step < steps; ++step) {
-#pragma mgl task global(n * n)
+#pragma mgl task global(n* n)
     saxpy(0.5f, x, y);
   }
 #pragma mgl taskwait
@@ -36,7 +36,8 @@ void saxpy_loop(Floats& x, Floats& y, int n) {
 #pragma OPENCL FP_CONTRACT OFF
 kernel void jacobi(global const float* a, global float* b, int n) {
   const int i = get_global_id(1) + 1, j = get_global_id(0) + 1;
-  b[i * n + j] = 0.25f * (a[i * n + j - 1] + a[i * n + j + 1] + a[i * n + j - n] + a[i * n + j + n]);
+  b[i * n + j] =
+      0.25f * (a[i * n + j - 1] + a[i * n + j + 1] + a[i * n + j - n] + a[i * n + j + n]);
 }
 
 void jacobi_by_hand(Floats& a, Floats& b, int n) {
@@ -53,7 +54,8 @@ void jacobi_loop(Floats& a, Floats& b, int n) {
 #pragma mgl parallel for collapse(2)
     for (int i = 1; i < n - 1; ++i) {
       for (int j = 1; j < n - 1; ++j) {
-        b[i * n + j] = 0.25f * (a[i * n + j - 1] + a[i * n + j + 1] + a[i * n + j - n] + a[i * n + j + n]);
+        b[i * n + j] =
+            0.25f * (a[i * n + j - 1] + a[i * n + j + 1] + a[i * n + j - n] + a[i * n + j + n]);
       }
     }
     std::swap(a, b);

@@ -20,7 +20,8 @@ target_compile_definitions(mglc-frontend
   PUBLIC MGLC_CLANG_RESOURCES="${llvm_libraries}/clang/19")
 
 add_executable(mglc
-  check/arguments.cpp check/data.cpp check/dimensions.cpp check/plan.cpp check/scatter.cpp
+  check/arguments.cpp check/data.cpp check/dimensions.cpp check/images.cpp check/plan.cpp
+  check/scatter.cpp
   driver/build.cpp driver/command_line.cpp driver/dependencies.cpp driver/main.cpp
   driver/system.cpp driver/toolchain.cpp driver/translate.cpp
   emit/emit.cpp emit/kernel.cpp emit/loop.cpp emit/rewrite.cpp emit/statements.cpp

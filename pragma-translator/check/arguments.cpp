@@ -154,7 +154,11 @@ class ArgumentBinder {
     }
     const HostType& type = argument.type;
     if (type.is_dependent()) return;
-    if (parameter.layout.shape == Shape::number) {
+    if (parameter.is_sampler) {
+      if (type.element_name != "MGL::Sampling" || type.form != HostType::Form::object) {
+        mismatch(argument, parameter, "; pass an MGL::Sampling, from <mgl/views.hpp>");
+      }
+    } else if (parameter.layout.shape == Shape::number) {
       if (!type.is_number() && !type.converts_to_number) {
         mismatch(argument, parameter);
       } else if (type.is_floating() && !parameter.layout.runs.front().is_floating) {

@@ -53,6 +53,7 @@ Launch plan_task(const Task& task, const Kernel& kernel, Diagnostics& diagnostic
   Launch launch{.task = &task, .kernel = &kernel};
   collect_data(launch, diagnostics);
   if (kernel.is_valid && !diagnostics.has_errors()) bind_arguments(launch, diagnostics);
+  if (kernel.is_valid && !diagnostics.has_errors()) bind_images(launch, diagnostics);
   if (kernel.is_valid && !diagnostics.has_errors()) bind_scatter(launch, diagnostics);
   check_dimensions(task, diagnostics);
   return launch;

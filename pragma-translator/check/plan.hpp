@@ -16,6 +16,7 @@ struct Datum {
   bool is_passed_by_value = false;
   bool is_scattered = false;
   const Expression* halo = nullptr;
+  const Clause* image = nullptr;  ///< That gives its sizes, if the kernel takes it as one.
   std::vector<const Parameter*> parameters;  ///< Those that point to it.
 };
 

@@ -32,6 +32,9 @@ bool starts_at(const Expression& expression, const Item& item);
 /// Gives each buffer parameter its datum, and compares every argument with its parameter.
 void bind_arguments(Launch& launch, Diagnostics& diagnostics);
 
+/// Gives each image its sizes.
+void bind_images(Launch& launch, Diagnostics& diagnostics);
+
 /// Marks the data that `scatter` and `halo` name.
 void bind_scatter(Launch& launch, Diagnostics& diagnostics);
 

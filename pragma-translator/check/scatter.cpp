@@ -73,7 +73,8 @@ void bind_scatter(Launch& launch, Diagnostics& diagnostics) {
   launch.is_scattered = scatter != nullptr || along != nullptr ||
                         (!launch.data.empty() && std::ranges::all_of(launch.data, is_undeclared));
   launch.has_rows = scatter != nullptr && !scatter->items.empty() && along == nullptr &&
-                    std::ranges::none_of(launch.data, is_undeclared);
+                    std::ranges::none_of(launch.data, is_undeclared) &&
+                    std::ranges::none_of(launch.data, &Datum::image);
   for (const Clause& clause : launch.task->clauses) {
     if (!launch.is_scattered &&
         (clause.kind == ClauseKind::halo || clause.kind == ClauseKind::border ||

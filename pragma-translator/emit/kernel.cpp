@@ -56,6 +56,7 @@ std::string part_source(const Kernel& kernel) {
 }
 
 std::string_view kind_name(const Parameter& parameter) {
+  if (parameter.is_sampler) return "kSampler";
   if (parameter.kind == Parameter::Kind::local) return "kLocal";
   if (parameter.kind == Parameter::Kind::buffer) {
     return parameter.use == Parameter::Use::reads ? "kReadOnlyBuffer" : "kBuffer";

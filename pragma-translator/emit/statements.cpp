@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <span>
 
 namespace mglc {
 namespace {
@@ -76,6 +77,14 @@ void write_clause(LineKeeper& out, const Launch& launch, const Clause& clause) {
     case ClauseKind::along:
       out << "." << clause.name << "(" << clause.items.front().expression << ")";
       break;
+    case ClauseKind::image: {
+      const Datum& datum = *std::ranges::find(launch.data, &clause, &Datum::image);
+      out << fmt::format(".image({}, {}, {{", name_of(datum),
+                         datum.parameters.front()->has_real_pixels);
+      for (const Item& size : std::span(clause.items).subspan(1)) out << size.expression << ", ";
+      out << "})";
+      break;
+    }
     case ClauseKind::device:
       out << ".device(" << mglc::quoted(clause.word) << ")";
       break;

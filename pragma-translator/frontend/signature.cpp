@@ -66,6 +66,41 @@ class UseFinder {
   clang::ParentMap parents_;
 };
 
+/// Whether `read_imagef` or `write_imagef` gets the image, in `statement` or in what it calls.
+bool has_real_pixels(const clang::Stmt& statement, const clang::ValueDecl& image, int depth = 0) {
+  constexpr int deepest_call = 16;
+  const auto* call = llvm::dyn_cast<clang::CallExpr>(&statement);
+  const clang::FunctionDecl* callee = call != nullptr ? call->getDirectCallee() : nullptr;
+  for (unsigned i = 0; callee != nullptr && i < call->getNumArgs(); ++i) {
+    if (variable_in(call->getArg(i)) != &image) continue;
+    const clang::FunctionDecl* definition = callee->getDefinition();
+    if (definition == nullptr
+            ? callee->getName().ends_with("_imagef")
+            : depth < deepest_call && has_real_pixels(*definition->getBody(),
+                                                      *definition->getParamDecl(i), depth + 1)) {
+      return true;
+    }
+  }
+  return llvm::any_of(children_of(statement), [&](const clang::Stmt* child) {
+    return has_real_pixels(*child, image, depth);
+  });
+}
+
+/// Returns whether the parameter is a sampler or a kind of image that MGL has.
+bool read_image(const clang::ParmVarDecl& declaration, const clang::Stmt& body,
+                Parameter& parameter) {
+  const std::string type = declaration.getType().getCanonicalType().getAsString();
+  const auto is = [&](std::string_view word) { return type.find(word) != std::string::npos; };
+  parameter.is_sampler = declaration.getType()->isSamplerT();
+  if (!declaration.getType()->isImageType()) return parameter.is_sampler;
+  parameter.image_dimensions = is("image1d_t") ? 1 : is("image2d_t") ? 2 : is("image3d_t") ? 3 : 0;
+  parameter.kind = Parameter::Kind::buffer;
+  parameter.is_const = is("read_only");
+  parameter.use = parameter.is_const ? Use::reads : Use::writes;
+  parameter.has_real_pixels = has_real_pixels(body, declaration);
+  return parameter.image_dimensions != 0;
+}
+
 Parameter::Kind kind_of(clang::QualType type) {
   if (!type->isPointerType()) return Parameter::Kind::value;
   const bool is_local = type->getPointeeType().getAddressSpace() == clang::LangAS::opencl_local;
@@ -99,6 +134,10 @@ void read_signature(const clang::FunctionDecl& function, const Sources& sources,
     const auto layout = layout_of(held, context);
     if (parameter.name.empty()) {
       diagnostics.error(parameter.span, "a kernel's parameter needs a name");
+      continue;
+    }
+    if (read_image(*declaration, *function.getBody(), parameter)) {
+      kernel.parameters.push_back(std::move(parameter));
       continue;
     }
     if (!layout) {

@@ -28,6 +28,9 @@ struct Parameter {
   Layout layout;        ///< Of the value, or of what the pointer points to.
   std::string pointee;  ///< With its address space, as OpenCL C spells it.
   std::string number;   ///< OpenCL C's name for the numbers that it points to, if they are alike.
+  int image_dimensions = 0;      ///< An image is a buffer with 1 to 3 of these.
+  bool has_real_pixels = false;  ///< The kernel reads or writes them as floats.
+  bool is_sampler = false;
   bool is_const = false;
   Use use = Use::reads;
   std::optional<Extent> name_extent;  ///< In Kernel::files; none if a macro spells the name.
@@ -94,6 +97,7 @@ enum class ClauseKind : std::uint8_t {
   border,
   parts,
   along,
+  image,
   collapse,
   nowait,
   device,

@@ -59,6 +59,7 @@ constexpr auto clause_rules = [] {
       {task, "global", global, numbers, once},
       {task, "local", local, numbers, at_most_once},
       {task, "reduction", reduction, combiner_and_data, freely},
+      {task, "image", image, numbers, freely},
       {task, "along", along, numbers, at_most_once},
       {task, "scatter", scatter, data_or_nothing, freely},
       {task, "halo", halo, list_and_number, freely},

@@ -46,6 +46,12 @@ struct Memory {
   std::size_t count = unknown;
   std::size_t element_size = 1;
   bool is_const = false;
+  /// What each element is, or is an array of. The size is 0 if that is no number.
+  struct {
+    std::size_t size = 0;
+    bool is_floating = false;
+    bool is_signed = false;
+  } number = {};
   /// The container that keeps them on the heap, if one is known, and how to ask it again.
   const void* holder = nullptr;
   Memory (*reread)(const void* holder) = nullptr;
@@ -76,8 +82,13 @@ inline constexpr std::size_t
 
 template <class Type>
 Memory elements(Type* first, std::size_t count = Memory::unknown) {
-  return {const_cast<const std::remove_cv_t<Type>*>(first), count, size_of<Type>,
-          std::is_const_v<Type>};
+  using Inner = std::remove_all_extents_t<Type>;
+  return {const_cast<const std::remove_cv_t<Type>*>(first),
+          count,
+          size_of<Type>,
+          std::is_const_v<Type>,
+          {std::is_arithmetic_v<Inner> ? size_of<Inner> : 0, std::is_floating_point_v<Inner>,
+           std::is_signed_v<Inner>}};
 }
 
 template <class Type>
@@ -148,7 +159,15 @@ struct Section {
 };
 
 struct Parameter {
-  enum Kind : unsigned char { kInteger, kFloating, kRecord, kLocal, kBuffer, kReadOnlyBuffer };
+  enum Kind : unsigned char {
+    kInteger,
+    kFloating,
+    kRecord,
+    kSampler,
+    kLocal,
+    kBuffer,
+    kReadOnlyBuffer
+  };
 
   const char* name;
   Kind kind;
@@ -189,6 +208,9 @@ class MGL_API Task {
   Task& reduction(const char* name, const Section& data, const char* combiner, const char* type);
   /// Parameter `name` gets the data that `other` has been given.
   Task& same(const char* name, const char* other);
+
+  /// The parameter is an image of these sizes, whose pixels the kernel may see as floats.
+  Task& image(const char* name, bool has_real_pixels, std::initializer_list<Number> sizes);
 
   Task& global_size(std::initializer_list<Number> sizes);
   Task& local_size(std::initializer_list<Number> sizes);

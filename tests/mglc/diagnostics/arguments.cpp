@@ -147,3 +147,18 @@ void three_floats(Point* points) {
 #pragma mgl task inout(points) global(1)
   lift(points);  // error: 12 bytes on the host, 16 in the kernel, where a vector of 3 is as large
 }
+
+#pragma mgl kernel target(opencl) implements(look)
+kernel void look(image2d_t pixels, sampler_t how) {}  // note: parameter 'how' is declared here
+
+#pragma mgl kernel target(opencl) implements(glance)
+kernel void glance(image2d_t pixels) {}
+
+void images(const float (&pixels)[4]) {
+#pragma mgl task global(1) image(pixels, 2, 2)
+  look(pixels, 1);  // error: pass an MGL::Sampling
+#pragma mgl task global(1)
+  glance(pixels);  // error: the image 'pixels' needs its sizes
+#pragma mgl task global(1) image(pixels, 4)  // error: is not one image of this task with 1 dimensions
+  glance(pixels);
+}

@@ -26,7 +26,7 @@ kernel void given() {}  // error: this kernel is called 'given', but its directi
 void plain() {}  // error: 'plain' needs the qualifier 'kernel'
 
 #pragma mgl kernel target(opencl) implements(picture)
-kernel void picture(read_only image2d_t image) {}  // error: a task cannot pass 'image'
+kernel void picture(read_only image2d_array_t image) {}  // error: a task cannot pass 'image'
 
 #pragma mgl kernel target(opencl) implements(newer) options("-cl-std=CL9")  // error: '-cl-std=CL9' are not OpenCL build options
 kernel void newer() {}

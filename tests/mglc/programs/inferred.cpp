@@ -1,4 +1,6 @@
 // Tasks that declare nothing, and tasks whose clauses are wrong, give the right result.
+#include <mgl/views.hpp>
+
 #include <numeric>
 #include <vector>
 
@@ -132,6 +134,26 @@ void reductions() {
   CHECK(sum == 0.5f + n * (n + 1) / 2 && all(bins, n / 4) && divisor == 3);
 }
 
+#pragma mgl kernel target(opencl) implements(slide)
+kernel void slide(read_only image2d_t from, sampler_t sampler, write_only image2d_t to) {
+  const int2 at = (int2)(get_global_id(0), get_global_id(1));
+  write_imagef(to, at, read_imagef(from, sampler, at + (int2)(1, 0)));
+}
+
+void images() {
+  std::vector<unsigned char> bytes(4 * 3 * 2);
+  bytes[4 * 2] = 255;
+  float reals[2][3][4] = {};
+  const auto run = [&](int width) {
+#pragma mgl task global(3, 2) image(bytes, width, 2) image(reals, 3, 2)
+    slide(bytes, MGL::Sampling{MGL::ADDRESS_CLAMP_TO_EDGE}, reals);
+#pragma mgl taskwait
+  };
+  run(3);
+  CHECK(reals[0][0][0] == 0 && reals[0][1][0] == 1 && reals[0][2][0] == 1 && reals[1][2][0] == 0);
+  CHECK(throws("image 'from' must have 1, 2 or 4 numbers for each pixel", [&] { run(4); }));
+}
+
 void look_up(const int* table, Ints& keys, unsigned short first, int bound) {
 #pragma mgl parallel for
   for (unsigned short i = first; i < bound; ++i) keys[i] = table[keys[i]];
@@ -160,6 +182,7 @@ int main() {
   pointers_and_overwrite();
   inputs_that_are_written();
   reductions();
+  images();
   loops_that_fail();
   return ok();
 }

@@ -243,8 +243,7 @@ std::string Outliner::define(std::string_view name, const std::string& type,
   const auto [entry, is_new] = functions_.try_emplace(
       type + rest, fmt::format("{}f{}", identifier(name), functions_.size()));
   if (is_new) {
-    definitions_ +=
-        fmt::format("static __attribute__((always_inline)) {} {}{}\n", type, entry->second, rest);
+    definitions_ += fmt::format("static {} {}{}\n", type, entry->second, rest);
   }
   return entry->second;
 }

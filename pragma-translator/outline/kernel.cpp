@@ -46,8 +46,10 @@ LoopKernel Outliner::run() {
   const std::string entry = kernel(finish("iteration", "void", body) + ";\n");
   check_accesses();
 
-  // C++ rounds after every operation.
-  result.source = "#pragma OPENCL FP_CONTRACT OFF\n" + types_.definitions() + definitions_ + entry;
+  // C++ rounds after every operation. Some drivers print warnings even under -w.
+  result.source =
+      "#pragma OPENCL FP_CONTRACT OFF\n#pragma clang diagnostic ignored \"-Weverything\"\n" +
+      types_.definitions() + definitions_ + entry;
   result.needs_double = types_.has_double();
   if (rounds_floats_) result.options = "-cl-fp32-correctly-rounded-divide-sqrt";
   for (const Capture& used : captures_) result.operands.push_back(used.operand);

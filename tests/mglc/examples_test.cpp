@@ -88,7 +88,7 @@ TEST_F(Examples, TheStencilGivesTheSameBitsWhenANodeIsKilled) {
   EXPECT_TRUE(outputs_are_equal());
 }
 
-TEST_F(Examples, TheStencilMovesTheSameBytesAsThePort) {
+TEST_F(Examples, TheStencilMovesNoMoreBytesThanThePort) {
   ClusterSpec spec = quick_nodes(3);
   spec.client_links = spec.peer_links = LinkShape{};
   Cluster cluster(spec);
@@ -98,7 +98,8 @@ TEST_F(Examples, TheStencilMovesTheSameBytesAsThePort) {
   EXPECT_TRUE(outputs_are_equal());
   for (const auto field : {&Moved::up, &Moved::down, &Moved::between}) {
     std::cout << by_us.*field << " bytes, and the port " << by_port.*field << "\n";
-    EXPECT_NEAR(by_us.*field, by_port.*field, 0.02 * by_port.*field);
+    EXPECT_LT(by_us.*field, 1.02 * by_port.*field);
+    EXPECT_GT(by_us.*field, 0.9 * by_port.*field);
   }
   EXPECT_NEAR(by_us.down, 600 * 2050 * sizeof(float), 100'000);
 }

@@ -50,7 +50,8 @@ and pkg-config files, examples, and the translator mglc.")
 set(CPACK_DEBIAN_DEV_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_DEV_PACKAGE_DEPENDS "vcl-client (= ${PROJECT_VERSION}), ocl-icd-opencl-dev, g++")
 if(VCL_BUILD_TRANSLATOR) # it parses with Clang's own headers
-  string(APPEND CPACK_DEBIAN_DEV_PACKAGE_DEPENDS ", libclang-common-19-dev, libomp-19-dev")
+  string(APPEND CPACK_DEBIAN_DEV_PACKAGE_DEPENDS
+         ", vcl-analyser (= ${PROJECT_VERSION}), libclang-common-19-dev, libomp-19-dev")
 endif()
 set(CPACK_DEBIAN_DEV_PACKAGE_RECOMMENDS "cmake, pkg-config")
 

@@ -58,8 +58,8 @@ void Context::Finish() {
   for (const auto& storage : scheduler.wrapped_memory.behind_devices()) {
     saves.push_back(scheduler.start_saving(storage));
   }
-  for (const auto& save : saves) scheduler.wait_for(lock, *save);
-  scheduler.note_wait();
+  scheduler.wait_for_each(lock, saves);
+
   if (const auto failure = scheduler.take_unreported()) failure->raise();
 }
 

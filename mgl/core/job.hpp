@@ -112,6 +112,7 @@ struct Job {
   bool prints_failure = false;    ///< Its failure goes to stderr.
   bool recorded = false;          ///< It is part of a profile.
   bool ignores_failures = false;  ///< It runs even if its data's writers failed.
+  bool is_unordered = false;      ///< It follows no job, and none follows it.
   bool executor_owned = false;    ///< The scheduler does not know of it.
   bool open_ended = false;        ///< Started but not fully enqueued, so it blocks its successors.
   bool deferred = false;          ///< Started, but the executor has yet to enqueue it.
@@ -142,7 +143,8 @@ struct Job {
   std::unique_ptr<Error> interruption;      ///< Its first error, if a lost device may be the cause.
   std::vector<std::uint64_t> dependencies;  ///< Only if `recorded`, or traced.
   std::vector<dataflow::Extent>
-      fetched;  ///< The blocks of wrapped memory that it brings up to date.
+      fetched;                     ///< The blocks of wrapped memory that it brings up to date.
+  std::uint64_t waits_before = 0;  ///< The program's, when it was submitted.
 };
 
 /// An internal job on `uses`, not yet submitted.

@@ -76,7 +76,7 @@ class Storage final : public dataflow::Buffer {
   struct Watch {
     explicit Watch(const void* memory) : prints(memory) {}
 
-    Fingerprints prints;                            ///< Of blocks that no job has written since.
+    Fingerprints prints;  ///< Of blocks of that memory which MGL has not written since.
     dataflow::RangeMap<std::uint64_t> compared_at;  ///< By the count of the program's waits.
     std::vector<Storage*> aliases;                  ///< Other buffers over some of its memory.
     bool was_written = false;

@@ -200,7 +200,8 @@ void check_description(const TaskRecord& record, Work& work) {
                 fmt::format("it can have from 0 to {} parts, not {}", most_parts, options.parts));
   }
   for (const auto& call : record.calls) {
-    if (options.along && (*options.along < 0 || *options.along >= call.grid.dimensions)) {
+    if (record.scatters && options.along &&
+        (*options.along < 0 || *options.along >= call.grid.dimensions)) {
       throw Error(ERROR_SCATTER,
                   fmt::format("its grid has no dimension {} to split", *options.along));
     }

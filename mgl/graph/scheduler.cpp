@@ -41,16 +41,20 @@ void Scheduler::configure(const Setup& setup) {
 
 void Scheduler::submit(const std::shared_ptr<Job>& job,
                        std::span<const std::shared_ptr<Job>> after) {
-  const WrappedMemory::Upkeep upkeep = wrapped_memory.prepare_for(*job);
-  if (upkeep.edits.empty() && upkeep.handovers.empty()) return add(job, after);
+  WrappedMemory::Upkeep upkeep = wrapped_memory.prepare_for(*job);
+  if (!upkeep.edits.empty()) {
+    const auto edits = make_internal_job(Job::Kind::fetch, std::move(upkeep.edits));
+    edits->is_unordered = true;
+    add(edits);
+  }
+  if (upkeep.handovers.empty()) return add(job, after);
 
-  for (const Use& edit : upkeep.edits) add_fetch(edit);
   std::vector<std::shared_ptr<Job>> earlier(after.begin(), after.end());
   for (const Use& alias : upkeep.handovers) {
     const auto handover = add_fetch(alias);
     if (!handover->is_over() || handover->failure) earlier.push_back(handover);
   }
-  wrapped_memory.remember(upkeep);
+
   add(job, earlier);
   for (const Use& alias : upkeep.outdated) add_fetch(alias);
 }
@@ -92,11 +96,13 @@ std::shared_ptr<Job> Scheduler::start_saving(const std::shared_ptr<Storage>& sto
   const Use all{storage, {0, storage->size()}, storage->closed ? INOUT : INPUT};
   auto job = make_internal_job(Job::Kind::fetch, {all});
   job->ignores_failures = true;
-  add(job);
+  storage->closed ? add(job) : submit(job);
   return job;
 }
 
 void Scheduler::link(const std::shared_ptr<Job>& job) {
+  job->work.for_each_use([](const Use& use) { ++use.storage->uses; });
+  if (job->is_unordered) return;
   for (const Stage& stage : job->work.stages) {
     stage.for_each_use([&](const Use& use) {
       const auto& history = use.storage->history;
@@ -107,7 +113,6 @@ void Scheduler::link(const std::shared_ptr<Job>& job) {
         history.for_each_user(box, [&](auto& other) { follow(*job, *other, false); });
     });
     stage.for_each_use([&](const Use& use) {
-      ++use.storage->uses;
       if (use.writes()) {
         use.storage->history.add_writer(use.box(), job);
         WrappedMemory::note_write(use, job->on_devices());
@@ -256,7 +261,7 @@ void Scheduler::done(Job& job) {
 
 // Nothing is left that the job waits for.
 void Scheduler::advance(Job& job) {
-  if (!job.fetched.empty()) WrappedMemory::note_fetches(job);
+  if (!job.fetched.empty()) wrapped_memory.note_fetches(job);
   if (job.function) {
     const bool ranked = job.dispatch.model != nullptr;  // by the dispatcher
     if (setup_.ranking->is_active() && !ranked) setup_.ranking->rank_function(job);
@@ -362,6 +367,15 @@ void Scheduler::wait_for(Lock& lock, Job& job, TaskState state) {
   job.awaited = true;
   if (state >= STATE_FINISHED) expedite(job);
   wait_until(lock, [&] { return job.state >= std::min(state, STATE_FINISHED); });
+  note_wait();
+}
+
+void Scheduler::wait_for_each(Lock& lock, std::span<const std::shared_ptr<Job>> jobs) {
+  for (const auto& job : jobs) {
+    job->awaited = true;
+    expedite(*job);
+    wait_until(lock, [&] { return job->is_over(); });
+  }
   note_wait();
 }
 

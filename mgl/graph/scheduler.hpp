@@ -58,6 +58,8 @@ class Scheduler final : public ExecutorHub {
   void poll() const;
 
   void wait_for(Lock& lock, Job& job, TaskState state = STATE_FINISHED);
+  /// Counts as one wait of the program's.
+  void wait_for_each(Lock& lock, std::span<const std::shared_ptr<Job>> jobs);
   /// Also throws the job's failure, which then counts as reported.
   void wait_or_throw(Lock& lock, Job& job, TaskState state = STATE_FINISHED);
   /// Waits while the window is full, and then until it is half empty, so that it blocks seldom.

@@ -17,18 +17,47 @@ Range addresses_of(Storage& storage) { return addresses_of(storage, {0, storage.
 
 Range common(Range a, Range b) { return {std::max(a.begin, b.begin), std::min(a.end, b.end)}; }
 
-bool host_has(const Storage& storage, Range bytes) {
-  return storage.directory.all_of(Box::of(bytes),
-                                  [](const Box&, const dataflow::Replicas* replicas) {
-                                    return replicas != nullptr && replicas->on(nullptr) != nullptr;
-                                  });
+/// The whole blocks that `bytes` lie in.
+Range blocks_around(const Storage& storage, Range bytes) {
+  constexpr std::size_t size = Fingerprints::block_size;
+  return {bytes.begin / size * size,
+          std::min(((bytes.end - 1) / size * size) + size, storage.size())};
 }
 
-bool is_being_written(const Storage& storage, Range bytes) {
-  bool found = false;
-  storage.history.for_each_writer(
-      Box::of(bytes), [&](const auto& job) { found |= !job->is_over() || job->failure; });
+/// Whether the host has all of `bytes`, or with `!all`, none.
+bool host_has(const Storage& storage, Range bytes, bool all) {
+  return storage.directory.all_of(
+      Box::of(bytes), [&](const Box&, const dataflow::Replicas* replicas) {
+        return all == (replicas != nullptr && replicas->on(nullptr) != nullptr);
+      });
+}
+
+/// Whether MGL, or a task, may change some of this memory at any moment.
+bool is_unsteady(const Storage& storage, Range bytes) {
+  bool found = !storage.host.hazards.writers(Box::of(bytes)).empty() ||
+               std::ranges::any_of(storage.watch->aliases,
+                                   [](const Storage* alias) { return alias->watch->was_written; });
+  storage.history.for_each_writer(Box::of(bytes), [&](const auto& job) {
+    found |= !job->is_over() && (job->function || job->kind == Job::Kind::visit);
+  });
   return found;
+}
+
+/// Adds the runs of a block that the host has, and is not still being sent.
+void add_edits(const std::shared_ptr<Storage>& storage, Range block, std::vector<Operand>& edits) {
+  storage->directory.for_each(
+      Box::of(block), [&](const Box& cell, const dataflow::Replicas& replicas) {
+        if (replicas.on(nullptr) == nullptr || !storage->host.hazards.writers(cell).empty()) return;
+        cell.simplified().for_each_row([&, width = cell.simplified().width](std::uint64_t start) {
+          const Range run{start, start + width};
+          auto* last = edits.empty() ? nullptr : &std::get<Use>(edits.back());
+          if (last != nullptr && last->storage == storage && last->bytes.end == start) {
+            last->bytes.end = run.end;
+          } else {
+            edits.emplace_back(Use{storage, run, INOUT});
+          }
+        });
+      });
 }
 
 /// Whether one unfinished task has all these bytes. The program has then left them alone.
@@ -83,48 +112,41 @@ WrappedMemory::Upkeep WrappedMemory::prepare_for(Job& job) const {
   if (job.kind == Job::Kind::exchange) return upkeep;
   job.work.for_each_use([&](const Use& use) {
     if (!use.storage->watch || use.bytes.empty()) return;
-    if (job.on_devices()) find_edits(use, upkeep);
+    find_edits(use, job, upkeep);
     if (!use.storage->watch->aliases.empty()) find_handovers(job, use, upkeep);
   });
-  if (upkeep.edits.empty() && upkeep.handovers.empty()) remember(upkeep);
+  job.waits_before = waits_;
   return upkeep;
 }
 
-// A block with no fingerprint may have changed too, unless devices have newer bytes of it.
-void WrappedMemory::find_edits(const Use& use, Upkeep& upkeep) const {
+// A block with no fingerprint may have changed too. One that the host is about to fetch into must
+// be compared now, since it then gets a new one.
+void WrappedMemory::find_edits(const Use& use, const Job& job, Upkeep& upkeep) const {
   Storage& storage = *use.storage;
   Fingerprints& prints = storage.watch->prints;
   auto& compared_at = storage.watch->compared_at;
-  if (compared_at.all_of(use.bytes, [&](Range, std::uint64_t waits) { return waits == waits_; }))
-    return;
-  compared_at.join(use.bytes) = waits_;
-  const bool is_replaced = use.access == OVERWRITE && !use.partition;
-  if (is_replaced || storage.directory.host_bytes() == 0 || is_in_use(use)) return;
-
-  // An alias may be about to hand newer bytes over.
-  const bool keeps_prints =
-      !use.writes() && std::ranges::none_of(storage.watch->aliases, [](const Storage* alias) {
-        return alias->watch->was_written;
-      });
-  std::vector<Range> changed;
-  const auto note = [&](Range block) {
-    if (keeps_prints) upkeep.prints.emplace_back(&storage, block, prints.take(block));
-    if (storage.is_planned) dataflow::append_run(changed, block);
+  const auto is_compared = [&](Range bytes) {
+    return compared_at.all_of(bytes, [&](Range, std::uint64_t waits) { return waits == waits_; });
   };
-  for (Range rest = use.bytes; !rest.empty();) {
-    const Range known = prints.first_in(rest);
-    Fingerprints::for_each_block({rest.begin, known.begin}, [&](Range block) {
-      if (host_has(storage, block) && !is_being_written(storage, block)) note(block);
-    });
-    if (!known.empty() && prints.take(known) != *prints.find(known.begin)) {
-      note(common(known, use.bytes));
-      prints.forget(known);
-      compared_at.join(known) = 0;  // for the rest of it
-    }
-    rest.begin = known.end;
+  if (is_compared(use.bytes) || (use.access == OVERWRITE && !use.partition)) return;
+  if (!job.on_devices() && (use.writes() || host_has(storage, use.bytes, true))) return;
+  if (storage.directory.host_bytes() == 0 || (job.on_devices() && is_in_use(use))) {
+    compared_at.join(use.bytes) = waits_;
+    return;
   }
-  for (const Range run : changed)
-    upkeep.edits.push_back({.storage = use.storage, .bytes = run, .access = INOUT});
+  const Range blocks = blocks_around(storage, use.bytes);
+  Fingerprints::for_each_block(blocks, [&](Range block) {
+    if (is_compared(block) || host_has(storage, block, false)) return;
+    if (is_unsteady(storage, block)) {
+      prints.forget(block);
+    } else {
+      const Fingerprints::Print print = prints.take(block);
+      if (const auto* known = prints.find(block.begin); known != nullptr && *known == print) return;
+      prints.remember(block, print);
+    }
+    if (storage.is_planned) add_edits(use.storage, block, upkeep.edits);
+  });
+  compared_at.join(blocks) = waits_;
 }
 
 void WrappedMemory::find_handovers(Job& job, const Use& use, Upkeep& upkeep) {
@@ -156,33 +178,31 @@ void WrappedMemory::find_handovers(Job& job, const Use& use, Upkeep& upkeep) {
   }
 }
 
-void WrappedMemory::remember(const Upkeep& upkeep) {
-  for (const auto& [storage, block, print] : upkeep.prints)
-    storage->watch->prints.remember(block, print);
-}
-
 void WrappedMemory::note_write(const Use& use, bool on_devices) {
   Storage::Watch* watch = use.storage->watch.get();
   if (watch == nullptr || use.bytes.empty()) return;
   watch->was_written = true;
+  if (on_devices) return;
   watch->prints.forget(use.bytes);
-  if (!on_devices) watch->compared_at.join(use.bytes) = 0;  // so the next task takes new ones
+  watch->compared_at.join(use.bytes) = 0;  // so that the next task takes new ones
 }
 
 void WrappedMemory::list_fetches(Job& job) {
   job.work.for_each_use([&](const Use& use) {
-    if (!use.storage->watch || use.writes() || !use.box().contiguous()) return;
-    Fingerprints::for_each_block(use.bytes, [&](Range block) {
-      if (!host_has(*use.storage, block)) job.fetched.push_back({use.storage, block});
+    if (!use.storage->watch || use.writes() || use.bytes.empty()) return;
+    Fingerprints::for_each_block(blocks_around(*use.storage, use.bytes), [&](Range block) {
+      if (!host_has(*use.storage, common(block, use.bytes), true))
+        job.fetched.push_back({use.storage, block});
     });
   });
 }
 
-// A later task may already be about to write them, and has had their fingerprints dropped.
-void WrappedMemory::note_fetches(Job& job) {
+// After another wait, the program may have edited the bytes that the host had before.
+void WrappedMemory::note_fetches(Job& job) const {
   for (const auto& [buffer, block] : std::exchange(job.fetched, {})) {
     const Storage& storage = Storage::of(*buffer);
-    if (job.failure || !storage.watch || is_being_written(storage, block)) continue;
+    if (job.failure || job.waits_before != waits_ || !storage.watch || is_unsteady(storage, block))
+      continue;
     storage.watch->prints.remember(block, storage.watch->prints.take(block));
   }
 }

@@ -13,16 +13,16 @@ namespace MGL::detail {
 /// between tasks. Guarded by the scheduler's mutex.
 ///
 /// An *edit* is a change that the program has made after a wait, and not announced. It is found by
-/// fingerprints. An *alias* is another buffer over the same memory. Before a job, the aliases of
-/// its buffers hand their bytes over to the host, from where it takes them.
+/// fingerprints, and counts for the bytes of which the host has a current copy. An *alias* is
+/// another buffer over the same memory. Before a job, the aliases of its buffers hand their bytes
+/// over to the host, from where it takes them.
 class WrappedMemory {
  public:
   /// Fetches by the host that must go with a job.
   struct Upkeep {
-    std::vector<Use> edits;      ///< Before it.
+    std::vector<Operand> edits;  ///< Before it, and with no regard to other jobs.
     std::vector<Use> handovers;  ///< To be over before it starts.
     std::vector<Use> outdated;   ///< After it, since it reads these and writes their aliases.
-    std::vector<std::tuple<Storage*, Range, Fingerprints::Print>> prints;
   };
 
   void add(Storage& storage);
@@ -35,16 +35,14 @@ class WrappedMemory {
 
   /// For a job that is about to be linked. It fails one that writes a byte through two buffers.
   [[nodiscard]] Upkeep prepare_for(Job& job) const;
-  /// Once the upkeep's fetches are linked.
-  static void remember(const Upkeep& upkeep);
   static void note_write(const Use& use, bool on_devices);
 
   /// Before a job for the host is planned, and when its data has arrived.
   static void list_fetches(Job& job);
-  static void note_fetches(Job& job);
+  void note_fetches(Job& job) const;
 
  private:
-  void find_edits(const Use& use, Upkeep& upkeep) const;
+  void find_edits(const Use& use, const Job& job, Upkeep& upkeep) const;
   static void find_handovers(Job& job, const Use& use, Upkeep& upkeep);
 
   dataflow::RangeMap<std::vector<Storage*>> by_address_;

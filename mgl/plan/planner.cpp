@@ -101,6 +101,10 @@ const Plan& Planner::finish(std::uint64_t Statistics::* saved) {
       ++statistics_.launches;
     } else if (auto* transfer = std::get_if<Transfer>(&operation.action)) {
       count(*transfer, saved);
+      if (const auto& watch = Storage::of(*transfer->to.buffer).watch;
+          watch && transfer->to.on_host()) {
+        watch->prints.forget(transfer->to.box.hull());
+      }
       if (transfer->from.box.contiguous() && transfer->to.box.contiguous()) {
         for (Box* box : {&transfer->from.box, &transfer->to.box}) *box = box->simplified();
       }

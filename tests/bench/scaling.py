@@ -44,8 +44,8 @@ def fft_table(_: Settings) -> Figures:
 
 def stencil_figure(_: Settings) -> Figures:
     """simulated: the paper's Figure 5"""
-    work = model.stencil(WIDE_HALO)
-    time_scales = {(FAST, 2): 0.5, (FAST, 4): 1, (FAST, 8): 1,
+    work = model.stencil(1)
+    time_scales = {(FAST, 2): 1, (FAST, 4): 1, (FAST, 8): 1,
                    (SLOW, 2): 0.5, (SLOW, 4): 0.5, (SLOW, 8): 1}
     runs = {(link, nodes): model.simulate(work, nodes, link, LENGTHS, time_scale)
             for (link, nodes), time_scale in time_scales.items()}
@@ -83,6 +83,6 @@ def stencil_curve(_: Settings) -> Figures:
 
     runs = {f"halo {WIDE_HALO}": curve(WIDE_HALO, dict.fromkeys(NODE_COUNTS, 1)),
             f"halo {WIDE_HALO}, slowed": curve(WIDE_HALO, {16: 4, 32: 16}),
-            "halo 1": curve(1, dict.fromkeys((2, 4, 8), 1)),
-            "halo 1, slowed": curve(1, {8: 8})}
+            "halo 1": curve(1, dict.fromkeys((2, 4, 8, 16), 1)),
+            "halo 1, slowed": curve(1, {16: 4, 32: 16})}
     return _curves("stencil-scaling", "Stencil2D, 1,000 steps at 4 GB/s", runs)

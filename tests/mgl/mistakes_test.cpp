@@ -191,6 +191,15 @@ TEST_P(Mistakes, WithTheProgramsMemoryDoNoHarm) {
   EXPECT_THAT(copied.Slice(2, 2).Read(), ElementsAre(2, 50));
   EXPECT_EQ(copied.Read(20), 2U);
 
+  // An edit beside bytes that only a device has, in the same block.
+  Context::Finish();
+  copy();
+  values[1] = 60;
+  add(array.Slice(5, 5), 1, 0).Finish();
+  values[2] = 70;
+  copy();
+  EXPECT_THAT(copied.Slice(1, 5).Read(), ElementsAre(60, 70, 50, 2, 3));
+
   array.TrustHost();
   EXPECT_EQ(growth(&Statistics::bytes_to_host, Context::Finish), 0U);
 }

@@ -19,10 +19,13 @@ class RandomProgram {
   }
 
   void add_task(bool scatter) {
-    constexpr std::array moves{
-        &RandomProgram::mingle,       &RandomProgram::mingle,    &RandomProgram::fill_some,
-        &RandomProgram::two_kernels,  &RandomProgram::host_task, &RandomProgram::read_or_write,
-        &RandomProgram::scatter_runs, &RandomProgram::stencil,   &RandomProgram::scatter_in_place};
+    constexpr std::array moves{&RandomProgram::mingle,           &RandomProgram::mingle,
+                               &RandomProgram::fill_some,        &RandomProgram::two_kernels,
+                               &RandomProgram::host_task,        &RandomProgram::read_or_write,
+                               &RandomProgram::scatter_runs,     &RandomProgram::stencil,
+                               &RandomProgram::scatter_in_place, &RandomProgram::inferred,
+                               &RandomProgram::repeated_stencil, &RandomProgram::block,
+                               &RandomProgram::edit_or_alias};
     (this->*moves[pick(0, scatter ? moves.size() - 1 : 5)])();
   }
 
@@ -165,11 +168,75 @@ class RandomProgram {
     }
   }
 
+  void inferred() {
+    const auto [x, y] = two_ranges(pick_length());
+    Scatter({.parts = pick_parts() - 1}, kernel("mingle"), y.serial.size(), x.array, y.array,
+            ++salt_);
+    mingle_on_host(x.serial, y.serial, salt_);
+  }
+
+  void repeated_stencil() {
+    const std::size_t width = 8 + (4 * pick(0, 2));
+    const std::size_t height = pick(3, cells / width);
+    const auto [source, target] = two_ranges(width * height);
+    const Tiling tiling{.width = width,
+                        .height = height,
+                        .element_size = sizeof(unsigned),
+                        .parts = pick_parts(),
+                        .halo = 1,
+                        .border = 1};
+    const TiledScatter tiles =
+        pick(0, 1) == 0 ? TiledScatter(ImageScatter(tiling)) : StripeScatter(tiling);
+    ScatterTask task =
+        pick(0, 1) == 0
+            ? ScatterTask(kernel("smooth"),
+                          {in(source.array, tiles), out(target.array, tiles), tiles.Pitch(), 1})
+            : ScatterTask(kernel("smooth"), {width - 2, height - 2},
+                          {source.array, target.array, width, 1});
+    task.SetOptions({.parts = tiling.parts, .along = static_cast<int>(pick(0, 1))});
+    const std::size_t turns = pick(0, 4);
+    Run(task.Repeat({.turns = turns, .swap = {{source.array, target.array}}}));
+
+    std::vector now(source.serial.begin(), source.serial.end());
+    std::vector next(target.serial.begin(), target.serial.end());
+    for (std::size_t turn = 0; turn < turns; ++turn, std::swap(now, next))
+      smooth_on_host(now, next, width, 1);
+    std::ranges::copy(now, source.serial.begin());
+    std::ranges::copy(now, target.serial.begin());
+  }
+
+  void block() {
+    const Range matrix = range(cells);
+    const std::size_t pitch = 8 + (4 * pick(0, 2));
+    const Rectangle area{pick(0, 3), pick(0, 5), pick(1, 5), pick(1, 9)};
+    Run(kernel("add"), area.width * area.height, inout(Block(matrix.array, pitch, area)), ++salt_);
+    for (std::size_t y = area.y; y < area.y + area.height; ++y) {
+      for (unsigned& value : matrix.serial.subspan((y * pitch) + area.x, area.width))
+        value += salt_;
+    }
+  }
+
+  void edit_or_alias() {
+    const std::size_t index = 2 * pick(0, buffers / 2);
+    const std::size_t first = pick(0, cells - 1);
+    ++salt_;
+    if (pick(0, 1) == 0) {
+      Context::Finish();
+      EXPECT_EQ(wrapped_[index], serial_[index]);
+      wrapped_[index][first] = serial_[index][first] = salt_;
+      return;
+    }
+    Run(kernel("add"), cells - first,
+        inout(aliases_.emplace_back(&wrapped_[index][first], cells - first)), salt_);
+    for (unsigned& value : std::span(serial_[index]).subspan(first)) value += salt_;
+  }
+
   std::mt19937 random_;
   unsigned salt_ = 0;
   std::vector<std::vector<unsigned>> serial_;
   std::array<std::vector<unsigned>, buffers> wrapped_;
   std::vector<Array<unsigned>> arrays_;
+  std::vector<Array<unsigned>> aliases_;
 };
 
 }  // namespace

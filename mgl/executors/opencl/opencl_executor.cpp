@@ -149,7 +149,11 @@ void OpenClExecutor::prepare_host(Job& job) {
   if (keeps_journal_) {
     job.position = journal_.next_position();
     job.work.for_each_use([&](const Use& use) {
-      if (use.writes()) journal_.add_host_write(*use.storage, use.bytes, job.position);
+      if (!use.writes()) return;
+      const Box box = use.box();
+      box.for_each_row([&](std::uint64_t start) {
+        journal_.add_host_write(*use.storage, {start, start + box.width}, job.position);
+      });
     });
   }
   lanes_.run(planner_.lend_to_host(job.work), job);

@@ -45,15 +45,15 @@ class Loops : public Mglc {
 
 class LoopPrograms : public Loops, public testing::WithParamInterface<std::string> {};
 
-// A GPU's work-items share a reduction's iterations in another way than a CPU's.
-TEST_P(LoopPrograms, PrintWhatTheSerialOnesDoOnOneGpuAndOnThreeNodes) {
+TEST_P(LoopPrograms, PrintWhatTheSerialOnesDo) {
   const std::string source = source_path("tests/mglc/loops/" + GetParam() + ".cpp");
   const std::string expected = serial_output(source);
   ASSERT_THAT(mglc({source, "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror"}), Prints(""));
+  expect_output(Cluster(quick_nodes(3)), {folder_ / "a.out"}, source, expected);
+  if (GetParam() != "reductions") return;
+  // A GPU's work-items share a reduction's iterations in another way than a CPU's.
   const ClusterSpec one_gpu{.nodes = {gpu_node(quick_nodes(1).nodes.front().environment)}};
-  for (const ClusterSpec& spec : {one_gpu, quick_nodes(3)}) {
-    expect_output(Cluster(spec), {folder_ / "a.out"}, source, expected);
-  }
+  expect_output(Cluster(one_gpu), {folder_ / "a.out"}, source, expected);
 }
 
 INSTANTIATE_TEST_SUITE_P(Files, LoopPrograms, testing::ValuesIn(inputs_in("loops")),

@@ -141,9 +141,8 @@ std::shared_ptr<const Expansion> Expansion::of(const KernelAnalysis& kernel, con
   if (mode.kind == Mode::Kind::windowed && mode.parts == 1 && !kernel.invocation_of(stage, 0)) {
     return of(kernel, stage, {});  // windows would gain nothing
   }
-  bool is_needed = mode.kind == Mode::Kind::windowed || kernel.checks_bounds();
-  stage.for_each_use([&](const Use& use) { is_needed |= use.reduction != nullptr; });
-  if (!is_needed) return nullptr;
+  if (mode.kind == Mode::Kind::as_given && !kernel.checks_bounds() && !stage.reduces())
+    return nullptr;
 
   const auto pattern = std::make_shared<const Pattern>(kernel, stage, mode);
   std::vector<Stage> stages = pattern->stages({mode.parts});
@@ -196,6 +195,10 @@ void Expansion::apply(Stage stage, Stages& stages) const {
   }
   stages.insert(stages.begin() + static_cast<std::ptrdiff_t>(first + reductions.size()),
                 std::move(stage));
+}
+
+const KernelSource& Expansion::rewritten() const {
+  return *stages_[pattern_->reductions.size()].rewritten;
 }
 
 bool Expansion::splits() const { return pattern_->slabs && pattern_->slabs->splits(); }

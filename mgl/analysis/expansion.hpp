@@ -23,6 +23,8 @@ class Expansion {
   void apply(Stage stage, Stages& stages) const;
 
   [[nodiscard]] bool splits() const;
+  /// What runs in the kernel's place.
+  [[nodiscard]] const KernelSource& rewritten() const;
   /// The most that a part needs of a device: in all, and in one piece.
   [[nodiscard]] std::pair<std::uint64_t, std::uint64_t> memory() const;
 

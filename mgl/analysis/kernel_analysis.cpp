@@ -1,10 +1,11 @@
 #include "mgl/analysis/kernel_analysis.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mgl/reduction.hpp>
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 #include "kernel-analysis/summary/build.hpp"
 #include "mgl/analysis/expansion.hpp"
@@ -16,8 +17,11 @@ namespace {
 constexpr std::size_t most_known = 4096;
 constexpr std::size_t widest_alignment = 128;
 
-void append_bytes(std::string& key, const auto&... values) {
-  (key.append(reinterpret_cast<const char*>(&values), sizeof values), ...);
+void append_bytes(fmt::memory_buffer& key, const auto&... values) {
+  const std::size_t size = key.size();
+  key.resize(size + (sizeof values + ...));
+  char* next = key.data() + size;
+  ((next = static_cast<char*>(::mempcpy(next, &values, sizeof values))), ...);
 }
 
 /// The first argument that is the same memory as this one.
@@ -50,6 +54,34 @@ std::optional<analysis::Grid> grid_for(const Grid& grid, const analysis::KernelS
   return result;
 }
 
+/// All that an Inspection depends on.
+void write_key(const KernelAnalysis& kernel, const Stage& stage, const Mode& mode,
+               fmt::memory_buffer& key) {
+  const Grid& grid = stage.grid;
+  append_bytes(key, mode.kind, mode.parts, mode.may_recut, mode.along.value_or(3), grid.dimensions,
+               grid.local_dimensions, grid.global, grid.local, grid.offset,
+               mode.kind == Mode::Kind::windowed && has_partial_overlap(stage));
+  for (std::size_t index = 0; index < kernel.facts.size(); ++index) {
+    if (const auto* use = std::get_if<Use>(&stage.operands[index])) {
+      append_bytes(key, use->bytes.size(), use->element.size,
+                   static_cast<std::uint16_t>(first_alias(stage, *use)), use->partition != nullptr,
+                   use->reduction != nullptr);
+      if (const Partition* partition = use->partition.get()) {
+        append_bytes(key, partition->digest, partition->element_size,
+                     partition->source && !partition->source->pinned);
+      }
+      if (const Reduction* reduction = use->reduction.get()) {
+        fmt::format_to(fmt::appender(key), "{};{};{};{}", reduction->type, reduction->combine,
+                       reduction->keeps_old, reduction->identity);
+      }
+    } else if (const auto* value = std::get_if<ValueArgument>(&stage.operands[index]);
+               value != nullptr && kernel.facts[index].steers) {
+      append_bytes(key, value->stepped, value->bytes.size());
+      key.append(value->bytes);
+    }
+  }
+}
+
 }  // namespace
 
 KernelAnalysis::KernelAnalysis(std::shared_ptr<const ProgramAnalysis> program,
@@ -80,37 +112,11 @@ KernelAnalysis::KernelAnalysis(std::shared_ptr<const ProgramAnalysis> program,
   }
 }
 
-void KernelAnalysis::write_key(const Stage& stage, const Mode& mode, std::string& key) const {
-  const Grid& grid = stage.grid;
-  append_bytes(key, mode.kind, mode.parts, mode.may_recut, mode.along.value_or(3), grid.dimensions,
-               grid.local_dimensions, grid.global, grid.local, grid.offset);
-  if (mode.kind == Mode::Kind::windowed) key += static_cast<char>(has_partial_overlap(stage));
-  for (std::size_t index = 0; index < facts.size(); ++index) {
-    if (const auto* use = std::get_if<Use>(&stage.operands[index])) {
-      append_bytes(key, use->bytes.size(), use->element.size,
-                   static_cast<std::uint16_t>(first_alias(stage, *use)));
-      key += static_cast<char>((use->partition ? 1 : 0) | (use->reduction ? 2 : 0));
-      if (const Partition* partition = use->partition.get()) {
-        append_bytes(key, partition->digest, partition->element_size,
-                     partition->source && !partition->source->pinned);
-      }
-      if (const Reduction* reduction = use->reduction.get()) {
-        key += fmt::format("{};{};{};{}", reduction->type, reduction->combine, reduction->keeps_old,
-                           reduction->identity);
-      }
-    } else if (const auto* value = std::get_if<ValueArgument>(&stage.operands[index]);
-               value != nullptr && facts[index].steers) {
-      append_bytes(key, value->stepped, value->bytes.size());
-      key += value->bytes;
-    }
-  }
-}
-
 std::shared_ptr<const Inspection> KernelAnalysis::inspect(const Stage& stage,
                                                           const Mode& mode) const {
-  thread_local std::string key;
-  key.clear();
-  write_key(stage, mode, key);
+  fmt::memory_buffer bytes;
+  write_key(*this, stage, mode, bytes);
+  const std::string_view key(bytes.data(), bytes.size());
   {
     auto known = known_.synchronize();
     if (const auto found = known->find(key); found != known->end()) return found->second;
@@ -124,7 +130,7 @@ std::shared_ptr<const Inspection> KernelAnalysis::inspect(const Stage& stage,
 
   auto known = known_.synchronize();
   if (known->size() >= most_known) known->clear();
-  return (*known)[key] = std::move(inspection);
+  return (*known)[std::string(key)] = std::move(inspection);
 }
 
 std::optional<analysis::Invocation> KernelAnalysis::invocation_of(const Stage& stage,

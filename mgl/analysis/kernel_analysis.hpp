@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 
 #include "kernel-analysis/ranges/invocation.hpp"
@@ -77,12 +78,14 @@ class KernelAnalysis {
   std::vector<Facts> facts;  ///< By parameter.
 
  private:
-  void write_key(const Stage& stage, const Mode& mode, std::string& key) const;
+  struct Hash : std::hash<std::string_view> {
+    using is_transparent = void;  // NOLINT(readability-identifier-naming)
+  };
+  using Known =
+      std::unordered_map<std::string, std::shared_ptr<const Inspection>, Hash, std::equal_to<>>;
 
   std::shared_ptr<const ProgramAnalysis> program_;
-  mutable boost::synchronized_value<
-      std::unordered_map<std::string, std::shared_ptr<const Inspection>>, std::mutex>
-      known_;
+  mutable boost::synchronized_value<Known, std::mutex> known_;
 };
 
 /// Whether two arguments overlap without being the same, and one of them is written.

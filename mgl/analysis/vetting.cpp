@@ -67,12 +67,8 @@ std::size_t parts_that_fit(const Work& work, Mode mode, std::span<const DeviceIn
   }
   for (const Stage& stage : work.stages) {
     std::uint64_t total = 0;
-    bool reduces = false;
-    stage.for_each_use([&](const Use& use) {
-      total += use.bytes.size();
-      reduces |= use.reduction != nullptr;
-    });
-    if (!reduces && total <= std::min(room, largest)) continue;
+    stage.for_each_use([&](const Use& use) { total += use.bytes.size(); });
+    if (!stage.reduces() && total <= std::min(room, largest)) continue;
     const auto memory_for = [&](std::size_t parts) {
       Mode tried = mode;
       tried.parts = parts;
@@ -91,13 +87,9 @@ std::size_t parts_that_fit(const Work& work, Mode mode, std::span<const DeviceIn
 Mode mode_for(const Work& work, const Vetting& vetting) {
   const Mode as_given{.parts = work.parts};
   bool has_handlers = work.parts > 1;
-  bool reduces = false;
-  work.for_each_use([&](const Use& use) {
-    has_handlers |= use.partition || use.image;
-    reduces |= use.reduction != nullptr;
-  });
+  work.for_each_use([&](const Use& use) { has_handlers |= use.partition || use.image; });
   const bool is_analysed = std::ranges::all_of(work.stages, &Stage::analysis);
-  if (reduces && !is_analysed) {
+  if (!is_analysed && std::ranges::any_of(work.stages, &Stage::reduces)) {
     throw Error(ERROR_BUILD,
                 "a reduction needs the kernel's analysis, and there is none; install the package "
                 "vcl-analyser, and use no macro that differs between compilers");
@@ -140,7 +132,13 @@ void vet(Work& work, const Vetting& vetting) {
     if (inspection && inspection->mistake) throw Error(*inspection->mistake);
     expands |= inspection && inspection->expansion;
   }
-  if (!expands) return;
+  const auto fails = [&](const auto& inspection) {
+    return inspection && inspection->expansion &&
+           !vetting.builds(inspection->expansion->rewritten());
+  };
+  if (!expands || (std::ranges::none_of(work.stages, &Stage::reduces) &&
+                   std::ranges::any_of(inspections, fails)))
+    return;
 
   Expansion::Stages stages;
   for (std::size_t index = 0; index < inspections.size(); ++index) {

@@ -111,6 +111,12 @@ struct Stage {
     return grid;
   }
 
+  [[nodiscard]] bool reduces() const {
+    bool found = false;
+    for_each_use([&](const Use& use) { found |= use.reduction != nullptr; });
+    return found;
+  }
+
   /// Whether `part` has work-items.
   [[nodiscard]] bool has_items(std::size_t part) const {
     const Grid own = grid_of(part);

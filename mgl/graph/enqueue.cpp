@@ -126,7 +126,10 @@ std::shared_ptr<Session> admit(const TaskRecord& record, Job& job) {
                   .scatters = record.scatters && !record.host_implementation,
                   .repeats = record.repeats != nullptr,
                   .parts = static_cast<std::size_t>(record.options.parts),
-                  .along = record.options.along};
+                  .along = record.options.along,
+                  .builds = [&](const KernelSource& kernel) {
+                    return session->devices().builds_rewritten(kernel);
+                  }};
   job.work.for_each_use([&](const Use& use) { vetting.shares_slices |= note_slice(use); });
   std::vector<DeviceInfo> devices;
   if (vetting.scatters && session->opencl)

@@ -174,6 +174,15 @@ void resolve(const TaskRecord& record, Work& work) {
   for (const auto& call : record.calls)
     work.stages.push_back(stage_of(call.kernel, call.grid, call.arguments));
   if (record.library) work.stages.front().library = record.library;
+  // In the paper's interface a buffer is just bytes, so its numbers may be taken for others.
+  for (Stage& stage : work.stages) {
+    for (Operand& operand : stage.operands) {
+      auto* use = std::get_if<Use>(&operand);
+      if (use != nullptr && !use->stated && !record.scatters &&
+          use->element.kind != Type::Kind::other)
+        use->element = {};
+    }
+  }
   const TaskOptions& options = record.options;
   work.set = options.set;
   work.weight = options.weight;

@@ -125,7 +125,13 @@ TEST_P(Inferred, RangesGiveTheSerialResultAndMoveOnlyHalos) {
   Scatter(plain("groups"), Grid(w * h).Local(40), b_);
   EXPECT_EQ(b_.Read().back(), 2930U);
 
-  // What cannot be split runs whole.
+  // What cannot be split runs whole, as does a program that has a name of the rewriter's.
+  const Kernel clashing("kernel void vcl_pick(global uint* x) { x[get_global_id(0)] = 4; }",
+                        "vcl_pick");
+  EXPECT_EQ(parts_of(Scatter(clashing, w * h, b_)), 1U);
+  EXPECT_EQ(b_.Read().back(), 4U);
+  expect_error([&] { Scatter(plain("groups"), 4, Array<float>(4)); }, ERROR_ARGUMENT,
+               {"array of float"});
   Numbers order = numbers_;
   std::ranges::reverse(order);
   EXPECT_EQ(parts_of(Scatter(plain("permute"), w * h, Array(std::as_const(order)), b_)), 1U);

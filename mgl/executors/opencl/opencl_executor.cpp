@@ -93,6 +93,13 @@ Planner::Buffers OpenClExecutor::release_buffers() {
   return planner_.release_buffers();
 }
 
+bool OpenClExecutor::builds_rewritten(const KernelSource& kernel) try {
+  programs_.get_rewritten(kernel);
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
 void OpenClExecutor::admit(Work& work) {
   const auto snapshot = registry_.snapshot();
   work.registry_version = snapshot->version;

@@ -58,6 +58,7 @@ class OpenClExecutor final : public Executor, public DevicePool {
 
   // These must be called without the lock.
   void build(const KernelSource& kernel) { programs_.get(kernel); }
+  [[nodiscard]] bool builds_rewritten(const KernelSource& kernel);
   void bind(Work& work) { bind_kernels(work, programs_); }
   /// Builds what is still to be built, and lists the devices that can run it.
   void admit(Work& work);

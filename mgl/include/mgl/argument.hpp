@@ -107,6 +107,9 @@ class MGL_API Argument {
   /// A buffer, with the access that it has when the task is enqueued.
   Argument(const Buffer& buffer) : Argument(buffer, std::nullopt, nullptr) {}
 
+  template <class T>
+  Argument(const Array<T>& array) : Argument(array, std::nullopt, nullptr, detail::Type::Of<T>()) {}
+
   /// A buffer with the given access, or its own, divided by `handler` unless that is null.
   Argument(const Buffer& buffer, std::optional<Access> access, const ScatterHandler* handler,
            detail::Type element = {});

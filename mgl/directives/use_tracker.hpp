@@ -24,6 +24,9 @@ struct Use {
   Memory source;  ///< What the bytes are a section of.
   Access access = INPUT;
   bool may_write = false;  ///< It is an input that the kernel could write.
+  /// It may count as a use of a section that contains it, so that loops over ever smaller ranges do
+  /// not pile up claims.
+  bool may_widen = false;
 };
 
 /// Tracks which scope has tasks on which memory, until it has waited for them. Thread-safe, and no
@@ -43,6 +46,11 @@ class UseTracker {
   void wait_for_scope();
   /// Results that lie wholly in `bytes` are dropped, unless they are wanted.
   void wait_for(Bytes bytes, bool are_results_wanted);
+  /// Waits for the tasks on one number, or only for those that write it. Other data stays in use.
+  void wait_for_number(Bytes bytes, bool is_only_read);
+
+  /// Calls `action`. If that throws, first waits for the caller's scope.
+  bool finishing_on_error(const std::function<bool()>& action);
 
   void open(const Guard& guard, std::initializer_list<Variable> variables);
   /// Waits as Guard describes.

@@ -14,7 +14,10 @@ void check_count(const Expression& count, std::string_view what, std::int64_t le
 /// An item names plain data, and its sections lie inside it.
 void check_item(const Item& item, Diagnostics& diagnostics);
 
-/// `global`, `local`, `parts` and `border` are sizes, and agree.
+/// What a reduction names can be written, and has a length.
+void check_reduced(const Item& item, Diagnostics& diagnostics);
+
+/// `global`, `local`, `parts`, `along` and `border` are sizes, and agree.
 void check_dimensions(const Task& task, Diagnostics& diagnostics);
 
 /// Fills in the launch's data from its clauses.
@@ -28,6 +31,9 @@ bool starts_at(const Expression& expression, const Item& item);
 
 /// Gives each buffer parameter its datum, and compares every argument with its parameter.
 void bind_arguments(Launch& launch, Diagnostics& diagnostics);
+
+/// Gives each image its sizes.
+void bind_images(Launch& launch, Diagnostics& diagnostics);
 
 /// Marks the data that `scatter` and `halo` name.
 void bind_scatter(Launch& launch, Diagnostics& diagnostics);

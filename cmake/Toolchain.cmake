@@ -13,6 +13,11 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
+# Within another project nobody edits this code, and it compiles much faster so.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+
 # With a base folder, checkouts in different places share one cache.
 find_program(VCL_CCACHE ccache)
 if(VCL_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)

@@ -166,8 +166,10 @@ const KernelSource& KernelAnalysis::rewritten(const std::string& name, const std
 }
 
 std::string KernelAnalysis::describe(std::size_t parameter) const {
-  return fmt::format("argument {} ({}) of kernel {}", parameter, summary.parameters[parameter].name,
-                     summary.name);
+  constexpr std::string_view renamed = "mgl_part_";  // by mglc, in a kernel for declared rows
+  std::string_view name = summary.parameters[parameter].name;
+  if (name.starts_with(renamed)) name.remove_prefix(renamed.size());
+  return fmt::format("argument {} ({}) of kernel {}", parameter, name, summary.name);
 }
 
 bool has_partial_overlap(const Stage& stage) {

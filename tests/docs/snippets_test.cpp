@@ -126,7 +126,8 @@ TEST(Manual, ProgramsPrintTheirResults) {
     EXPECT_EQ(outcome.status, 0) << outcome;
     return outcome.out;
   };
-  EXPECT_EQ(output_of("tests/bin/docs-directives"), "pull 4.0e-10\nsmoothed 0 2 4 6\n");
+  EXPECT_EQ(output_of("tests/bin/docs-directives"),
+            "pull 4.0e-10\nwarped 2.25 1.5 0 1\ntwice 7\nsaved 4\nrelaxed 4.0\n");
   EXPECT_EQ(output_of("examples/words"), "more 2\nnodes 1\nspeed 1\nthe 4\n");
   EXPECT_EQ(output_of("examples/many"),
             "after 10 years: 162.89\n0 failed; the last gives 180.61\n101 122 102 149 103 181 \n");

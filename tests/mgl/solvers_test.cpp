@@ -16,8 +16,7 @@ class Solvers : public testing::TestWithParam<std::size_t> {
   void SetUp() override {
     using namespace vcl::test;
     if (!std::filesystem::exists(build_path("lib/vcl/vcl-analyser"))) GTEST_SKIP() << "no analyser";
-    // The nodes share one cache, so that each kernel is compiled once.
-    const NodeSpec node{.environment = merged(quick_pocl, {{"POCL_CACHE_DIR", scratch_ / "pocl"}})};
+    const NodeSpec node{.environment = quick_pocl};
     cluster_.emplace(ClusterSpec{std::vector(GetParam(), node), LinkShape{}, LinkShape{}});
     environment_ = cluster_->client_environment({{"VCL_COMPRESSION", "off"}});
   }
@@ -47,7 +46,6 @@ class Solvers : public testing::TestWithParam<std::size_t> {
     EXPECT_THAT(bytes, testing::AllOf(testing::Ge(0.98 * ideal), testing::Le(1.1 * ideal)));
   }
 
-  vcl::test::Scratch scratch_;
   std::optional<vcl::test::Cluster> cluster_;
   vcl::test::Environment environment_;
 };

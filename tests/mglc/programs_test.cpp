@@ -89,6 +89,40 @@ TEST_F(Mglc, ScatteredPartsStayInTheirBuffersUnderOclgrind) {
       Prints("ok\n"));
 }
 
+TEST_F(Mglc, CheckingFindsMistakesThatFollowDataOnOneDevice) {
+  folder_.write("a.cpp", R"end(#include <vector>
+#include "check.hpp"
+#pragma mgl kernel target(opencl) implements(look)
+kernel void look(global const int* from, global const int* offset, global int* to) {
+  to[get_global_id(0)] = from[min(get_global_id(0) + *offset, 12UL)];
+}
+std::vector<int> from(13, 7), to(13);
+void with_halo(int offset) {
+#pragma mgl task input(from, offset) output(to) global(13) scatter(from, to) halo(1)
+  look(from, &offset, to);
+#pragma mgl taskwait
+}
+void with_pointer(const int* bare, int offset) {
+#pragma mgl task input(bare, offset) output(to) global(12)
+  look(bare, &offset, to);
+#pragma mgl taskwait
+}
+int main() {
+  with_halo(1);
+  CHECK(all(to, 7));
+  CHECK(throws("argument 0 (from)", [] { with_halo(2); }));
+  with_pointer(from.data(), 0);
+  CHECK(throws("uses byte 48 of the 48", [] { with_pointer(from.data(), 1); }));
+  return ok();
+}
+)end");
+  ASSERT_THAT(mglc({"a.cpp", "-I" + source_path("tests/mglc/programs")}), Prints(""));
+  EXPECT_THAT(
+      run({.argv = {folder_ / "a.out"},
+           .environment = merged(driver_environment({pocl()}, folder_), {{"MGL_CHECK", "1"}})}),
+      Prints("ok\n"));
+}
+
 TEST_F(Mglc, TheCompilerAndTheDebuggerSeeTheUsersLines) {
   folder_.write("src/k.hpp",
                 "#pragma mgl kernel target(opencl) implements(k)\n"

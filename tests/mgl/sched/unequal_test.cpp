@@ -94,7 +94,10 @@ TEST_F(Unequal, ADirectivesPartsAreSizedBySpeed) {
       {{"a", Parameter::kReadOnlyBuffer, cell}, {"b", Parameter::kBuffer, cell}},
       false,
       "",
-      "",
+      R"(kernel void shift(global const uint* a, global uint* b) {
+           long at = get_global_id(0);
+           b[at] = at + (at == 0 ? 0 : a[at - 1]);
+         })",
       R"(kernel void shift(global const uint* a, global uint* b, ulong skip_a, ulong skip_b) {
            long at = get_global_id(0);
            b[at - skip_b] = at + (at == 0 ? 0 : a[at - 1 - skip_a]);

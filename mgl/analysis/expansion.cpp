@@ -70,6 +70,7 @@ class Expansion::Pattern final : public Divisible {
             return kernel_.rewritten(name, before_, after_);
           });
       all.push_back(std::move(before));
+      own.has_private_copies |= reduction.private_bytes() != 0;
       own.operands[reduction.argument()] = std::move(copies);
       std::ranges::move(after, std::back_inserter(later));
     }
@@ -177,6 +178,7 @@ void Expansion::apply(Stage stage, Stages& stages) const {
   const Stage& own = stages_[reductions.size()];
   stage.rewritten = own.rewritten;
   stage.checks_bounds = own.checks_bounds;
+  stage.has_private_copies = own.has_private_copies;
   stage.split_dimension = own.split_dimension;
   stage.built = nullptr;
   for (std::size_t index = 0; index < own.operands.size(); ++index) {

@@ -18,7 +18,7 @@ struct Reach {
   bool reads = false;
   bool writes = false;
   bool surely_writes = false;
-  bool covers = true;  ///< It surely writes all that it is given to write, or nobody can tell.
+  bool covers = true;          ///< It surely writes all that it is given to write.
   bool follows_data = false;   ///< Some address depends on what is in memory.
   std::uint64_t end = 0;       ///< No access goes past this.
   std::uint64_t sure_end = 0;  ///< Some access surely gets this far.

@@ -220,9 +220,11 @@ std::optional<Error> try_another_cut(const KernelAnalysis& kernel, const Stage& 
 /// For a launch whose ranges cannot be evaluated.
 std::vector<Reach> rough_reaches(const KernelAnalysis& kernel) {
   std::vector<Reach> reaches;
+  reaches.reserve(kernel.facts.size());
   for (const KernelAnalysis::Facts& facts : kernel.facts) {
     reaches.push_back({.reads = facts.is_read,
                        .writes = facts.is_written,
+                       .covers = false,
                        .follows_data = true,
                        .end = most_bytes});
   }

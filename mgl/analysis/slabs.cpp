@@ -188,7 +188,7 @@ Range find_interior(const Stage& stage, std::size_t part, std::uint8_t dimension
                     std::span<const analysis::Boxes> boxes) {
   const KernelAnalysis* kernel = stage.analysis;
   const auto launch = kernel != nullptr ? kernel->invocation_of(stage, part) : std::nullopt;
-  if (!launch || !kernel->summary.pinning.empty()) return {};
+  if (!launch || !kernel->summary.pinning.empty() || stage.has_private_copies) return {};
   // Only a rewritten kernel is told of the whole grid.
   if (stage.rewritten == nullptr && (kernel->summary.grid_queries >> dimension & 1U) != 0)
     return {};

@@ -32,7 +32,8 @@ Access inferred_access(const Reach& reach) {
 /// What the kernel only may write stays an input under Options::check, which then watches it.
 void correct_access(const Stage& stage, std::size_t index, Use& use, const Reach& reach,
                     std::size_t parts, const Vetting& vetting) {
-  if (vetting.scatters && !use.stated && use.access == INOUT) use.access = inferred_access(reach);
+  if (vetting.scatters && !use.stated && use.access == INOUT && !stage.analysis->is_opaque())
+    use.access = inferred_access(reach);
   if (use.access == OVERWRITE && !reach.covers) use.access = OUTPUT;
   if (use.writes() && reach.reads) use.access = INOUT;
   if (use.writes() || !reach.writes) return;
@@ -50,10 +51,9 @@ void correct_accesses(Stage& stage, const Inspection* inspection, std::size_t pa
   for (std::size_t index = 0; index < stage.operands.size(); ++index) {
     auto* use = std::get_if<Use>(&stage.operands[index]);
     if (use == nullptr || use->reduction) continue;
-    const bool is_known = inspection != nullptr && !stage.analysis->is_opaque();
-    if (is_known) correct_access(stage, index, *use, inspection->reaches[index], parts, vetting);
-    const bool is_proven = is_known && inspection->reaches[index].surely_writes;
-    if (vetting.checks && use->access == OVERWRITE && !is_proven) use->access = OUTPUT;
+    if (inspection != nullptr)
+      correct_access(stage, index, *use, inspection->reaches[index], parts, vetting);
+    if (inspection == nullptr && vetting.checks && use->access == OVERWRITE) use->access = OUTPUT;
   }
 }
 

@@ -132,7 +132,8 @@ struct Stage {
   /// What runs in the kernel's place, if anything. It takes more arguments: see
   /// Analysis::source_for_parts.
   const KernelSource* rewritten = nullptr;
-  bool checks_bounds = false;  ///< That has bounds checks.
+  bool checks_bounds = false;       ///< That has bounds checks.
+  bool has_private_copies = false;  ///< They are numbered within a launch, so a part's must be one.
   /// Its parts are slabs of `grid` along this dimension, and the kernel sees all of that.
   std::optional<std::uint8_t> split_dimension;
   std::shared_ptr<const DeviceFunction> library;  ///< Then `kernel` only stands for its speed.

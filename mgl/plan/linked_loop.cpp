@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <ranges>
+#include <set>
 
 #include "mgl/analysis/slabs.hpp"
 #include "mgl/plan/windows.hpp"
@@ -33,6 +34,19 @@ void for_each_common(const Piece& a, const Piece& b, const auto& visit) {
       if (!both.rows.empty() && !both.columns.empty()) visit(both.box(pitch));
     });
   });
+}
+
+/// Calls `visit(piece, whether it is read, whether it is written)` for what one part does.
+void for_each_access(const Use& use, std::size_t part, Range window, const auto& visit) {
+  const bool may_write = use.writes() && !use.is_only_swapped;
+  Share whole;
+  const Share& share = use.share(part, whole);
+  for (const auto& [box, reads, writes] : share.touches)
+    visit(piece_in(window, use, box), reads, writes && may_write);
+  for_each_need(use, share, [&](const dataflow::Segment& need) {
+    for (const Piece& piece : need.pieces()) visit(piece, true, false);
+  });
+  for (const Piece& piece : share.layout.write.pieces()) visit(piece, false, may_write);
 }
 
 /// Widens hulls until they leave out no byte of `size`.
@@ -142,40 +156,32 @@ std::size_t LinkedLoop::memory_for(const Use& use, std::size_t part) {
   return find_or_add(std::move(memory));
 }
 
+void LinkedLoop::note_first_use(const Use& use, const Box& box, bool is_live) {
+  auto& bytes = is_live_[use.storage.get()];
+  bytes.align(box);
+  bytes.update(box, [&](std::optional<bool>& known) { known = known.value_or(is_live); });
+}
+
 void LinkedLoop::add_stage(std::size_t stage) {
   const std::vector<Operand>& operands = work_.stages[stage].operands;
   auto& arguments = arguments_.emplace_back(members_.size());
   std::vector<Write>& writes = writes_.emplace_back();
-  const auto note = [&](const Use& use, const Box& box, bool is_live) {
-    auto& bytes = is_live_[use.storage.get()];
-    bytes.align(box);
-    bytes.update(box, [&](std::optional<bool>& known) { known = known.value_or(is_live); });
-  };
   for (std::size_t part = 0; part < members_.size(); ++part) {
     for (std::size_t operand = 0; operand < operands.size(); ++operand) {
       const auto* use = std::get_if<Use>(&operands[operand]);
       if (use == nullptr) continue;
       const std::size_t index = arguments[part].emplace_back(memory_for(*use, part));
       const auto add = [&](const Piece& piece, bool reads, bool is_written) {
-        if (reads) memories_[index].holdings.push_back(piece);
-        if (reads) note(*use, piece.box, true);
-        if (is_written && use->writes() && !use->is_only_swapped)
-          writes.push_back({index, part, operand, piece});
+        if (is_written) writes.push_back({index, part, operand, piece});
+        if (!reads) return;
+        memories_[index].holdings.push_back(piece);
+        note_first_use(*use, piece.box, true);
       };
-      Share whole;
-      const Share& share = use->share(part, whole);
-      for (const auto& [box, reads, is_written] : share.touches) {
-        add(piece_in(memories_[index].window, *use, box), reads, is_written);
-      }
-      if (use->is_windowed()) continue;
-      for_each_need(*use, share, [&](const dataflow::Segment& need) {
-        for (const Piece& piece : need.pieces()) add(piece, true, false);
-      });
-      for (const Piece& piece : share.layout.write.pieces()) add(piece, false, true);
+      for_each_access(*use, part, memories_[index].window, add);
     }
   }
   for (const Write& write : writes) {
-    note(*memories_[write.memory].argument, write.piece.box, work_.loop->iterations == 0);
+    note_first_use(*memories_[write.memory].argument, write.piece.box, work_.loop->iterations == 0);
   }
 }
 
@@ -294,61 +300,67 @@ dataflow::Launch LinkedLoop::launch_of(std::size_t stage, std::size_t part,
   return launch;
 }
 
-void LinkedLoop::add_phase(std::size_t index, std::span<const dataflow::Launch> launches,
+std::vector<Piece> LinkedLoop::wanted_of(const Write& write, const Memory& to) const {
+  const Memory& from = memories_[write.memory];
+  if (to.argument->storage != from.argument->storage) return {};
+  std::map<dataflow::View, analysis::Boxes> by_view;
+  for (const Piece& held : to.holdings) {
+    for_each_common(write.piece, held, [&](const Box& box) {
+      if (&to != &from || held.view.locate(box) != write.piece.view.locate(box))
+        by_view[held.view].push_back(box);
+    });
+  }
+  std::vector<Piece> wanted;
+  for (auto& [view, boxes] : by_view) {
+    // A view with pitches could not locate joined boxes.
+    if (view.global_pitch == 0 && write.piece.view.global_pitch == 0)
+      boxes = analysis::joined(std::move(boxes));
+    for (const Box& box : std::set(boxes.begin(), boxes.end())) wanted.push_back({box, view});
+  }
+  return wanted;
+}
+
+void LinkedLoop::add_phase(std::size_t stage, std::span<const dataflow::Launch> launches,
                            Script& script) const {
-  const Stage& stage = work_.stages[index];
+  const std::vector<Operand>& operands = work_.stages[stage].operands;
   Script::Phase& phase = script.phases.emplace_back();
   const auto bytes_in = [&](const Memory& memory, const Box& box) {
     return Script::Bytes{memory.member, launches[memory.member].allocations[memory.use], box};
   };
-  // By part and operand, counted as the kernel does.
-  std::vector sent(members_.size(), std::vector<analysis::Boxes>(stage.operands.size()));
-  for (const auto& [source, part, operand, piece] : writes_[index]) {
-    const Memory& from = memories_[source];
-    const Use& use = std::get<Use>(stage.operands[operand]);
+  std::vector sent(members_.size(), std::vector<analysis::Boxes>(operands.size()));
+  for (const Write& write : writes_[stage]) {
+    const Use& use = std::get<Use>(operands[write.operand]);
     for (const Memory& to : memories_) {
-      if (to.argument->storage != use.storage) continue;
-      std::map<dataflow::View, analysis::Boxes> wanted;
-      for (const Piece& held : to.holdings) {
-        if (&to == &from && held.view == piece.view) continue;
-        for_each_common(piece, held, [&](const Box& box) { wanted[held.view].push_back(box); });
-      }
-      for (auto& [view, boxes] : wanted) {
-        if (view.global_pitch == 0 && piece.view.global_pitch == 0)
-          boxes = analysis::joined(std::move(boxes));
-        std::ranges::sort(boxes);
-        boxes.erase(std::ranges::unique(boxes).begin(), boxes.end());
-        for (const Box& box : boxes) {
-          const Script::Copy copy{bytes_in(from, piece.view.locate(box)),
-                                  bytes_in(to, view.locate(box))};
-          if (&to == &from && copy.from.box == copy.to.box) continue;
-          phase.copies.push_back(copy);
-          sent[part][operand].push_back(use.is_windowed() ? box.moved(0 - use.bytes.begin)
-                                                          : copy.from.box);
-        }
+      for (const auto& [box, view] : wanted_of(write, to)) {
+        const Box source = write.piece.view.locate(box);
+        phase.copies.push_back(
+            {bytes_in(memories_[write.memory], source), bytes_in(to, view.locate(box))});
+        sent[write.part][write.operand].push_back(use.is_windowed() ? box.moved(0 - use.bytes.begin)
+                                                                    : source);
       }
     }
   }
-
   for (std::size_t part = 0; part < members_.size(); ++part) {
-    if (!stage.has_items(part)) continue;
-    const Script::Run all{members_[part], launch_of(index, part, launches)};
-    const Grid grid = stage.grid_of(part);
-    const auto dimension =
-        stage.split_dimension.value_or(static_cast<std::uint8_t>(grid.dimensions - 1));
-    const bool sends =
-        script.members > 1 && !std::ranges::all_of(sent[part], &analysis::Boxes::empty);
-    const Range interior = sends ? find_interior(stage, part, dimension, sent[part]) : Range{};
-    if (interior.empty()) {
-      phase.edges.push_back(all);
-      continue;
-    }
-    const auto length = static_cast<std::uint64_t>(grid.global.at(dimension));
-    for (const Range edge : {Range{0, interior.begin}, Range{interior.end, length}}) {
-      if (!edge.empty()) phase.edges.push_back({all.member, all.launch, Items{dimension, edge}});
-    }
-    phase.interiors.push_back({all.member, all.launch, Items{dimension, interior}});
+    if (work_.stages[stage].has_items(part))
+      add_runs({members_[part], launch_of(stage, part, launches)}, sent[part], phase);
   }
+}
+
+void LinkedLoop::add_runs(const Script::Run& all, std::span<const analysis::Boxes> sent,
+                          Script::Phase& phase) const {
+  const Stage& stage = work_.stages[all.launch.stage];
+  const Grid grid = stage.grid_of(all.launch.part);
+  const auto dimension =
+      stage.split_dimension.value_or(static_cast<std::uint8_t>(grid.dimensions - 1));
+  const bool sends = commands_.size() > 1 && !std::ranges::all_of(sent, &analysis::Boxes::empty);
+  const Range interior = sends ? find_interior(stage, all.launch.part, dimension, sent) : Range{};
+  if (interior.empty()) return phase.edges.push_back(all);
+
+  const auto length = static_cast<std::uint64_t>(grid.global.at(dimension));
+  for (const Range edge : {Range{0, interior.begin}, Range{interior.end, length}}) {
+    if (!edge.empty()) phase.edges.push_back({all.member, all.launch, Items{dimension, edge}});
+  }
+  phase.interiors.push_back({all.member, all.launch, Items{dimension, interior}});
 }
 
 Script LinkedLoop::script(std::span<const dataflow::Launch> launches) const {

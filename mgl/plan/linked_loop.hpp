@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "dataflow/command.hpp"
+#include "kernel-analysis/split/boxes.hpp"
 #include "mgl/core/loop.hpp"
 #include "mgl/plan/script.hpp"
 
@@ -60,8 +61,14 @@ class LinkedLoop {
   static std::vector<dataflow::Piece> all_of(const Memory& memory);
   void add_exits();
   void add_fetches();
+  void note_first_use(const Use& use, const Box& box, bool is_live);
+  /// What `to` holds of a write, unless it is the written copy itself.
+  [[nodiscard]] std::vector<dataflow::Piece> wanted_of(const Write& write, const Memory& to) const;
   void add_phase(std::size_t stage, std::span<const dataflow::Launch> launches,
                  Script& script) const;
+  /// `sent` is by operand, and counts as the kernel does.
+  void add_runs(const Script::Run& all, std::span<const vcl::analysis::Boxes> sent,
+                Script::Phase& phase) const;
   [[nodiscard]] dataflow::Launch launch_of(std::size_t stage, std::size_t part,
                                            std::span<const dataflow::Launch> launches) const;
 

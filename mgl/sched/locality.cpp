@@ -19,6 +19,11 @@ bool is_held_by(const dataflow::Replicas& replicas, DeviceIndex device) {
   });
 }
 
+/// With the one to come. For an input, only those since it was last written count.
+std::uint64_t uses_of(const dataflow::Allocation& memory, bool is_written) {
+  return memory.launches - (is_written ? 0 : memory.written_at) + 1;
+}
+
 /// Calls `visit(bytes, replicas)` for what has been written of `box`.
 template <class Visit>
 void for_each_cell(const Use& use, const Box& box, const Visit& visit) {
@@ -77,8 +82,7 @@ TransferCost Locality::cost_on(DeviceIndex device, bool idle, const Links& links
           std::max(rate, device == on_host ? links.bandwidth(from) : links.bandwidth(from, device));
       delay =
           std::max(delay, device == on_host ? links.round_trip(from) : links.delay(from, device));
-      const dataflow::Allocation& memory = *replica.allocation;
-      uses = std::max(uses, (written ? memory.launches : memory.launches - memory.written_at) + 1);
+      uses = std::max(uses, uses_of(*replica.allocation, written));
     }
     if (is_held_by(*replicas, on_host)) rate = std::max(rate, links.bandwidth(device));
     if (rate == 0) continue;  // it is lost, for every device alike
@@ -86,7 +90,7 @@ TransferCost Locality::cost_on(DeviceIndex device, bool idle, const Links& links
     const std::uint64_t counted = std::min(uses, written ? most_uses_written : most_uses_read);
     const double weight = uses == 0 ? 1 : move_penalty / static_cast<double>(counted);
     cost.bytes += bytes;
-    if (!written && uses != 0) cost.inputs += bytes * std::min(weight, 1.0);
+    cost.inputs += written || uses == 0 ? 0 : bytes * std::min(weight, 1.0);
     cost.seconds += bytes / rate;
     cost.weighed += bytes / rate * (idle ? std::min(weight, 1.0) : weight);
     leaves_a_device |= uses != 0;

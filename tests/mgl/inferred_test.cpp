@@ -48,7 +48,7 @@ Kernel plain(const char* name) {
     kernel void spread(global const uint* a, global uint* b, global uint* changed, int n) {
       int i = get_global_id(0);
       b[i] = max(a[i], a[max(i - 1, 0)]);
-      *changed += b[i] != a[i];
+      *changed = b[i] != a[i];  // right only if each work-item has a copy of its own
     }
     kernel void widen(global const uint* x, global uint* y) { y[get_global_id(0)] = x[get_global_id(0)] + x[get_global_id(0) + 2]; }
   )",

@@ -44,6 +44,7 @@ Kernel mistaken(const char* name) {
     kernel void gather(global const Pair* x, global const uint* index, global uint* y) {
       y[get_global_id(0)] = second(&x[index[get_global_id(0)]]);
     }
+    kernel void leaders(global uint* x) { x[get_group_id(0) * 0] = 1; }
     kernel void count(global const uint* index, global uint* bins) { atomic_inc(bins + index[get_global_id(0)]); }
   )",
           name};
@@ -90,6 +91,7 @@ TEST_P(Mistakes, InDeclarationsAreRefusedOrMended) {
   };
   x_.Write(numbers_);
   EXPECT_THAT(overwritten("evens", n), ElementsAre(7, 5, 7, 5));
+  EXPECT_THAT(overwritten("leaders", n), ElementsAre(1, 5, 5, 5));  // which has no ranges
   EXPECT_THAT(overwritten("copy", 2, in(x_)), ElementsAre(0, 1, 5, 5));
   EXPECT_THAT(overwritten("clip", n, in(x_)), ElementsAre(5, 5, 5, 2));
   y_.Write(std::vector(n, 5U));

@@ -184,19 +184,19 @@ Launched Launcher::launch(const Call& call, const Target& target) {
 Launched Launcher::launch_kernel(const Call& call, const Target& target, cl_mem bounds) {
   const auto kernel = prepare(call, target.device, bounds);
   if (!kernel) return {Commands::marker(target)};
-  for (const auto& [image, buffer, use] : kernel->images) {
-    submit(target, "filling an image", clEnqueueCopyBufferToImage, buffer, image.get(), 0U,
-           Triple{}.data(), region_of(*use->image).data());
+  for (const KernelCall::Image& each : kernel->images) {
+    submit(target, "filling an image", clEnqueueCopyBufferToImage, each.buffer, each.image.get(),
+           0U, Triple{}.data(), region_of(*each.use->image).data());
   }
   Launched launched{submit(target, "launching the kernel", clEnqueueNDRangeKernel, kernel->kernel,
                            kernel->dimensions, kernel->offset(), kernel->global.data(),
                            kernel->local())};
-  for (const auto& [image, buffer, use] : kernel->images) {
-    if (!use->writes()) continue;
+  for (const KernelCall::Image& each : kernel->images) {
+    if (!each.use->writes()) continue;
     cl_event before = launched.last.get();
     cl::Event copied = submit({target.queue, target.device, {&before, 1}}, "reading an image",
-                              clEnqueueCopyImageToBuffer, image.get(), buffer, Triple{}.data(),
-                              region_of(*use->image).data(), 0U);
+                              clEnqueueCopyImageToBuffer, each.image.get(), each.buffer,
+                              Triple{}.data(), region_of(*each.use->image).data(), 0U);
     std::swap(copied, launched.last);
     if (!launched.first) launched.first = std::move(copied);
   }

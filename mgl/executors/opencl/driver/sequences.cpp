@@ -158,10 +158,10 @@ Sequences::Enqueued Sequences::enqueue(const Commands& commands, Launcher& launc
     std::vector<cl_command_queue> queues;
     std::vector<cl_uint> counts;
     std::vector<const cl_event*> lists;
-    for (const auto& [queue, device, after] : targets) {
-      queues.push_back(queue);
-      counts.push_back(static_cast<cl_uint>(after.size()));
-      lists.push_back(after.empty() ? nullptr : after.data());
+    for (const Target& target : targets) {
+      queues.push_back(target.queue);
+      counts.push_back(static_cast<cl_uint>(target.after.size()));
+      lists.push_back(target.after.empty() ? nullptr : target.after.data());
     }
     std::vector<cl_event> events(targets.size());
     cl::check(enqueue_group_(static_cast<cl_uint>(queues.size()), queues.data(),

@@ -75,6 +75,7 @@ TransferCost Locality::cost_on(DeviceIndex device, bool idle, const Links& links
     if (is_held_by(*replicas, device)) continue;
     double rate = 0;
     std::uint64_t uses = 0;
+
     for (const dataflow::Replica& replica : replicas->list) {
       if (replica.on_host()) continue;
       const DeviceIndex from = index_of(replica.allocation->device.get());
@@ -90,7 +91,7 @@ TransferCost Locality::cost_on(DeviceIndex device, bool idle, const Links& links
     const std::uint64_t counted = std::min(uses, written ? most_uses_written : most_uses_read);
     const double weight = uses == 0 ? 1 : move_penalty / static_cast<double>(counted);
     cost.bytes += bytes;
-    cost.inputs += written || uses == 0 ? 0 : bytes * std::min(weight, 1.0);
+    cost.inputs += written || is_held_by(*replicas, on_host) ? 0 : bytes * std::min(weight, 1.0);
     cost.seconds += bytes / rate;
     cost.weighed += bytes / rate * (idle ? std::min(weight, 1.0) : weight);
     leaves_a_device |= uses != 0;

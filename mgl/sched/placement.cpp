@@ -85,7 +85,7 @@ Offers EarliestFinish::offers(const Job& job, std::size_t part, const DeviceList
 }
 
 // A job that has a home comes again and again, and will fetch its fresh inputs every time. So the
-// device that makes those may be worth a move, as may one that is faster or on trial.
+// device that makes those may be worth a move, as may one of another kind or on trial.
 void EarliestFinish::add_surcharges(const Job& job, const Locality& data, Offers& offers) const {
   const std::optional<Attachment> attachment = attachment_of(job.work);
   if (!attachment) return;
@@ -97,7 +97,7 @@ void EarliestFinish::add_surcharges(const Job& job, const Locality& data, Offers
       offer.finish +=
           fetches_foreseen * offer.fetch.seconds * offer.fetch.inputs / offer.fetch.bytes;
     const bool is_alike = speeds_.kind_of(offer.index()) == speeds_.kind_of(home->index());
-    if (&offer == &*home || (!is_alike && offer.run < home->run)) continue;
+    if (&offer == &*home || !is_alike) continue;
     if (home->fetch.inputs - offer.fetch.inputs > data.bytes() / 8) continue;
     offer.surcharge =
         attachment->weight * data.bytes() / pool_.links().bandwidth(home->index(), offer.index());

@@ -215,9 +215,10 @@ TEST_F(MapReduceOnNodes, IteratesWithTheDataInPlaceAndSharedBySpeed) {
   const Fans data(400'000, up_to_two);
   const Array xs(data.xs);
   const Array fans(data.fans);
-  const Array<std::uint64_t> seen(xs.size());
   MapReduce<std::uint64_t, unsigned> job(fan_source);
   const auto iterate = [&](unsigned keys) {
+    // An old output would move with its chunk, since MGL cannot prove that all of it is written.
+    const Array<std::uint64_t> seen(xs.size());
     EXPECT_EQ(job.Run(xs.size(), PerRecord(xs), PerRecord(fans), PerRecord(seen, OVERWRITE), keys),
               data.expected(keys));
     const Statistics moved = Context::GetStatistics();

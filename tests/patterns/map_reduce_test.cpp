@@ -228,7 +228,9 @@ TEST_F(MapReduceOnNodes, IteratesWithTheDataInPlaceAndSharedBySpeed) {
   const std::uint64_t settled = iterate(4);
   iterate(5);
   iterate(6);
-  EXPECT_LT(iterate(7) - settled, xs.GetSize() / 2);
+  // Timing decides which chunks the other device comes to hold too, but none is sent there twice.
+  // Sending the inputs for each iteration would take three times this.
+  EXPECT_LT(iterate(7) - settled, xs.GetSize() + fans.GetSize());
   EXPECT_NEAR(static_cast<double>(job.GetReport().records[1]) / 400'000, 0.8, 0.1);
 }
 

@@ -16,7 +16,6 @@ bool Loop::Exit::is_taken(std::string_view bytes) const {
   return answers.at(comparison);
 }
 
-// Follows cl_arg_step_vcl's formula, so that results are identical with and without sequences.
 const Use& use_at(const Work& work, Loop::Place place) {
   const Use* found = nullptr;
   std::size_t index = 0;
@@ -26,6 +25,7 @@ const Use& use_at(const Work& work, Loop::Place place) {
   return *found;
 }
 
+// Follows cl_arg_step_vcl's formula, so that results are identical with and without sequences.
 std::string value_in_iteration(const ValueArgument& value, std::uint64_t iteration) {
   std::string bytes;
   with_number_type(value.type, [&]<class T>(T /*zero*/) {

@@ -1,5 +1,6 @@
 // Programs that outlive a node, under the survive setting.
 #include <malloc.h>
+#include <sys/mman.h>
 
 #include <atomic>
 #include <csignal>
@@ -188,6 +189,35 @@ TEST(Survive, NeverChangesBytesThatWereReadOrMappedThoughTheNextDeviceComputesOt
   const std::vector<cl_uint> now = read<cl_uint>(rig.queues[0], marks);
   EXPECT_THAT((std::array{now[0], now[2], now[6], now[15]}), Each(11U));
   EXPECT_EQ(now[1], 12U);  // which nobody had seen
+}
+
+TEST(Survive, TakesNoCheckpointOfMemoryThatTheProgramIsWriting) {
+  Rig rig(plain(2), merged(surviving, {{"VCL_CHECKPOINT_INTERVAL", "200ms"}}));
+  constexpr std::size_t words = mebibyte / sizeof(cl_uint);
+  const Memory mapped = rig.counter(mebibyte);
+  const Memory other = rig.counter(64);
+  const Kernel add = make_kernel(rig.program, "add");
+  const auto add_to = [&](const Memory& buffer) {
+    set_args(add, buffer, cl_uint{1});
+    launch(rig.queues[0], add, {16});
+    rig.finish();
+  };
+  add_to(other);
+  add_to(mapped);
+  void* memory = clEnqueueMapBuffer(rig.queues[0], mapped, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION,
+                                    0, mebibyte, 0, nullptr, nullptr, Checked());
+  ASSERT_EQ(::mprotect(memory, mebibyte, PROT_NONE), 0);  // a read would crash the test
+  std::this_thread::sleep_for(250ms);
+  add_to(other);
+  ASSERT_EQ(::mprotect(memory, mebibyte, PROT_READ | PROT_WRITE), 0);
+  std::fill_n(static_cast<cl_uint*>(memory), words, 7);
+  ok(clEnqueueUnmapMemObject(rig.queues[0], mapped, memory, 0, nullptr, nullptr));
+  add_to(mapped);
+
+  rig.cluster.node(0).kill();
+  const std::vector<cl_uint> now = read<cl_uint>(rig.queues[0], mapped);
+  EXPECT_EQ(now.front(), 8U);
+  EXPECT_EQ(now.back(), 7U);
 }
 
 TEST(Survive, PrintsAndCallsBackOnce) {

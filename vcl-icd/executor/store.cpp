@@ -1,6 +1,7 @@
 #include "vcl-icd/executor/store.hpp"
 
 #include "common/pages.hpp"
+#include "dataflow/lineage.hpp"
 #include "vcl-icd/executor/shared_memory.hpp"
 
 namespace vcl::icd {
@@ -71,6 +72,26 @@ std::byte* Store::host_memory() {
 
 void Store::free_host_memory_if_stale() {
   if (!keeps_host_memory_ && directory.host_bytes() == 0) own_memory_ = nullptr;
+}
+
+void Store::lend(Range range, std::weak_ptr<const void> mapping) {
+  if (lent_.size() == lent_.capacity()) {
+    std::erase_if(lent_, [](const auto& entry) { return entry.second.expired(); });
+    lent_.reserve(2 * lent_.size());
+  }
+  if (!shared_) lent_.emplace_back(range, std::move(mapping));
+}
+
+std::vector<Range> Store::unlent(Range range) {
+  dataflow::ByteSet readable;
+  readable.add(*this, range);
+  for (const auto& [mapped, mapping] : lent_) {
+    if (mapping.expired()) continue;
+    directory.for_each(Box::of(mapped), [&](const Box& cell, const dataflow::Replicas& replicas) {
+      if (replicas.on(nullptr) != nullptr) readable.remove(*this, cell.hull());
+    });
+  }
+  return readable.within(*this, range);
 }
 
 void Store::consolidate() {

@@ -52,6 +52,11 @@ class Store final : public dataflow::Buffer {
   }
   void free_host_memory_if_stale();
 
+  /// The program may write `range` of the host's copy for as long as `mapping` lives.
+  void lend(Range range, std::weak_ptr<const void> mapping);
+  /// The runs of `range` that can be read without meeting such a write.
+  std::vector<Range> unlent(Range range);
+
   /// Frees all its memory on devices. What only they held is lost.
   void release_from_devices();
   /// Reading `box` fails until it has been overwritten.
@@ -103,6 +108,7 @@ class Store final : public dataflow::Buffer {
   std::byte* const user_memory_;
   const std::unique_ptr<SharedMemory> shared_;
   std::vector<std::pair<Range, StepRef>> comparisons_;
+  std::vector<std::pair<Range, std::weak_ptr<const void>>> lent_;
   std::shared_ptr<std::byte> own_memory_;
   std::uint64_t writes_ = 0;
   bool keeps_host_memory_ = false;

@@ -122,7 +122,12 @@ StepRef Checkpoints::save(const std::vector<dataflow::Extent>& extents) {
     savings.push_back({{{extent.buffer, run}, Value::Kind::snapshot, snapshot}, awaited.back()});
   };
   for (const dataflow::Extent& extent : extents) {
-    const Outcome outcome = attempt([&] { save_one(extent); });
+    // What is mapped for writing comes to the journal with its unmap.
+    const Outcome outcome = attempt([&] {
+      for (const Range run : journal.original_of(*extent.buffer)->unlent(extent.bytes)) {
+        save_one({extent.buffer, run});
+      }
+    });
     if (!outcome.failed() || std::exchange(has_warned_, true)) continue;
     log::warn("a checkpoint lacks some data ({}), so the journal may pass journal_memory",
               outcome.cause);

@@ -1,8 +1,12 @@
 #pragma once
 
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
@@ -26,6 +30,28 @@ inline std::shared_ptr<std::byte> allocate_pages(std::size_t size, std::size_t a
       ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | map_flags, -1, 0);
   if (memory == MAP_FAILED) return nullptr;
   return {static_cast<std::byte*>(memory), [size](std::byte* pages) { ::munmap(pages, size); }};
+}
+
+/// Zeroed pages that cost nothing until they are touched, or null. They start at `wish` if the
+/// addresses there are free.
+inline std::shared_ptr<std::byte> reserve_pages(std::uintptr_t wish, std::size_t size,
+                                                int protection = PROT_READ | PROT_WRITE) {
+  void* memory = ::mmap(std::bit_cast<void*>(wish), size, protection,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED) return nullptr;
+  return {static_cast<std::byte*>(memory), [size](std::byte* pages) { ::munmap(pages, size); }};
+}
+
+inline std::size_t system_page_size() { return static_cast<std::size_t>(::getpagesize()); }
+
+/// Makes part of such pages zero again, and gives those that lie wholly in it back to the system.
+inline void wipe_pages(std::byte* bytes, std::size_t size) {
+  const std::size_t page = system_page_size();
+  const std::size_t head = std::min(size, (0 - reinterpret_cast<std::uintptr_t>(bytes)) % page);
+  const std::size_t tail = (size - head) % page;
+  std::memset(bytes, 0, head);
+  if (size > head + tail) ::madvise(bytes + head, size - head - tail, MADV_DONTNEED);
+  std::memset(bytes + size - tail, 0, tail);
 }
 
 }  // namespace vcl

@@ -72,6 +72,8 @@ class Device : public std::enable_shared_from_this<Device> {
   NodeId node;
   std::uint64_t capacity;
   std::uint64_t largest_allocation;
+  /// It works in its node's own memory, where an address means the same to all such devices.
+  bool uses_node_memory = false;
   std::uint64_t used = 0;
   Allocation::List<&Allocation::age> allocations;  ///< The least recently used comes first.
 };

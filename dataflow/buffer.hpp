@@ -44,6 +44,9 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
     host.hazards.clear_poison(box);
   }
 
+  /// It lies at the same address on every device, and is held whole. Devices that use one node's
+  /// memory therefore have one allocation of it, which passes to whichever needs it.
+  bool has_fixed_address = false;
   Directory directory;
   Allocation host;
   std::map<const Device*, std::map<Layout, Allocation>> allocations;

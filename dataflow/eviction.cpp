@@ -33,10 +33,27 @@ void claim_unverified(Allocation& allocation) {
   for (const Piece& piece : held) directory.claim(allocation, piece);
 }
 
+/// Takes out the allocation of another device that has the very memory which `device` would use.
+auto take_same_memory(Buffer& buffer, const Device& device) {
+  using Layouts = decltype(buffer.allocations)::mapped_type;
+  Layouts::node_type taken;
+  if (!buffer.has_fixed_address || !device.uses_node_memory) return taken;
+  const auto holder = std::ranges::find_if(buffer.allocations, [&](const auto& entry) {
+    const auto& [other, layouts] = entry;
+    return !layouts.empty() && other->node == device.node && other->uses_node_memory;
+  });
+  if (holder == buffer.allocations.end()) return taken;
+  taken = holder->second.extract(holder->second.begin());
+  buffer.allocations.erase(holder);
+  return taken;
+}
+
 }  // namespace
 
 Range Planner::window_for(const Buffer& buffer, const Device& device, Range bytes) {
-  if (buffer.size() <= device.largest_allocation) return {0, buffer.size()};
+  if (buffer.size() <= device.largest_allocation || buffer.has_fixed_address) {
+    return {0, buffer.size()};
+  }
   return window_around(buffer, device, bytes, 0);
 }
 
@@ -67,6 +84,11 @@ Allocation& Planner::allocate(Buffer& buffer, Device& device, const Layout& layo
   plan.operations.push_back(std::move(operation));
   ++residency_.last_id_;
 
+  // One that passes from another device keeps its place in the directory, and its hazards.
+  if (auto same = take_same_memory(buffer, device)) {
+    retire(same.mapped(), {});
+    buffer.allocations[&device].insert(std::move(same));
+  }
   auto& [key, allocation] =
       *buffer.allocations[&device].try_emplace(layout, buffer, layout.size).first;
   allocation.device = device.shared_from_this();
@@ -133,7 +155,7 @@ void Planner::relocate(Allocation& allocation, Device& device) {
     refuge = &allocate(allocation.buffer, device, *allocation.layout);
     clear_if_unwritten(*refuge);
   }
-  evict(allocation, *refuge);
+  if (refuge != &allocation) evict(allocation, *refuge);
 }
 
 void Planner::evict(Allocation& allocation, Allocation& refuge) {
@@ -162,19 +184,25 @@ void Planner::evict(Allocation& allocation, Allocation& refuge) {
   release(allocation);
 }
 
+/// Ends its id, and takes it off its device's account once `users` have ended.
+void Planner::retire(const Allocation& allocation, Dependencies users) {
+  const std::uint64_t size = allocation.layout->size;
+  Operation operation{
+      Free{allocation.buffer.weak_from_this(), allocation.device, allocation.id, size},
+      {.dependencies = std::move(users)}};
+  executor_.prepare(operation);
+  plan.operations.push_back(std::move(operation));
+  allocation.device->used -= size;
+  residency_.allocations_.erase(allocation.id);
+}
+
 void Planner::release(Allocation& allocation) {
   Buffer& buffer = allocation.buffer;
   const Layout& layout = *allocation.layout;
   layout.for_each_segment(
       [&](const Segment& segment) { buffer.directory.remove(segment.global(), allocation); });
   const std::shared_ptr<Device> device = allocation.device;
-  Operation operation{Free{buffer.weak_from_this(), device, allocation.id, layout.size},
-                      {.dependencies = allocation.hazards.users()}};
-  executor_.prepare(operation);
-  plan.operations.push_back(std::move(operation));
-
-  device->used -= layout.size;
-  residency_.allocations_.erase(allocation.id);
+  retire(allocation, allocation.hazards.users());
   auto& layouts = buffer.allocations[device.get()];
   layouts.erase(layouts.find(layout));
   if (layouts.empty()) buffer.allocations.erase(device.get());

@@ -111,6 +111,7 @@ class Planner {
   void note_crowding(Allocation& memory);
 
   Allocation& allocate(Buffer& buffer, Device& device, const Layout& layout);
+  void retire(const Allocation& allocation, Dependencies users);
   void clear_if_unwritten(Allocation& allocation);
   void make_room(Buffer& buffer, Device& device, std::uint64_t size);
   void evict(Allocation& allocation, Allocation& refuge);

@@ -1,10 +1,10 @@
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-# All that works with a summary. It needs no compiler.
+# All that works with a summary, or with SPIR-V. It needs no compiler.
 add_library(kernel-analysis STATIC
   ranges/arithmetic.cpp ranges/conditions.cpp ranges/cover.cpp ranges/domain.cpp ranges/footprint.cpp
-  ranges/interpreter.cpp split/boxes.cpp split/split.cpp
+  ranges/interpreter.cpp spirv/self_contained.cpp split/boxes.cpp split/split.cpp
   summary/build.cpp summary/client.cpp summary/encoding.cpp summary/summary.cpp)
 target_link_libraries(kernel-analysis
   PUBLIC dataflow vcl-file-cache

@@ -2,7 +2,7 @@ find_package(OpenCL REQUIRED)
 find_package(CLI11 REQUIRED)
 
 set(driver_sources
-  driver/build.cpp driver/build_cache.cpp driver/device.cpp driver/device_facts.cpp
+  driver/arena.cpp driver/build.cpp driver/build_cache.cpp driver/device.cpp driver/device_facts.cpp
   driver/discovery.cpp driver/executable.cpp driver/job_gpus.cpp driver/kernel_facts.cpp
   driver/node_memory.cpp driver/pager.cpp driver/pocl_cache.cpp driver/sequence_pauses.cpp
   driver/sequence_run.cpp driver/staging.cpp driver/storage.cpp driver/storage_commands.cpp

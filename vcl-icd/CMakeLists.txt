@@ -5,18 +5,19 @@ add_subdirectory(source)
 set(session_sources
   session/discovery.cpp session/link.cpp session/node.cpp session/runtime.cpp session/step.cpp)
 set(executor_sources
-  executor/blocks.cpp executor/executor.cpp executor/fallbacks.cpp executor/issuer.cpp
-  executor/mapping_edits.cpp executor/physical_device.cpp executor/read_ahead.cpp
-  executor/shared_memory.cpp executor/spans.cpp executor/store.cpp
+  executor/arena.cpp executor/blocks.cpp executor/executor.cpp executor/fallbacks.cpp
+  executor/issuer.cpp executor/mapping_edits.cpp executor/physical_device.cpp
+  executor/read_ahead.cpp executor/shared_memory.cpp executor/spans.cpp executor/store.cpp
   executor/suspects.cpp)
 set(command_sources
-  objects/command.cpp objects/queue.cpp objects/recording.cpp objects/run_ahead.cpp
-  objects/sequence_group.cpp objects/submission.cpp)
+  objects/command.cpp objects/queue.cpp objects/reach.cpp objects/recording.cpp objects/request.cpp
+  objects/run_ahead.cpp objects/sequence_group.cpp objects/submission.cpp)
 set(object_sources
   objects/analysis.cpp objects/binary.cpp objects/binding.cpp objects/cluster.cpp
-  objects/context.cpp objects/device.cpp objects/executable.cpp objects/forwarding.cpp
-  objects/kernel.cpp objects/lease.cpp objects/memory.cpp objects/merged_facts.cpp
-  objects/object.cpp objects/platform.cpp objects/program.cpp objects/substitutes.cpp)
+  objects/context.cpp objects/device.cpp objects/executable.cpp objects/extensions.cpp
+  objects/forwarding.cpp objects/kernel.cpp objects/lease.cpp objects/memory.cpp
+  objects/merged_facts.cpp objects/object.cpp objects/platform.cpp objects/program.cpp
+  objects/substitutes.cpp objects/virtual_memory.cpp)
 set(survival_sources
   survival/backlog.cpp survival/checkpoints.cpp survival/command_journal.cpp
   survival/command_record.cpp survival/protection.cpp survival/replay.cpp)
@@ -34,7 +35,8 @@ set(setup_api_sources
   api/sampler.cpp api/unsupported.cpp)
 set(command_api_sources
   api/buffer.cpp api/command_buffer.cpp api/copy.cpp api/enqueue.cpp api/event.cpp api/image.cpp
-  api/launch.cpp api/map.cpp api/queue.cpp api/sequence.cpp api/transfer.cpp)
+  api/launch.cpp api/map.cpp api/pointers.cpp api/queue.cpp api/sequence.cpp api/svm.cpp
+  api/transfer.cpp api/usm.cpp)
 set(trace_sources api/tracing.cpp trace/summary.cpp trace/timeline.cpp trace/trace.cpp)
 
 add_library(vcl-icd SHARED

@@ -19,8 +19,9 @@ Request request_for(std::string source, std::string_view options, const Compiler
       text::to_number<double>(version.substr(std::min<std::size_t>(7, version.size()), 3));
   request.opencl_version = std::lround(100 * number.value_or(1.2));
   for (const std::string_view name : text::split(compiler.extensions, " ")) {
-    if (!name.starts_with("cl_vcl_") && name != "cl_khr_command_buffer")
-      request.extensions.emplace_back(name);
+    const bool is_vcls = name.starts_with("cl_vcl_") || name == "cl_khr_command_buffer" ||
+                         name == "cl_intel_unified_shared_memory";
+    if (!is_vcls) request.extensions.emplace_back(name);
   }
   return request;
 }

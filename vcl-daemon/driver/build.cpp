@@ -75,8 +75,10 @@ Native<cl_program> create_program(Device& device, const Build& request) {
       return driver.create("clCreateProgramWithBuiltInKernels", clCreateProgramWithBuiltInKernels,
                            device.context().get(), 1, &id, request.content.c_str());
     case Build::Input::il: {
-      auto program = driver.create("clCreateProgramWithIL", clCreateProgramWithIL,
-                                   device.context().get(), bytes, size);
+      auto program =
+          driver.create("clCreateProgramWithIL",
+                        device.since_2_1(clCreateProgramWithIL, "clCreateProgramWithILKHR"),
+                        device.context().get(), bytes, size);
       for (const auto& [constant, value] : request.constants) {
         check(
             clSetProgramSpecializationConstant(program.get(), constant, value.size(), value.data()),

@@ -10,6 +10,8 @@
 namespace vcl::daemon {
 namespace {
 
+constexpr std::size_t largest_pixel = sizeof(cl_float4);
+
 cl_device_type type_of(cl_device_id device) {
   return query<cl_device_type>(clGetDeviceInfo, device, CL_DEVICE_TYPE) &
          ~cl_device_type{CL_DEVICE_TYPE_DEFAULT};
@@ -23,6 +25,10 @@ Device::Device(Driver& driver, Native<cl_device_id> id)
       is_cpu_((type_of(id_.get()) & CL_DEVICE_TYPE_CPU) != 0),
       alignment_(std::max(
           query<cl_uint>(clGetDeviceInfo, id_.get(), CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 128U)),
+      host_alignment_(std::clamp(
+          query<cl_uint>(clGetDeviceInfo, id_.get(), CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT) *
+              largest_pixel,
+          alignment_, std::max(alignment_, page_size))),
       shares_memory_(probe_shared_memory()) {}
 
 /// OpenCL lets a driver cache a CL_MEM_USE_HOST_PTR buffer. This tests that the driver does not.
@@ -47,6 +53,18 @@ bool Device::probe_shared_memory() {
   } catch (const ClError&) {
     return false;
   }
+}
+
+// PoCL's CPU devices pass any pointer on as it is, though before version 4 they do not say so.
+Addressing Device::find_addressing() const {
+  const auto guard = driver_.guard();
+  const auto svm = query<cl_bitfield>(clGetDeviceInfo, id(), CL_DEVICE_SVM_CAPABILITIES);
+  if ((svm & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER) == 0 ||
+      query<cl_uint>(clGetDeviceInfo, id(), CL_DEVICE_ADDRESS_BITS) != 8 * sizeof(void*)) {
+    return Addressing::none;
+  }
+  const bool takes_any_pointer = (svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM) != 0 || driver_.is_pocl();
+  return shares_memory_ && takes_any_pointer ? Addressing::worker : Addressing::driver;
 }
 
 Native<cl_context> Device::context() {

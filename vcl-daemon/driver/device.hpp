@@ -25,13 +25,31 @@ class Device : public std::enable_shared_from_this<Device> {
   [[nodiscard]] bool is_cpu() const { return is_cpu_; }
   /// In bytes, of buffers and sub-buffers.
   [[nodiscard]] std::size_t alignment() const { return alignment_; }
+  /// In bytes, of our own memory under a buffer, which may come to have an image over it.
+  [[nodiscard]] std::size_t host_alignment() const { return host_alignment_; }
   /// Whether a buffer over our own memory *is* that memory, so that streams can use it in place.
   [[nodiscard]] bool shares_memory() const { return shares_memory_; }
+
+  [[nodiscard]] Addressing addressing() const { return addressing_; }
 
   /// Throws ClError if the driver refuses one, and asks again at the next call.
   Native<cl_context> context();
   /// A new object for the same device. This one's context ends when its last user has gone.
   std::shared_ptr<Device> closed();
+
+  /// One of its driver's extension functions. Throws CL_INVALID_OPERATION if there is none.
+  template <class Function>
+  Function* extension(const char* name) const {
+    auto* const platform = query<cl_platform_id>(clGetDeviceInfo, id(), CL_DEVICE_PLATFORM);
+    void* address = clGetExtensionFunctionAddressForPlatform(platform, name);
+    require(address != nullptr, CL_INVALID_OPERATION);
+    return reinterpret_cast<Function*>(address);
+  }
+  /// A function that OpenCL 2.1 took over from an extension, which is all that older drivers have.
+  template <class Function>
+  Function* since_2_1(Function* core, const char* name_in_extension) const {
+    return driver_.platform.version >= "OpenCL 2.1" ? core : extension<Function>(name_in_extension);
+  }
 
   Native<cl_command_queue> make_queue(bool profiling);
   /// Blocks until all of its queues are empty.
@@ -66,12 +84,14 @@ class Device : public std::enable_shared_from_this<Device> {
   };
 
   bool probe_shared_memory();
+  [[nodiscard]] Addressing find_addressing() const;
   bool set_callback(const Native<cl_event>& event, const Job& then);
 
   Driver& driver_;
   const Native<cl_device_id> id_;
   const bool is_cpu_;
   const std::size_t alignment_;
+  const std::size_t host_alignment_;
 
   // These locks are taken after the driver's guard.
   Guarded<Context> context_;
@@ -84,6 +104,7 @@ class Device : public std::enable_shared_from_this<Device> {
   std::atomic<unsigned> waiting_threads_ = 0;
 
   const bool shares_memory_;
+  const Addressing addressing_ = find_addressing();
   Staging staging_{*this};
   Pager pager_{*this};
   TransferQueue uploads_{*this};

@@ -14,15 +14,35 @@ constexpr cl_device_info pci_bus_id_nv = 0x4008;
 constexpr cl_device_info pci_slot_id_nv = 0x4009;
 constexpr cl_device_info pci_domain_id_nv = 0x400A;
 constexpr cl_device_info first_attribute_amd = 0x4030;
+constexpr cl_device_info kernel_clock_capabilities = 0x1076;
+constexpr cl_device_info spirv_capabilities = 0x12BB;
+constexpr cl_device_info half_atomic_capabilities = 0x4233;
 
 /// The core's names, and those of the extensions that the client passes on.
-constexpr std::array<std::pair<cl_device_info, cl_device_info>, 5> property_names{{
-    {CL_DEVICE_TYPE, CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR},
-    {CL_DEVICE_SPIR_VERSIONS, CL_DEVICE_SPIR_VERSIONS},
-    {CL_DEVICE_PCI_BUS_INFO_KHR, CL_DEVICE_PCI_BUS_INFO_KHR},
+constexpr auto property_names = std::to_array<std::pair<cl_device_info, cl_device_info>>({
+    {CL_DEVICE_TYPE, kernel_clock_capabilities},
+    {spirv_instruction_sets, spirv_capabilities},
+    {CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR, CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR},
     {CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, pci_domain_id_nv},
     {first_attribute_amd, CL_DEVICE_LOCAL_MEM_BANKS_AMD + 4},
-}};
+    {CL_DEVICE_COMPUTE_UNITS_BITFIELD_ARM, CL_DEVICE_COMPUTE_UNITS_BITFIELD_ARM},
+    {CL_DEVICE_SPIR_VERSIONS, CL_DEVICE_SPIR_VERSIONS},
+    {CL_DEVICE_SUB_GROUP_SIZES_INTEL, CL_DEVICE_SUB_GROUP_SIZES_INTEL},
+    {CL_DEVICE_AVC_ME_VERSION_INTEL, CL_DEVICE_AVC_ME_SUPPORTS_PREEMPTION_INTEL},
+    {CL_DEVICE_PCI_BUS_INFO_KHR, CL_DEVICE_PCI_BUS_INFO_KHR},
+    {CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT, half_atomic_capabilities},
+    {CL_DEVICE_IP_VERSION_INTEL, CL_DEVICE_FEATURE_CAPABILITIES_INTEL},
+});
+
+std::string strings_behind(const std::string& pointers) {
+  std::string all;
+  for (std::size_t at = 0; at + sizeof(char*) <= pointers.size(); at += sizeof(char*)) {
+    const char* text = nullptr;
+    std::memcpy(static_cast<void*>(&text), &pointers[at], sizeof text);
+    (all += text) += '\0';
+  }
+  return all;
+}
 
 /// The client sizes pixels as the specification does, where the "x" of CL_Rx and its kin takes up a
 /// channel. Oclgrind gives it no room, so there such images would be read and written wrongly.
@@ -66,11 +86,12 @@ std::string bus_address(cl_device_id device) {
 
 DeviceFacts describe_device(const Device& device) {
   const auto guard = device.driver().guard();
-  DeviceFacts facts{.platform = device.driver().platform};
+  DeviceFacts facts{.platform = device.driver().platform, .addressing = device.addressing()};
   for (const auto& [first, last] : property_names) {
     for (cl_device_info name = first; name <= last; ++name) {
       if (auto bytes = query_bytes(clGetDeviceInfo, device.id(), name)) {
-        facts.properties.push_back({name, std::move(*bytes)});
+        const bool has_pointers = name == spirv_instruction_sets || name == spirv_extensions;
+        facts.properties.push_back({name, has_pointers ? strings_behind(*bytes) : *bytes});
       }
     }
   }

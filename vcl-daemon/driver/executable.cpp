@@ -1,8 +1,35 @@
 #include "vcl-daemon/driver/executable.hpp"
 
+#include <CL/cl_ext.h>
+
+#include "common/descriptor.hpp"
 #include "vcl-wire/protocol/overloaded.hpp"
 
 namespace vcl::daemon {
+namespace {
+
+template <class Handle>
+void set_handle(cl_kernel kernel, cl_uint index, Handle handle) {
+  check(clSetKernelArg(kernel, index, sizeof(Handle), static_cast<const void*>(&handle)),
+        "clSetKernelArg");
+}
+
+/// The least image that can stand for one of that layout.
+Native<cl_mem> make_stand_in(Device& device, const ImageLayout& layout) {
+  Driver& driver = device.driver();
+  const cl_image_format format{layout.format.order, layout.format.type};
+  cl_image_desc description{layout.type, 2, 2, 2, 1};
+  Native<cl_mem> buffer;
+  if (layout.type == CL_MEM_OBJECT_IMAGE1D_BUFFER) {
+    buffer = driver.create("clCreateBuffer", clCreateBuffer, device.context().get(), 0,
+                           2 * sizeof(cl_float4), nullptr);
+    description.buffer = buffer.get();
+  }
+  return driver.create("clCreateImage", clCreateImage, device.context().get(), layout.access,
+                       &format, &description, nullptr);
+}
+
+}  // namespace
 
 Executable::Executable(std::shared_ptr<Device> device, Native<cl_program> program,
                        std::vector<Native<cl_kernel>> kernels)
@@ -15,31 +42,54 @@ Executable::Kernel& Executable::kernel(std::uint32_t index) {
   return kernels_[index];
 }
 
+/// For any value but a View.
+void Executable::set_plain(cl_kernel native, cl_uint index, const ArgumentValue& value) const {
+  const auto set = [&](std::size_t size, const void* bytes) {
+    check(clSetKernelArg(native, index, size, bytes), "clSetKernelArg");
+  };
+  std::visit(Overloaded{
+                 [&](const std::string& bytes) { set(bytes.size(), bytes.data()); },
+                 [&](const LocalBytes& local) { set(local.size, nullptr); },
+                 [&](const SamplerState& settings) {
+                   set_handle(native, index, device_->sampler(settings));
+                 },
+                 [](const auto& /*not set*/) { throw ClError(CL_INVALID_KERNEL_ARGS); },
+             },
+             value);
+}
+
+// A driver keeps its list until it gets another, and some take no empty one.
+void Executable::list_indirect(cl_kernel native, const Binding& binding, KernelState& state) const {
+  if (device_->addressing() != Addressing::driver) return;
+  if (!binding.indirect_.empty() && !state.placeholder)
+    state.placeholder.emplace(device_, 1, 0, false);
+  if (!state.placeholder) return;
+  std::vector<void*> pointers{state.placeholder->base()};
+  for (const auto& storage : binding.indirect_) pointers.push_back(storage->address());
+  check(clSetKernelExecInfo(native, CL_KERNEL_EXEC_INFO_SVM_PTRS, std::span(pointers).size_bytes(),
+                            static_cast<const void*>(pointers.data())),
+        "clSetKernelExecInfo");
+}
+
 void Executable::bind(cl_kernel native, Binding& binding, const Locked<KernelState>& state) {
   std::vector<Storage::Opened>& views = binding.opened_.with(state);
   views.resize(binding.arguments_.size());
   for (cl_uint index = 0; index < binding.arguments_.size(); ++index) {
-    const BoundArgument& argument = binding.arguments_[index];
-    const auto set = [&](std::size_t size, const void* value) {
-      check(clSetKernelArg(native, index, size, value), "clSetKernelArg");
-    };
-    std::visit(Overloaded{
-                   [](std::monostate) { throw ClError(CL_INVALID_KERNEL_ARGS); },
-                   [&](const std::string& bytes) { set(bytes.size(), bytes.data()); },
-                   [&](const LocalBytes& local) { set(local.size, nullptr); },
-                   [&](const SamplerState& settings) {
-                     cl_sampler sampler = device_->sampler(settings);
-                     set(sizeof(cl_sampler), static_cast<const void*>(&sampler));
-                   },
-                   [&](const View& view) {
-                     Storage::Opened& opened = views[index];
-                     if (!opened || !*opened) opened = argument.storage->open(view);
-                     cl_mem object = opened->get();
-                     set(sizeof(cl_mem), static_cast<const void*>(&object));
-                   },
-               },
-               argument.value);
+    const auto& [value, storage] = binding.arguments_[index];
+    const View* view = std::get_if<View>(&value);
+    if (view == nullptr) {
+      set_plain(native, index, value);
+    } else if (storage->address() != nullptr && !view->image) {
+      require(view->offset <= storage->size(), CL_INVALID_ARG_VALUE);
+      check(clSetKernelArgSVMPointer(native, index, storage->address() + view->offset),
+            "clSetKernelArgSVMPointer");
+    } else {
+      Storage::Opened& opened = views[index];
+      if (!opened || !*opened) opened = storage->open(*view);
+      set_handle(native, index, opened->get());
+    }
   }
+  list_indirect(native, binding, *state);
 }
 
 Enqueued Executable::launch(cl_command_queue queue, const Launch& launch,
@@ -87,17 +137,53 @@ std::string Executable::binary() {
   return bytes;
 }
 
-std::string Executable::sub_group_info(const GetSubGroupInfo& question) {
+std::string Executable::answer(const GetSubGroupInfo& question) {
   const auto guard = device_->driver().guard();
   std::string bytes(std::min(question.output_size, 3 * sizeof(std::size_t)), '\0');
   std::size_t size = 0;
-  check(clGetKernelSubGroupInfo(kernel(question.kernel).native.get(), device_->id(), question.name,
-                                question.input.size(),
-                                question.input.empty() ? nullptr : question.input.data(),
-                                bytes.size(), bytes.data(), &size),
+  const auto get = device_->since_2_1(clGetKernelSubGroupInfo, "clGetKernelSubGroupInfoKHR");
+  check(get(kernel(question.kernel).native.get(), device_->id(), question.name,
+            question.input.size(), question.input.empty() ? nullptr : question.input.data(),
+            bytes.size(), bytes.data(), &size),
         "clGetKernelSubGroupInfo");
   bytes.resize(std::min(size, bytes.size()));
   return bytes;
+}
+
+std::string Executable::answer(const GetWorkGroupInfo& question) {
+  const auto guard = device_->driver().guard();
+  std::optional<std::string> bytes = query_bytes(
+      clGetKernelWorkGroupInfo, kernel(question.kernel).native.get(), device_->id(), question.name);
+  if (!bytes) throw ClError(CL_INVALID_VALUE);
+  return std::move(*bytes);
+}
+
+// It asks about a kernel of its own, since launches are setting the arguments of the other.
+std::string Executable::answer(const SuggestLocalSize& question) {
+  const auto& [launch, images] = question;
+  Driver& driver = device_->driver();
+  const auto guard = driver.guard();
+  const auto name = query<std::string>(clGetKernelInfo, kernel(launch.kernel).native.get(),
+                                       CL_KERNEL_FUNCTION_NAME);
+  const auto native = driver.create("clCreateKernel", clCreateKernel, program(), name.c_str());
+  std::vector<Native<cl_mem>> stand_ins;
+  for (const auto& [index, value] : launch.changed) {
+    if (!std::holds_alternative<View>(value)) {
+      set_plain(native.get(), index, value);
+      continue;
+    }
+    stand_ins.push_back(make_stand_in(*device_, images.at(stand_ins.size())));
+    set_handle(native.get(), index, stand_ins.back().get());
+  }
+
+  std::array<std::size_t, 3> local{};
+  require(launch.dimensions <= local.size(), CL_INVALID_WORK_DIMENSION);
+  const auto suggest = device_->extension<decltype(clGetKernelSuggestedLocalWorkSizeKHR)>(
+      "clGetKernelSuggestedLocalWorkSizeKHR");
+  check(suggest(device_->make_queue(false).get(), native.get(), launch.dimensions,
+                launch.offset.data(), launch.global.data(), local.data()),
+        "clGetKernelSuggestedLocalWorkSizeKHR");
+  return std::string(bytes_of(local));
 }
 
 }  // namespace vcl::daemon

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "vcl-daemon/driver/arena.hpp"
 #include "vcl-daemon/driver/storage.hpp"
 #include "vcl-wire/protocol/messages.hpp"
 
@@ -20,18 +21,25 @@ struct KernelState {
   std::weak_ptr<Binding> bound;  ///< the arguments that the driver has
   std::uint64_t bound_in = 0;    ///< the Pager's epoch when they were set
   RunningKernels::Entry* entry = nullptr;
+  /// Once the driver has been told of indirect access: something to list when there is none.
+  std::optional<Arena> placeholder;
 };
 
 /// A kernel's arguments. Launches that share a Binding set them in the driver only once. It must be
 /// kept until those launches have ended.
 class Binding {
  public:
-  explicit Binding(std::vector<BoundArgument> arguments) : arguments_(std::move(arguments)) {}
+  using Storages = std::vector<std::shared_ptr<Storage>>;
+
+  /// The kernel may reach those that are `indirect` through pointers in memory.
+  Binding(std::vector<BoundArgument> arguments, Storages indirect)
+      : arguments_(std::move(arguments)), indirect_(std::move(indirect)) {}
 
  private:
   friend class Executable;
 
   const std::vector<BoundArgument> arguments_;
+  const Storages indirect_;
   GuardedBy<std::vector<Storage::Opened>, KernelState> opened_;
 };
 
@@ -49,7 +57,11 @@ class Executable {
                   const std::shared_ptr<Binding>& binding);
 
   std::string binary();
-  std::string sub_group_info(const GetSubGroupInfo& question);
+
+  // These give the driver's bytes.
+  std::string answer(const GetSubGroupInfo& question);
+  std::string answer(const GetWorkGroupInfo& question);
+  std::string answer(const SuggestLocalSize& question);
 
  private:
   struct Kernel {
@@ -58,6 +70,8 @@ class Executable {
   };
 
   Kernel& kernel(std::uint32_t index);
+  void set_plain(cl_kernel native, cl_uint index, const ArgumentValue& value) const;
+  void list_indirect(cl_kernel native, const Binding& binding, KernelState& state) const;
   void bind(cl_kernel native, Binding& binding, const Locked<KernelState>& state);
 
   const std::shared_ptr<Device> device_;

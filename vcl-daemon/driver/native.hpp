@@ -49,6 +49,8 @@ class Driver {
 
   const PlatformFacts platform;
 
+  [[nodiscard]] bool is_pocl() const { return platform.name == "Portable Computing Language"; }
+
   /// To be held across every call. It locks only a driver that is not thread-safe.
   [[nodiscard]] std::unique_lock<std::recursive_mutex> guard() {
     return thread_safe_ ? std::unique_lock<std::recursive_mutex>() : std::unique_lock(mutex_);

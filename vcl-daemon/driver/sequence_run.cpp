@@ -28,6 +28,7 @@ SequenceRun::SequenceRun(Sequence sequence, const Finder& find, std::shared_ptr<
         view.size > storage.size() - view.offset) {
       throw ProtocolError("a sequence's object is not within a storage of its device");
     }
+    if (storage.address() != nullptr) placed_.push_back(storages_.back());
   }
   for (const Instruction& next : sequence_.instructions) {
     const auto* run = std::get_if<instruction::Run>(&next);
@@ -68,7 +69,7 @@ std::shared_ptr<Binding> SequenceRun::bind(const instruction::Run& run) const {
     const std::uint32_t object = cursor_.resolve(name);
     arguments[index] = {sequence_.objects[object], storages_[object]};
   }
-  return std::make_shared<Binding>(std::move(arguments));
+  return std::make_shared<Binding>(std::move(arguments), placed_);
 }
 
 template <class Byte>

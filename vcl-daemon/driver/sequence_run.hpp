@@ -80,6 +80,7 @@ class SequenceRun {
   SequenceCursor cursor_{sequence_};
   const std::shared_ptr<Device> device_;
   std::vector<std::shared_ptr<Storage>> storages_;  // of each object
+  Binding::Storages placed_;  // those that any of its kernels may reach through pointers
   std::map<ProgramId, std::shared_ptr<Executable>> programs_;
 
   std::deque<InFlight> in_flight_;

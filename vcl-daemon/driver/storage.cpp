@@ -33,18 +33,22 @@ Storage::Storage(std::shared_ptr<Device> device, std::uint64_t size,
   }
 }
 
+Storage::Storage(std::shared_ptr<Device> device, std::uint64_t size,
+                 std::shared_ptr<std::byte> placed)
+    : device_(std::move(device)), size_(size), placed_(std::move(placed)) {}
+
 std::shared_ptr<std::byte> Storage::memory() {
+  if (placed_) return placed_;
   const auto state = state_.lock();
-  if (!state->memory) state->memory = node_memory(size_, device_->alignment());
+  if (!state->memory) state->memory = node_memory(size_, device_->host_alignment());
   return state->memory;
 }
 
 // PoCL tracks sub-buffers as their parent, and crashes when it copies a rectangle of one.
-void Storage::subdivide() {
-  subdivided_ = !image_ && device_->driver().platform.name != "Portable Computing Language";
-}
+void Storage::subdivide() { subdivided_ = !image_ && !device_->driver().is_pocl(); }
 
 void Storage::touch() {
+  if (placed_) return;
   if (used_at_ == 0) return void(native());
   used_at_.store(device_->pager().tick(), std::memory_order_relaxed);
 }
@@ -59,7 +63,7 @@ Native<cl_mem> Storage::native() {
     state.unlock();
     try {
       made = create();
-      if (!direct()) commit(made, contents.get());
+      if (!direct() && !placed_) commit(made, contents.get());
     } catch (const ClError& error) {
       // The Pager acts on one code, and drivers refuse memory with any of three.
       if (error.status() != CL_OUT_OF_RESOURCES && error.status() != CL_OUT_OF_HOST_MEMORY) throw;
@@ -68,7 +72,9 @@ Native<cl_mem> Storage::native() {
     state.lock();
     if (!state->native) state->native = made;
     state->paged_out = nullptr;
-    if (!std::exchange(state->is_known_to_pager, true)) device_->pager().add(weak_from_this());
+    if (!placed_ && !std::exchange(state->is_known_to_pager, true)) {
+      device_->pager().add(weak_from_this());
+    }
   }
   used_at_.store(device_->pager().tick(), std::memory_order_relaxed);
   return state->native;
@@ -83,12 +89,13 @@ Native<cl_mem> Storage::create() {
     return driver.create("clCreateImage", clCreateImage, context.get(), image_->access, &format,
                          &description, nullptr);
   }
-  if (!direct()) {
+  if (!direct() && !placed_) {
     return driver.create("clCreateBuffer", clCreateBuffer, context.get(), CL_MEM_READ_WRITE, size_,
                          nullptr);
   }
   Native<cl_mem> buffer = driver.create("clCreateBuffer", clCreateBuffer, context.get(),
                                         CL_MEM_USE_HOST_PTR, size_, memory().get());
+  if (placed_) return buffer;
   using Owner = std::shared_ptr<std::byte>;
   const auto let_go = [](cl_mem, void* owner) { delete static_cast<Owner*>(owner); };
   clSetMemObjectDestructorCallback(buffer.get(), let_go, new Owner(memory()));
@@ -139,17 +146,26 @@ Storage::Window Storage::window(const Box& box) {
   return window;
 }
 
+Native<cl_mem> Storage::image_over(const Native<cl_mem>& object, const ImageView& view) const {
+  const cl_image_format format{view.format.order, view.format.type};
+  cl_image_desc description{};
+  description.image_type = view.height > 0 ? CL_MEM_OBJECT_IMAGE2D : CL_MEM_OBJECT_IMAGE1D_BUFFER;
+  description.image_width = view.width;
+  description.image_height = view.height;
+  description.mem_object = object.get();
+  const auto guard = device_->driver().guard();
+  if (view.height > 0) {
+    description.image_row_pitch =
+        image_ ? query<std::size_t>(clGetImageInfo, object.get(), CL_IMAGE_ROW_PITCH)
+               : view.row_pitch;
+  }
+  return device_->driver().create("clCreateImage", clCreateImage, device_->context().get(), 0,
+                                  &format, &description, nullptr);
+}
+
 Storage::Opened Storage::open(const View& view) {
   auto opened = std::make_shared<Native<cl_mem>>(sub_buffer(view.offset, view.size));
-  if (view.format) {
-    const cl_image_format format{view.format->order, view.format->type};
-    cl_image_desc description{};
-    description.image_type = CL_MEM_OBJECT_IMAGE1D_BUFFER;
-    description.image_width = view.pixels;
-    description.buffer = opened->get();
-    *opened = device_->driver().create("clCreateImage", clCreateImage, device_->context().get(), 0,
-                                       &format, &description, nullptr);
-  }
+  if (view.image) *opened = image_over(*opened, *view.image);
   opened_.add(opened);
   return opened;
 }

@@ -16,9 +16,14 @@ class Storage : public std::enable_shared_from_this<Storage> {
   /// With `cleared` it starts as zeros, and not as whatever the device last held there.
   Storage(std::shared_ptr<Device> device, std::uint64_t size, std::optional<ImageLayout> image,
           bool cleared);
+  /// One that lies in an Arena, and is never paged out.
+  Storage(std::shared_ptr<Device> device, std::uint64_t size, std::shared_ptr<std::byte> placed);
 
   [[nodiscard]] Device& device() const { return *device_; }
   [[nodiscard]] std::uint64_t size() const { return size_; }
+
+  /// Where kernels see it, if it lies in an Arena; or null.
+  [[nodiscard]] std::byte* address() const { return placed_.get(); }
 
   /// Whether `memory` may be used in place of `transfer`.
   [[nodiscard]] bool direct() const { return !image_ && device_->shares_memory(); }
@@ -83,6 +88,7 @@ class Storage : public std::enable_shared_from_this<Storage> {
   Native<cl_mem> create();
   void commit(const Native<cl_mem>& object, const std::byte* contents);
   Window window(const Box& box);
+  Native<cl_mem> image_over(const Native<cl_mem>& object, const ImageView& view) const;
   Native<cl_mem> sub_buffer(std::uint64_t offset, std::uint64_t size);
 
   template <class Byte>
@@ -99,7 +105,8 @@ class Storage : public std::enable_shared_from_this<Storage> {
   const std::shared_ptr<Device> device_;
   const std::uint64_t size_;
   const std::optional<ImageLayout> image_;
-  const bool cleared_;
+  const bool cleared_ = false;
+  const std::shared_ptr<std::byte> placed_;  // outlives the native objects over it
   std::atomic<bool> subdivided_ = false;
   std::atomic<std::uint64_t> used_at_ = 0;
   Guarded<State> state_;

@@ -153,8 +153,9 @@ Enqueued Storage::fill_window(cl_command_queue queue, const Window& to,
 Enqueued Storage::fill_image(cl_command_queue queue, const FillImage& order) {
   return device_->pager().with_room([&]() -> Enqueued {
     // PoCL 3.1 crashes when it fills an image that lies over a buffer, so the buffer is filled.
-    const auto& format = order.image.format;
-    const std::string pixel = format ? encode_colour(*device_, *format, order.color.data()) : "";
+    const auto& over = order.image.image;
+    const std::string pixel =
+        over && over->height == 0 ? encode_colour(*device_, over->format, order.color.data()) : "";
     const std::size_t size = pixel.size();
     if (!std::has_single_bit(size)) {
       return {device_->driver().enqueue("clEnqueueFillImage", clEnqueueFillImage, queue,

@@ -81,8 +81,10 @@ Work Actions::work_for(const Operation& /*operation*/, Subdivide& order) {
 }
 
 std::shared_ptr<Binding> Actions::bind(Launch& launch) {
-  auto& [values, last] = arguments_[launch.program][launch.kernel];
-  if (auto same = launch.changed.empty() ? last.lock() : nullptr) return same;
+  auto& [values, indirect, last] = arguments_[launch.program][launch.kernel];
+  const bool is_unchanged = launch.changed.empty() && launch.indirect == indirect;
+  indirect = std::exchange(launch.indirect, {});
+  if (auto same = is_unchanged ? last.lock() : nullptr) return same;
   for (ChangedArgument& changed : std::exchange(launch.changed, {})) {
     if (changed.index >= max_arguments) throw ProtocolError("a launch has too many arguments");
     if (changed.index >= values.size()) values.resize(changed.index + 1);
@@ -95,7 +97,13 @@ std::shared_ptr<Binding> Actions::bind(Launch& launch) {
     const View* view = std::get_if<View>(&value);
     arguments.push_back({value, view != nullptr ? objects_.storages.at(view->storage) : nullptr});
   }
-  auto binding = std::make_shared<Binding>(std::move(arguments));
+  Binding::Storages reached;
+  reached.reserve(indirect.size());
+  for (const StorageId id : indirect) {
+    if (reached.emplace_back(objects_.storages.at(id))->address() != nullptr) continue;
+    throw ProtocolError("a launch reaches a storage that has no address");
+  }
+  auto binding = std::make_shared<Binding>(std::move(arguments), std::move(reached));
   last = binding;
   return binding;
 }

@@ -43,7 +43,8 @@ class Actions {
 
   struct KernelArguments {
     std::vector<ArgumentValue> values;
-    std::weak_ptr<Binding> binding;  // of those values, while some launch holds it
+    std::vector<StorageId> indirect;
+    std::weak_ptr<Binding> binding;  // of those, while some launch holds it
   };
 
   std::shared_ptr<Binding> bind(Launch& launch);

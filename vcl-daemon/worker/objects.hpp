@@ -33,6 +33,7 @@ class Table {
 struct Objects {
   Table<DeviceId, Device> devices;
   Table<QueueId, NativeQueue> queues;
+  Table<ArenaId, Arena> arenas;
   Table<StorageId, Storage> storages;
   Table<ProgramId, Executable> programs;
 };

@@ -28,10 +28,38 @@ Questions::Answerer Questions::answerer(GetBinary& question) {
   };
 }
 
+template <class Subject>
+Questions::Answerer Questions::ask_program(ProgramId id, Subject& question) {
+  return [program = objects_.programs.at(id), question = std::move(question)] {
+    return Content(program->answer(question));
+  };
+}
+
 template <>
 Questions::Answerer Questions::answerer(GetSubGroupInfo& question) {
-  return [program = objects_.programs.at(question.program), question] {
-    return Content(program->sub_group_info(question));
+  return ask_program(question.program, question);
+}
+
+template <>
+Questions::Answerer Questions::answerer(GetWorkGroupInfo& question) {
+  return ask_program(question.program, question);
+}
+
+template <>
+Questions::Answerer Questions::answerer(SuggestLocalSize& question) {
+  return ask_program(question.launch.program, question);
+}
+
+template <>
+Questions::Answerer Questions::answerer(ReserveArena& order) {
+  return [this, device = objects_.devices.at(order.device), order] {
+    require(device->addressing() == (order.address ? Addressing::worker : Addressing::driver),
+            CL_INVALID_OPERATION);
+    const auto arena = order.address ? std::make_shared<Arena>(*order.address, order.size)
+                                     : std::make_shared<Arena>(device, order.size, order.alignment,
+                                                               clears_memory_);
+    objects_.arenas.add(order.id, arena);
+    return Content(std::uint64_t{reinterpret_cast<std::uintptr_t>(arena->base())});
   };
 }
 

@@ -15,6 +15,7 @@ class Questions {
   Questions(Objects& objects, Channel& client, const WorkerFolders& place)
       : objects_(objects),
         client_(client),
+        clears_memory_(place.has_other_users),
         folder_(place.headers),
         cache_(place.builds, place.builds.empty() ? 0 : settings().cache_size) {}
 
@@ -29,8 +30,12 @@ class Questions {
   template <class Subject>
   Answerer answerer(Subject&);
 
+  template <class Subject>
+  Answerer ask_program(ProgramId id, Subject& question);
+
   Objects& objects_;
   Channel& client_;
+  const bool clears_memory_;
   const std::filesystem::path folder_;
   const BuildCache cache_;
   JobQueue jobs_{1};

@@ -108,13 +108,9 @@ class Session final : Channel::Handler {
                                                                  queue.profiling, sharing_));
                    },
                    [this](CreateStorage& storage) {
-                     objects_.storages.add(
-                         storage.id,
-                         std::make_shared<Storage>(objects_.devices.at(storage.device),
-                                                   storage.size, storage.image, clears_storage_));
+                     objects_.storages.add(storage.id, make_storage(storage));
                      sharing_.note_memory(quota_);
                    },
-
                    [this](Release& released) { release(released); },
                    [this](MeetPeer& peer) {
                      peer.ticket.key = masked(peer.ticket.key, key_, peer.site);
@@ -125,10 +121,23 @@ class Session final : Channel::Handler {
                    [this](ClientFacts& facts) { sharing_.introduce(std::move(facts)); },
                    [this](Lease& lease) { sharing_.lease(lease); },
                    [this](Farewell&) { leaving_ = true; },
-                   [this](Question& question) { questions_.ask(std::move(question)); },
+                   [this](Question& question) {
+                     if (std::holds_alternative<ReserveArena>(question.subject))
+                       sharing_.note_memory(quota_);
+                     questions_.ask(std::move(question));
+                   },
                    [](auto&) { throw ProtocolError("the client sent a worker's message"); },
                },
                message);
+  }
+
+  std::shared_ptr<Storage> make_storage(const CreateStorage& order) const {
+    const auto& [id, device_id, size, image, placement] = order;
+    const std::shared_ptr<Device> device = objects_.devices.at(device_id);
+    if (!placement) return std::make_shared<Storage>(device, size, image, clears_storage_);
+    return std::make_shared<Storage>(
+        device, size,
+        objects_.arenas.at(placement->arena)->place(*device, placement->address, size));
   }
 
   void add(Operation& operation) {
@@ -153,6 +162,10 @@ class Session final : Channel::Handler {
                    [this](QueueId id) { objects_.queues.remove(id); },
                    [this](StorageId id) {
                      objects_.storages.remove(id);
+                     sharing_.note_memory(quota_);
+                   },
+                   [this](ArenaId id) {
+                     objects_.arenas.remove(id);
                      sharing_.note_memory(quota_);
                    },
                    [this](DeviceId id) {

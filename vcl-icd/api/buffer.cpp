@@ -1,7 +1,7 @@
 // Creating buffers, and what all memory objects share.
 #include <bit>
 
-#include "vcl-icd/api/enqueue.hpp"
+#include "vcl-icd/api/pointers.hpp"
 
 namespace vcl::icd {
 namespace {
@@ -21,8 +21,15 @@ cl_mem create_buffer_with_properties(cl_context handle, const cl_mem_properties*
     return size <= device.fact<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   }),
           CL_INVALID_BUFFER_SIZE);
-  return Memory::create(context, Memory::Description{flags, std::move(given), size}, host_pointer)
-      .handle();
+  Memory::Description description{flags, std::move(given), size};
+  const auto* allocation = context.pointers.find(host_pointer);
+  if (allocation == nullptr || (flags & CL_MEM_USE_HOST_PTR) == 0) {
+    require_on_host(host_pointer, size);
+    return Memory::create(context, std::move(description), host_pointer).handle();
+  }
+  Memory& whole = *allocation->memory;
+  require(size <= whole.size() - whole.offset_of(host_pointer), CL_INVALID_BUFFER_SIZE);
+  return Memory::create(whole, std::move(description), whole.offset_of(host_pointer)).handle();
 }
 
 cl_mem create_buffer(cl_context context, cl_mem_flags flags, std::size_t size, void* host_pointer) {
@@ -32,7 +39,7 @@ cl_mem create_buffer(cl_context context, cl_mem_flags flags, std::size_t size, v
 cl_mem create_sub_buffer(cl_mem handle, cl_mem_flags flags, cl_buffer_create_type type,
                          const void* info) {
   Memory& parent = Memory::from(handle);
-  require(!parent.image() && parent.parent() == nullptr, CL_INVALID_MEM_OBJECT);
+  require(!parent.image() && parent.associated() == nullptr, CL_INVALID_MEM_OBJECT);
   flags = checked_flags(flags, nullptr, &parent);
   require(type == CL_BUFFER_CREATE_TYPE_REGION && info != nullptr, CL_INVALID_VALUE);
   const auto& region = *static_cast<const cl_buffer_region*>(info);
@@ -47,7 +54,8 @@ cl_mem create_sub_buffer(cl_mem handle, cl_mem_flags flags, cl_buffer_create_typ
 }
 
 Info get_memory_info(cl_mem handle, cl_mem_info name) {
-  const Memory& memory = Memory::from(handle);
+  Memory& memory = Memory::from(handle);
+  const Memory* associated = memory.associated();
   switch (name) {
     case CL_MEM_TYPE:
       return memory.image() ? memory.image()->type : cl_uint{CL_MEM_OBJECT_BUFFER};
@@ -56,20 +64,19 @@ Info get_memory_info(cl_mem handle, cl_mem_info name) {
     case CL_MEM_SIZE:
       return memory.size();
     case CL_MEM_HOST_PTR:
-      return memory.has(CL_MEM_USE_HOST_PTR) ? memory.store().mapped_memory() + memory.offset()
-                                             : nullptr;
+      return memory.host_pointer();
     case CL_MEM_MAP_COUNT:
-      return static_cast<cl_uint>(memory.mappings.size());
+      return static_cast<cl_uint>(memory.mappings().size());
     case CL_MEM_REFERENCE_COUNT:
       return memory.references();
     case CL_MEM_CONTEXT:
       return memory.context().handle();
     case CL_MEM_ASSOCIATED_MEMOBJECT:
-      return memory.parent() != nullptr ? memory.parent()->handle() : nullptr;
+      return associated != nullptr ? associated->handle() : nullptr;
     case CL_MEM_OFFSET:
-      return std::size_t{memory.image() ? 0 : memory.offset()};
+      return associated != nullptr ? memory.offset() - associated->offset() : 0;
     case CL_MEM_USES_SVM_POINTER:
-      return cl_bool{CL_FALSE};
+      return static_cast<cl_bool>(memory.store().block() != nullptr);
     case CL_MEM_PROPERTIES:
       return memory.properties();
     default:

@@ -1,6 +1,6 @@
 // cl_khr_command_buffer, revision 0.9.8. Commands run in the order of recording, which satisfies
 // any synchronization points and barriers, since those name only earlier commands.
-#include "vcl-icd/api/requests.hpp"
+#include "vcl-icd/api/pointers.hpp"
 #include "vcl-icd/objects/khr_command_buffer.hpp"
 #include "vcl-icd/objects/recorder.hpp"
 
@@ -14,9 +14,31 @@ class CommandBuffer final
   CommandBuffer(Queue& queue, std::vector<cl_properties> given)
       : Recorder(queue), properties(std::move(given)) {}
 
+  /// The commands run on a node, so the program's own memory is given a buffer that shares it.
+  Portion portion_at(const void* pointer, std::size_t size) {
+    Context& context = queue().context();
+    const Box all = Box::linear(0, size);
+    if (Portion found = pointee_of(context, pointer, all).portion; found.memory) {
+      require_addressable(queue(), *found.memory);
+      return found;
+    }
+    const auto start = reinterpret_cast<std::uintptr_t>(pointer);
+    const Range wanted{start, start + size};
+    for (const auto& [addresses, memory] : host_buffers_) {
+      if (addresses.contains(wanted)) return {memory, all.moved(start - addresses.begin)};
+      if (!addresses.overlaps(wanted)) continue;
+      throw ClError(CL_OUT_OF_RESOURCES, "a command buffer's runs of host memory partly overlap");
+    }
+    auto memory = std::make_shared<Memory>(context, std::bit_cast<std::byte*>(start), size);
+    return {host_buffers_.emplace_back(wanted, std::move(memory)).second, all};
+  }
+
   const std::vector<cl_properties> properties;
   bool finalized = false;
   cl_sync_point_khr last_point = 0;
+
+ private:
+  std::vector<std::pair<Range, std::shared_ptr<Memory>>> host_buffers_;
 };
 
 cl_command_buffer_khr create_command_buffer(cl_uint count, const cl_command_queue* queues,
@@ -74,10 +96,25 @@ struct Barrier {};
 
 Barrier request_barrier(const Queue& /*queue*/) { return {}; }
 
-/// For the commands of shared virtual memory, which no device has.
-template <class... Arguments>
-Barrier request_svm(const Queue& /*queue*/, Arguments... /*arguments*/) {
-  throw ClError(CL_INVALID_OPERATION);
+struct Memcpy {
+  void* to;
+  const void* from;
+  std::size_t size;
+};
+
+Memcpy request_memcpy(const Queue& queue, void* to, const void* from, std::size_t size) {
+  with_pointers(queue);
+  check_memcpy(to, from, size);
+  return {to, from, size};
+}
+
+void record(CommandBuffer& buffer, const auto& request) { buffer.recording().add(request); }
+void record(CommandBuffer& /*buffer*/, Barrier /*barrier*/) {}
+
+void record(CommandBuffer& buffer, Memcpy copy) {
+  if (copy.size == 0) return;
+  const Portion from = buffer.portion_at(copy.from, copy.size);
+  record(buffer, CopyRequest{from, buffer.portion_at(copy.to, copy.size)});
 }
 
 template <auto Check, class Signature = decltype(Check)>
@@ -100,8 +137,7 @@ struct Recorded<Check, Checked (*)(const Queue&, Arguments...)> {
     }
     require(buffer.last_point < CL_UINT_MAX, CL_OUT_OF_RESOURCES);
 
-    [[maybe_unused]] const Checked request = Check(buffer.queue(), arguments...);
-    if constexpr (!std::is_same_v<Checked, Barrier>) buffer.recording().add(request);
+    record(buffer, Check(buffer.queue(), arguments...));
     ++buffer.last_point;
     if (point != nullptr) *point = buffer.last_point;
   }
@@ -129,9 +165,8 @@ void add_command_buffer_calls(Extensions& calls) {
   calls.add("clCommandCopyImageToBufferKHR", record_entry<request_copy_image_to_buffer>);
   calls.add("clCommandFillBufferKHR", record_entry<request_fill_buffer>);
   calls.add("clCommandFillImageKHR", record_entry<request_fill_image>);
-  calls.add("clCommandSVMMemcpyKHR", record_entry<&request_svm<void*, const void*, size_t>>);
-  calls.add("clCommandSVMMemFillKHR",
-            record_entry<&request_svm<void*, const void*, size_t, size_t>>);
+  calls.add("clCommandSVMMemcpyKHR", record_entry<request_memcpy>);
+  calls.add("clCommandSVMMemFillKHR", record_entry<request_pointer_fill>);
 }
 
 }  // namespace vcl::icd

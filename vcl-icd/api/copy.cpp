@@ -18,12 +18,6 @@ bool overlap(const Box& a, const Box& b) {
   return false;
 }
 
-CopyRequest request_copy(Portion from, Portion to) {
-  require(&from.memory->store() != &to.memory->store() || !overlap(from.box, to.box),
-          CL_MEM_COPY_OVERLAP);
-  return {std::move(from), std::move(to)};
-}
-
 /// The bytes of a buffer that hold an image's pixels, packed.
 Portion pixels_in_buffer(const Queue& queue, cl_mem buffer, size_t offset, const Portion& image) {
   Portion portion = buffer_range(queue, buffer, offset, image.box.size());
@@ -33,6 +27,20 @@ Portion pixels_in_buffer(const Queue& queue, cl_mem buffer, size_t offset, const
 }
 
 }  // namespace
+
+CopyRequest request_copy(Portion from, Portion to) {
+  require(&from.memory->store() != &to.memory->store() || !overlap(from.box, to.box),
+          CL_MEM_COPY_OVERLAP);
+  return {std::move(from), std::move(to)};
+}
+
+DriverRequest request_fill(const Portion& to, const void* pattern, size_t pattern_size) {
+  require(pattern != nullptr && std::has_single_bit(pattern_size) && pattern_size <= 128 &&
+              to.box.offset % pattern_size == 0 && to.box.size() % pattern_size == 0,
+          CL_INVALID_VALUE);
+  const Fill fill{{.box = to.box}, {static_cast<const char*>(pattern), pattern_size}};
+  return {"fill", fill, Footprint::writing(to)};
+}
 
 Portion buffer_range_or_empty(const Queue& queue, cl_mem handle, size_t offset, size_t size) {
   if (size > 0) return buffer_range(queue, handle, offset, size);
@@ -87,12 +95,10 @@ CopyRequest request_copy_buffer_to_image(const Queue& queue, cl_mem buffer, cl_m
 
 DriverRequest request_fill_buffer(const Queue& queue, cl_mem buffer, const void* pattern,
                                   size_t pattern_size, size_t offset, size_t size) {
-  const Portion to = buffer_range_or_empty(queue, buffer, offset, size);
-  require(pattern != nullptr && std::has_single_bit(pattern_size) && pattern_size <= 128 &&
-              offset % pattern_size == 0 && size % pattern_size == 0,
-          CL_INVALID_VALUE);
-  const Fill fill{{.box = to.box}, {static_cast<const char*>(pattern), pattern_size}};
-  return {"fill", fill, Footprint::writing(to)};
+  DriverRequest fill =
+      request_fill(buffer_range_or_empty(queue, buffer, offset, size), pattern, pattern_size);
+  require(offset % pattern_size == 0, CL_INVALID_VALUE);
+  return fill;
 }
 
 DriverRequest request_fill_image(const Queue& queue, cl_mem image, const void* color,

@@ -39,6 +39,15 @@ cl_node_traffic_vcl node_traffic(const Node& node) {
   return {traffic.round_trips, traffic.bytes_sent, traffic.bytes_received};
 }
 
+/// Of strings that lie end to end.
+std::vector<const char*> starts_of(const std::string& strings) {
+  std::vector<const char*> starts;
+  for (std::size_t at = 0; at < strings.size(); at += std::strlen(&strings[at]) + 1) {
+    starts.push_back(&strings[at]);
+  }
+  return starts;
+}
+
 Device& at_work(Device& device) {
   const std::shared_ptr<Device> stand_in = device.stand_in.lock();
   return stand_in ? *stand_in : device;
@@ -81,6 +90,7 @@ Info get_device_info(cl_device_id handle, cl_device_info name) {
     default:
       const std::string* bytes = device.facts().find(name);
       require(bytes != nullptr, CL_INVALID_VALUE);
+      if (name == spirv_instruction_sets || name == spirv_extensions) return starts_of(*bytes);
       return name == CL_DEVICE_GLOBAL_FREE_MEMORY_AMD
                  ? Info::bytes(at_work(device).lead().ask(name))
                  : Info::bytes(*bytes);
@@ -93,11 +103,17 @@ std::vector<std::int64_t> read_partition(const Device& device,
   const auto known =
       device.facts().list<cl_device_partition_property>(CL_DEVICE_PARTITION_PROPERTIES);
   require(std::ranges::count(known, list[0]) > 0, CL_INVALID_VALUE);
+  std::vector<std::int64_t> properties;
+  if (list[0] == CL_DEVICE_PARTITION_BY_NAMES_INTEL) {
+    do {
+      properties.push_back(*list);
+    } while (*list++ != CL_PARTITION_BY_NAMES_LIST_END_INTEL);
+    return properties;
+  }
   if (list[0] != CL_DEVICE_PARTITION_BY_COUNTS) {
     require(list[1] > 0, CL_INVALID_VALUE);
     return {list[0], list[1]};
   }
-  std::vector<std::int64_t> properties;
   for (; *list != CL_DEVICE_PARTITION_BY_COUNTS_LIST_END; ++list) {
     require(*list > 0, CL_INVALID_DEVICE_PARTITION_COUNT);
     properties.push_back(*list);

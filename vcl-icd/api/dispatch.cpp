@@ -15,8 +15,9 @@ Extensions make_extensions() {
   calls.add("clCreateCommandQueueWithPropertiesKHR", table.clCreateCommandQueueWithProperties);
   calls.add("clCreateProgramWithILKHR", table.clCreateProgramWithIL);
   calls.add("clGetKernelSubGroupInfoKHR", table.clGetKernelSubGroupInfo);
-  for (const auto add : {add_access_calls, add_command_buffer_calls, add_node_calls,
-                         add_sequence_calls, add_trace_calls}) {
+  for (const auto add :
+       {add_access_calls, add_command_buffer_calls, add_node_calls, add_sequence_calls,
+        add_suggestion_calls, add_trace_calls, add_usm_calls}) {
     add(calls);
   }
   return calls;
@@ -41,10 +42,11 @@ cl_int status_of_exception() noexcept {
 const cl_icd_dispatch& dispatch_table() {
   static const cl_icd_dispatch table = [] {
     cl_icd_dispatch slots{};
-    for (const auto add : {add_buffer_calls, add_context_calls, add_copy_calls, add_device_calls,
-                           add_event_calls, add_image_calls, add_kernel_calls, add_launch_calls,
-                           add_map_calls, add_platform_calls, add_program_calls, add_queue_calls,
-                           add_sampler_calls, add_transfer_calls, add_unsupported_calls}) {
+    for (const auto add :
+         {add_buffer_calls, add_context_calls, add_copy_calls, add_device_calls, add_event_calls,
+          add_image_calls, add_kernel_calls, add_launch_calls, add_map_calls, add_platform_calls,
+          add_program_calls, add_queue_calls, add_sampler_calls, add_svm_calls, add_transfer_calls,
+          add_unsupported_calls}) {
       add(slots);
     }
     if (Platform::is_offered()) trace::start();

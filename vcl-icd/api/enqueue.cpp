@@ -4,7 +4,7 @@ namespace vcl::icd {
 namespace {
 
 std::vector<CommandRef> read_wait_list(const Queue& queue, const Events& events) {
-  std::vector<CommandRef> commands;
+  std::vector<CommandRef> commands(events.own.begin(), events.own.end());
   for (cl_event handle :
        optional_list(events.count, events.wait_list, CL_INVALID_EVENT_WAIT_LIST)) {
     const Event* event = Event::find(handle);
@@ -17,8 +17,8 @@ std::vector<CommandRef> read_wait_list(const Queue& queue, const Events& events)
 
 }  // namespace
 
-void enqueue(Queue& queue, cl_command_type type, const Events& events, Request&& request,
-             Blocking blocking, Queue::Ordering ordering) {
+CommandRef enqueue(Queue& queue, cl_command_type type, const Events& events, Request&& request,
+                   Blocking blocking, Queue::Ordering ordering) {
   const std::vector<CommandRef> wait_list = read_wait_list(queue, events);
   const bool may_return_early = blocking == Blocking::until_taken && queue.looks_idle() &&
                                 std::ranges::all_of(wait_list, [](const auto& before) {
@@ -28,7 +28,7 @@ void enqueue(Queue& queue, cl_command_type type, const Events& events, Request&&
   const auto held = queue.share();  // another thread may release it during a wait
   const Command::Interest interest{.observed = events.made != nullptr || blocking != Blocking::no,
                                    .timed = events.made != nullptr && queue.profiling()};
-  const CommandRef command = queue.enqueue(std::move(request), wait_list, interest, ordering);
+  CommandRef command = queue.enqueue(std::move(request), wait_list, interest, ordering);
   if (may_return_early && !command->held() && !queue.link().lost()) {
     command->await_uploads();
     command->returned_early = true;
@@ -42,6 +42,7 @@ void enqueue(Queue& queue, cl_command_type type, const Events& events, Request&&
   }
   if (events.made != nullptr) *events.made = Event::create(queue, command, type).handle();
   queue.throttle();
+  return command;
 }
 
 void enqueue_together(cl_command_type type, std::vector<Enqueuing> entries) {
@@ -69,8 +70,7 @@ std::shared_ptr<Memory> memory_for(const Queue& queue, cl_mem handle) {
 std::shared_ptr<Memory> buffer_for(const Queue& queue, cl_mem handle) {
   auto buffer = memory_for(queue, handle);
   require(!buffer->image(), CL_INVALID_MEM_OBJECT);
-  require(buffer->offset() % queue.device().limits().sub_buffer_alignment == 0,
-          CL_MISALIGNED_SUB_BUFFER_OFFSET);
+  require(buffer->is_aligned_for(queue.device()), CL_MISALIGNED_SUB_BUFFER_OFFSET);
   return buffer;
 }
 
@@ -80,6 +80,16 @@ std::shared_ptr<Memory> image_for(const Queue& queue, cl_mem handle) {
   require(queue.device().supports_images(), CL_INVALID_OPERATION);
   check_image_support(queue.device(), *image->image());
   return image;
+}
+
+void require_addressable(const Queue& queue, const Memory& memory) {
+  const PhysicalDevice& device = queue.physical();
+  if (memory.store().can_be_on(device) || device.is_lost()) return;
+  const std::string text = fmt::format(
+      "{} has no addresses for an allocation of another device's; copy it to one of its own",
+      device.describe());
+  log::error("{}", text);
+  throw ClError(CL_INVALID_OPERATION, text);
 }
 
 void check_host_access(const Memory& memory, bool reads, bool writes) {

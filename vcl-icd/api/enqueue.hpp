@@ -12,6 +12,7 @@ struct Events {
   cl_uint count;
   const cl_event* wait_list;
   cl_event* made;
+  std::span<const CommandRef> own;  ///< More to wait for, of which the program has no events.
 };
 
 enum class Blocking : std::uint8_t {
@@ -24,8 +25,8 @@ inline Blocking blocking_if(cl_bool blocking, Blocking how = Blocking::yes) {
   return blocking != CL_FALSE ? how : Blocking::no;
 }
 
-void enqueue(Queue& queue, cl_command_type type, const Events& events, Request&& request,
-             Blocking blocking = Blocking::no, Queue::Ordering ordering = {});
+CommandRef enqueue(Queue& queue, cl_command_type type, const Events& events, Request&& request,
+                   Blocking blocking = Blocking::no, Queue::Ordering ordering = {});
 
 /// One of several commands that are enqueued together.
 struct Enqueuing {
@@ -42,6 +43,10 @@ std::shared_ptr<Memory> buffer_for(const Queue& queue, cl_mem handle);
 std::shared_ptr<Memory> image_for(const Queue& queue, cl_mem handle);
 std::shared_ptr<Memory> memory_for(const Queue& queue, cl_mem handle);
 
+/// Throws CL_INVALID_OPERATION, and tells why, if it is a pointer's memory that the queue's device
+/// has no addresses for.
+void require_addressable(const Queue& queue, const Memory& memory);
+
 void check_host_access(const Memory& memory, bool reads, bool writes);
 
 // These give boxes of the object's store, and throw CL_INVALID_VALUE for one that does not fit.
@@ -57,6 +62,12 @@ Portion buffer_range(const Queue& queue, cl_mem handle, size_t offset, size_t si
 Portion buffer_rectangle(const Queue& queue, cl_mem handle, const size_t* origin,
                          const size_t* region, size_t row_pitch, size_t slice_pitch);
 Portion image_region(const Queue& queue, cl_mem handle, const size_t* origin, const size_t* region);
+
+/// Returns where the program finds the bytes.
+void* enqueue_map(Queue& queue, cl_command_type type, const Portion& portion, cl_map_flags flags,
+                  cl_bool blocking, const Events& events);
+void enqueue_unmap(Queue& queue, cl_command_type type, const std::shared_ptr<Memory>& memory,
+                   const void* pointer, const Events& events);
 
 /// Checks a memory object's flags, and returns them with what they inherit from `parent`.
 cl_mem_flags checked_flags(cl_mem_flags flags, const void* host_pointer, const Memory* parent);

@@ -164,6 +164,7 @@ void add_platform_calls(cl_icd_dispatch& table);
 void add_program_calls(cl_icd_dispatch& table);
 void add_queue_calls(cl_icd_dispatch& table);
 void add_sampler_calls(cl_icd_dispatch& table);
+void add_svm_calls(cl_icd_dispatch& table);
 void add_transfer_calls(cl_icd_dispatch& table);
 void add_unsupported_calls(cl_icd_dispatch& table);
 
@@ -193,7 +194,9 @@ void add_access_calls(Extensions& calls);
 void add_command_buffer_calls(Extensions& calls);
 void add_node_calls(Extensions& calls);
 void add_sequence_calls(Extensions& calls);
+void add_suggestion_calls(Extensions& calls);
 void add_trace_calls(Extensions& calls);
+void add_usm_calls(Extensions& calls);
 
 void* extension_function(const char* name);
 

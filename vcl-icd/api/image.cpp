@@ -1,5 +1,5 @@
 // Creating images, and asking about them.
-#include "vcl-icd/api/enqueue.hpp"
+#include "vcl-icd/api/pointers.hpp"
 
 namespace vcl::icd {
 namespace {
@@ -14,6 +14,10 @@ bool has_slices(cl_mem_object_type type) {
 
 bool has_height(cl_mem_object_type type) {
   return type == CL_MEM_OBJECT_IMAGE2D || has_slices(type);
+}
+
+bool has_2d_views(const Device& device) {
+  return device.facts().has_extension("cl_khr_image2d_from_buffer");
 }
 
 bool within_limits(const Device& device, const ImageLayout& image) {
@@ -69,6 +73,39 @@ Box pixels_of(const cl_image_desc& description, std::uint64_t pixel, bool has_ho
   return box;
 }
 
+/// The linear order that has the channels of `order`.
+cl_channel_order linear_order(cl_channel_order order) {
+  constexpr std::array<std::pair<cl_channel_order, cl_channel_order>, 5> twins{{{CL_sBGRA, CL_BGRA},
+                                                                                {CL_sRGBA, CL_RGBA},
+                                                                                {CL_sRGB, CL_RGB},
+                                                                                {CL_sRGBx, CL_RGBx},
+                                                                                {CL_DEPTH, CL_R}}};
+  for (const auto& [other, linear] : twins) order = order == other ? linear : order;
+  return order;
+}
+
+/// For a 2D image over a buffer, or over another 2D image.
+void check_2d_view(const Context& context, const Memory& parent, const ImageLayout& image) {
+  const auto most = [&](cl_device_info name) {
+    cl_uint pixels = 1;
+    for (const auto& device : context.devices())
+      pixels = std::max(pixels, device->fact<cl_uint>(name));
+    return pixels * image.pixel_size;
+  };
+  if (const auto& under = parent.image()) {
+    require(under->type == CL_MEM_OBJECT_IMAGE2D && under->pixels == image.pixels,
+            CL_INVALID_IMAGE_DESCRIPTOR);
+    return require(under->format.type == image.format.type &&
+                       linear_order(under->format.order) == linear_order(image.format.order),
+                   CL_INVALID_IMAGE_FORMAT_DESCRIPTOR);
+  }
+  const auto start = reinterpret_cast<std::uintptr_t>(parent.host_pointer());
+  require(image.pixels.row_pitch % most(CL_DEVICE_IMAGE_PITCH_ALIGNMENT) == 0 &&
+              start % most(CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT) == 0,
+          CL_INVALID_IMAGE_FORMAT_DESCRIPTOR);
+  require(image.pixels.slice_pitch <= parent.size(), CL_INVALID_IMAGE_DESCRIPTOR);
+}
+
 cl_mem create_image_with_properties(cl_context handle, const cl_mem_properties* properties,
                                     cl_mem_flags flags, const cl_image_format* format,
                                     const cl_image_desc* description, void* host_pointer) {
@@ -76,38 +113,44 @@ cl_mem create_image_with_properties(cl_context handle, const cl_mem_properties* 
   auto given = read_memory_properties(properties);
   require(context.any_device(std::mem_fn(&Device::supports_images)), CL_INVALID_OPERATION);
 
-  const bool over_buffer =
-      description != nullptr && description->image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER;
-  Memory* buffer = over_buffer ? Memory::find(description->buffer) : nullptr;
+  Memory* parent = description != nullptr ? Memory::find(description->mem_object) : nullptr;
   // A kernel may read and write it, which only the format queries tell apart from
   // CL_MEM_READ_WRITE.
-  flags = checked_flags(flags & ~cl_mem_flags{CL_MEM_KERNEL_READ_AND_WRITE}, host_pointer, buffer);
+  flags = checked_flags(flags & ~cl_mem_flags{CL_MEM_KERNEL_READ_AND_WRITE}, host_pointer, parent);
   require(format != nullptr, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR);
   const ImageFormat kind{format->image_channel_order, format->image_channel_data_type};
   require(pixel_size(kind) > 0, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR);
   require(description != nullptr && is_image_type(description->image_type) &&
               description->num_mip_levels == 0 && description->num_samples == 0,
           CL_INVALID_IMAGE_DESCRIPTOR);
-  if (description->image_type == CL_MEM_OBJECT_IMAGE2D) {
-    require(description->buffer == nullptr, CL_INVALID_OPERATION);
-  }
-  require(over_buffer ? buffer != nullptr && !buffer->image() && &buffer->context() == &context
-                      : description->buffer == nullptr,
+  const bool is_2d_view =
+      description->image_type == CL_MEM_OBJECT_IMAGE2D && description->mem_object != nullptr;
+  require(!is_2d_view || context.any_device(has_2d_views), CL_INVALID_OPERATION);
+  const bool is_view = is_2d_view || description->image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER;
+  require(is_view ? parent != nullptr && &parent->context() == &context &&
+                        (is_2d_view || !parent->image())
+                  : description->mem_object == nullptr,
           CL_INVALID_IMAGE_DESCRIPTOR);
 
-  const ImageLayout layout{description->image_type, kernel_access(flags), kind, pixel_size(kind),
-                           pixels_of(*description, pixel_size(kind), host_pointer != nullptr)};
+  ImageLayout layout{
+      description->image_type, kernel_access(flags), kind, pixel_size(kind),
+      pixels_of(*description, pixel_size(kind), host_pointer != nullptr || is_2d_view)};
+  if (is_2d_view && parent->image() && description->image_row_pitch == 0) {
+    layout.pixels.row_pitch = parent->image()->pixels.row_pitch;
+    layout.pixels.slice_pitch = parent->image()->pixels.slice_pitch;
+  }
   require(context.any_device([&](const Device& device) { return within_limits(device, layout); }),
           CL_INVALID_IMAGE_SIZE);
   require(context.any_device([&](const Device& device) { return has_format(device, layout); }),
           CL_IMAGE_FORMAT_NOT_SUPPORTED);
-  require(layout.pixels.fits(buffer != nullptr ? buffer->size() : CL_LONG_MAX),
-          CL_INVALID_IMAGE_DESCRIPTOR);
+  if (is_2d_view) check_2d_view(context, *parent, layout);
+  require(layout.pixels.fits(is_view ? parent->size() : CL_LONG_MAX), CL_INVALID_IMAGE_DESCRIPTOR);
+  require_on_host(host_pointer, layout.pixels.end());
 
   Memory::Description made{flags, std::move(given),
                            layout.pixels.slice_pitch * layout.pixels.slices, layout};
-  return (buffer != nullptr ? Memory::create(*buffer, std::move(made), std::uint64_t{0})
-                            : Memory::create(context, std::move(made), host_pointer))
+  return (is_view ? Memory::create(*parent, std::move(made), std::uint64_t{0})
+                  : Memory::create(context, std::move(made), host_pointer))
       .handle();
 }
 

@@ -96,6 +96,18 @@ const Kernel::Instance& instance_on(const Kernel& kernel, cl_device_id device) {
   return *instance;
 }
 
+/// The driver's own answer. `question` is given the node's names for the kernel.
+Info ask_about(const Kernel::Instance& given, auto question) {
+  const Kernel::Instance instance = given;  // another thread may release the kernel meanwhile
+  const auto answer = instance.executable->binding->ask([&](const PhysicalDevice& home) {
+    const NodeProgram& program = *instance.executable->on(home);
+    question.program = program.id;
+    question.kernel = program.kernels[instance.index].index;
+    return question;
+  });
+  return Info::bytes(std::get<std::string>(answer));
+}
+
 Info get_kernel_work_group_info(cl_kernel handle, cl_device_id device,
                                 cl_kernel_work_group_info name) {
   const Kernel& kernel = Kernel::from(handle);
@@ -115,6 +127,8 @@ Info get_kernel_work_group_info(cl_kernel handle, cl_device_id device,
     case CL_KERNEL_GLOBAL_WORK_SIZE:
       require(facts.global_size[0] != 0, CL_INVALID_VALUE);
       return facts.global_size;
+    case CL_KERNEL_SPILL_MEM_SIZE_INTEL:
+      return ask_about(instance, GetWorkGroupInfo{.name = name});
     default:
       throw ClError(CL_INVALID_VALUE);
   }
@@ -123,19 +137,13 @@ Info get_kernel_work_group_info(cl_kernel handle, cl_device_id device,
 void get_kernel_sub_group_info(cl_kernel handle, cl_device_id device, cl_kernel_sub_group_info name,
                                std::size_t input_size, const void* input, std::size_t room,
                                void* value, std::size_t* size) {
-  const Kernel::Instance instance = instance_on(Kernel::from(handle), device);
+  const Kernel::Instance& instance = instance_on(Kernel::from(handle), device);
   require(instance.device->limits().has_sub_groups, CL_INVALID_OPERATION);
   constexpr std::size_t largest = 3 * sizeof(std::size_t);
   require(input == nullptr || input_size <= largest, CL_INVALID_VALUE);
   GetSubGroupInfo question{.name = name, .output_size = value != nullptr ? room : largest};
   if (input != nullptr) question.input.assign(static_cast<const char*>(input), input_size);
-  const auto answer = instance.executable->binding->ask([&](const PhysicalDevice& home) {
-    const NodeProgram& program = *instance.executable->on(home);
-    question.program = program.id;
-    question.kernel = program.kernels[instance.index].index;
-    return question;
-  });
-  Info::bytes(std::get<std::string>(answer)).write(room, value, size);
+  ask_about(instance, std::move(question)).write(room, value, size);
 }
 
 }  // namespace

@@ -52,9 +52,51 @@ void set_local_sizes(Launch& launch, const Kernel::Instance& kernel, const Sizes
   }
 }
 
+void check_objects(const LaunchRequest& request, const Queue& queue) {
+  for (const Footprint::Object& object : request.footprint.objects) {
+    if (object.memory->image()) check_image_support(queue.device(), *object.memory->image());
+    require_addressable(queue, *object.memory);
+  }
+}
+
+/// For a launch that is enqueued, and not recorded.
+LaunchRequest request_launch_now(const Queue& queue, cl_kernel kernel, cl_uint dimensions,
+                                 const size_t* offset, const size_t* global, const size_t* local) {
+  LaunchRequest request = request_launch(queue, kernel, dimensions, offset, global, local);
+  add_allocations(request.footprint, request.reached_kinds, queue.context().pointers,
+                  queue.physical());
+  return request;
+}
+
 LaunchRequest request_task(const Queue& queue, cl_kernel kernel) {
   constexpr std::size_t one = 1;
-  return request_launch(queue, kernel, 1, nullptr, &one, &one);
+  return request_launch_now(queue, kernel, 1, nullptr, &one, &one);
+}
+
+void get_suggested_local_size(cl_command_queue handle, cl_kernel kernel, cl_uint dimensions,
+                              const size_t* offset, const size_t* global, size_t* local) {
+  const auto queue = Queue::from(handle).share();
+  require(queue->device().facts().has_extension("cl_khr_suggested_local_work_size"),
+          CL_INVALID_OPERATION);
+  const LaunchRequest request = request_launch(*queue, kernel, dimensions, offset, global, nullptr);
+  require(!request.empty(), CL_INVALID_GLOBAL_WORK_SIZE);
+  require(local != nullptr, CL_INVALID_VALUE);
+
+  SuggestLocalSize question{request.launch};
+  auto object = request.footprint.objects.begin();
+  for (std::uint32_t index = 0; ArgumentValue value : request.arguments) {
+    if (std::holds_alternative<View>(value)) {
+      const auto& image = object++->memory->image();
+      image ? question.images.push_back(*image) : void(value = std::string(sizeof(cl_mem), '\0'));
+    }
+    question.launch.changed.push_back({index++, std::move(value)});
+  }
+  const auto answer = queue->binding().ask([&](const PhysicalDevice& home) {
+    SuggestLocalSize there = question;
+    request.executable->on(home)->address(there.launch);
+    return there;
+  });
+  std::get<std::string>(answer).copy(reinterpret_cast<char*>(local), dimensions * sizeof(size_t));
 }
 
 }  // namespace
@@ -73,14 +115,21 @@ LaunchRequest request_launch(const Queue& queue, cl_kernel handle, cl_uint dimen
   if (request.empty()) return request;
   set_local_sizes(request.launch, *instance, sizes);
   require(kernel.local_memory(*instance) <= device.limits().local_memory, CL_OUT_OF_RESOURCES);
-  for (const Footprint::Object& object : request.footprint.objects) {
-    if (object.memory->image()) check_image_support(device, *object.memory->image());
+  check_objects(request, queue);
+  if (VirtualMemory& pointers = queue.context().pointers;
+      kernel.reach || !pointers.allocations().empty()) {
+    add_reach(request, kernel.reach, pointers, queue.physical());
   }
   return request;
 }
 
+void add_suggestion_calls(Extensions& calls) {
+  calls.add<clGetKernelSuggestedLocalWorkSizeKHR_fn>("clGetKernelSuggestedLocalWorkSizeKHR",
+                                                     entry<get_suggested_local_size>);
+}
+
 void add_launch_calls(cl_icd_dispatch& table) {
-  table.clEnqueueNDRangeKernel = enqueue_entry<request_launch, CL_COMMAND_NDRANGE_KERNEL>;
+  table.clEnqueueNDRangeKernel = enqueue_entry<request_launch_now, CL_COMMAND_NDRANGE_KERNEL>;
   table.clEnqueueTask = enqueue_entry<request_task, CL_COMMAND_TASK>;
 }
 

@@ -3,7 +3,7 @@
 #include <CL/cl_vcl.h>
 
 #include "vcl-icd/api/entry.hpp"
-#include "vcl-icd/objects/forwarding.hpp"
+#include "vcl-icd/objects/extensions.hpp"
 #include "vcl-icd/trace/trace.hpp"
 
 namespace vcl::icd {

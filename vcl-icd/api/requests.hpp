@@ -9,6 +9,11 @@ namespace vcl::icd {
 /// As `buffer_range`, for the calls that OpenCL lets take a size of 0. That gives an empty box.
 Portion buffer_range_or_empty(const Queue& queue, cl_mem handle, size_t offset, size_t size);
 
+// These three take portions that have been checked.
+CopyRequest request_copy(Portion from, Portion to);
+DriverRequest request_fill(const Portion& to, const void* pattern, size_t pattern_size);
+MigrateRequest request_migration(std::vector<Portion> portions, cl_mem_migration_flags flags);
+
 LaunchRequest request_launch(const Queue& queue, cl_kernel handle, cl_uint dimensions,
                              const size_t* offset, const size_t* global, const size_t* local);
 

@@ -1,5 +1,5 @@
 // Reads and writes, of buffers and of images. Each comes down to boxes.
-#include "vcl-icd/api/requests.hpp"
+#include "vcl-icd/api/pointers.hpp"
 
 namespace vcl::icd {
 namespace {
@@ -11,8 +11,17 @@ void transfer(Queue& queue, const Portion& portion, Pointer pointer, const Box& 
   constexpr bool reads = std::is_same_v<Pointer, void*>;
   require(pointer != nullptr, CL_INVALID_VALUE);
   check_host_access(*portion.memory, reads, !reads);
+  // SYCL copies between a buffer and a device allocation with these calls.
+  const Pointee other =
+      portion.box.size() > 0 ? pointee_of(queue.context(), pointer, host_box) : Pointee{{}, true};
+  if (!other.is_on_host) {
+    require_addressable(queue, *other.portion.memory);
+    auto copy = reads ? request_copy(portion, other.portion) : request_copy(other.portion, portion);
+    return void(enqueue(queue, Type, events, std::move(copy), blocking_if(blocking)));
+  }
   enqueue(queue, Type, events,
-          std::conditional_t<reads, ReadRequest, WriteRequest>{portion, pointer, host_box},
+          std::conditional_t<reads, ReadRequest, WriteRequest>{portion, pointer, host_box,
+                                                               other.host_owner()},
           blocking_if(blocking,
                       reads || portion.box.size() == 0 ? Blocking::yes : Blocking::until_taken));
 }

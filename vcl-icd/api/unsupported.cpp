@@ -60,17 +60,6 @@ void add_graphics_calls(cl_icd_dispatch& table) {
 }  // namespace
 
 void add_unsupported_calls(cl_icd_dispatch& table) {
-  table.clSVMAlloc = [](auto...) -> void* { return nullptr; };
-  table.clSVMFree = [](auto...) {};
-  refuse<Queue>(table.clEnqueueSVMFree);
-  refuse<Queue>(table.clEnqueueSVMMemcpy);
-  refuse<Queue>(table.clEnqueueSVMMemFill);
-  refuse<Queue>(table.clEnqueueSVMMap);
-  refuse<Queue>(table.clEnqueueSVMUnmap);
-  refuse<Queue>(table.clEnqueueSVMMigrateMem);
-  refuse<Kernel>(table.clSetKernelArgSVMPointer);
-  refuse<Kernel>(table.clSetKernelExecInfo);
-
   refuse<Context>(table.clCreatePipe);
   refuse<Memory, CL_INVALID_MEM_OBJECT>(table.clGetPipeInfo);
   refuse<Context>(table.clSetDefaultDeviceCommandQueue);

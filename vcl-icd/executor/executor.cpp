@@ -11,8 +11,16 @@ namespace vcl::icd {
 namespace {
 
 CreateStorage creation_of(const dataflow::Endpoint& memory) {
-  return {StorageId{raw(memory.allocation)}, PhysicalDevice::of(*memory.device).id(),
-          memory.box.size(), Store::of(*memory.buffer).image()};
+  const Store& store = Store::of(*memory.buffer);
+  const PhysicalDevice& device = PhysicalDevice::of(*memory.device);
+  CreateStorage creation{StorageId{raw(memory.allocation)}, device.id(), memory.box.size(),
+                         store.image()};
+  if (!store.can_be_on(device)) {
+    throw ClError(CL_INVALID_OPERATION, device.describe() + " cannot reach a pointer's memory");
+  }
+  if (const auto& block = store.block())
+    creation.placement = {block->arena->id(), block->addresses.begin};
+  return creation;
 }
 
 /// Takes a stream into `target`, and if its sender fails, another from a fallback.
@@ -99,10 +107,10 @@ void Executor::start(dataflow::Plan& plan, CallerMemory memory) {
                           [&](const dataflow::Free& each) {
                             PhysicalDevice& device = PhysicalDevice::of(*each.device);
                             device.link().post_admitted(Release{StorageId{raw(each.allocation)}});
-                            device.freed(each.allocation, each.size,
-                                         std::move(operation.target.dependencies));
+                            Dependencies& users = operation.target.dependencies;
                             if (auto buffer = each.buffer.lock())
-                              Store::of(*buffer).note_eviction(each.allocation);
+                              Store::of(*buffer).note_eviction(each.allocation, users);
+                            device.freed(each.allocation, each.size, std::move(users));
                           },
                           [&](const dataflow::Clear& each) {
                             clear(end(each.target, operation.target, memory.to));
@@ -127,8 +135,11 @@ void Executor::issue(const StepRef& step, Dependencies dependencies, Action acti
 void Executor::allocate(const dataflow::Endpoint& memory) {
   PhysicalDevice& device = PhysicalDevice::of(*memory.device);
   device.link().post_admitted(creation_of(memory));
-  device.allocated(memory.allocation, memory.box.size(), issuer_);
-  if (Store::of(*memory.buffer).has_sub_buffers()) device.subdivide(memory.allocation, {}, issuer_);
+  const Store& store = Store::of(*memory.buffer);
+  device.allocated(memory.allocation, memory.box.size(),
+                   store.block() ? store.block()->users_on(device.site()) : Dependencies(),
+                   issuer_);
+  if (store.has_sub_buffers()) device.subdivide(memory.allocation, {}, issuer_);
 }
 
 /// What was never written reads as zeros.

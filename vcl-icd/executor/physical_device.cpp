@@ -21,7 +21,10 @@ PhysicalDevice::PhysicalDevice(Link& link, DeviceId id, const DeviceFacts& facts
       link_(link),
       id_(id),
       is_cpu_(facts.is_cpu()),
-      label_(std::move(label)) {}
+      addressing_(facts.addressing),
+      label_(std::move(label)) {
+  uses_node_memory = addressing_ == Addressing::worker;
+}
 
 StepRef PhysicalDevice::fence_after(Dependencies dependencies, StepRef earlier,
                                     Issuer& issuer) const {
@@ -33,7 +36,7 @@ StepRef PhysicalDevice::fence_after(Dependencies dependencies, StepRef earlier,
 }
 
 void PhysicalDevice::allocated(dataflow::AllocationId allocation, std::uint64_t size,
-                               Issuer& issuer) {
+                               Dependencies earlier, Issuer& issuer) {
   held_ += size;
   Dependencies leaving;
   for (; !freed_.empty(); freed_.pop_front()) {
@@ -43,7 +46,8 @@ void PhysicalDevice::allocated(dataflow::AllocationId allocation, std::uint64_t 
     held_ -= oldest.size;
   }
   room_ = fence_after(std::move(leaving), room_, issuer);
-  if (room_ && room_->pending()) fences_[allocation] = room_;
+  const StepRef fence = fence_after(std::move(earlier), room_, issuer);
+  if (fence && fence->pending()) fences_[allocation] = fence;
 }
 
 void PhysicalDevice::freed(dataflow::AllocationId allocation, std::uint64_t size,

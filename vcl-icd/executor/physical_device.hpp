@@ -23,10 +23,15 @@ class PhysicalDevice final : public dataflow::Device {
   [[nodiscard]] SiteId site() const { return link_.site(); }
   [[nodiscard]] DeviceId id() const { return id_; }
   [[nodiscard]] const std::string& label() const { return label_; }
+  /// For messages.
+  [[nodiscard]] std::string describe() const { return label_ + " on node " + link_.node().name; }
+  [[nodiscard]] Addressing addressing() const { return addressing_; }
   [[nodiscard]] bool is_lost() const override { return link_.lost(); }
 
-  /// These follow the plans. New storage is not used until the room that it takes is really free.
-  void allocated(dataflow::AllocationId allocation, std::uint64_t size, Issuer& issuer);
+  /// These follow the plans. New storage is not used until the room that it takes is really free,
+  /// and the `earlier` users of its addresses have ended.
+  void allocated(dataflow::AllocationId allocation, std::uint64_t size, Dependencies earlier,
+                 Issuer& issuer);
   void freed(dataflow::AllocationId allocation, std::uint64_t size, Dependencies users);
 
   /// Tells the node that the storage has sub-buffers. A GPU's driver may track those apart from it,
@@ -53,6 +58,7 @@ class PhysicalDevice final : public dataflow::Device {
   Link& link_;
   const DeviceId id_;
   const bool is_cpu_;
+  const Addressing addressing_;
   const std::string label_;
   std::uint64_t held_ = 0;  // bytes, with those that are freed and may still be in use
   std::deque<Freed> freed_;

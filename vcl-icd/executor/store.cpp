@@ -7,14 +7,23 @@
 namespace vcl::icd {
 
 Store::Store(std::uint64_t size, std::optional<ImageLayout> image, std::byte* user_memory,
-             bool shared)
+             bool shared, std::shared_ptr<Arena::Block> block)
     : Buffer(size),
+      block_(std::move(block)),
       image_(image),
       user_memory_(user_memory),
       shared_(shared ? std::make_unique<SharedMemory>(*this, user_memory) : nullptr),
-      keeps_host_memory_(shared) {}
+      keeps_host_memory_(shared) {
+  has_fixed_address = block_ != nullptr;
+}
 
-Store::~Store() { release_from_devices(); }
+// The plan that frees its memory can no longer name it, and so cannot tell its block.
+Store::~Store() {
+  if (block_) {
+    for (const auto* each : on_devices()) block_->note_release(each->hazards.users());
+  }
+  release_from_devices();
+}
 
 std::shared_ptr<Store> Store::snapshot(Range bytes) {
   auto store = std::make_shared<Store>(bytes.end, std::nullopt, nullptr, false);
@@ -105,7 +114,8 @@ void Store::consolidate() {
 }
 
 void Store::note_sub_buffer() {
-  if (std::exchange(has_sub_buffers_, true)) return;
+  // Kernels get pointers in place of those of a block.
+  if (block_ || std::exchange(has_sub_buffers_, true)) return;
   Issuer issuer;
   for (const dataflow::Allocation* each : on_devices()) {
     PhysicalDevice::of(*each->device).subdivide(each->id, each->hazards.users(), issuer);
@@ -125,8 +135,9 @@ StepRef Store::comparisons_of(Range range) {
   return met.empty() ? nullptr : all_of(met);
 }
 
-void Store::note_eviction(dataflow::AllocationId allocation) {
+void Store::note_eviction(dataflow::AllocationId allocation, const Dependencies& users) {
   suspects.forget(allocation);
+  if (block_) block_->note_release(users);
   if (user_memory_ != nullptr) evictions_ = host.hazards.writers(whole());
 }
 

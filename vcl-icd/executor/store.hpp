@@ -1,6 +1,6 @@
 #pragma once
 
-#include "vcl-icd/executor/physical_device.hpp"
+#include "vcl-icd/executor/arena.hpp"
 #include "vcl-icd/executor/read_ahead.hpp"
 #include "vcl-icd/executor/suspects.hpp"
 
@@ -12,9 +12,10 @@ class SharedMemory;
 /// over a buffer, share their parent's.
 class Store final : public dataflow::Buffer {
  public:
-  /// `user_memory` is that of CL_MEM_USE_HOST_PTR, or null. Unless it is `shared`, it serves as the
-  /// host's copy.
-  Store(std::uint64_t size, std::optional<ImageLayout> image, std::byte* user_memory, bool shared);
+  /// `user_memory` is where the program sees it, as with CL_MEM_USE_HOST_PTR, or null. Unless it is
+  /// `shared`, that serves as the host's copy. With a `block`, kernels see it at those addresses.
+  Store(std::uint64_t size, std::optional<ImageLayout> image, std::byte* user_memory, bool shared,
+        std::shared_ptr<Arena::Block> block = nullptr);
   ~Store() override;
 
   /// One that has host memory only for `bytes`, and that serves as a backup of those.
@@ -30,9 +31,15 @@ class Store final : public dataflow::Buffer {
   [[nodiscard]] Box whole() const { return image_ ? image_->pixels : Box::linear(0, size()); }
   [[nodiscard]] SharedMemory* shared() const { return shared_.get(); }
 
+  /// Null unless the program knows it by a pointer.
+  [[nodiscard]] const std::shared_ptr<Arena::Block>& block() const { return block_; }
+  [[nodiscard]] bool can_be_on(const PhysicalDevice& device) const {
+    return !block_ || block_->arena->serves(device);
+  }
+
   /// Whether `device` may hold less than all of it, as it does of a buffer that cannot fit.
   [[nodiscard]] bool is_windowed_on(const PhysicalDevice& device) const {
-    return !image_ && (is_sliced || size() > device.largest_allocation);
+    return !image_ && !block_ && (is_sliced || size() > device.largest_allocation);
   }
   /// The part of it that `device` is to hold, for a command that uses `bytes`.
   [[nodiscard]] Range window_for(const PhysicalDevice& device, Range bytes) const;
@@ -77,10 +84,11 @@ class Store final : public dataflow::Buffer {
   /// Ends when all that meet `range` have; null if there is none.
   StepRef comparisons_of(Range range);
 
-  void note_eviction(dataflow::AllocationId allocation);
+  void note_eviction(dataflow::AllocationId allocation, const Dependencies& users);
   /// Blocks while evictions are writing to the program's own memory.
   void await_evictions();
 
+  bool is_shared_everywhere = false;  ///< Even with devices whose drivers share no host memory.
   Suspects suspects;
   ReadAhead read_ahead;
   std::uint64_t uploads = 0;             ///< That have been planned from the host's copy.
@@ -104,6 +112,7 @@ class Store final : public dataflow::Buffer {
   std::uint64_t gathered_at = 0;  ///< By a launch that could not be split.
 
  private:
+  const std::shared_ptr<Arena::Block> block_;
   const std::optional<ImageLayout> image_;
   std::byte* const user_memory_;
   const std::unique_ptr<SharedMemory> shared_;

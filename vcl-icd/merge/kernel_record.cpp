@@ -126,7 +126,7 @@ std::optional<std::vector<icd::Footprint::Access>> exact_writes(
     const LaunchRequest& request, const analysis::KernelSummary* summary,
     std::shared_ptr<KernelRecord>& record) {
   if (summary == nullptr || !summary->opacity.empty() || !summary->pinning.empty()) return {};
-  if (summary->sees_groups && request.launch.local[0] == 0) return {};
+  if ((summary->sees_groups && request.launch.local[0] == 0) || request.uses_pointers()) return {};
   if (!record) record = std::make_shared<KernelRecord>(*summary, 1);
   record->consider(request);
   const DivisionRef whole = record->divide(request, 0, {{0, {0, record->grid().groups(0)}}});

@@ -62,6 +62,7 @@ class LaunchPlanner {
 
   /// Why it must run as it is, on the first member. Empty if it need not.
   std::string_view why_pinned() {
+    if (request_.uses_pointers()) return "it uses shared virtual memory";
     const ProgramAnalysis* analysis = executable_.analysis.get();
     if (analysis == nullptr) return "its program was not built from source in one step";
     if (analysis->summarised()->pending()) return "its analysis has not ended";

@@ -31,11 +31,19 @@ bool MergedContext::distribute(const Request& request, Submission& submission) {
   // Where each part of a buffer will be wanted is not known until a launch says so.
   const auto ignores = [&](const MigrateRequest& migration) {
     return (migration.flags & CL_MIGRATE_MEM_OBJECT_HOST) == 0 &&
-           std::ranges::any_of(migration.objects, [&](const std::shared_ptr<Memory>& memory) {
-             return !is_automatic || slice_if_needed(memory->store()) ||
-                    !is_at_home(memory->store());
+           std::ranges::any_of(migration.portions, [&](const Portion& portion) {
+             Store& store = portion.memory->store();
+             return !is_automatic || slice_if_needed(store) || !is_at_home(store);
            });
   };
+  // Only the first member has the addresses of pointers.
+  bool has_pointers = false;
+  if (!std::holds_alternative<LaunchRequest>(request)) {
+    for_each_access(request, [&](const Store& store, const Box&, bool, bool) {
+      has_pointers |= store.block() != nullptr;
+    });
+  }
+  if (has_pointers) return false;
   return std::visit(Overloaded{[&](const LaunchRequest& each) {
                                  return !each.empty() && distribute_launch(*this, each, submission);
                                },
@@ -63,7 +71,7 @@ bool MergedContext::slice_if_needed(Store& store) const {
   const PhysicalDevice& home = *members.front().physical;
   const bool is_crowded =
       context.memory_bytes > home.capacity && store.size() >= home.capacity / small_part;
-  if (!store.image() && (is_crowded || store.size() > home.largest_allocation))
+  if (!store.image() && !store.block() && (is_crowded || store.size() > home.largest_allocation))
     store.is_sliced = true;
   return store.is_sliced;
 }

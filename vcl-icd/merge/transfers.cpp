@@ -93,6 +93,7 @@ bool distribute_write(MergedContext& merged, const WriteRequest& request, Submis
           const WriteRequest part{{request.to.memory, piece},
                                   request.memory,
                                   host_piece,
+                                  request.host_owner,
                                   !run.member && is_spread(merged, store)};
           std::ranges::move(submission.delegate(run.member.value_or(0), part, is_sample).crossings,
                             std::back_inserter(crossings));

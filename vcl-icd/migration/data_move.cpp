@@ -91,6 +91,7 @@ std::vector<AllocationId> DataMove::own_memory(PhysicalDevice& device) const {
 Allocation* DataMove::twin_of(Allocation& source) {
   if (Allocation* twin = source.buffer.find(*to_, *source.layout)) return twin;
   const std::uint64_t size = source.layout->size;
+  if (!Store::of(source.buffer).can_be_on(*to_)) return nullptr;
   if (size > to_->largest_allocation || to_->used + size > to_->capacity) return nullptr;
   const dataflow::Compute use{.device = to_.get(), .uses = {{&source.buffer, source.window()}}};
   Executor().run([&](dataflow::Planner& planner) { planner.prefetch(use); });

@@ -50,7 +50,7 @@ class Relocation {
     // The backlog on the old node can then drain while the programs are built.
     binding_.is_paced = !leaving_.empty();
     for (const Member& member : leaving_) member.link().announce_departure();
-    build_programs();
+    prepare_successors();
     if (!leaving_.empty()) move_data();
     context_.rebind(binding_, successors_);
     has_rebound_ = true;
@@ -87,8 +87,16 @@ class Relocation {
     if (std::ranges::any_of(successors_, is_lost)) throw ClError(site_lost, "is lost");
   }
 
-  /// Returns only when no program is missing, and so catches up with those that are built
-  /// meanwhile.
+  /// Returns only when no program and no address is missing, and so catches up with those that are
+  /// made meanwhile.
+  void prepare_successors() {
+    PhysicalDevice& home = *successors_.front().physical;
+    context_.pointers.extend(binding_, home);  // the quicker to refuse
+    do {
+      build_programs();
+    } while (context_.pointers.extend(binding_, home));
+  }
+
   void build_programs() {
     std::string misfit;
     while (true) {
@@ -146,13 +154,13 @@ class Relocation {
           .copy_ahead();
       bytes += moves_.back().bytes_ahead();
     }
-    build_programs();
+    prepare_successors();
     trace_migration("copy ahead", start, bytes);
 
     paused_at_ = clock_now();
     context_.pause = pause_ = std::make_shared<Step>(SiteId::client);
     for (DataMove& move : moves_) move.keep_unchanged();
-    build_programs();
+    prepare_successors();
   }
 
   Context& context_;

@@ -30,6 +30,11 @@ void Command::submit(Request&& request) {
   if (holders_ == 0) plan(request);
   if (!held()) return;
   request_ = std::make_unique<Request>(std::move(request));
+  if (VirtualMemory& pointers = queue_->context().pointers; !pointers.allocations().empty()) {
+    for_each_access(*request_, [&](const Store& store, const Box&, bool, bool) {
+      if (store.block()) pointers.note_held(store, shared_from_this());
+    });
+  }
   if (auto* launch = std::get_if<LaunchRequest>(request_.get())) {
     ++launch->executable->kernel(launch->launch.kernel).held_launches;
   }

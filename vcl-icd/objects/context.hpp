@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "vcl-icd/objects/binding.hpp"
+#include "vcl-icd/objects/virtual_memory.hpp"
 
 namespace vcl::icd {
 
@@ -68,6 +68,7 @@ class Context final : public ApiObject<Context, cl_context, CL_INVALID_CONTEXT>,
   /// `callback` is the program's, for when its devices' flags change. It may be empty.
   void on_node_change(Job callback);
 
+  VirtualMemory pointers{*this};
   /// Set once it has had a memory object whose host memory is shared.
   bool has_shared_memory = false;
   std::uint64_t memory_bytes = 0;            ///< Of its living buffers and images.

@@ -14,14 +14,13 @@ Device::Limits limits_of(const DeviceFacts& facts) {
   const std::string version = facts.text(CL_DEVICE_VERSION);
   // A 2.x device has uneven groups, and one of 2.0 may have sub-groups, with no query to say so.
   const bool is_of_2 = version.starts_with("OpenCL 2.");
-  const std::string extensions = facts.text(CL_DEVICE_EXTENSIONS) + ' ';
   // NVIDIA's driver reports 256 for kernels that run in larger groups, and programs rely on that.
   const bool is_nvidia = facts.text(CL_DEVICE_VENDOR).starts_with("NVIDIA");
-  return {version >= "OpenCL 2.1",
+  return {is_of_2,
+          version >= "OpenCL 2",
           is_of_2 || facts.value<cl_bool>(CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT) == CL_TRUE,
           facts.value<cl_uint>(CL_DEVICE_MAX_NUM_SUB_GROUPS) > 0 ||
-              extensions.find("cl_khr_subgroups ") != std::string::npos ||
-              extensions.find("cl_intel_subgroups ") != std::string::npos,
+              facts.has_extension("cl_khr_subgroups") || facts.has_extension("cl_intel_subgroups"),
           facts.is_cpu() || facts.value<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY) == CL_TRUE,
           is_nvidia ? facts.value<std::size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE) : 0,
           facts.value<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE),

@@ -53,11 +53,16 @@ class Device final : public ApiObject<Device, cl_device_id, CL_INVALID_DEVICE> {
   }
 
   [[nodiscard]] bool supports_images() const { return fact<cl_bool>(CL_DEVICE_IMAGE_SUPPORT) != 0; }
+  /// Whether it has shared virtual memory, and with that unified shared memory.
+  [[nodiscard]] bool has_pointers() const {
+    return fact<cl_bitfield>(CL_DEVICE_SVM_CAPABILITIES) != 0;
+  }
   [[nodiscard]] std::span<const ImageFormat> image_formats(cl_mem_flags access,
                                                            cl_mem_object_type type) const;
 
   /// How its own driver behaves, whatever the device is shown as.
   struct Limits {
+    bool is_of_version_2;
     bool allows_empty_launch;
     bool allows_uneven_groups;
     bool has_sub_groups;

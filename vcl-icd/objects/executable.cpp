@@ -92,6 +92,14 @@ Build BuildInputs::for_member(const Member& member) const {
   } else if (build.input == Build::Input::binary) {
     own.content = given.native;
   }
+  // A driver of OpenCL 2 builds this as 2.0, which has the features but not their macros.
+  if (member.device->limits().is_of_version_2 && own.input == Build::Input::source &&
+      own.options.find("-cl-std=CL3.0") != std::string::npos) {
+    for (const auto& feature :
+         member.device->facts().list<cl_name_version>(CL_DEVICE_OPENCL_C_FEATURES)) {
+      own.options += fmt::format(" -D{}=1", std::data(feature.name));
+    }
+  }
   for (const auto& object : objects) {
     if (const NodeProgram* there = object->on(*member.physical)) own.objects.push_back(there->id);
   }
@@ -164,6 +172,16 @@ const analysis::KernelSummary* Executable::summary(std::uint32_t kernel) {
 
 const analysis::KernelSummary* Executable::trusted_summary(std::uint32_t kernel) {
   return analysis && analysis->is_trusted() ? summary(kernel) : nullptr;
+}
+
+const analysis::SelfContained* Executable::self_contained(const std::string& kernel) {
+  for (const auto& object : inputs->objects) {
+    if (const auto* found = object->self_contained(kernel)) return found;
+  }
+  if (inputs->build.input != Build::Input::il) return nullptr;
+  if (!self_contained_) self_contained_ = analysis::self_contained_kernels(inputs->build.content);
+  const auto found = self_contained_->find(kernel);
+  return found != self_contained_->end() ? &found->second : nullptr;
 }
 
 void build_on(const std::shared_ptr<Binding>& binding,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernel-analysis/spirv/self_contained.hpp"
 #include "kernel-analysis/summary/summary.hpp"
 #include "vcl-icd/objects/binary.hpp"
 #include "vcl-icd/objects/context.hpp"
@@ -57,8 +58,9 @@ class NodeProgram {
 class Executable : public std::enable_shared_from_this<Executable> {
  public:
   struct KernelState {
-    std::size_t held_launches = 0;  ///< That are enqueued, and not yet planned.
-    bool is_journalled = false;     ///< Some launch of it has been.
+    std::size_t held_launches = 0;              ///< That are enqueued, and not yet planned.
+    bool is_journalled = false;                 ///< Some launch of it has been.
+    std::optional<bool> could_follow_pointers;  ///< To judge by the types of its parameters.
     std::optional<const analysis::KernelSummary*> summary;
     std::shared_ptr<merge::KernelRecord> record;
     std::shared_ptr<merge::KernelRecord> record_for_journal;
@@ -87,6 +89,9 @@ class Executable : public std::enable_shared_from_this<Executable> {
   /// Null until they have.
   const analysis::KernelSummary* trusted_summary(std::uint32_t kernel);
 
+  /// Null unless it is made from SPIR-V that shows the kernel to be such a one.
+  const analysis::SelfContained* self_contained(const std::string& kernel);
+
   /// What its kernels may do that makes a second run differ from the first.
   struct Traits {
     bool prints = false;
@@ -105,6 +110,7 @@ class Executable : public std::enable_shared_from_this<Executable> {
   const std::list<Executable*>::iterator entry_;
   std::vector<std::pair<std::shared_ptr<PhysicalDevice>, std::shared_ptr<NodeProgram>>> programs_;
   std::vector<KernelState> kernels_;
+  std::optional<std::map<std::string, analysis::SelfContained>> self_contained_;  // once asked for
 };
 
 /// It is the first member that counts.

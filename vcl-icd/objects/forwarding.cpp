@@ -1,165 +1,221 @@
 #include "vcl-icd/objects/forwarding.hpp"
 
+#include <CL/cl_ext.h>
+
 #include <algorithm>
-#include <array>
 #include <cstring>
-#include <string_view>
 
 #include "common/descriptor.hpp"
 #include "common/text.hpp"
+#include "vcl-icd/objects/extensions.hpp"
 
 namespace vcl::icd {
 namespace {
 
-/// Extensions that need nothing of the platform, or only what it forwards.
-bool is_forwarded(std::string_view extension) {
-  constexpr std::array<std::string_view, 39> names{"cl_khr_3d_image_writes",
-                                                   "cl_khr_async_work_group_copy_fence",
-                                                   "cl_khr_byte_addressable_store",
-                                                   "cl_khr_create_command_queue",
-                                                   "cl_khr_depth_images",
-                                                   "cl_khr_device_uuid",
-                                                   "cl_khr_expect_assume",
-                                                   "cl_khr_extended_async_copies",
-                                                   "cl_khr_extended_bit_ops",
-                                                   "cl_khr_fp16",
-                                                   "cl_khr_fp64",
-                                                   "cl_khr_global_int32_base_atomics",
-                                                   "cl_khr_global_int32_extended_atomics",
-                                                   "cl_khr_il_program",
-                                                   "cl_khr_int64_base_atomics",
-                                                   "cl_khr_int64_extended_atomics",
-                                                   "cl_khr_integer_dot_product",
-                                                   "cl_khr_local_int32_base_atomics",
-                                                   "cl_khr_local_int32_extended_atomics",
-                                                   "cl_khr_pci_bus_info",
-                                                   "cl_khr_select_fprounding_mode",
-                                                   "cl_khr_spir",
-                                                   "cl_khr_srgb_image_writes",
-                                                   "cl_khr_work_group_uniform_arithmetic",
-                                                   "cles_khr_int64",
-                                                   "cl_amd_device_attribute_query",
-                                                   "cl_amd_fp64",
-                                                   "cl_amd_media_ops",
-                                                   "cl_amd_media_ops2",
-                                                   "cl_amd_popcnt",
-                                                   "cl_amd_printf",
-                                                   "cl_amd_vec3",
-                                                   "cl_nv_compiler_options",
-                                                   "cl_nv_device_attribute_query",
-                                                   "cl_nv_pragma_unroll",
-                                                   "cl_intel_subgroups",
-                                                   "cl_intel_subgroups_char",
-                                                   "cl_intel_subgroups_long",
-                                                   "cl_intel_subgroups_short"};
-  // Of the two families, these have queries that no node answers.
-  if (extension == "cl_khr_spirv_queries" || extension == "cl_khr_subgroup_named_barrier") {
-    return false;
-  }
-  return std::ranges::count(names, extension) > 0 || extension.starts_with("cl_khr_spirv_") ||
-         extension.starts_with("cl_khr_subgroup");
+using NameList = std::vector<cl_name_version>;
+
+constexpr cl_version version_1 = CL_MAKE_VERSION(1, 0, 0);
+constexpr cl_version version_3 = CL_MAKE_VERSION(3, 0, 0);
+
+std::string encoded(const auto& value) { return std::string(bytes_of(value)); }
+std::string encoded(const std::string& words) { return words + '\0'; }
+std::string encoded(const NameList& list) {
+  std::string bytes;
+  for (const cl_name_version& entry : list) bytes += bytes_of(entry);
+  return bytes;
 }
 
 /// Changes a property, if the driver has it.
-void amend(DeviceFacts& facts, cl_device_info name, auto change) {
+void amend(DeviceFacts& facts, cl_device_info name, const auto& value) {
   const auto found = std::ranges::find(facts.properties, name, &DeviceProperty::name);
-  if (found != facts.properties.end()) found->bytes = change(found->bytes);
+  if (found != facts.properties.end()) found->bytes = encoded(value);
 }
 
-void amend_bits(DeviceFacts& facts, cl_device_info name, cl_bitfield keep, cl_bitfield add) {
-  const cl_bitfield bits = (facts.value<cl_bitfield>(name) & keep) | add;
-  amend(facts, name, [&](auto&) { return std::string(bytes_of(bits)); });
+/// Adds a property, unless the driver has it.
+void supply(DeviceFacts& facts, cl_device_info name, const auto& value) {
+  if (facts.find(name) == nullptr) facts.properties.push_back({name, encoded(value)});
 }
 
-void amend_list(DeviceFacts& facts, cl_device_info name, auto keep,
-                std::span<const cl_name_version> more) {
-  std::string bytes;
-  for (const cl_name_version& entry : facts.list<cl_name_version>(name)) {
-    if (keep(std::string_view(entry.name, ::strnlen(entry.name, sizeof entry.name)))) {
-      bytes += bytes_of(entry);
+cl_name_version named(std::string_view name, cl_version version) {
+  cl_name_version entry{version};
+  name.copy(entry.name, sizeof entry.name - 1);
+  return entry;
+}
+
+std::string_view name_of(const cl_name_version& entry) {
+  return {entry.name, ::strnlen(entry.name, sizeof entry.name)};
+}
+
+NameList filtered(const DeviceFacts& facts, cl_device_info name, const auto& is_dropped) {
+  NameList list = facts.list<cl_name_version>(name);
+  std::erase_if(list, is_dropped);
+  return list;
+}
+
+/// From a list of words, each of which may end as "SPIR-V_1.2" does.
+NameList with_versions(const std::string& words, cl_version otherwise) {
+  NameList list;
+  for (const std::string_view word : text::split(words, " ;")) {
+    const std::string_view end = word.substr(word.size() - std::min<std::size_t>(4, word.size()));
+    const bool has_version = end.size() == 4 && end[0] == '_' && end[2] == '.';
+    list.push_back(has_version ? named(word.substr(0, word.size() - end.size()),
+                                       CL_MAKE_VERSION(end[1] - '0', end[3] - '0', 0))
+                               : named(word, otherwise));
+  }
+  return list;
+}
+
+NameList features_of_version_2(const DeviceFacts& facts, bool has_language) {
+  const bool has_images = facts.value<cl_bool>(CL_DEVICE_IMAGE_SUPPORT) != CL_FALSE;
+  NameList features;
+  const auto add_if = [&](bool is_there, const std::string& names) {
+    if (!is_there) return;
+    for (const std::string_view name : text::split(names, " ")) {
+      features.push_back(named("__opencl_c_" + std::string(name), version_3));
     }
-  }
-  for (const cl_name_version& entry : more) bytes += bytes_of(entry);
-  amend(facts, name, [&](auto&) { return bytes; });
-}
-
-/// OpenCL 2.x and OpenCL C 2.0 make SVM, pipes and device queues mandatory.
-void lower_version_2(DeviceFacts& facts) {
-  const auto lower_text = [&](cl_device_info name, const std::string& lead) {
-    if (!facts.text(name).starts_with(lead + "2.")) return;
-    amend(facts, name, [&](std::string bytes) { return bytes.replace(lead.size(), 3, "1.2"); });
   };
-  lower_text(CL_DEVICE_VERSION, "OpenCL ");
-  lower_text(CL_DEVICE_OPENCL_C_VERSION, "OpenCL C ");
+  add_if(has_language,
+         "atomic_order_acq_rel atomic_order_seq_cst atomic_scope_device generic_address_space "
+         "program_scope_global_variables work_group_collective_functions");
+  add_if(facts.text(CL_DEVICE_PROFILE) != "EMBEDDED_PROFILE", "int64");
+  add_if(facts.has_extension("cl_khr_fp64"), "fp64");
+  add_if(facts.value<cl_uint>(CL_DEVICE_MAX_NUM_SUB_GROUPS) > 0, "subgroups");
+  add_if(has_images, "images");
+  add_if(has_images && has_language, "read_write_images");
+  add_if(facts.has_extension("cl_khr_3d_image_writes"), "3d_image_writes");
+  return features;
+}
 
-  if (CL_VERSION_MAJOR(facts.value<cl_version>(CL_DEVICE_NUMERIC_VERSION)) == 2) {
-    const cl_version lowered = CL_MAKE_VERSION(1, 2, 0);
-    amend(facts, CL_DEVICE_NUMERIC_VERSION, [&](auto&) { return std::string(bytes_of(lowered)); });
+/// Answers the queries of 3.0 for a device of 2.x, which has their features and cannot say so.
+void describe_as_version_3(DeviceFacts& facts) {
+  const bool has_language = facts.text(CL_DEVICE_OPENCL_C_VERSION) >= "OpenCL C 2";
+  const auto group = facts.value<std::size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE);
+  const cl_uint wavefront = std::max(facts.value<cl_uint>(CL_DEVICE_WAVEFRONT_WIDTH_AMD), 1U);
+  const bool has_sub_groups = facts.has_extension("cl_khr_subgroups");
+  supply(facts, CL_DEVICE_MAX_NUM_SUB_GROUPS, cl_uint(has_sub_groups ? group / wavefront : 0));
+  supply(facts, CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS, cl_bool(has_sub_groups));
+  supply(facts, CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, std::size_t{wavefront});
+  supply(facts, CL_DEVICE_IL_VERSION, std::string());
+  supply(facts, CL_DEVICE_NUMERIC_VERSION, version_3);
+  supply(facts, CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED, std::string("v0000-01-01-00"));
+  supply(facts, CL_DEVICE_EXTENSIONS_WITH_VERSION,
+         with_versions(facts.text(CL_DEVICE_EXTENSIONS), version_1));
+  supply(facts, CL_DEVICE_ILS_WITH_VERSION, with_versions(facts.text(CL_DEVICE_IL_VERSION), 0));
+  supply(facts, CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION,
+         with_versions(facts.text(CL_DEVICE_BUILT_IN_KERNELS), version_1));
+  supply(facts, CL_DEVICE_OPENCL_C_FEATURES, features_of_version_2(facts, has_language));
+  supply(facts, CL_DEVICE_OPENCL_C_ALL_VERSIONS,
+         NameList{named("OpenCL C", version_1), named("OpenCL C", CL_MAKE_VERSION(1, 1, 0)),
+                  named("OpenCL C", CL_MAKE_VERSION(1, 2, 0)), named("OpenCL C", version_3)});
+
+  constexpr cl_bitfield least = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP;
+  const cl_bitfield atomics = has_language ? least | CL_DEVICE_ATOMIC_ORDER_ACQ_REL |
+                                                 CL_DEVICE_ATOMIC_ORDER_SEQ_CST |
+                                                 CL_DEVICE_ATOMIC_SCOPE_DEVICE
+                                           : least;
+  supply(facts, CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES, atomics);
+  supply(facts, CL_DEVICE_ATOMIC_FENCE_CAPABILITIES, atomics | CL_DEVICE_ATOMIC_ORDER_ACQ_REL);
+  for (const cl_device_info feature :
+       {CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT, CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT,
+        CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT}) {
+    supply(facts, feature, cl_bool(has_language));
   }
-  std::string languages;
-  for (const cl_name_version& entry :
-       facts.list<cl_name_version>(CL_DEVICE_OPENCL_C_ALL_VERSIONS)) {
-    if (CL_VERSION_MAJOR(entry.version) != 2) languages += bytes_of(entry);
+  supply(facts, CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES, cl_bitfield{0});
+  supply(facts, CL_DEVICE_PIPE_SUPPORT, cl_bool{CL_FALSE});
+}
+
+/// OpenCL 2.x and OpenCL C 2.0 promise pipes and device queues, and 3.1 has calls that VCL lacks.
+/// A build may still ask for any language that the driver takes.
+void show_versions(DeviceFacts& facts) {
+  const auto shown = [](std::string version, std::string_view lead, std::string_view number) {
+    return version.starts_with(lead) ? version.replace(lead.size() - 2, 3, number) : version;
+  };
+  const auto as_3_0 = [&](const std::string& version) {
+    return shown(shown(version, "OpenCL 2.", "3.0"), "OpenCL 3.", "3.0");
+  };
+  facts.platform.version = as_3_0(facts.platform.version);
+  amend(facts, CL_DEVICE_VERSION, as_3_0(facts.text(CL_DEVICE_VERSION)));
+  if (facts.text(CL_DEVICE_VERSION).starts_with("OpenCL 3."))
+    amend(facts, CL_DEVICE_NUMERIC_VERSION, version_3);
+  amend(facts, CL_DEVICE_OPENCL_C_VERSION,
+        shown(facts.text(CL_DEVICE_OPENCL_C_VERSION), "OpenCL C 2.", "1.2"));
+  amend(facts, CL_DEVICE_OPENCL_C_ALL_VERSIONS,
+        filtered(facts, CL_DEVICE_OPENCL_C_ALL_VERSIONS,
+                 [](const auto& entry) { return CL_VERSION_MAJOR(entry.version) == 2; }));
+}
+
+/// Neither kind has atomics that the host or another device sees while a kernel runs.
+void show_pointers(DeviceFacts& facts) {
+  constexpr cl_bitfield buffers =
+      CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER;
+  const bool has_any = facts.addressing != Addressing::none;
+  amend(facts, CL_DEVICE_SVM_CAPABILITIES,
+        facts.value<cl_bitfield>(CL_DEVICE_SVM_CAPABILITIES) & (has_any ? buffers : 0));
+  if (!has_any) return;
+  constexpr cl_bitfield access =
+      CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL | CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL;
+  supply(facts, CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL, access);
+  supply(facts, CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL, access);
+  supply(facts, CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL, access);
+  supply(facts, CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL,
+         facts.addressing == Addressing::worker ? access : 0);
+  supply(facts, CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL, cl_bitfield{0});
+}
+
+void show_extensions(DeviceFacts& facts) {
+  const auto all_but_icd = platform_extensions().subspan(1);
+  NameList own(all_but_icd.begin(), all_but_icd.end());
+  if (facts.addressing != Addressing::none)
+    own.push_back(named("cl_intel_unified_shared_memory", version_1));
+
+  std::string names;
+  const std::string drivers = facts.text(CL_DEVICE_EXTENSIONS);
+  for (const std::string_view name : text::split(drivers, " ")) {
+    if (is_forwarded(name)) (names += name) += ' ';
   }
-  amend(facts, CL_DEVICE_OPENCL_C_ALL_VERSIONS, [&](auto&) { return languages; });
+  amend(facts, CL_DEVICE_EXTENSIONS, names + names_of(own));
+  NameList list = filtered(facts, CL_DEVICE_EXTENSIONS_WITH_VERSION,
+                           [](const auto& entry) { return !is_forwarded(name_of(entry)); });
+  std::ranges::copy(own, std::back_inserter(list));
+  amend(facts, CL_DEVICE_EXTENSIONS_WITH_VERSION, list);
 }
 
-}  // namespace
-
-std::span<const cl_name_version> platform_extensions() {
-  static constexpr std::array<cl_name_version, 8> extensions{{
-      {CL_MAKE_VERSION(1, 0, 0), "cl_khr_icd"},
-      {CL_MAKE_VERSION(1, 0, 0), "cl_vcl_node_info"},
-      {CL_MAKE_VERSION(1, 0, 0), "cl_vcl_node_state"},
-      {CL_MAKE_VERSION(1, 0, 0), "cl_vcl_sharing"},
-      {CL_MAKE_VERSION(1, 0, 0), "cl_vcl_arg_access"},
-      {CL_MAKE_VERSION(1, 0, 0), "cl_vcl_sequence"},
-      {CL_MAKE_VERSION(1, 0, 0), "cl_vcl_trace"},
-      {CL_MAKE_VERSION(0, 9, 8), "cl_khr_command_buffer"},
-  }};
-  return extensions;
-}
-
-std::string names_of(std::span<const cl_name_version> list) {
-  return text::join(list, " ", &cl_name_version::name);
-}
-
-DeviceFacts forwarded_part(DeviceFacts facts) {
+void hide_the_rest(DeviceFacts& facts) {
   for (const cl_device_info absent :
        {CL_DEVICE_HOST_UNIFIED_MEMORY, CL_DEVICE_PIPE_SUPPORT, CL_DEVICE_MAX_PIPE_ARGS,
         CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS, CL_DEVICE_PIPE_MAX_PACKET_SIZE,
         CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE, CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE,
-        CL_DEVICE_MAX_ON_DEVICE_QUEUES, CL_DEVICE_MAX_ON_DEVICE_EVENTS,
-        CL_DEVICE_IMAGE_PITCH_ALIGNMENT, CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT}) {
-    amend(facts, absent, [](auto&) { return std::string(bytes_of(cl_uint{0})); });
+        CL_DEVICE_MAX_ON_DEVICE_QUEUES, CL_DEVICE_MAX_ON_DEVICE_EVENTS}) {
+    amend(facts, absent, cl_uint{0});
   }
-  for (const cl_device_info absent :
-       {CL_DEVICE_SVM_CAPABILITIES, CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES,
-        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES}) {
-    amend_bits(facts, absent, 0, 0);
+  if (!facts.has_extension("cl_khr_image2d_from_buffer")) {
+    amend(facts, CL_DEVICE_IMAGE_PITCH_ALIGNMENT, cl_uint{0});
+    amend(facts, CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT, cl_uint{0});
   }
-  amend_bits(facts, CL_DEVICE_EXECUTION_CAPABILITIES, CL_EXEC_KERNEL, 0);
-  amend_bits(facts, CL_DEVICE_QUEUE_ON_HOST_PROPERTIES, 0,
-             CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE);
-  lower_version_2(facts);
+  amend(facts, CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES, cl_bitfield{0});
+  amend(facts, CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES, cl_bitfield{0});
+  amend(facts, CL_DEVICE_EXECUTION_CAPABILITIES, cl_bitfield{CL_EXEC_KERNEL});
+  amend(facts, CL_DEVICE_QUEUE_ON_HOST_PROPERTIES,
+        cl_bitfield{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE});
+  amend(facts, CL_DEVICE_OPENCL_C_FEATURES,
+        filtered(facts, CL_DEVICE_OPENCL_C_FEATURES, [](const auto& entry) {
+          return name_of(entry) == "__opencl_c_pipes" ||
+                 name_of(entry) == "__opencl_c_device_enqueue";
+        }));
   // Video and depth-stencil formats belong to extensions that are not forwarded.
   for (ImageFormats& list : facts.image_formats) {
     std::erase_if(list.formats, [](const ImageFormat& format) { return pixel_size(format) == 0; });
   }
+}
 
-  const auto own = platform_extensions().subspan(1);  // all but cl_khr_icd
-  std::string extensions;
-  const std::string drivers = facts.text(CL_DEVICE_EXTENSIONS);
-  for (const std::string_view name : text::split(drivers, " ")) {
-    if (is_forwarded(name)) (extensions += name) += ' ';
-  }
-  amend(facts, CL_DEVICE_EXTENSIONS, [&](auto&) { return extensions + names_of(own) + '\0'; });
-  amend_list(facts, CL_DEVICE_EXTENSIONS_WITH_VERSION, is_forwarded, own);
-  amend_list(facts, CL_DEVICE_OPENCL_C_FEATURES,
-             [](std::string_view name) {
-               return name != "__opencl_c_pipes" && name != "__opencl_c_device_enqueue";
-             },
-             {});
+}  // namespace
+
+DeviceFacts forwarded_part(DeviceFacts facts) {
+  if (facts.text(CL_DEVICE_VERSION).starts_with("OpenCL 2.")) describe_as_version_3(facts);
+  show_versions(facts);
+  show_pointers(facts);
+  show_extensions(facts);
+  hide_the_rest(facts);
   return facts;
 }
 

@@ -32,7 +32,15 @@ Footprint::Access access_through(const Kernel::Instance& kernel, std::size_t ind
       (summary != nullptr && !summary->parameters[index].may_be_written) ||
       (memory.image() &&
        (parameter.access == CL_KERNEL_ARG_ACCESS_READ_ONLY || memory.has(CL_MEM_READ_ONLY)));
+  if (memory.is_passed_by_address()) access.box = memory.store().whole();
   if (cannot_write || (is_const && settings().const_is_read_only)) return access;
+  if (memory.store().block()) {
+    const auto* known = kernel.executable->self_contained(kernel.facts().name);
+    const bool only_reads =
+        known != nullptr && index < known->only_reads.size() && known->only_reads[index];
+    access.writes = !only_reads && !(is_const && memory.has(CL_MEM_READ_ONLY));
+    return access;
+  }
   // A launch that may be followed by parts, or by a checkpoint, must leave no doubt.
   access.writes = !memory.has(CL_MEM_READ_ONLY) || kernel.device->is_merged() ||
                   (!is_const && memory.context().guardian);
@@ -143,9 +151,29 @@ void Kernel::set_argument(cl_uint index, std::size_t size, const void* value) {
   }
 }
 
+void Kernel::set_pointer(cl_uint index, const void* pointer) {
+  require(index < arguments_.size(), CL_INVALID_ARG_INDEX);
+  const ParameterKind kind = facts().parameters[index].kind;
+  require(kind == ParameterKind::buffer || kind == ParameterKind::unknown, CL_INVALID_ARG_VALUE);
+  if (pointer == nullptr) return void(arguments_[index] = memory_argument({}, false, nullptr));
+  require(program_->context().pointers.find(pointer) != nullptr, CL_INVALID_ARG_VALUE);
+  arguments_[index] = {.value = View{}, .pointer = pointer};
+}
+
+std::shared_ptr<Memory> Kernel::memory_of(const Argument& argument) const {
+  if (argument.pointer == nullptr) return argument.memory.lock();
+  const auto* allocation = program_->context().pointers.find(argument.pointer);
+  if (allocation == nullptr) return nullptr;
+  Memory& whole = *allocation->memory;
+  const std::uint64_t offset = whole.offset_of(argument.pointer);
+  if (offset == 0) return allocation->memory;
+  return std::make_shared<Memory>(
+      whole, Memory::Description{whole.flags(), {}, whole.size() - offset}, offset);
+}
+
 void Kernel::declare_access(cl_uint index, std::span<const cl_access_range_vcl> ranges) {
   require(index < arguments_.size(), CL_INVALID_ARG_INDEX);
-  const std::shared_ptr<Memory> memory = arguments_[index].memory.lock();
+  const std::shared_ptr<Memory> memory = memory_of(arguments_[index]);
   require(memory && !memory->image(), CL_INVALID_MEM_OBJECT);
   for (const auto& [access, offset, size] : ranges) {
     constexpr cl_access_vcl read = CL_ACCESS_READ_VCL;
@@ -174,13 +202,12 @@ LaunchRequest Kernel::request(const Instance& instance) const {
   for (std::size_t index = 0; index < arguments_.size(); ++index) {
     const Argument& argument = arguments_[index];
     request.arguments.push_back(argument.value);
-    std::shared_ptr<Memory> memory = argument.memory.lock();
+    std::shared_ptr<Memory> memory = memory_of(argument);
     const bool released = std::holds_alternative<View>(argument.value) && !memory;
     require(argument.value.index() != 0 && !released, CL_INVALID_KERNEL_ARGS);
     if (!memory) continue;
 
-    require(memory->offset() % instance.device->limits().sub_buffer_alignment == 0,
-            CL_MISALIGNED_SUB_BUFFER_OFFSET);
+    require(memory->is_aligned_for(*instance.device), CL_MISALIGNED_SUB_BUFFER_OFFSET);
     auto& [objects, accesses] = request.footprint;
     if (argument.declared.empty()) {
       accesses.push_back(access_through(instance, index, *memory, objects.size()));

@@ -2,7 +2,7 @@
 
 #include <CL/cl_vcl.h>
 
-#include "vcl-icd/objects/request.hpp"
+#include "vcl-icd/objects/reach.hpp"
 
 namespace vcl::icd {
 
@@ -29,8 +29,12 @@ class Kernel final : public ApiObject<Kernel, cl_kernel, CL_INVALID_KERNEL> {
   [[nodiscard]] const Instance* instance(const Device& device) const;
 
   void set_argument(cl_uint index, std::size_t size, const void* value);
+  void set_pointer(cl_uint index, const void* pointer);
   void declare_access(cl_uint index, std::span<const cl_access_range_vcl> ranges);
-  void copy_arguments(const Kernel& other) { arguments_ = other.arguments_; }
+  void copy_arguments(const Kernel& other) {
+    arguments_ = other.arguments_;
+    reach = other.reach;
+  }
 
   /// With its local arguments as they are set.
   [[nodiscard]] std::uint64_t local_memory(const Instance& instance) const;
@@ -38,15 +42,20 @@ class Kernel final : public ApiObject<Kernel, cl_kernel, CL_INVALID_KERNEL> {
   /// All but the sizes. Throws CL_INVALID_KERNEL_ARGS.
   [[nodiscard]] LaunchRequest request(const Instance& instance) const;
 
+  std::optional<DeclaredReach> reach;
+
  private:
   struct Argument {
-    ArgumentValue value;           // a View stands for `memory`
+    ArgumentValue value;           // a View stands for `memory`, or for `pointer`
     std::weak_ptr<Memory> memory;  // a kernel does not keep its arguments alive
+    const void* pointer = nullptr;
     std::vector<cl_access_range_vcl> declared;
   };
 
   [[nodiscard]] Argument memory_argument(const ParameterFacts& parameter, bool image,
                                          cl_mem handle) const;
+  /// Null if it is none, or has been released.
+  [[nodiscard]] std::shared_ptr<Memory> memory_of(const Argument& argument) const;
 
   const std::shared_ptr<Program> program_;
   std::vector<Instance> instances_;

@@ -47,6 +47,19 @@ Memory::Memory(Context& context, Description description, void* host_pointer)
   context.memory_bytes += size();
 }
 
+Memory::Memory(Context& context, cl_mem_flags access, std::shared_ptr<Store> store)
+    : context_(context.share()), description_{access, {}, store->size()}, store_(std::move(store)) {
+  store_->owner = &context;
+  // The twin starts as zeros. Zeros that the program writes are no edits, so devices must get them.
+  store_->is_shared_everywhere = store_->shared() != nullptr;
+  if (store_->is_shared_everywhere) take_contents(store_->host_memory());
+  context.memory_bytes += size();
+}
+
+Memory::Memory(Context& context, std::byte* program_memory, std::uint64_t size)
+    : Memory(context, CL_MEM_READ_WRITE,
+             std::make_shared<Store>(size, std::nullopt, program_memory, true)) {}
+
 void Memory::take_contents(const void* host_pointer) {
   if (store_->shared() != nullptr) context_->has_shared_memory = true;
   if (std::byte* own = store_->host_memory(); own != host_pointer) {
@@ -97,6 +110,12 @@ Memory::~Memory() {
   if (written_back) destruction->wait_for(written_back, false);
   destruction->want();
   destruction->seal();
+}
+
+bool Memory::is_mapped_for_writing(const Box& box) const {
+  return std::ranges::any_of(mappings_, [&](const auto& entry) {
+    return entry.second.edits && entry.second.box.hull().overlaps(box.hull());
+  });
 }
 
 /// The program may now free its memory, as none of its own commands is writing there.

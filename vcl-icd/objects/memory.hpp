@@ -20,6 +20,12 @@ class Memory final : public ApiObject<Memory, cl_mem, CL_INVALID_MEM_OBJECT> {
   /// With a store of its own. `host_pointer` is used or copied, as the flags say.
   Memory(Context& context, Description description, void* host_pointer);
 
+  /// For an allocation of VirtualMemory. If `store` is shared, it is so on any device.
+  Memory(Context& context, cl_mem_flags access, std::shared_ptr<Store> store);
+
+  /// Over the program's memory, which it shares on any device.
+  Memory(Context& context, std::byte* program_memory, std::uint64_t size);
+
   /// Over `parent`'s bytes, from `offset`.
   Memory(Memory& parent, Description description, std::uint64_t offset);
 
@@ -37,8 +43,30 @@ class Memory final : public ApiObject<Memory, cl_mem, CL_INVALID_MEM_OBJECT> {
   [[nodiscard]] Memory* parent() const { return parent_.get(); }
   [[nodiscard]] Store& store() const { return *store_; }
 
+  /// That of CL_MEM_USE_HOST_PTR, or null.
+  [[nodiscard]] std::byte* host_pointer() const {
+    if (!has(CL_MEM_USE_HOST_PTR)) return nullptr;
+    return (store_->block() ? store_->block()->pointer() : store_->mapped_memory()) + offset_;
+  }
+  /// The parent that the program knows of: none for a buffer over a pointer's memory.
+  [[nodiscard]] Memory* associated() const {
+    return parent_ && !parent_->is_allocation() ? parent_.get() : nullptr;
+  }
+  /// Whether it is all the memory behind a pointer of VirtualMemory.
+  [[nodiscard]] bool is_allocation() const { return !parent_ && store_->block(); }
+  /// Whether a kernel gets its address, and so may reach all of its store.
+  [[nodiscard]] bool is_passed_by_address() const { return store_->block() && !image(); }
+  /// Where `pointer` lies in such an allocation. Past its end if the pointer is outside.
+  [[nodiscard]] std::uint64_t offset_of(const void* pointer) const {
+    return reinterpret_cast<std::uintptr_t>(pointer) - store_->block()->addresses.begin;
+  }
+
   /// Where it starts in its store.
   [[nodiscard]] std::uint64_t offset() const { return offset_; }
+
+  [[nodiscard]] bool is_aligned_for(const Device& device) const {
+    return is_passed_by_address() || offset_ % device.limits().sub_buffer_alignment == 0;
+  }
 
   /// All its bytes, as a box of its store.
   [[nodiscard]] Box whole() const {
@@ -54,7 +82,12 @@ class Memory final : public ApiObject<Memory, cl_mem, CL_INVALID_MEM_OBJECT> {
     Box box;                              ///< of the store
     std::shared_ptr<MappingEdits> edits;  ///< null unless it is for writing
   };
-  std::multimap<const void*, Mapping> mappings;  ///< The oldest of one address comes first.
+  using Mappings = std::multimap<const void*, Mapping>;  ///< The oldest of an address comes first.
+  /// Buffers over a pointer's memory share those of its allocation.
+  Mappings& mappings() {
+    return parent_ && is_passed_by_address() ? parent_->mappings() : mappings_;
+  }
+  [[nodiscard]] bool is_mapped_for_writing(const Box& box) const;
 
   std::shared_ptr<Memory> placeholder;  ///< What stands for it in a journal, once it is in one.
 
@@ -69,6 +102,7 @@ class Memory final : public ApiObject<Memory, cl_mem, CL_INVALID_MEM_OBJECT> {
   const std::shared_ptr<Memory> parent_;
   const std::shared_ptr<Store> store_;
   const std::uint64_t offset_ = 0;
+  Mappings mappings_;
   std::vector<Job> destructors_;
 };
 

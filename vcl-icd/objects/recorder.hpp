@@ -1,6 +1,7 @@
 #pragma once
 
 #include "vcl-icd/objects/queue.hpp"
+#include "vcl-icd/objects/reach.hpp"
 #include "vcl-icd/objects/recording.hpp"
 
 namespace vcl::icd {
@@ -19,12 +20,18 @@ class Recorder {
     return *recording_;
   }
 
-  /// Throws unless it is whole and `queue` can run it.
+  /// With the allocations that it may reach by now. Throws unless it is whole and `queue` can run
+  /// it.
   [[nodiscard]] std::shared_ptr<const Recording> recording_for(const Queue& queue) const {
     require(&queue.context() == &queue_->context(), CL_INVALID_CONTEXT);
     require(&queue.device() == &queue_->device(), CL_INVALID_DEVICE);
     require(recording_->open_loops() == 0, CL_INVALID_OPERATION);
-    return recording_;
+    Footprint reach;
+    add_allocations(reach, recording_->reached_kinds(), queue.context().pointers, queue.physical());
+    if (reach.objects.empty()) return recording_;
+    const auto wider = std::make_shared<Recording>(*recording_);
+    wider->add_reach(reach);
+    return wider;
   }
 
  private:

@@ -64,6 +64,7 @@ void Recording::add(const LaunchRequest& request, std::vector<instruction::Incre
       if (access.reads == reads) note(access);
     }
   }
+  reached_kinds_ |= request.reached_kinds;
   executables_.push_back(request.executable);
   instructions_.emplace_back(std::move(run));
 }
@@ -86,6 +87,14 @@ void Recording::add(const DriverRequest& request) {
   } else {
     instructions_.emplace_back(
         instruction::FillImage{target.object, std::get<FillImage>(request.action)});
+  }
+}
+
+// The first launch may come before an instruction that overwrites them, so their bytes are needed.
+void Recording::add_reach(const Footprint& reach) {
+  for (Footprint::Access access : reach.accesses) {
+    access.object = name(reach.objects[access.object].memory);
+    footprint_.accesses.push_back(access);
   }
 }
 

@@ -15,6 +15,9 @@ class Recording {
   void add(const CopyRequest& request);
   void add(const DriverRequest& request);
 
+  /// Lets any of its launches do all this too.
+  void add_reach(const Footprint& reach);
+
   void begin_loop(std::uint64_t turns);
   void end_loop(const std::optional<Portion>& count);
   void swap(const std::shared_ptr<Memory>& first, const std::shared_ptr<Memory>& second);
@@ -29,6 +32,8 @@ class Recording {
 
   /// As if it were one launch.
   [[nodiscard]] const Footprint& footprint() const { return footprint_; }
+  /// Those of all its launches.
+  [[nodiscard]] VirtualMemory::Kinds reached_kinds() const { return reached_kinds_; }
   /// One for each launch among the instructions.
   [[nodiscard]] const auto& executables() const { return executables_; }
 
@@ -50,6 +55,7 @@ class Recording {
   std::vector<std::shared_ptr<Executable>> executables_;
   std::map<std::pair<std::size_t, Box>, std::size_t> noted_;  // places among the accesses
   std::set<std::uint32_t> peers_;
+  VirtualMemory::Kinds reached_kinds_;
   std::size_t open_loops_ = 0;
   bool certain_ = true;  // that the next instruction will run, on the objects that it names
 };

@@ -50,10 +50,17 @@ struct LaunchRequest {
   std::shared_ptr<Executable> executable;
   Launch launch;  ///< Its kernel counts in the executable's list, and it names no program yet.
   std::vector<ArgumentValue> arguments;  ///< Each View stands for the footprint's next object.
-  Footprint footprint;
-  std::string name;  ///< For traces, if it is not just the kernel's.
+  Footprint footprint;  ///< Objects after those are the ones that it may reach through pointers.
+  std::string name;     ///< For traces, if it is not just the kernel's.
+  /// It may also reach every allocation of these kinds. They join the footprint when it is
+  /// enqueued.
+  VirtualMemory::Kinds reached_kinds;
 
   [[nodiscard]] bool empty() const { return std::ranges::count(launch.global, 0U) > 0; }
+  [[nodiscard]] bool uses_pointers() const {
+    return std::ranges::any_of(footprint.objects,
+                               [](const auto& object) { return !!object.memory->store().block(); });
+  }
 };
 
 /// Any other command that the device's driver runs, such as a fill.
@@ -79,11 +86,13 @@ struct CopyRequest {
   [[nodiscard]] bool empty() const { return to.box.size() == 0; }
 };
 
-/// In these two `host_box` is of the program's memory, and has the portion's shape.
+/// In these two `host_box` is of the program's memory, and has the portion's shape. `host_owner`
+/// keeps that memory if it is VCL's own: the block of a pointer, or a staging area.
 struct ReadRequest {
   Portion from;
   void* memory;
   Box host_box;
+  std::shared_ptr<const void> host_owner;
 
   [[nodiscard]] bool empty() const { return from.box.size() == 0; }
 };
@@ -92,6 +101,7 @@ struct WriteRequest {
   Portion to;
   const void* memory;
   Box host_box;
+  std::shared_ptr<const void> host_owner;
   bool stays_on_host = false;  ///< The bytes leave when a device needs them.
 
   [[nodiscard]] bool empty() const { return to.box.size() == 0; }
@@ -110,7 +120,7 @@ struct UnmapRequest {
 };
 
 struct MigrateRequest {
-  std::vector<std::shared_ptr<Memory>> objects;
+  std::vector<Portion> portions;
   cl_mem_migration_flags flags;
 };
 
@@ -118,5 +128,10 @@ struct MigrateRequest {
 using Request =
     std::variant<std::monostate, LaunchRequest, DriverRequest, SequenceRequest, CopyRequest,
                  ReadRequest, WriteRequest, MapRequest, UnmapRequest, MigrateRequest>;
+
+using VisitAccess = std::function<void(Store& store, const Box& box, bool reads, bool writes)>;
+
+/// Visits the bytes that it computes with or transfers. Maps and migrations have none.
+void for_each_access(const Request& request, const VisitAccess& visit);
 
 }  // namespace vcl::icd

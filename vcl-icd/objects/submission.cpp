@@ -81,12 +81,15 @@ bool Submission::settle(const Footprint& footprint) {
 }
 
 bool Submission::postpone(const StepRef& obstacle) {
-  if (obstacle && !obstacle_) obstacle_ = obstacle;
+  // Waiting for just one of many would have the command settle all its objects as often.
+  if (obstacle && obstacle != obstacle_)
+    obstacle_ = obstacle_ ? all_of({obstacle_, obstacle}) : obstacle;
   return obstacle != nullptr;
 }
 
 SharedMemory* Submission::shared_here(const Store& store) const {
-  return queue_.device().limits().shares_host_memory ? store.shared() : nullptr;
+  const bool shares = store.is_shared_everywhere || queue_.device().limits().shares_host_memory;
+  return shares ? store.shared() : nullptr;
 }
 
 bool Submission::settle(const Touch& touch) {
@@ -182,14 +185,14 @@ void Submission::copy(const dataflow::Copy& command, CallerMemory memory) {
 }
 
 void Submission::plan(const WriteRequest& request) {
-  const auto& [to, memory, host_box, stays_on_host] = request;
+  const auto& [to, memory, host_box, host_owner, stays_on_host] = request;
   if (!is_delegate_ && postpone(SharedMemory::write_back_around(memory, host_box))) return;
   Store& store = to.memory->store();
   if (SharedMemory* shared = shared_here(store)) {
     if (!settle({store, to.box, false, true})) return;
     copy({nullptr, {.box = host_box}, {.box = to.box}}, {memory, store.mapped_memory()});
     result_.uploads.push_back(result_.work.emplace_back(shared->take(to.box)));
-  } else if (stays_on_host) {
+  } else if (stays_on_host || !store.can_be_on(device_)) {
     copy({nullptr, {.box = host_box}, {&store, to.box}}, {.from = memory});
     result_.uploads.push_back(result_.work.back());
   } else if (const auto target = side_of(to); settle({store, to.box, false, true, target.window})) {
@@ -200,7 +203,7 @@ void Submission::plan(const WriteRequest& request) {
 }
 
 void Submission::plan(const ReadRequest& request) {
-  const auto& [from, memory, host_box] = request;
+  const auto& [from, memory, host_box, host_owner] = request;
   if (postpone(SharedMemory::write_back_around(memory, host_box))) return;
   Store& store = from.memory->store();
   if (!settle({store, from.box, true, false})) return;
@@ -290,9 +293,11 @@ View Submission::view_of(const Footprint& footprint, std::size_t object, Bound& 
   const Range seen = footprint.objects[object].is_window ? window : memory.span();
   View view{device_.storage(bound.memory(object), bound.dependencies()), seen.begin - window.begin,
             seen.size()};
-  if (memory.image() && !memory.store().image()) {
-    view.format = memory.image()->format;
-    view.pixels = memory.image()->pixels.width / memory.image()->pixel_size;
+  if (memory.image() && memory.parent() != nullptr) {
+    const auto& [type, access, format, pixel_size, pixels] = *memory.image();
+    view.image = {format, static_cast<std::uint32_t>(pixels.width / pixel_size),
+                  static_cast<std::uint32_t>(type == CL_MEM_OBJECT_IMAGE2D ? pixels.rows : 0),
+                  pixels.row_pitch};
   }
   return view;
 }
@@ -324,6 +329,9 @@ void Submission::plan(const LaunchRequest& request) {
     std::holds_alternative<View>(request.arguments[index])
         ? send_if_changed(view_of(request.footprint, object++, bound))
         : send_if_changed(request.arguments[index]);
+  }
+  for (; object < request.footprint.objects.size(); ++object) {
+    launch.indirect.push_back(device_.storage(bound.memory(object), bound.dependencies()));
   }
   const std::string& name = request.executable->built.kernels[launch.kernel].name;
   program.address(launch);
@@ -419,9 +427,10 @@ void Submission::plan(const MigrateRequest& request) {
   const bool to_host = (request.flags & CL_MIGRATE_MEM_OBJECT_HOST) != 0;
   const bool keeps_content = (request.flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) == 0;
   Footprint footprint;
-  for (const auto& object : request.objects) {
-    footprint.accesses.push_back({footprint.objects.size(), object->whole(), keeps_content, false});
-    footprint.objects.push_back({object, object->span()});
+  for (const auto& [memory, box] : request.portions) {
+    if (!to_host && !memory->store().can_be_on(device_)) continue;
+    footprint.accesses.push_back({footprint.objects.size(), box, keeps_content, false});
+    footprint.objects.push_back({memory, memory->span()});
   }
   const dataflow::Compute command = compute_of(footprint);
   for (const Footprint::Access& access : footprint.accesses) {

@@ -54,7 +54,8 @@ const std::shared_ptr<Memory>& CommandJournal::placeholder_of(Memory& memory) {
   }
   Store& store = memory.store();
   memory.placeholder = std::make_shared<Memory>(
-      memory, std::make_shared<Store>(store.size(), store.image(), nullptr, false), nullptr);
+      memory, std::make_shared<Store>(store.size(), store.image(), nullptr, false, store.block()),
+      nullptr);
   store.journalled = std::make_unique<Attachment>(*this, store, memory.placeholder);
   entries.track(memory.placeholder->store());
   if (is_read_at_first_use(memory)) {

@@ -18,29 +18,6 @@ std::pmr::memory_resource& record_pool() {
   return *pool;
 }
 
-void visit_accesses(const Request& request, const auto& visit) {
-  const auto visit_all = [&](const Footprint& footprint) {
-    for (const Footprint::Access& access : footprint.accesses) {
-      visit(footprint.store_of(access), access.box, access.reads, access.writes);
-    }
-  };
-  const auto visit_one = [&](const Portion& portion, bool writes) {
-    visit(portion.memory->store(), portion.box, !writes, writes);
-  };
-  std::visit(
-      Overloaded{[&](const LaunchRequest& each) { visit_all(each.footprint); },
-                 [&](const DriverRequest& each) { visit_all(each.footprint); },
-                 [&](const SequenceRequest& each) { visit_all(each.recording->footprint()); },
-                 [&](const CopyRequest& each) {
-                   visit_one(each.from, false);
-                   visit_one(each.to, true);
-                 },
-                 [&](const ReadRequest& each) { visit_one(each.from, false); },
-                 [&](const WriteRequest& each) { visit_one(each.to, true); },
-                 [](const auto& /*other*/) {}},
-      request);
-}
-
 std::uint64_t weight_of(const Request& pattern) {
   constexpr std::uint64_t typical_instruction = 512;
   const Overloaded beyond_itself{
@@ -97,7 +74,7 @@ void CommandRecord::operator delete(void* memory) {
 }
 
 void CommandRecord::for_each_access(const VisitAccess& visit) const {
-  visit_accesses(*pattern_, visit);
+  icd::for_each_access(*pattern_, visit);
 }
 
 void CommandRecord::for_each_effect(std::size_t /*stage*/, dataflow::PartList /*parts*/,
@@ -111,7 +88,7 @@ void CommandRecord::for_each_effect(std::size_t /*stage*/, dataflow::PartList /*
       visit(footprint.store_of(each), each.box.hull(), Effect::amends);
     return;
   }
-  visit_accesses(*pattern_, [&](Store& store, const Box& box, bool reads, bool writes) {
+  for_each_access([&](Store& store, const Box& box, bool reads, bool writes) {
     reads = reads && !has_failed;
     if (writes) {
       visit(store, box.hull(), reads || !box.contiguous() ? Effect::amends : Effect::replaces);

@@ -37,8 +37,7 @@ class CommandRecord final : public dataflow::Record {
   /// Makes it a write of a copy of the host's bytes, which have the shape of `to`.
   void become_write(icd::Portion to, const void* memory, const Box& host_box);
 
-  using VisitAccess = std::function<void(Store& store, const Box& box, bool reads, bool writes)>;
-  void for_each_access(const VisitAccess& visit) const;
+  void for_each_access(const icd::VisitAccess& visit) const;
 
   [[nodiscard]] const icd::Request& pattern() const { return *pattern_; }
   [[nodiscard]] icd::Request request() const;

@@ -37,15 +37,25 @@ struct Extent {
   void serialize(auto& archive) { archive(storage, box); }
 };
 
+/// An image that lies over a buffer, or over another image.
+struct ImageView {
+  ImageFormat format;
+  std::uint32_t width = 0;
+  std::uint32_t height = 0;  ///< 0 for an image of one dimension
+  std::uint64_t row_pitch = 0;
+  friend bool operator==(const ImageView&, const ImageView&) = default;
+  void serialize(auto& archive) { archive(format, width, height, row_pitch); }
+};
+
 /// A memory object as a kernel sees it: a storage, a sub-buffer of one, or an image over either.
+/// Where the storage has a Placement, a kernel gets the address of `offset` in place of a buffer.
 struct View {
   StorageId storage{};
   std::uint64_t offset = 0;
   std::uint64_t size = 0;
-  std::optional<ImageFormat> format;  ///< set for an image over a buffer
-  std::uint64_t pixels = 0;           ///< that image's width
+  std::optional<ImageView> image;
   friend bool operator==(const View&, const View&) = default;
-  void serialize(auto& archive) { archive(storage, offset, size, format, pixels); }
+  void serialize(auto& archive) { archive(storage, offset, size, image); }
 };
 
 struct SamplerState {
@@ -88,9 +98,10 @@ struct Launch {
   std::array<std::uint64_t, 3> offset{};
   std::array<std::uint64_t, 3> global{};
   std::array<std::uint64_t, 3> local{};  ///< zeros: the driver chooses
+  std::vector<StorageId> indirect;       ///< that it may reach through pointers in memory
 
   void serialize(auto& archive) {
-    archive(program, kernel, changed, dimensions, offset, global, local);
+    archive(program, kernel, changed, dimensions, offset, global, local, indirect);
   }
 };
 

@@ -54,11 +54,24 @@ struct PlatformFacts {
 /// Tells a node's devices apart, in every process and whatever others come or go.
 enum class DeviceIdentity : std::uint64_t { none = 0 };
 
+/// At which addresses a device's kernels can see memory.
+enum class Addressing : std::uint8_t {
+  none,    ///< At none that a program could know.
+  driver,  ///< At those that its driver hands out, with clSVMAlloc.
+  worker,  ///< At any that its worker maps.
+};
+
+// The queries of cl_khr_spirv_queries that give lists of pointers to strings. Among a device's
+// properties they have the strings themselves, each with its NUL.
+inline constexpr cl_device_info spirv_instruction_sets = 0x12B9;
+inline constexpr cl_device_info spirv_extensions = 0x12BA;
+
 struct DeviceFacts {
   std::vector<DeviceProperty> properties;  ///< only those that the driver answered
   std::vector<ImageFormats> image_formats;
   PlatformFacts platform;
   DeviceIdentity identity{};
+  Addressing addressing = Addressing::none;
 
   [[nodiscard]] const std::string* find(cl_device_info name) const {
     for (const DeviceProperty& property : properties) {
@@ -88,12 +101,18 @@ struct DeviceFacts {
     return bytes != nullptr ? bytes->substr(0, bytes->find('\0')) : "";
   }
 
+  [[nodiscard]] bool has_extension(const std::string& name) const {
+    return (' ' + text(CL_DEVICE_EXTENSIONS) + ' ').find(' ' + name + ' ') != std::string::npos;
+  }
+
   /// Some simulators say that they are of every type.
   [[nodiscard]] bool is_cpu() const {
     return (value<cl_device_type>(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
   }
 
-  void serialize(auto& archive) { archive(properties, image_formats, platform, identity); }
+  void serialize(auto& archive) {
+    archive(properties, image_formats, platform, identity, addressing);
+  }
 };
 
 // Version 1 of the program binary holds the facts below, so their layout must stay.

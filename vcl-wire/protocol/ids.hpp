@@ -22,6 +22,7 @@ enum class SubflowId : std::uint16_t { control = 0 };
 
 enum class QueueId : std::uint64_t { none = 0 };
 enum class StorageId : std::uint64_t {};
+enum class ArenaId : std::uint64_t {};
 enum class ProgramId : std::uint64_t {};
 enum class RequestId : std::uint64_t {};
 

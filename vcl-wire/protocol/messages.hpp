@@ -30,20 +30,28 @@ struct CreateQueue {
   void serialize(auto& archive) { archive(id, device, profiling); }
 };
 
+/// The address that a storage must have.
+struct Placement {
+  ArenaId arena{};
+  std::uint64_t address = 0;
+  void serialize(auto& archive) { archive(arena, address); }
+};
+
 /// The device's memory is taken only when an operation first runs on it.
 struct CreateStorage {
   StorageId id{};
   DeviceId device{};
   std::uint64_t size = 0;
   std::optional<ImageLayout> image;
-  void serialize(auto& archive) { archive(id, device, size, image); }
+  std::optional<Placement> placement;
+  void serialize(auto& archive) { archive(id, device, size, image, placement); }
 };
 
 /// The id will not be named again. Operations already sent keep what they use. An OpId is that of
 /// a failed operation, which the worker remembers until then. One of the node's own devices keeps
 /// its id, and only gives up its native context.
 struct Release {
-  std::variant<QueueId, StorageId, ProgramId, DeviceId, OpId> id;
+  std::variant<QueueId, StorageId, ProgramId, DeviceId, OpId, ArenaId> id;
   void serialize(auto& archive) { archive(id); }
 };
 
@@ -135,6 +143,33 @@ struct GetSubGroupInfo {
   void serialize(auto& archive) { archive(program, kernel, name, input, output_size); }
 };
 
+/// For a property that KernelFacts lacks. Answered by the driver's bytes.
+struct GetWorkGroupInfo {
+  ProgramId program{};
+  std::uint32_t kernel = 0;
+  cl_kernel_work_group_info name = 0;
+  void serialize(auto& archive) { archive(program, kernel, name); }
+};
+
+/// Answered by the bytes of the local size that the driver would choose. The launch has all its
+/// arguments, with null for each buffer. Each View stands for the next of `images`.
+struct SuggestLocalSize {
+  Launch launch;
+  std::vector<ImageLayout> images;
+  void serialize(auto& archive) { archive(launch, images); }
+};
+
+/// Sets addresses aside for storages with a Placement. Answered by the first of them.
+struct ReserveArena {
+  ArenaId id{};
+  DeviceId device{};
+  std::uint64_t size = 0;
+  /// Without one, the device's driver chooses, and the memory is taken at once.
+  std::optional<std::uint64_t> address;
+  std::uint32_t alignment = 0;
+  void serialize(auto& archive) { archive(id, device, size, address, alignment); }
+};
+
 /// Answered by the parts' facts. They are numbered from `first`; with none, only counted.
 struct Partition {
   DeviceId parent{};
@@ -160,7 +195,9 @@ struct GetDeviceInfo {
 
 struct Question {
   RequestId id{};
-  std::variant<Build, GetBinary, GetSubGroupInfo, Partition, OpenDevice, GetDeviceInfo> subject;
+  std::variant<Build, GetBinary, GetSubGroupInfo, Partition, OpenDevice, GetDeviceInfo,
+               GetWorkGroupInfo, SuggestLocalSize, ReserveArena>
+      subject;
   void serialize(auto& archive) { archive(id, subject); }
 };
 
@@ -170,7 +207,7 @@ struct Answer {
   RequestId id{};
   cl_int status = CL_SUCCESS;
   std::string cause;  ///< of an error
-  std::variant<std::monostate, Built, std::string, std::vector<DeviceFacts>> content;
+  std::variant<std::monostate, Built, std::string, std::vector<DeviceFacts>, std::uint64_t> content;
   void serialize(auto& archive) { archive(id, status, cause, content); }
 };
 

@@ -46,18 +46,26 @@ void Quota::count(const Message& message) {
   }
 }
 
-void Quota::count(const CreateStorage& storage) {
+template <class Id>
+void Quota::hold(std::unordered_map<Id, Held>& all, Id id, DeviceId device, std::uint64_t size) {
   require_room_for_object();
-  const DeviceId root = root_of(storage.device);
+  const DeviceId root = root_of(device);
   const std::uint64_t limit = limits_.device_memory;
   std::uint64_t& held = bytes_[root];
-  if (limit != 0 && storage.size > limit - held) {
+  if (limit != 0 && size > limit - held) {
     throw ClError(CL_MEM_OBJECT_ALLOCATION_FAILURE,
                   fmt::format("{} more bytes, beside the {} that this program holds on the device, "
                               "pass its limit of {} (vcld --max-memory)",
-                              storage.size, held, limit));
+                              size, held, limit));
   }
-  if (storages_.try_emplace(storage.id, Storage{root, storage.size}).second) held += storage.size;
+  if (all.try_emplace(id, Held{root, size}).second) held += size;
+}
+
+// An arena from a driver has its memory from the start, and one that the worker maps has none.
+void Quota::count(const CreateStorage& storage) {
+  const auto arena = storage.placement ? arenas_.find(storage.placement->arena) : arenas_.end();
+  const bool is_counted = arena != arenas_.end() && arena->second.size > 0;
+  hold(storages_, storage.id, storage.device, is_counted ? 0 : storage.size);
 }
 
 void Quota::count(const Question& question) {
@@ -65,6 +73,9 @@ void Quota::count(const Question& question) {
     check_build_files(*build);
     require_room_for_object();
     programs_.insert(build->program);
+  }
+  if (const auto* arena = std::get_if<ReserveArena>(&question.subject)) {
+    hold(arenas_, arena->id, arena->device, arena->address ? 0 : arena->size);
   }
   const auto* partition = std::get_if<Partition>(&question.subject);
   if (partition == nullptr || !partition->first) return;
@@ -78,17 +89,17 @@ void Quota::count(const Release& release) {
   if (const auto* queue = std::get_if<QueueId>(&release.id)) queues_.erase(*queue);
   if (const auto* program = std::get_if<ProgramId>(&release.id)) programs_.erase(*program);
   if (const auto* device = std::get_if<DeviceId>(&release.id)) partitions_.erase(*device);
-  if (const auto* storage = std::get_if<StorageId>(&release.id)) {
-    if (const auto gone = storages_.extract(*storage)) {
-      bytes_[gone.mapped().root] -= gone.mapped().size;
-    }
-  }
+  const auto give_back = [this](const auto& gone) {
+    if (gone) bytes_[gone.mapped().root] -= gone.mapped().size;
+  };
+  if (const auto* id = std::get_if<StorageId>(&release.id)) give_back(storages_.extract(*id));
+  if (const auto* id = std::get_if<ArenaId>(&release.id)) give_back(arenas_.extract(*id));
 }
 
 void Quota::require_room_for_object() const {
-  if (queues_.size() + programs_.size() + partitions_.size() + storages_.size() < limits_.objects) {
-    return;
-  }
+  const std::size_t objects =
+      queues_.size() + programs_.size() + partitions_.size() + storages_.size() + arenas_.size();
+  if (objects < limits_.objects) return;
   throw ClError(CL_OUT_OF_RESOURCES,
                 fmt::format("this program holds its limit of {} queues, memory objects and "
                             "programs there (vcld --max-objects)",

@@ -36,7 +36,8 @@ class Quota {
   }
 
  private:
-  struct Storage {
+  /// The memory that a storage or an arena takes.
+  struct Held {
     DeviceId root;
     std::uint64_t size;
   };
@@ -45,13 +46,16 @@ class Quota {
   void count(const CreateStorage& storage);
   void count(const Question& question);
   void count(const Release& release);
+  template <class Id>
+  void hold(std::unordered_map<Id, Held>& all, Id id, DeviceId device, std::uint64_t size);
   void require_room_for_object() const;
 
   SessionLimits limits_;
   std::unordered_set<QueueId> queues_;
   std::unordered_set<ProgramId> programs_;
   std::unordered_set<DeviceId> partitions_;  // by their first part
-  std::unordered_map<StorageId, Storage> storages_;
+  std::unordered_map<StorageId, Held> storages_;
+  std::unordered_map<ArenaId, Held> arenas_;
   std::map<DeviceId, DeviceId> roots_;  // of the sub-devices from each id on
   std::map<DeviceId, std::uint64_t> bytes_;
 };

@@ -9,9 +9,9 @@ set_target_properties(guest guest-dlopen PROPERTIES
 
 vcl_add_test(conformance
   SOURCES absent_test.cpp buffer_test.cpp call.cpp callback_test.cpp device_test.cpp
-          error_calls_memory.cpp error_calls_platform.cpp error_calls_program.cpp error_test.cpp
-          fixture.cpp guest_test.cpp image_test.cpp include_test.cpp kernel_test.cpp
-          program_test.cpp
+          error_calls_memory.cpp error_calls_platform.cpp error_calls_pointers.cpp
+          error_calls_program.cpp error_test.cpp fixture.cpp guest_test.cpp image_test.cpp
+          include_test.cpp kernel_test.cpp program_test.cpp
   LIBRARIES vcl-test-support paced-device)
 set_target_properties(conformance PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 add_dependencies(conformance guest guest-dlopen vcld vcl-icd)

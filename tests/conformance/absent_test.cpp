@@ -17,8 +17,7 @@ ON_EACH_DRIVER(OptionalFeatures);
 TEST_P(OptionalFeatures, AreNotClaimedByADevice) {
   SKIP_ON("oclgrind", "is OpenCL 1.2");
   for (const cl_device_info name :
-       {CL_DEVICE_SVM_CAPABILITIES, CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES,
-        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES}) {
+       {CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES, CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES}) {
     EXPECT_EQ(info<cl_bitfield>(clGetDeviceInfo, device, name), 0) << std::hex << name;
   }
   for (const cl_device_info name :
@@ -38,7 +37,7 @@ TEST_P(OptionalFeatures, AreInNeitherListOfExtensions) {
   EXPECT_THAT(names, testing::Not(testing::ContainsRegex("command_buffer_|_gl_|_egl_")));
   EXPECT_EQ(clGetExtensionFunctionAddressForPlatform(platform(), "clUpdateMutableCommandsKHR"),
             nullptr);
-  if (GetParam() == "oclgrind" || GetParam() == "amd") return;  // neither is of OpenCL 3.0
+  if (GetParam() == "oclgrind") return;  // which is of OpenCL 1.2
   for (const auto& extension :
        info_list<cl_name_version>(clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS_WITH_VERSION)) {
     EXPECT_THAT(names, HasSubstr(extension.name + std::string(" ")));
@@ -46,7 +45,10 @@ TEST_P(OptionalFeatures, AreInNeitherListOfExtensions) {
 }
 
 TEST_P(OptionalFeatures, ShowAsAbsentOnOtherObjects) {
-  EXPECT_EQ(clSVMAlloc(context, CL_MEM_READ_WRITE, 64, 0), nullptr);
+  EXPECT_EQ(clSVMAlloc(context, CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS, 64, 0), nullptr);
+  if (GetParam() == "oclgrind") {
+    EXPECT_EQ(clSVMAlloc(context, CL_MEM_READ_WRITE, 64, 0), nullptr);
+  }
   clSVMFree(context, nullptr);
   EXPECT_EQ(info<cl_bool>(clGetMemObjectInfo, make_buffer(context, 4), CL_MEM_USES_SVM_POINTER),
             CL_FALSE);

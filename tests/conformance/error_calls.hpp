@@ -20,6 +20,7 @@ class ErrorCalls {
   void call_image_commands();
   void call_programs();
   void call_kernels();
+  void call_pointers();
   void call_absent_features();
 
   const Ledger& ledger() const { return ledger_; }

@@ -150,7 +150,6 @@ void ErrorCalls::call_queues_and_events() {
 void ErrorCalls::call_absent_features() {
   constexpr cl_int absent = CL_INVALID_OPERATION;
   void* some = host_.data();
-  const std::size_t size = 4;
 
   call(ENTRY(clSetDefaultDeviceCommandQueue),
        {{"context", context_}, {"device", device_}, {"queue", queue_}}, absent);
@@ -184,38 +183,6 @@ void ErrorCalls::call_absent_features() {
         {"count", 0},
         {"buffers", nullptr},
         {"places", nullptr}},
-       absent);
-  call(ENTRY(clSetKernelArgSVMPointer), {{"kernel", kernel_}, {"index", 0}, {"pointer", some}},
-       absent);
-  call(ENTRY(clSetKernelExecInfo),
-       {{"kernel", kernel_},
-        {"name", CL_KERNEL_EXEC_INFO_SVM_PTRS},
-        {"size", sizeof some},
-        {"value", &some}},
-       absent);
-  call(ENTRY(clEnqueueSVMFree),
-       {{"queue", queue_},
-        {"count", 1},
-        {"pointers", &some},
-        {"callback", nullptr},
-        {"user_data", nullptr}},
-       absent);
-  call(ENTRY(clEnqueueSVMMemcpy),
-       {{"queue", queue_}, {"blocking", CL_TRUE}, {"to", some}, {"from", &size}, {"size", 4}},
-       absent);
-  call(ENTRY(clEnqueueSVMMemFill),
-       {{"queue", queue_}, {"to", some}, {"pattern", &size}, {"pattern_size", 4}, {"size", 4}},
-       absent);
-  call(ENTRY(clEnqueueSVMMap),
-       {{"queue", queue_},
-        {"blocking", CL_TRUE},
-        {"flags", CL_MAP_READ},
-        {"pointer", some},
-        {"size", 4}},
-       absent);
-  call(ENTRY(clEnqueueSVMUnmap), {{"queue", queue_}, {"pointer", some}}, absent);
-  call(ENTRY(clEnqueueSVMMigrateMem),
-       {{"queue", queue_}, {"count", 1}, {"pointers", &some}, {"sizes", &size}, {"flags", 0}},
        absent);
 }
 

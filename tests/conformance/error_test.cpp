@@ -39,6 +39,7 @@ TEST_P(Errors, AreThoseOfTheSpecificationAtEveryEntryPoint) {
   calls.call_image_commands();
   calls.call_programs();
   calls.call_kernels();
+  calls.call_pointers();
   calls.call_absent_features();
 
   expect_full_coverage(calls.ledger().provoked);

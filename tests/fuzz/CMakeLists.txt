@@ -20,6 +20,7 @@ vcl_add_fuzzer(node_lists vcl-config)
 vcl_add_fuzzer(requests vcl-wire)
 vcl_add_fuzzer(sequences vcl-wire)
 vcl_add_fuzzer(settings vcl-config)
+vcl_add_fuzzer(spirv kernel-analysis)
 target_sources(fuzz-binary PRIVATE ${PROJECT_SOURCE_DIR}/vcl-icd/objects/binary.cpp)
 
 if(CMAKE_CXX_FLAGS MATCHES fuzzer)

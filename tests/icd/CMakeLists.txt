@@ -8,6 +8,7 @@ vcl_add_test(icd
   SOURCES bad_node_test.cpp binary_test.cpp data_test.cpp event_test.cpp
           fault_test.cpp forwarding_test.cpp library_test.cpp lifetime_test.cpp
           policy_test.cpp round_trip_test.cpp ${PROJECT_SOURCE_DIR}/vcl-icd/objects/binary.cpp
+          ${PROJECT_SOURCE_DIR}/vcl-icd/objects/extensions.cpp
           ${PROJECT_SOURCE_DIR}/vcl-icd/objects/forwarding.cpp
   LIBRARIES vcl-test-support vcl-extension paced-device)
 set_target_properties(icd PROPERTIES UNITY_BUILD_BATCH_SIZE 0)

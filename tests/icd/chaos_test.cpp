@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "tests/icd/model.hpp"
+#include "tests/icd/pointer_model.hpp"
 
 namespace vcl::test {
 namespace {
@@ -69,6 +70,7 @@ class Chaos {
   std::jthread striker_;
 };
 
+template <class Commands = Model>
 void run_chaos(const ClusterSpec& spec, const Environment& changes, std::size_t size, int steps) {
   const bool survives = changes.contains("VCL_SURVIVE");
   const Environment impatient{{"VCL_NODE_TIMEOUT", "1s"}, {"VCL_CONNECT_TIMEOUT", "1s"}};
@@ -78,7 +80,7 @@ void run_chaos(const ClusterSpec& spec, const Environment& changes, std::size_t 
   for (int seed = 1; seed <= model_seeds(2); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     Chaos chaos(rig, seed, !survives);
-    Model model(rig, size, seed);
+    Commands model(rig, size, seed);
     for (int step = 0; step < steps; ++step) {
       if ((step + seed) % (steps / strikes) == 0) chaos.strike();
       model.step();
@@ -113,6 +115,15 @@ TEST(RandomFaults, LeaveThemExactWithLongStreamsAndTooLittleMemory) {
       plain(4),
       merged(on_two, {{"VCL_DEVICE_MEMORY_LIMIT", "5M"}, {"VCL_CHECKPOINT_INTERVAL", "100ms"}}),
       3 * mebibyte / 2, 60);
+}
+
+TEST(RandomFaults, LeaveTheMemoryOfPointersExact) {
+  run_chaos<PointerModel>(plain(4), merged(on_two, {{"VCL_CHECKPOINT_INTERVAL", "20ms"}}), 20'000,
+                          200);
+}
+
+TEST(RandomDrains, LeaveTheMemoryOfPointersExact) {
+  run_chaos<PointerModel>(plain(4), {{"VCL_MAX_DEVICES", "2"}}, 100'000, 200);
 }
 
 TEST(RandomDrains, LeaveThemExactWithNoJournal) {

@@ -176,8 +176,8 @@ TEST_P(CommandBuffers, GiveTheSpecificationsErrors) {
   EXPECT_EQ(barrier(nullptr, nullptr, 1, nullptr, nullptr), invalid_sync_points);
   EXPECT_EQ(barrier(nullptr, nullptr, 1, &future, nullptr), invalid_sync_points);
   EXPECT_CL(record_launch(add, 1), CL_INVALID_KERNEL_ARGS);
-  EXPECT_CL(record("clCommandSVMMemcpyKHR", &handle, &future, std::size_t{4}),
-            CL_INVALID_OPERATION);
+  EXPECT_CL(record("clCommandSVMMemcpyKHR", nullptr, &future, std::size_t{4}),
+            GetParam() ? CL_INVALID_OPERATION : CL_INVALID_VALUE);
   EXPECT_CL(enqueue(), CL_INVALID_OPERATION);
 
   ok(call("clFinalizeCommandBufferKHR", buffer));

@@ -1,14 +1,16 @@
 // The model of random commands, on clusters of many kinds. MODEL_SEEDS=N runs more of them.
 #include "tests/icd/model.hpp"
+#include "tests/icd/pointer_model.hpp"
 
 namespace vcl::test {
 namespace {
 
+template <class Commands = Model>
 void run_model(
     Rig& rig, std::size_t size, int steps, const std::function<void()>& between = [] {}) {
   for (int seed = 1; seed <= model_seeds(3); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
-    Model model(rig, size, seed);
+    Commands model(rig, size, seed);
     for (int step = 0; step < steps; ++step) {
       model.step();
       between();
@@ -63,6 +65,12 @@ TEST(RandomCommands, MatchItWhenTheClientRelays) {
   rig.cluster.node(0).peer_link().refuse();
   rig.cluster.node(1).peer_link().refuse();
   run_model(rig, 3 * mebibyte, 40);
+}
+
+TEST(RandomCommands, MatchItOnPointersAmongTwoDevicesOfOneNodeAndAnotherNode) {
+  Rig rig({.nodes = {{.environment = {{"POCL_DEVICES", "pthread pthread"}}}, {}}},
+          {{"VCL_DEVICE_MEMORY_LIMIT", "200K"}});
+  run_model<PointerModel>(rig, 100'000, 300);
 }
 
 TEST_F(MergedCommands, MatchAPlainModel) {

@@ -159,8 +159,8 @@ Native<cl_mem> Storage::image_over(const Native<cl_mem>& object, const ImageView
         image_ ? query<std::size_t>(clGetImageInfo, object.get(), CL_IMAGE_ROW_PITCH)
                : view.row_pitch;
   }
-  return device_->driver().create("clCreateImage", clCreateImage, device_->context().get(), 0,
-                                  &format, &description, nullptr);
+  return device_->driver().create("clCreateImage", clCreateImage, device_->context().get(),
+                                  view.access, &format, &description, nullptr);
 }
 
 Storage::Opened Storage::open(const View& view) {

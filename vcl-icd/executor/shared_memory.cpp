@@ -12,6 +12,13 @@ std::multimap<const std::byte*, SharedMemory*>& all_shared_memory() {
   return *all;
 }
 
+/// The write-backs that have yet to begin. A forked child has its own.
+auto& due_write_backs() {
+  using Due = std::map<std::pair<std::shared_ptr<Store>, QueueId>, StepRef>;
+  static auto* const by_generation = new std::map<unsigned, Due>;
+  return (*by_generation)[runtime().generation()];
+}
+
 /// Writes only the bytes that have changed, since the program may be editing their neighbours.
 void merge(const std::byte* news, std::byte* twin, std::byte* program, std::size_t size) {
   constexpr std::size_t stride = 64;
@@ -203,6 +210,35 @@ StepRef SharedMemory::write_back(QueueId queue) {
   StepRef all = all_of(written.returning);
   if (!all->pending()) written_.erase(queue);
   return all;
+}
+
+StepRef SharedMemory::write_back_soon(QueueId queue) {
+  if (due_write_backs().empty()) {
+    runtime().when_program_pauses(begin_write_backs);
+    runtime().flush_when_idle();
+  }
+  StepRef& due = due_write_backs()[{store_.share(), queue}];
+  if (!due) due = std::make_shared<Step>(SiteId::client);
+  // The program is waiting already, so only the commands that are planned with this one share it.
+  if (runtime().waits.current() != 0) {
+    runtime().later([] {
+      const Runtime::Lock lock;
+      begin_write_backs();
+    });
+  }
+  return due;
+}
+
+void SharedMemory::begin_write_backs() {
+  if (due_write_backs().empty()) return;
+  const auto begun = std::exchange(due_write_backs(), {});
+  for (const auto& [whose, step] : begun) {
+    step->wait_for(whose.first->shared()->write_back(whose.second), true);
+  }
+  for (const auto& [whose, step] : begun) {
+    step->want();
+    step->seal();
+  }
 }
 
 StepRef SharedMemory::write_back_all() {

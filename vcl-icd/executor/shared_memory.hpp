@@ -31,10 +31,16 @@ class SharedMemory {
   /// These bring such writes to the program's memory, and return a step that ends when they have.
   StepRef write_back(QueueId queue);
   StepRef write_back_all();
+  /// As `write_back`, but it begins only when the program pauses or waits, so that a burst of
+  /// commands needs just one.
+  StepRef write_back_soon(QueueId queue);
+  /// Begins all those. Work on the host must not wait for one that has not begun, since that one
+  /// may come to wait for the same memory.
+  static void begin_write_backs();
   /// Forgets the writes that were noted, for one who will bring all of it back.
   void forget_writes() { written_.clear(); }
-  /// The same, for any shared memory that meets these addresses. Null if there is nothing to wait
-  /// for.
+  /// As `write_back_all`, for any shared memory that meets these addresses. Null if there is
+  /// nothing to wait for.
   static StepRef write_back_around(const void* base, const Box& box);
 
   /// Where `step` is to put a device's bytes: they are merged with the program's edits.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "vcl-icd/executor/shared_memory.hpp"
 #include "vcl-icd/objects/guardian.hpp"
 #include "vcl-icd/objects/queue.hpp"
 #include "vcl-icd/objects/sequence_group.hpp"
@@ -130,6 +131,8 @@ void Command::plan(const Request& request) {
   if (const auto* sequence = std::get_if<SequenceRequest>(&request); sequence && sequence->group) {
     return sequence->group->admit(sequence->member, *this);
   }
+  if (std::holds_alternative<ReadRequest>(request) || std::holds_alternative<WriteRequest>(request))
+    SharedMemory::begin_write_backs();
   const Origin origin = make_origin(request);
 
   if (timed_) submit_time = clock_now();
@@ -179,6 +182,7 @@ void Command::when_ended(Job callback, cl_int stage) {
 
 void Command::watch() {
   if (queue_ && pending() && !std::exchange(watched_, true)) runtime().waits.begin_watch();
+  SharedMemory::begin_write_backs();
   want();
 }
 

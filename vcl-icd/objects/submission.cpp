@@ -152,7 +152,11 @@ void Submission::note_write(Store& store, const Box& box) {
 
 void Submission::write_back() {
   for (const auto& store : std::exchange(queue_.unwritten, {})) {
-    result_.work.push_back(store->shared()->write_back(queue_.name()));
+    // SYCL asks for an event with every launch. A recovery must find no work that has yet to begin.
+    SharedMemory& shared = *store->shared();
+    const bool can_wait = store->is_shared_everywhere && !queue_.context().guardian;
+    result_.work.push_back(can_wait ? shared.write_back_soon(queue_.name())
+                                    : shared.write_back(queue_.name()));
     // Out of order, a later command that follows the same launches does not follow this one.
     if (queue_.lane() == Lane::none && result_.work.back()->pending())
       queue_.unwritten.insert(store);
@@ -295,7 +299,7 @@ View Submission::view_of(const Footprint& footprint, std::size_t object, Bound& 
             seen.size()};
   if (memory.image() && memory.parent() != nullptr) {
     const auto& [type, access, format, pixel_size, pixels] = *memory.image();
-    view.image = {format, static_cast<std::uint32_t>(pixels.width / pixel_size),
+    view.image = {access, format, static_cast<std::uint32_t>(pixels.width / pixel_size),
                   static_cast<std::uint32_t>(type == CL_MEM_OBJECT_IMAGE2D ? pixels.rows : 0),
                   pixels.row_pitch};
   }

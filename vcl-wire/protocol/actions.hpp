@@ -39,12 +39,13 @@ struct Extent {
 
 /// An image that lies over a buffer, or over another image.
 struct ImageView {
+  cl_mem_flags access = 0;
   ImageFormat format;
   std::uint32_t width = 0;
   std::uint32_t height = 0;  ///< 0 for an image of one dimension
   std::uint64_t row_pitch = 0;
   friend bool operator==(const ImageView&, const ImageView&) = default;
-  void serialize(auto& archive) { archive(format, width, height, row_pitch); }
+  void serialize(auto& archive) { archive(access, format, width, height, row_pitch); }
 };
 
 /// A memory object as a kernel sees it: a storage, a sub-buffer of one, or an image over either.

@@ -1,5 +1,5 @@
 add_library(paced-icd MODULE alarm.cpp commands.cpp contexts.cpp devices.cpp driver.cpp kernels.cpp
-                             launches.cpp memory.cpp settings.cpp timetable.cpp transfers.cpp)
+                             launches.cpp memory.cpp settings.cpp svm.cpp timetable.cpp transfers.cpp)
 target_compile_definitions(paced-icd PRIVATE CL_USE_DEPRECATED_OPENCL_1_1_APIS)
 target_link_libraries(paced-icd PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(paced-icd PRIVATE LINKER:-z,nodelete)

@@ -83,7 +83,7 @@ std::optional<std::string> gpu_property(cl_device_id id, cl_device_info name) {
     case CL_DEVICE_HOST_UNIFIED_MEMORY:
       return as_bytes(cl_bool{CL_FALSE});
     case CL_DEVICE_SVM_CAPABILITIES:
-      return as_bytes(cl_device_svm_capabilities{0});
+      return as_bytes(cl_device_svm_capabilities{CL_DEVICE_SVM_COARSE_GRAIN_BUFFER});
     case CL_DEVICE_PCI_BUS_INFO_KHR:
       return as_bytes(cl_device_pci_bus_info_khr{0, card + 1, 0, 0});
     case CL_DEVICE_UUID_KHR:
@@ -105,6 +105,14 @@ std::optional<std::string> gpu_property(cl_device_id id, cl_device_info name) {
     case CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT:
     case CL_DEVICE_NUMERIC_VERSION:
     case CL_DEVICE_EXTENSIONS_WITH_VERSION:
+    case CL_DEVICE_ILS_WITH_VERSION:
+    case CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION:
+    case CL_DEVICE_OPENCL_C_ALL_VERSIONS:
+    case CL_DEVICE_OPENCL_C_FEATURES:
+    case CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES:
+    case CL_DEVICE_ATOMIC_FENCE_CAPABILITIES:
+    case CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT:
+    case CL_DEVICE_PIPE_SUPPORT:
       return "";
     case preferred_group_size_amd:
       return as_bytes(std::size_t{256});

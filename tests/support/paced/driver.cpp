@@ -41,7 +41,7 @@ Driver::Driver() : devices(settings.devices.size()) {
     return;
   }
   for (const auto replace :
-       {keep_device_memory, keep_queues, keep_contexts, run_transfers, run_kernels}) {
+       {keep_device_memory, keep_svm, keep_queues, keep_contexts, run_transfers, run_kernels}) {
     replace(table);
   }
   // As nvidia-modprobe, which is set-uid, makes the device files.

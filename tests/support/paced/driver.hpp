@@ -50,11 +50,12 @@ inline std::size_t device_of(cl_command_queue queue) {
       query<cl_device_id>(pocl().clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE));
 }
 
-// Each replaces one family of entries. The last five are for a discrete GPU.
+// Each replaces one family of entries. The last six are for a discrete GPU.
 void describe_devices(cl_icd_dispatch& table);
 void limit_memory(cl_icd_dispatch& table);
 void pace_launches(cl_icd_dispatch& table);
 void keep_device_memory(cl_icd_dispatch& table);
+void keep_svm(cl_icd_dispatch& table);
 void keep_queues(cl_icd_dispatch& table);
 void keep_contexts(cl_icd_dispatch& table);
 void run_transfers(cl_icd_dispatch& table);

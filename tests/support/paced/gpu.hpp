@@ -28,6 +28,16 @@ bool reserve(std::size_t device, std::int64_t bytes);
 cl_ulong free_memory(std::size_t device);
 bool is_pinned(const void* address);
 
+// ---- svm.cpp ----
+
+/// Nothing for an address in no allocation.
+std::optional<std::size_t> offset_in_svm(const void* address);
+/// For an argument that is set to something else, and for a kernel that has gone.
+void forget_pointer(cl_kernel kernel, cl_uint index);
+void forget_pointers(cl_kernel kernel);
+/// Whether the kernel has a pointer to freed memory, or could come by one that it was not told of.
+bool would_fault(cl_kernel kernel);
+
 // ---- launches.cpp ----
 
 /// Holds up `work`'s queue for that long on a copy engine. Takes over `work`, and returns the event

@@ -23,6 +23,7 @@ Kernels& kernels() {
 
 cl_int set_argument(cl_kernel kernel, cl_uint index, std::size_t size, const void* value) {
   const bool may_be_memory = size == sizeof(cl_mem) && value != nullptr;
+  forget_pointer(kernel, index);
   const std::lock_guard lock(kernels().mutex);
   kernels().arguments[kernel][index] = may_be_memory ? *static_cast<const cl_mem*>(value) : nullptr;
   return pocl().clSetKernelArg(kernel, index, size, value);
@@ -45,6 +46,7 @@ std::vector<Use> uses_of(cl_kernel kernel) {
 cl_int run_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
                   const std::size_t* offset, const std::size_t* global, const std::size_t* local,
                   cl_uint waits, const cl_event* wait_list, cl_event* made) {
+  if (would_fault(kernel)) return CL_OUT_OF_RESOURCES;
   // PoCL has no uneven groups, so it chooses others.
   for (cl_uint axis = 0; axis < dimensions && local != nullptr && global != nullptr; ++axis) {
     const bool uneven = local[axis] != 0 && global[axis] % local[axis] != 0;
@@ -54,6 +56,11 @@ cl_int run_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
     return kernels().below.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local,
                                                   waits, wait_list, event);
   });
+}
+
+cl_int release_kernel(cl_kernel kernel) {
+  forget_pointers(kernel);
+  return pocl().clReleaseKernel(kernel);
 }
 
 cl_int run_task(cl_command_queue queue, cl_kernel kernel, cl_uint waits, const cl_event* wait_list,
@@ -127,6 +134,7 @@ void run_kernels(cl_icd_dispatch& table) {
   table.clBuildProgram = build_program;
   table.clSetKernelArg = set_argument;
   table.clEnqueueNDRangeKernel = run_kernel;
+  table.clReleaseKernel = release_kernel;
   table.clEnqueueTask = run_task;
   table.clGetKernelWorkGroupInfo = get_group_info;
   table.clGetKernelSubGroupInfo = table.clGetKernelSubGroupInfoKHR = get_sub_group_info;

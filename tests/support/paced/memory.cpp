@@ -132,6 +132,11 @@ cl_int release_object(cl_mem handle) {
 cl_mem create_device_buffer(cl_context context, cl_mem_flags flags, std::size_t bytes, void* host,
                             cl_int* error) {
   const bool is_cached = (flags & CL_MEM_USE_HOST_PTR) != 0;
+  // The specification allows a buffer only over the start of an allocation, which has its memory.
+  if (const auto offset = is_cached ? offset_in_svm(host) : std::nullopt) {
+    return adopt(pocl().clCreateBuffer(context, flags, offset == 0 ? bytes : 0, host, error),
+                 {.has_contents = true, .is_on_host = true}, error);
+  }
   if (is_cached) flags ^= CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR;
   return adopt(pocl().clCreateBuffer(context, flags, bytes, host, error),
                {.has_contents = host != nullptr,

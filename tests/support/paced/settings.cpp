@@ -58,7 +58,8 @@ void read_gpu_settings(Settings& settings) {
                                             {"no_empty_programs", Quirk::no_empty_programs},
                                             {"opaque_pointers", Quirk::opaque_pointers},
                                             {"video_formats", Quirk::video_formats},
-                                            {"tiles", Quirk::tiles}};
+                                            {"tiles", Quirk::tiles},
+                                            {"resident_pointers", Quirk::resident_pointers}};
   for (const std::string& word : words("PACED_QUIRKS")) {
     if (word.starts_with('-') && quirks.contains(word.substr(1))) {
       settings.quirks.erase(quirks.at(word.substr(1)));

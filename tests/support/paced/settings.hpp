@@ -32,6 +32,7 @@ enum class Quirk : std::uint8_t {
   opaque_pointers,
   video_formats,
   tiles,
+  resident_pointers,
 };
 
 struct Settings {

@@ -15,10 +15,13 @@ target_link_libraries(bench-one-device PRIVATE vcl-test-support)
 target_compile_options(bench-one-device PRIVATE -O1)
 add_executable(bench-in-place in_place.cpp)
 target_link_libraries(bench-in-place PRIVATE vcl-test-support)
+add_executable(bench-pointers pointers.cpp)
+target_link_libraries(bench-pointers PRIVATE vcl-test-support)
+target_compile_options(bench-pointers PRIVATE -O1)
 add_executable(bench-kmeans kmeans.cpp)
 target_link_libraries(bench-kmeans PRIVATE app-kmeans)
 set_target_properties(
-  bench-calls bench-in-place bench-kmeans bench-link bench-one-device bench-planning bench-tcp
-  PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  bench-calls bench-in-place bench-kmeans bench-link bench-one-device bench-planning bench-pointers
+  bench-tcp PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
 add_test(NAME bench.report COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/report_test.py)

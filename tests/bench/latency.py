@@ -75,6 +75,27 @@ def _measure_rows(column: str, platform: Platform, hops: bool) -> Times:
     return times
 
 
+def pointers(settings: Settings) -> Figures:
+    """launches with pointers beside those with buffers, and lists of many allocations"""
+    columns: dict[str, Opener] = {"native": platforms.native,
+                                  "VCL tls": functools.partial(_on_loopback, "tls")}
+    samples = {name: Samples() for name in columns}
+    for _ in range(settings.rounds):
+        for name, open_platform in columns.items():
+            with open_platform(1) as platform:
+                lines = HERE.run([platforms.BUILD / "tests/bin/bench-pointers"], platform.env)
+            samples[name].add({row: float(time) for row, time in map(str.split, lines.splitlines())})
+    rows = {"buffers": ("a launch with three buffers", US),
+            "pointers": ("a launch with three pointers", US)}
+    rows |= {f"{grain}_{length}": (f"a list of {length:,} {grain}-grained allocations", MS)
+             for grain in ("coarse", "fine") for length in (1000, 10_000)}
+    times = [column.medians() for column in samples.values()]
+    return [table(["", "unit", *columns],
+                  [[title, "ms" if unit == MS else "us", *(f"{each[row] / unit:.1f}" for each in times)]
+                   for row, (title, unit) in rows.items()]),
+            medians_of(settings.rounds)]
+
+
 def calls(settings: Settings) -> Figures:
     """latency and bandwidth: native, bare TCP, PoCL-Remote and VCL"""
     columns = _columns(settings)

@@ -35,6 +35,7 @@ from settings import Settings
 
 EXPERIMENTS: dict[str, Callable[[Settings], report.Figures]] = {
     "calls": latency.calls,
+    "pointers": latency.pointers,
     "programs": applications.real,
     "small-loops": applications.small_loops,
     "merge": merging.real,
@@ -72,7 +73,7 @@ EXPERIMENTS: dict[str, Callable[[Settings], report.Figures]] = {
 #: The experiments whose figures stand on another page than performance.md.
 PAGES = {"translation": "pragmas.md", "directives": "pragmas.md", "merge": "merge.md",
          "merge-scaling": "merge.md", "move-pause": "moving.md", "survive-cost": "moving.md",
-         "disturbed": "moving.md"}
+         "disturbed": "moving.md", "pointers": "pointers.md"}
 
 
 def _parse() -> argparse.Namespace:

@@ -114,7 +114,6 @@ TEST_P(Kernels, AreAllMadeAtOnce) {
 }
 
 TEST_P(Kernels, OverNothingCompleteAndDoNothing) {
-  SKIP_ON("amd", "is OpenCL 2.0");
   SKIP_ON("oclgrind", "is OpenCL 1.2");
   const Kernel kernel = kernel_from("kernel void k(global int* a) { *a = 1; }");
   const Memory untouched = make_buffer(context, Ints{0});

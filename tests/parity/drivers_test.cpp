@@ -67,6 +67,25 @@ TEST(Rocm, HasSubGroupsAndUnevenGroupsThoughNoQuerySaysSo) {
             64U);
 }
 
+TEST(Rocm, IsShownAsVersion3WithTheFeaturesThatAreForwarded) {
+  Rig rig({.nodes = {gpu_node({{"PACED_GPU", "amd"}})}});
+  EXPECT_THAT(info<std::string>(clGetDeviceInfo, rig.all[0], CL_DEVICE_VERSION),
+              testing::StartsWith("OpenCL 3.0 "));
+  EXPECT_EQ(info<cl_bool>(clGetDeviceInfo, rig.all[0], CL_DEVICE_PIPE_SUPPORT), CL_FALSE);
+  EXPECT_EQ(info<cl_bool>(clGetDeviceInfo, rig.all[0], CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT),
+            CL_TRUE);
+  const char* source = R"(
+      #ifndef __opencl_c_work_group_collective_functions
+      #error a feature of OpenCL C 2.0 has no macro
+      #endif
+      kernel void k(global uint* p) { *p = __OPENCL_C_VERSION__; })";
+  const Kernel kernel = make_kernel(build_program(rig.context, source, "-cl-std=CL3.0"), "k");
+  const Memory out = rig.counter();
+  set_args(kernel, out);
+  launch(rig.queues[0], kernel, {1});
+  EXPECT_EQ(rig.first_word(0, out), 200U);
+}
+
 TEST(Rocm, TellsItsAttributesAndItsFreeMemoryAsItIsNow) {
   Rig rig({.nodes = {
                gpu_node({{"PACED_GPU", "amd"}, {"PACED_MEMORY", std::to_string(64 * mebibyte)}})}});

@@ -140,6 +140,7 @@ void ErrorCalls::call_kernels() {
              {{"index", 3}, {"value", make_image(context_, CL_MEM_WRITE_ONLY).list()}})
       .gives(CL_INVALID_MEM_OBJECT, {{"value", image_.list()}})
       .gives(CL_INVALID_SAMPLER, {{"index", 4}})
+      .gives(CL_INVALID_SAMPLER, {{"index", 4}, {"value", nullptr}})
       .gives(CL_INVALID_CONTEXT,
              {{"index", 4},
               {"value",

@@ -123,7 +123,6 @@ void Kernel::set_argument(cl_uint index, std::size_t size, const void* value) {
       argument = {LocalBytes{size}};
       break;
     case ParameterKind::sampler: {
-      require(value != nullptr, CL_INVALID_ARG_VALUE);
       require(size == sizeof(cl_sampler), CL_INVALID_ARG_SIZE);
       const Sampler& sampler = Sampler::from(read_handle<cl_sampler>(value));
       require(sampler.context.get() == &program_->context(), CL_INVALID_CONTEXT);

@@ -36,7 +36,7 @@ set(setup_api_sources
 set(command_api_sources
   api/buffer.cpp api/command_buffer.cpp api/copy.cpp api/enqueue.cpp api/event.cpp api/image.cpp
   api/launch.cpp api/map.cpp api/pointers.cpp api/queue.cpp api/sequence.cpp api/svm.cpp
-  api/transfer.cpp api/usm.cpp)
+  api/transfer.cpp api/usm.cpp api/variables.cpp)
 set(trace_sources api/tracing.cpp trace/summary.cpp trace/timeline.cpp trace/trace.cpp)
 
 add_library(vcl-icd SHARED

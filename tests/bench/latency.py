@@ -84,14 +84,16 @@ def pointers(settings: Settings) -> Figures:
         for name, open_platform in columns.items():
             with open_platform(1) as platform:
                 lines = HERE.run([platforms.BUILD / "tests/bin/bench-pointers"], platform.env)
-            samples[name].add({row: float(time) for row, time in map(str.split, lines.splitlines())})
+            words = map(str.split, lines.splitlines())
+            samples[name].add({row: float(time) for row, time in words})
     rows = {"buffers": ("a launch with three buffers", US),
             "pointers": ("a launch with three pointers", US)}
     rows |= {f"{grain}_{length}": (f"a list of {length:,} {grain}-grained allocations", MS)
              for grain in ("coarse", "fine") for length in (1000, 10_000)}
     times = [column.medians() for column in samples.values()]
     return [table(["", "unit", *columns],
-                  [[title, "ms" if unit == MS else "us", *(f"{each[row] / unit:.1f}" for each in times)]
+                  [[title, "ms" if unit == MS else "us",
+                    *(f"{each[row] / unit:.1f}" for each in times)]
                    for row, (title, unit) in rows.items()]),
             medians_of(settings.rounds)]
 

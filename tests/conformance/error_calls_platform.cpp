@@ -28,6 +28,12 @@ void ErrorCalls::call_devices_and_contexts() {
       .gives(CL_INVALID_VALUE, {{"list", nullptr}});
   call(ENTRY(clGetDeviceInfo), {{"device", device_}, {"name", CL_DEVICE_NAME}});
   call_retain_and_release(ENTRY(clRetainDevice), ENTRY(clReleaseDevice), {"device", device_});
+  call(ENTRY(clGetHostTimer), {{"device", device_}, {"host_time", out}})
+      .gives(CL_INVALID_VALUE, {{"host_time", nullptr}});
+  call(ENTRY(clGetDeviceAndHostTimer),
+       {{"device", device_}, {"device_time", out}, {"host_time", out}})
+      .gives(CL_INVALID_VALUE, {{"device_time", nullptr}})
+      .gives(CL_INVALID_VALUE, {{"host_time", nullptr}});
 
   using Partition = std::array<cl_device_partition_property, 4>;
   cl_uint count = 0;
@@ -153,9 +159,6 @@ void ErrorCalls::call_absent_features() {
 
   call(ENTRY(clSetDefaultDeviceCommandQueue),
        {{"context", context_}, {"device", device_}, {"queue", queue_}}, absent);
-  call(ENTRY(clGetHostTimer), {{"device", device_}, {"host_time", some}}, absent);
-  call(ENTRY(clGetDeviceAndHostTimer),
-       {{"device", device_}, {"device_time", some}, {"host_time", some}}, absent);
   call(
       ENTRY(clCreatePipe),
       {{"context", context_}, {"flags", 0}, {"packet", 4}, {"packets", 4}, {"properties", nullptr}},

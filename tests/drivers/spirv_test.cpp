@@ -81,6 +81,24 @@ TEST_P(SpirV, IsBuiltAgainWhereTheWorkMovesTo) {
   EXPECT_THAT(read<cl_uint>(rig.queues[0], buffer), ElementsAre(3, 7, 11, 15));
 }
 
+TEST_P(SpirV, FindsUnifiedSharedMemoryThroughPlainBytesThoughNothingIsDeclared) {
+  Rig rig(plain(1, node_with(GetParam())));
+  const Program program = from_il(
+      rig.context, compiled("kernel void k(global uchar* p) { **(global uint* global*)p += 1; }"));
+  build(program);
+  auto* target = try_allocate<cl_uint>(rig.context, rig.all[0], PointerKind::shared, 1);
+  auto* holder = try_allocate<cl_uint*>(rig.context, rig.all[0], PointerKind::shared, 1);
+  *target = 41;
+  *holder = target;
+  const Kernel kernel = make_kernel(program, "k");
+  set_pointer_args(kernel, holder);
+  launch(rig.queues[0], kernel, {1});
+  rig.finish();
+  EXPECT_EQ(*target, 42U);
+  clSVMFree(rig.context, target);
+  clSVMFree(rig.context, static_cast<void*>(holder));
+}
+
 constexpr const char* following = R"(
     typedef struct Node { global struct Node* next; int value; } Node;
     typedef struct { global int* to; global const int* from; } Pair;

@@ -149,8 +149,14 @@ TEST(Events, ProfilingTimesOfAllNodesAreOrderedOnOneClock) {
   rig.cluster.node(1).client_link().reshape({.delay = 20ms});
   const Memory buffer = rig.counter();
   std::vector<Event> events(30);
-  const auto now = [] { return std::chrono::steady_clock::now().time_since_epoch() / 1ns; };
-  cl_ulong last_end = now();
+  const auto now = []() -> cl_ulong {
+    return std::chrono::steady_clock::now().time_since_epoch() / 1ns;
+  };
+  const cl_ulong start = now();
+  cl_ulong last_end = 0;
+  cl_ulong on_host = 0;
+  ok(clGetDeviceAndHostTimer(rig.all[1], &last_end, &on_host));
+  EXPECT_TRUE(std::ranges::is_sorted(std::array<cl_ulong, 4>{start, last_end, on_host, now()}));
   for (std::size_t i = 0; i < events.size(); ++i) {
     rig.add(i % 3, buffer, std::vector<cl_event>(i > 0 ? 1 : 0, events[i > 0 ? i - 1 : 0]),
             events[i].out());
@@ -165,7 +171,7 @@ TEST(Events, ProfilingTimesOfAllNodesAreOrderedOnOneClock) {
     EXPECT_TRUE(std::ranges::is_sorted(times));
     EXPECT_GE(times[2], std::exchange(last_end, times[3]));
   }
-  EXPECT_LE(last_end, static_cast<cl_ulong>(now()) + 1'000'000'000);
+  EXPECT_LE(last_end, now() + 1'000'000'000);
 }
 
 TEST(Events, ThreadsWithContextsOfTheirOwnWorkSideBySide) {

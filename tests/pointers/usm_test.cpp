@@ -36,6 +36,24 @@ TEST_P(Usm, HostAndSharedAllocationsAreCoherentAtLaunchesAndWaits) {
   }
 }
 
+TEST_P(Usm, AllocationsTakeAlignmentsBeyondTheDrivers) {
+  PointerRig rig(plain(1, node()));
+  const Kernel add = rig.kernel("add");
+  for (const cl_uint alignment : {4U, 256U, 4096U, 65536U}) {
+    auto* words = static_cast<cl_uint*>(EXTENSION(clSharedMemAllocINTEL)(
+        rig.context, rig.all[0], nullptr, 5000 * sizeof(cl_uint), alignment, Checked()));
+    EXPECT_EQ(reinterpret_cast<std::uintptr_t>(words) % alignment, 0U);
+    std::fill_n(words, 5000, 1);
+    rig.run(0, add, 5000, words, alignment);
+    rig.finish();
+    EXPECT_THAT(Words(words, words + 5000), Each(alignment + 1));
+    ok(clEnqueueSVMMemFill(rig.queues[0], &words[1], &alignment, 4, 8, 0, nullptr, nullptr));
+    EXPECT_THAT(rig.download(0, words, 4),
+                ElementsAre(alignment + 1, alignment, alignment, alignment + 1));
+    ok(EXTENSION(clMemFreeINTEL)(rig.context, words));
+  }
+}
+
 TEST_P(Usm, CopiesGoBetweenAnyTwoKindsOfMemory) {
   PointerRig rig(plain(1, node()));
   constexpr std::size_t count = 30'000;

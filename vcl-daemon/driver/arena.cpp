@@ -15,13 +15,12 @@ Arena::Arena(std::uint64_t address, std::uint64_t size)
                 fmt::format("its worker cannot map {} bytes at {:#x}", size, address));
 }
 
-Arena::Arena(const std::shared_ptr<Device>& device, std::uint64_t size, std::uint32_t alignment,
-             bool cleared)
+Arena::Arena(const std::shared_ptr<Device>& device, std::uint64_t size, bool cleared)
     : owner_(device), size_(size) {
   Driver& driver = device->driver();
   const Native<cl_context> context = device->context();
   const auto guard = driver.guard();
-  void* memory = clSVMAlloc(context.get(), CL_MEM_READ_WRITE, size, alignment);
+  void* memory = clSVMAlloc(context.get(), CL_MEM_READ_WRITE, size, 0);
   if (memory == nullptr) {
     throw ClError(CL_OUT_OF_RESOURCES,
                   fmt::format("its driver refuses {} bytes of shared virtual memory", size));

@@ -12,14 +12,18 @@ class Arena : public std::enable_shared_from_this<Arena> {
   /// For all devices of Addressing::worker. Throws ClError if the addresses are taken.
   Arena(std::uint64_t address, std::uint64_t size);
   /// For one device, where its driver chooses. With `cleared` it starts as zeros.
-  Arena(const std::shared_ptr<Device>& device, std::uint64_t size, std::uint32_t alignment,
-        bool cleared);
+  Arena(const std::shared_ptr<Device>& device, std::uint64_t size, bool cleared);
 
   [[nodiscard]] std::byte* base() const { return memory_.get(); }
 
   /// The memory for a storage on `device`. Two storages may have the same, and it keeps its bytes
   /// while either does. Throws ProtocolError unless all of it is in the arena.
   std::shared_ptr<std::byte> place(const Device& device, std::uint64_t address, std::uint64_t size);
+  /// How far before `address` a buffer over it must start: a driver's memory takes one only at its
+  /// first byte.
+  [[nodiscard]] std::uint64_t lead_of(std::uint64_t address) const {
+    return owner_ ? address - reinterpret_cast<std::uintptr_t>(base()) : 0;
+  }
 
  private:
   struct Run {

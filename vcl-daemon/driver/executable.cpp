@@ -62,7 +62,7 @@ void Executable::set_plain(cl_kernel native, cl_uint index, const ArgumentValue&
 void Executable::list_indirect(cl_kernel native, const Binding& binding, KernelState& state) const {
   if (device_->addressing() != Addressing::driver) return;
   if (!binding.indirect_.empty() && !state.placeholder)
-    state.placeholder.emplace(device_, 1, 0, false);
+    state.placeholder.emplace(device_, 1, false);
   if (!state.placeholder) return;
   std::vector<void*> pointers{state.placeholder->base()};
   for (const auto& storage : binding.indirect_) pointers.push_back(storage->address());
@@ -124,6 +124,26 @@ Enqueued Executable::launch(cl_command_queue queue, const Launch& launch,
                                          launch.local[0] != 0 ? launch.local.data() : nullptr);
     return put;
   });
+}
+
+Enqueued Executable::copy_variable(cl_command_queue queue, const CopyVariable& copy,
+                                   Storage& storage, std::byte* host) {
+  using Call = cl_int(cl_command_queue, cl_program, const char*, cl_bool, std::size_t, std::size_t,
+                      void*, cl_uint, const cl_event*, cl_event*);
+  const char* name = copy.writes_variable ? "clEnqueueWriteGlobalVariableINTEL"
+                                          : "clEnqueueReadGlobalVariableINTEL";
+  Call* const call = device_->extension<Call>(name);
+  const Box& box = copy.bytes.box;
+  Events events;
+  const Outcome outcome = attempt([&] {
+    if (copy.writes_variable) storage.transfer(queue, box, host, events);
+    events.push_back(device_->driver().enqueue(name, call, queue, program(), copy.name.c_str(),
+                                               CL_FALSE, box.size(), copy.offset, host));
+    if (!copy.writes_variable) storage.transfer<const std::byte>(queue, box, host, events);
+  });
+  if (!outcome.failed()) return {events.back(), events.front()};
+  device_->driver().finish(queue);  // the first half still uses `host`
+  throw ClError(outcome.status, outcome.cause);
 }
 
 std::string Executable::binary() {

@@ -56,6 +56,10 @@ class Executable {
   Enqueued launch(cl_command_queue queue, const Launch& launch,
                   const std::shared_ptr<Binding>& binding);
 
+  /// The bytes pass through `host`, which must be kept until the command has ended.
+  Enqueued copy_variable(cl_command_queue queue, const CopyVariable& copy, Storage& storage,
+                         std::byte* host);
+
   std::string binary();
 
   // These give the driver's bytes.

@@ -34,8 +34,8 @@ Storage::Storage(std::shared_ptr<Device> device, std::uint64_t size,
 }
 
 Storage::Storage(std::shared_ptr<Device> device, std::uint64_t size,
-                 std::shared_ptr<std::byte> placed)
-    : device_(std::move(device)), size_(size), placed_(std::move(placed)) {}
+                 std::shared_ptr<std::byte> placed, std::uint64_t lead)
+    : device_(std::move(device)), size_(size), placed_(std::move(placed)), lead_(lead) {}
 
 std::shared_ptr<std::byte> Storage::memory() {
   if (placed_) return placed_;
@@ -94,7 +94,7 @@ Native<cl_mem> Storage::create() {
                          nullptr);
   }
   Native<cl_mem> buffer = driver.create("clCreateBuffer", clCreateBuffer, context.get(),
-                                        CL_MEM_USE_HOST_PTR, size_, memory().get());
+                                        CL_MEM_USE_HOST_PTR, lead_ + size_, memory().get() - lead_);
   if (placed_) return buffer;
   using Owner = std::shared_ptr<std::byte>;
   const auto let_go = [](cl_mem, void* owner) { delete static_cast<Owner*>(owner); };
@@ -132,16 +132,17 @@ void Storage::page_out() {
 Native<cl_mem> Storage::sub_buffer(std::uint64_t offset, std::uint64_t size) {
   Native<cl_mem> parent = native();
   // Even all of it may be in use beside a sub-buffer, for other bytes than that has.
-  if (image_ || (size == size_ && !subdivided_)) return parent;
+  if (image_ || (size == lead_ + size_ && !subdivided_)) return parent;
   const cl_buffer_region part{offset, size};
   return device_->driver().create("clCreateSubBuffer", clCreateSubBuffer, parent.get(), 0,
                                   CL_BUFFER_CREATE_TYPE_REGION, &part);
 }
 
 Storage::Window Storage::window(const Box& box) {
-  if (!subdivided_) return {native(), box};
-  const std::uint64_t start = box.offset - box.offset % device_->alignment();
-  Window window{sub_buffer(start, box.end() - start), box};
+  const Box in_buffer = box.moved(lead_);
+  if (!subdivided_) return {native(), in_buffer};
+  const std::uint64_t start = in_buffer.offset - in_buffer.offset % device_->alignment();
+  Window window{sub_buffer(start, in_buffer.end() - start), in_buffer};
   window.box.offset -= start;
   return window;
 }
@@ -164,7 +165,7 @@ Native<cl_mem> Storage::image_over(const Native<cl_mem>& object, const ImageView
 }
 
 Storage::Opened Storage::open(const View& view) {
-  auto opened = std::make_shared<Native<cl_mem>>(sub_buffer(view.offset, view.size));
+  auto opened = std::make_shared<Native<cl_mem>>(sub_buffer(lead_ + view.offset, view.size));
   if (view.image) *opened = image_over(*opened, *view.image);
   opened_.add(opened);
   return opened;

@@ -16,8 +16,9 @@ class Storage : public std::enable_shared_from_this<Storage> {
   /// With `cleared` it starts as zeros, and not as whatever the device last held there.
   Storage(std::shared_ptr<Device> device, std::uint64_t size, std::optional<ImageLayout> image,
           bool cleared);
-  /// One that lies in an Arena, and is never paged out.
-  Storage(std::shared_ptr<Device> device, std::uint64_t size, std::shared_ptr<std::byte> placed);
+  /// One that lies in an Arena, and is never paged out. Its buffer starts `lead` bytes earlier.
+  Storage(std::shared_ptr<Device> device, std::uint64_t size, std::shared_ptr<std::byte> placed,
+          std::uint64_t lead);
 
   [[nodiscard]] Device& device() const { return *device_; }
   [[nodiscard]] std::uint64_t size() const { return size_; }
@@ -107,6 +108,7 @@ class Storage : public std::enable_shared_from_this<Storage> {
   const std::optional<ImageLayout> image_;
   const bool cleared_ = false;
   const std::shared_ptr<std::byte> placed_;  // outlives the native objects over it
+  const std::uint64_t lead_ = 0;
   std::atomic<bool> subdivided_ = false;
   std::atomic<std::uint64_t> used_at_ = 0;
   Guarded<State> state_;

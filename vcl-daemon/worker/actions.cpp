@@ -143,6 +143,15 @@ Work Actions::work_for(const Operation& /*operation*/, FillImage& fill) {
 }
 
 template <>
+Work Actions::work_for(const Operation& /*operation*/, CopyVariable& copy) {
+  return DriverCommand([executable = objects_.programs.at(copy.program), part = find(copy.bytes),
+                        copy, host = std::vector<std::byte>()](cl_command_queue queue) mutable {
+    host.resize(part.box.size());
+    return executable->copy_variable(queue, copy, *part.storage, host.data());
+  });
+}
+
+template <>
 Work Actions::work_for(const Operation& operation, Copy& copy) {
   const Part source = find(copy.source);
   const Part target = find(copy.target);

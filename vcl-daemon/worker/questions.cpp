@@ -56,8 +56,7 @@ Questions::Answerer Questions::answerer(ReserveArena& order) {
     require(device->addressing() == (order.address ? Addressing::worker : Addressing::driver),
             CL_INVALID_OPERATION);
     const auto arena = order.address ? std::make_shared<Arena>(*order.address, order.size)
-                                     : std::make_shared<Arena>(device, order.size, order.alignment,
-                                                               clears_memory_);
+                                     : std::make_shared<Arena>(device, order.size, clears_memory_);
     objects_.arenas.add(order.id, arena);
     return Content(std::uint64_t{reinterpret_cast<std::uintptr_t>(arena->base())});
   };

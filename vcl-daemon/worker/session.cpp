@@ -135,9 +135,9 @@ class Session final : Channel::Handler {
     const auto& [id, device_id, size, image, placement] = order;
     const std::shared_ptr<Device> device = objects_.devices.at(device_id);
     if (!placement) return std::make_shared<Storage>(device, size, image, clears_storage_);
-    return std::make_shared<Storage>(
-        device, size,
-        objects_.arenas.at(placement->arena)->place(*device, placement->address, size));
+    const std::shared_ptr<Arena> arena = objects_.arenas.at(placement->arena);
+    return std::make_shared<Storage>(device, size, arena->place(*device, placement->address, size),
+                                     arena->lead_of(placement->address));
   }
 
   void add(Operation& operation) {

@@ -103,7 +103,7 @@ struct Memcpy {
 };
 
 Memcpy request_memcpy(const Queue& queue, void* to, const void* from, std::size_t size) {
-  with_pointers(queue);
+  require_pointers(queue);
   check_memcpy(to, from, size);
   return {to, from, size};
 }

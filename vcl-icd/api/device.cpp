@@ -133,6 +133,19 @@ void create_sub_devices(cl_device_id handle, const cl_device_partition_property*
   if (count != nullptr) *count = static_cast<cl_uint>(needed);
 }
 
+void get_host_timer(cl_device_id device, cl_ulong* host_time) {
+  Device::from(device);
+  require(host_time != nullptr, CL_INVALID_VALUE);
+  *host_time = clock_now();
+}
+
+/// Profiling times are on the client's clock, so that is every device's timer too.
+void get_device_and_host_timer(cl_device_id device, cl_ulong* device_time, cl_ulong* host_time) {
+  get_host_timer(device, host_time);
+  require(device_time != nullptr, CL_INVALID_VALUE);
+  *device_time = *host_time;
+}
+
 /// A root device has no count.
 template <void (*Change)(cl_device_id)>
 void if_sub_device(cl_device_id handle) {
@@ -144,6 +157,8 @@ void if_sub_device(cl_device_id handle) {
 
 void add_device_calls(cl_icd_dispatch& table) {
   table.clGetDeviceInfo = entry<get_device_info>;
+  table.clGetHostTimer = entry<get_host_timer>;
+  table.clGetDeviceAndHostTimer = entry<get_device_and_host_timer>;
   table.clCreateSubDevices = entry<create_sub_devices>;
   table.clRetainDevice = table.clRetainDeviceEXT = entry<if_sub_device<retain<Device>>>;
   table.clReleaseDevice = table.clReleaseDeviceEXT = entry<if_sub_device<release<Device>>>;

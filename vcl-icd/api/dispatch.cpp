@@ -17,7 +17,7 @@ Extensions make_extensions() {
   calls.add("clGetKernelSubGroupInfoKHR", table.clGetKernelSubGroupInfo);
   for (const auto add :
        {add_access_calls, add_command_buffer_calls, add_node_calls, add_sequence_calls,
-        add_suggestion_calls, add_trace_calls, add_usm_calls}) {
+        add_suggestion_calls, add_trace_calls, add_usm_calls, add_variable_calls}) {
     add(calls);
   }
   return calls;

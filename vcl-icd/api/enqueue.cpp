@@ -45,6 +45,14 @@ CommandRef enqueue(Queue& queue, cl_command_type type, const Events& events, Req
   return command;
 }
 
+CommandRef enqueue_in_two(Queue& queue, cl_command_type type, Request first, Request second,
+                          cl_bool blocking, const Events& events) {
+  const auto held = queue.share();  // another thread may release it during a wait
+  const CommandRef begun = enqueue(queue, type, {events.count, events.wait_list}, std::move(first));
+  return enqueue(queue, type, {.made = events.made, .own = {&begun, 1}}, std::move(second),
+                 blocking_if(blocking));
+}
+
 void enqueue_together(cl_command_type type, std::vector<Enqueuing> entries) {
   std::vector<std::vector<CommandRef>> wait_lists;
   std::vector<std::shared_ptr<Queue>> held;  // another thread may release them during a wait

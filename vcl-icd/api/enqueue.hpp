@@ -28,6 +28,10 @@ inline Blocking blocking_if(cl_bool blocking, Blocking how = Blocking::yes) {
 CommandRef enqueue(Queue& queue, cl_command_type type, const Events& events, Request&& request,
                    Blocking blocking = Blocking::no, Queue::Ordering ordering = {});
 
+/// For a copy that the planner has no single command for. Returns the second.
+CommandRef enqueue_in_two(Queue& queue, cl_command_type type, Request first, Request second,
+                          cl_bool blocking, const Events& events);
+
 /// One of several commands that are enqueued together.
 struct Enqueuing {
   Queue& queue;

@@ -197,6 +197,7 @@ void add_sequence_calls(Extensions& calls);
 void add_suggestion_calls(Extensions& calls);
 void add_trace_calls(Extensions& calls);
 void add_usm_calls(Extensions& calls);
+void add_variable_calls(Extensions& calls);
 
 void* extension_function(const char* name);
 

@@ -97,12 +97,13 @@ const Kernel::Instance& instance_on(const Kernel& kernel, cl_device_id device) {
 }
 
 /// The driver's own answer. `question` is given the node's names for the kernel.
-Info ask_about(const Kernel::Instance& given, auto question) {
-  const Kernel::Instance instance = given;  // another thread may release the kernel meanwhile
-  const auto answer = instance.executable->binding->ask([&](const PhysicalDevice& home) {
-    const NodeProgram& program = *instance.executable->on(home);
+Info ask_about(const Kernel::Instance& instance, auto question) {
+  // Another thread may release the kernel meanwhile.
+  const auto [executable, index] = std::pair(instance.executable, instance.index);
+  const auto answer = executable->binding->ask([&](const PhysicalDevice& home) {
+    const NodeProgram& program = *executable->on(home);
     question.program = program.id;
-    question.kernel = program.kernels[instance.index].index;
+    question.kernel = program.kernels[index].index;
     return question;
   });
   return Info::bytes(std::get<std::string>(answer));

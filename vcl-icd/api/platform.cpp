@@ -42,7 +42,7 @@ Info get_platform_info(cl_platform_id handle, cl_platform_info name) {
     case CL_PLATFORM_EXTENSIONS_WITH_VERSION:
       return platform_extensions();
     case CL_PLATFORM_HOST_TIMER_RESOLUTION:
-      return cl_ulong{0};
+      return cl_ulong{1};
     case CL_PLATFORM_TRACING_VCL:
       return cl_bool{trace::enabled() && !settings().trace.empty()};
     case CL_PLATFORM_ICD_SUFFIX_KHR:

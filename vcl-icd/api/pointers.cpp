@@ -5,18 +5,6 @@
 #include "vcl-icd/objects/kernel.hpp"
 
 namespace vcl::icd {
-namespace {
-
-/// For a copy that the planner has no single command for.
-void enqueue_in_two(Queue& queue, cl_command_type type, Request first, Request second,
-                    cl_bool blocking, const Events& events) {
-  const auto held = queue.share();  // another thread may release it during a wait
-  const CommandRef begun = enqueue(queue, type, {events.count, events.wait_list}, std::move(first));
-  enqueue(queue, type, {.made = events.made, .own = {&begun, 1}}, std::move(second),
-          blocking_if(blocking));
-}
-
-}  // namespace
 
 Pointee pointee_of(Context& context, const void* pointer, const Box& box) {
   const auto* allocation = context.pointers.find(pointer);
@@ -35,15 +23,15 @@ Pointee pointee_of(Context& context, const void* pointer, const Box& box) {
 }
 
 Portion allocated_range(const Queue& queue, const void* pointer, std::size_t size) {
-  const auto* allocation = with_pointers(queue).context().pointers.find(pointer);
+  require_pointers(queue);
+  const auto* allocation = queue.context().pointers.find(pointer);
   require(allocation != nullptr, CL_INVALID_VALUE);
   if (size == 0) return {allocation->memory, Box{}};
   return pointee_of(queue.context(), pointer, Box::linear(0, size)).portion;
 }
 
-const Queue& with_pointers(const Queue& queue) {
+void require_pointers(const Queue& queue) {
   require(queue.device().has_pointers(), CL_INVALID_OPERATION);
-  return queue;
 }
 
 void* allocate(Context& context, VirtualMemory::Allocation wanted, std::size_t size,
@@ -88,7 +76,8 @@ void check_memcpy(const void* to, const void* from, std::size_t size) {
 // device.
 void enqueue_memcpy(Queue& queue, cl_command_type type, cl_bool blocking, void* to,
                     const void* from, std::size_t size, const Events& events) {
-  Context& context = with_pointers(queue).context();
+  require_pointers(queue);
+  Context& context = queue.context();
   check_memcpy(to, from, size);
   const auto submit = [&](Request request, Blocking how = Blocking::yes) {
     enqueue(queue, type, events, std::move(request), blocking_if(blocking, how));
@@ -107,8 +96,9 @@ void enqueue_memcpy(Queue& queue, cl_command_type type, cl_bool blocking, void* 
   if (source.is_on_host && target.is_on_host) {
     const auto between = std::make_shared<Memory>(
         context, Memory::Description{CL_MEM_READ_WRITE, {}, size}, nullptr);
-    return enqueue_in_two(queue, type, write_to({between, all}, true), read_from({between, all}),
-                          blocking, events);
+    enqueue_in_two(queue, type, write_to({between, all}, true), read_from({between, all}), blocking,
+                   events);
+    return;
   }
   if (source.is_on_host) return submit(write_to(target.portion, false), Blocking::until_taken);
   if (target.is_on_host) return submit(read_from(source.portion));

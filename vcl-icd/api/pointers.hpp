@@ -33,7 +33,7 @@ inline void require_on_host(const void* pointer, std::uint64_t size) {
 }
 
 /// Throws CL_INVALID_OPERATION if its device has no pointers.
-const Queue& with_pointers(const Queue& queue);
+void require_pointers(const Queue& queue);
 
 /// Checks the size and the alignment.
 void* allocate(Context& context, VirtualMemory::Allocation wanted, std::size_t size,

@@ -57,7 +57,7 @@ void enqueue_svm_free(cl_command_queue handle, cl_uint pointer_count, void** lis
                       FreeFunction function, void* user_data, cl_uint count,
                       const cl_event* wait_list, cl_event* event) {
   const auto queue = Queue::from(handle).share();
-  with_pointers(*queue);
+  require_pointers(*queue);
   const auto given = optional_list(pointer_count, list);
   std::vector<void*> pointers(given.begin(), given.end());
   if (function == nullptr)
@@ -101,7 +101,7 @@ void svm_unmap(cl_command_queue handle, void* pointer, cl_uint count, const cl_e
 /// A size of 0 stands for the whole allocation.
 MigrateRequest request_svm_migration(const Queue& queue, cl_uint count, const void** pointers,
                                      const std::size_t* sizes, cl_mem_migration_flags flags) {
-  with_pointers(queue);
+  require_pointers(queue);
   std::vector<Portion> portions;
   for (const void* pointer : required_list(count, pointers)) {
     const std::size_t size = sizes != nullptr ? sizes[portions.size()] : 0;

@@ -64,8 +64,6 @@ void add_unsupported_calls(cl_icd_dispatch& table) {
   refuse<Memory, CL_INVALID_MEM_OBJECT>(table.clGetPipeInfo);
   refuse<Context>(table.clSetDefaultDeviceCommandQueue);
   refuse<Queue>(table.clEnqueueNativeKernel);
-  refuse<Device>(table.clGetDeviceAndHostTimer);
-  refuse<Device>(table.clGetHostTimer);
   refuse<Device, CL_INVALID_VALUE>(table.clCreateSubDevicesEXT);
   refuse<Program>(table.clSetProgramReleaseCallback);
   add_graphics_calls(table);

@@ -105,13 +105,16 @@ std::uint64_t Arena::ask(PhysicalDevice& device, const ReserveArena& order) {
 }
 
 // Drivers pack small allocations, and a spare page keeps each off the pages of the next. One of the
-// greatest size has pages of its own anyway.
+// greatest size has pages of its own anyway. clSVMAlloc aligns to no more than a granule.
 void Arena::take_from_driver(const std::shared_ptr<PhysicalDevice>& device, std::uint64_t size,
                              std::uint32_t alignment) {
   const std::uint64_t page = system_page_size();
-  const std::uint64_t length = std::min(size + page, std::max(size, device->largest_allocation));
+  const std::uint64_t padded = size + page + (alignment > granule ? alignment : 0);
+  const std::uint64_t length = std::min(padded, std::max(size, device->largest_allocation));
   owner_ = device;
-  const std::uint64_t start = ask(*device, {id_, device->id(), length, std::nullopt, alignment});
+  const std::uint64_t given = ask(*device, {id_, device->id(), length});
+  const std::uint64_t start = round_up(given, std::max(alignment, 1U));
+  if (start + size > given + length) throw ClError(CL_INVALID_VALUE, "has no room to align it");
   const std::uint64_t first_page = start - (start % page);
   if (!map(first_page, round_up(start + size, page) - first_page) || pages_.begin != first_page) {
     throw ClError(CL_OUT_OF_RESOURCES, "gives addresses that this process is using");

@@ -106,7 +106,7 @@ bool distribute_write(MergedContext& merged, const WriteRequest& request, Submis
 bool distribute_fill(MergedContext& merged, const DriverRequest& request, Submission& submission) {
   const Portion target{request.footprint.objects.front().memory,
                        request.footprint.accesses.front().box};
-  if (stays_at_home(merged, target)) return false;
+  if (!std::holds_alternative<Fill>(request.action) || stays_at_home(merged, target)) return false;
   if (!submission.settle(request.footprint)) return true;
 
   Fill fill = std::get<Fill>(request.action);

@@ -11,15 +11,6 @@ namespace {
 
 using namespace icd;
 
-/// Such variables live in the node's program, where nothing can read them.
-bool has_variables(const Executable& executable) {
-  const std::string& options = executable.inputs->build.options;
-  const bool allows_them = executable.inputs->build.input != Build::Input::source ||
-                           options.find("-cl-std=CL2") != std::string::npos ||
-                           options.find("-cl-std=CL3") != std::string::npos;
-  return allows_them && executable.built.global_variables > 0;
-}
-
 class Relocation {
  public:
   Relocation(Context& context, Binding& binding, const std::vector<Member>& successors)
@@ -124,7 +115,7 @@ class Relocation {
       for (Executable* executable : binding_.executables) {
         if (is_there(executable) || !std::ranges::all_of(executable->inputs->objects, is_there))
           continue;
-        if (has_variables(*executable)) {
+        if (executable->has_variables()) {
           throw ClError(CL_INVALID_OPERATION,
                         "cannot take over the variables of one of its programs");
         }

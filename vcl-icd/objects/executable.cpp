@@ -135,6 +135,14 @@ std::optional<std::uint32_t> Executable::find_kernel(std::string_view name) cons
   return static_cast<std::uint32_t>(found - built.kernels.begin());
 }
 
+bool Executable::has_variables() const {
+  const Build& build = inputs->build;
+  const bool allows_them = build.input != Build::Input::source ||
+                           build.options.find("-cl-std=CL2") != std::string::npos ||
+                           build.options.find("-cl-std=CL3") != std::string::npos;
+  return allows_them && built.global_variables > 0;
+}
+
 NodeProgram* Executable::on(const PhysicalDevice& device) const {
   for (const auto& [at, program] : programs_) {
     if (at.get() == &device) return program.get();

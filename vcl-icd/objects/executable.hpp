@@ -74,6 +74,9 @@ class Executable : public std::enable_shared_from_this<Executable> {
   KernelState& kernel(std::uint32_t index) { return kernels_[index]; }
   [[nodiscard]] std::optional<std::uint32_t> find_kernel(std::string_view name) const;
 
+  /// Of program scope. They live in the node's program, and cannot be listed or moved.
+  [[nodiscard]] bool has_variables() const;
+
   /// Null if it has not been built there.
   [[nodiscard]] NodeProgram* on(const PhysicalDevice& device) const;
   /// `program` must have matched its kernels.

@@ -63,9 +63,19 @@ void add_reach(LaunchRequest& launch, const std::optional<DeclaredReach>& declar
     launch.reached_kinds = declared->kinds;
     return;
   }
+  // SYCL, which gives no source, declares unified shared memory only on a platform that lists it.
+  // VCL's does not, since every loader would then wait for the nodes.
+  if (executable.inputs->build.input != Build::Input::source) {
+    using Kind = VirtualMemory::Kind;
+    for (const Kind kind : {Kind::host, Kind::device, Kind::shared})
+      launch.reached_kinds.set(raw(kind));
+  }
   // Most drivers let a kernel follow pointers of which they were not told, and programs rely on it.
   std::optional<bool>& could_follow = executable.kernel(index).could_follow_pointers;
-  if (!could_follow) could_follow = std::ranges::any_of(kernel.parameters, could_hold_pointers);
+  if (!could_follow) {
+    could_follow =
+        executable.has_variables() || std::ranges::any_of(kernel.parameters, could_hold_pointers);
+  }
   if (*could_follow || !by_value.empty()) launch.reached_kinds.set();
 }
 

@@ -69,6 +69,7 @@ struct DriverRequest {
   /// Each of its fields that is an Extent or a View stands for the footprint's next object.
   Action action;
   Footprint footprint;
+  std::shared_ptr<Executable> executable;  ///< That a ProgramId among those fields stands for.
 
   [[nodiscard]] bool empty() const { return footprint.accesses.front().box.size() == 0; }
 };

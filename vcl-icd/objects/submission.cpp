@@ -354,6 +354,7 @@ void Submission::plan(const DriverRequest& request) {
         extent.box.offset -= bound.command.uses[object].window.begin;
         extent.storage = device_.storage(bound.memory(object++), bound.dependencies());
       },
+      [&](ProgramId& program) { program = request.executable->on(device_)->id; },
       [](auto& /*other*/) {}};
   const auto bind_fields = [&](auto&... fields) { (bind_field(fields), ...); };
   Action action = request.action;

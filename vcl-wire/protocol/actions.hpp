@@ -164,10 +164,21 @@ struct Subdivide {
   void serialize(auto& archive) { archive(storage); }
 };
 
+/// Between some bytes and a variable of program scope, by cl_intel_global_variable_access.
+struct CopyVariable {
+  ProgramId program{};
+  std::string name;
+  std::uint64_t offset = 0;  ///< in the variable
+  Extent bytes;
+  bool writes_variable = false;
+
+  void serialize(auto& archive) { archive(program, name, offset, bytes, writes_variable); }
+};
+
 struct Sequence;
 
 /// An action's place in this list is its number on the wire.
 using Action = std::variant<Marker, Report, Launch, Fill, FillImage, Copy, Send, Receive, Sequence,
-                            Refetch, Subdivide>;
+                            Refetch, Subdivide, CopyVariable>;
 
 }  // namespace vcl

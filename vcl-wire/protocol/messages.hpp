@@ -166,8 +166,7 @@ struct ReserveArena {
   std::uint64_t size = 0;
   /// Without one, the device's driver chooses, and the memory is taken at once.
   std::optional<std::uint64_t> address;
-  std::uint32_t alignment = 0;
-  void serialize(auto& archive) { archive(id, device, size, address, alignment); }
+  void serialize(auto& archive) { archive(id, device, size, address); }
 };
 
 /// Answered by the parts' facts. They are numbered from `first`; with none, only counted.

@@ -11,7 +11,7 @@ TEST_F(Sycl, AProgramWithUnifiedSharedMemoryAndAReductionGivesItsNativeResult) {
         source_path("tests/drivers/usm.sycl"), "-o", program,
         "-Wl,-rpath," + installed("intel", "lib")});
   const Outcome native = run({{program}, natively("intel", scratch)});
-  ASSERT_EQ(native.out, "6298797 83 55 176 1 12067\n") << native;
+  ASSERT_EQ(native.out, "6298797 383 55 176 1 12067\n") << native;
 
   NodeSpec through_driver = node_with("intel");
   through_driver.environment = staged.environment;

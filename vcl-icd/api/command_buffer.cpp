@@ -52,7 +52,9 @@ cl_command_buffer_khr create_command_buffer(cl_uint count, const cl_command_queu
             CL_INVALID_VALUE);
     flags = value;
   });
-  require(flags == 0, CL_INVALID_PROPERTY);
+  // Any of them may be enqueued while it is pending. SYCL's graphs ask for that by name.
+  require((flags & ~cl_properties{CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR}) == 0,
+          CL_INVALID_PROPERTY);
   return CommandBuffer::create(queue, std::move(given)).handle();
 }
 

@@ -68,7 +68,8 @@ Info get_device_info(cl_device_id handle, cl_device_info name) {
       return device.is_available() || at_work(device).is_available() ? device.fact<cl_bool>(name)
                                                                      : cl_bool{CL_FALSE};
     case CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR:
-      return cl_bitfield{CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR};
+      return cl_bitfield{CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR |
+                         CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR};
     case CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR:
       return cl_bitfield{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE};
     case CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR:

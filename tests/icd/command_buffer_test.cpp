@@ -62,7 +62,7 @@ TEST_P(CommandBuffers, AreOfferedByEveryDevice) {
   for (cl_device_id device : rig.all) {
     EXPECT_THAT(info<std::string>(clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS),
                 HasSubstr("cl_khr_command_buffer"));
-    EXPECT_EQ(info<cl_ulong>(clGetDeviceInfo, device, 0x12A9), 1U);  // printf
+    EXPECT_EQ(info<cl_ulong>(clGetDeviceInfo, device, 0x12A9), 5U);  // printf, simultaneous use
     EXPECT_EQ(info<cl_ulong>(clGetDeviceInfo, device, 0x129A),
               CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE);
     EXPECT_EQ(info<cl_ulong>(clGetDeviceInfo, device, 0x12AA), 0U);

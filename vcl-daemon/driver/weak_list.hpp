@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "common/pruning.hpp"
 #include "vcl-wire/io/guarded.hpp"
 
 namespace vcl::daemon {
@@ -13,11 +14,7 @@ class WeakList {
  public:
   void add(std::weak_ptr<T> item) {
     const auto items = items_.lock();
-    if (items->size() == items->capacity()) {
-      std::erase_if(*items, [](const auto& known) { return known.expired(); });
-      items->reserve(2 * items->size());  // so that pruning takes amortised constant time
-    }
-    items->push_back(std::move(item));
+    append_pruning(*items, std::move(item), [](const auto& known) { return known.expired(); });
   }
 
   [[nodiscard]] std::vector<std::shared_ptr<T>> alive() const {

@@ -94,8 +94,7 @@ void enqueue_memcpy(Queue& queue, cl_command_type type, cl_bool blocking, void* 
   };
 
   if (source.is_on_host && target.is_on_host) {
-    const auto between = std::make_shared<Memory>(
-        context, Memory::Description{CL_MEM_READ_WRITE, {}, size}, nullptr);
+    const auto between = make_scratch(context, size);
     enqueue_in_two(queue, type, write_to({between, all}, true), read_from({between, all}), blocking,
                    events);
     return;

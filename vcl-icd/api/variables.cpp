@@ -37,9 +37,7 @@ void copy_variable(cl_command_queue handle, cl_program program_handle, const cha
     require_addressable(queue, *pointee.portion.memory);
     return void(enqueue(queue, Type, events, request_for(pointee.portion), blocking_if(blocking)));
   }
-  const Portion between{
-      std::make_shared<Memory>(context, Memory::Description{CL_MEM_READ_WRITE, {}, size}, nullptr),
-      all};
+  const Portion between{make_scratch(context, size), all};
   if (!writes) {
     enqueue_in_two(queue, Type, request_for(between),
                    ReadRequest{between, pointer, all, pointee.host_owner()}, blocking, events);

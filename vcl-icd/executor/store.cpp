@@ -1,6 +1,7 @@
 #include "vcl-icd/executor/store.hpp"
 
 #include "common/pages.hpp"
+#include "common/pruning.hpp"
 #include "dataflow/lineage.hpp"
 #include "vcl-icd/executor/shared_memory.hpp"
 
@@ -84,11 +85,9 @@ void Store::free_host_memory_if_stale() {
 }
 
 void Store::lend(Range range, std::weak_ptr<const void> mapping) {
-  if (lent_.size() == lent_.capacity()) {
-    std::erase_if(lent_, [](const auto& entry) { return entry.second.expired(); });
-    lent_.reserve(2 * lent_.size());
-  }
-  if (!shared_) lent_.emplace_back(range, std::move(mapping));
+  if (shared_) return;
+  append_pruning(lent_, std::pair(range, std::move(mapping)),
+                 [](const auto& entry) { return entry.second.expired(); });
 }
 
 std::vector<Range> Store::unlent(Range range) {

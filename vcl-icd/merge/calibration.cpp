@@ -50,8 +50,7 @@ class Trial {
 
   std::uint64_t time_launch(Queue& queue, std::uint64_t groups) const {
     const std::shared_ptr<Executable>& executable = program_->result.executable;
-    const auto out = std::make_shared<Memory>(
-        *context_, Memory::Description{CL_MEM_READ_WRITE, {}, sizeof(cl_float)}, nullptr);
+    const auto out = make_scratch(*context_, sizeof(cl_float));
     const Launch launch{.global = {groups * group_size(), 1, 1}, .local = {group_size(), 1, 1}};
     const CommandRef command = queue.enqueue(
         LaunchRequest{executable, launch, {View{}}, Footprint::writing({out, out->whole()})}, {},

@@ -111,9 +111,4 @@ const OwnProgram& MergedContext::reconciling_program() {
   return *reconciling_;
 }
 
-std::shared_ptr<Memory> MergedContext::make_scratch(std::uint64_t size) const {
-  return std::make_shared<Memory>(context, Memory::Description{CL_MEM_READ_WRITE, {}, size},
-                                  nullptr);
-}
-
 }  // namespace vcl::merge

@@ -48,8 +48,6 @@ class MergedContext final : public icd::Distributor {
 
   /// The first call starts to build it.
   const icd::OwnProgram& reconciling_program();
-  /// Of `size` bytes, for VCL's own use.
-  [[nodiscard]] std::shared_ptr<icd::Memory> make_scratch(std::uint64_t size) const;
 
   icd::Context& context;
   const std::vector<Member>& members;

@@ -39,7 +39,8 @@ void Parts::make_copies(std::size_t part, bool is_rehearsal) {
     if (copies.contains(buffer) || !(is_rehearsal ? need_of(object).writes() : is_contended))
       continue;
     const Store& store = memory(object)->store();
-    (copies[buffer] = merged_.make_scratch(store.size()))->store().is_sliced = store.is_sliced;
+    (copies[buffer] = make_scratch(merged_.context, store.size()))->store().is_sliced =
+        store.is_sliced;
   }
 
   std::set<std::pair<std::size_t, Box>> copied;
@@ -96,7 +97,7 @@ void Parts::reconcile_on(std::size_t owner, const Contention& contention, Range 
     return;
   }
   const std::shared_ptr<Memory> old =
-      merged_.make_scratch(merges ? bytes.size() : contention.element_size);
+      make_scratch(merged_.context, merges ? bytes.size() : contention.element_size);
   if (merges) delegate(owner, CopyRequest{{target, box}, {old, old->whole()}});
 
   const PhysicalDevice& device = *merged_.members[owner].physical;

@@ -106,4 +106,10 @@ class Memory final : public ApiObject<Memory, cl_mem, CL_INVALID_MEM_OBJECT> {
   std::vector<Job> destructors_;
 };
 
+/// A buffer for VCL's own use, of which the program gets no handle.
+inline std::shared_ptr<Memory> make_scratch(Context& context, std::uint64_t size) {
+  return std::make_shared<Memory>(context, Memory::Description{CL_MEM_READ_WRITE, {}, size},
+                                  nullptr);
+}
+
 }  // namespace vcl::icd

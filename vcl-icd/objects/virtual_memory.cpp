@@ -1,5 +1,6 @@
 #include "vcl-icd/objects/virtual_memory.hpp"
 
+#include "common/pruning.hpp"
 #include "vcl-icd/executor/shared_memory.hpp"
 #include "vcl-icd/objects/memory.hpp"
 
@@ -18,16 +19,6 @@ Homes living_homes(const std::vector<const Binding*>& bindings) {
     if (!binding->home().is_lost()) homes.push_back(binding->members.front().physical);
   }
   return homes;
-}
-
-/// Drops dead entries when the list is full, and so at a cost that is constant for each entry.
-template <class Entry>
-void append(std::vector<Entry>& list, Entry entry, const auto& is_dead) {
-  if (list.size() == list.capacity()) {
-    std::erase_if(list, is_dead);
-    list.reserve(2 * list.size());
-  }
-  list.push_back(std::move(entry));
 }
 
 }  // namespace
@@ -82,7 +73,7 @@ std::shared_ptr<Arena::Block> VirtualMemory::take_block(const Allocation& wanted
     });
     if (homes != living_homes(pool.bindings)) continue;
     if (outcome.failed()) throw ClError(outcome.status, outcome.cause);
-    append(pool.all, std::weak_ptr(arena), std::mem_fn(&std::weak_ptr<Arena>::expired));
+    append_pruning(pool.all, arena, std::mem_fn(&std::weak_ptr<Arena>::expired));
     if (!is_exact) pool.newest = arena;
     return arena->allocate(size, alignment);
   }
@@ -126,7 +117,7 @@ VirtualMemory::Allocation* VirtualMemory::find_freeable(const void* start) {
 }
 
 void VirtualMemory::note_held(const Store& store, const StepRef& command) {
-  append(held_, std::pair(&store, std::weak_ptr(command)), [](const auto& entry) {
+  append_pruning(held_, std::pair(&store, command), [](const auto& entry) {
     const StepRef step = entry.second.lock();
     return !step || !step->pending();
   });

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "common/pruning.hpp"
 #include "vcl-icd/session/runtime.hpp"
 #include "vcl-wire/flow/heartbeat.hpp"
 #include "vcl-wire/io/thread.hpp"
@@ -380,12 +381,8 @@ void Link::fail_all(const std::string& text) {
 // ---- Ending the session ----
 
 void Link::note_receiver(const StepRef& step) {
-  if (receivers_.size() == receivers_.capacity()) {
-    std::erase_if(receivers_,
-                  [](const auto& weak) { return weak.expired() || !weak.lock()->pending(); });
-    receivers_.reserve(2 * receivers_.size());
-  }
-  receivers_.push_back(step);
+  append_pruning(receivers_, step,
+                 [](const auto& weak) { return weak.expired() || !weak.lock()->pending(); });
 }
 
 std::vector<StepRef> Link::unfinished() const {

@@ -1,5 +1,6 @@
 #include "vcl-icd/survival/protection.hpp"
 
+#include "common/pruning.hpp"
 #include "dataflow/checkpoint.hpp"
 #include "vcl-icd/executor/shared_memory.hpp"
 #include "vcl-icd/survival/replay.hpp"
@@ -61,11 +62,8 @@ StepRef Protection::earlier_landing(const void* memory, const Box& box) const {
 
 Dependencies Protection::until_loss(const Dependencies& commands) {
   if (commands.empty()) return commands;
-  if (waits_until_loss_.size() == waits_until_loss_.capacity()) {
-    std::erase_if(waits_until_loss_, std::not_fn(&Step::pending));
-    waits_until_loss_.reserve(2 * waits_until_loss_.size());
-  }
-  const StepRef wait = waits_until_loss_.emplace_back(std::make_shared<Step>(SiteId::client));
+  const auto wait = std::make_shared<Step>(SiteId::client);
+  append_pruning(waits_until_loss_, wait, std::not_fn(&Step::pending));
   wait->wait_for(commands);
   wait->seal();
   Dependencies instead;

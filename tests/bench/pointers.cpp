@@ -5,19 +5,13 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <stdexcept>
 
 #include "tests/support/opencl.hpp"
+#include "tests/support/wait.hpp"
 
 namespace vcl::test {
 namespace {
-
-double seconds_for(const auto& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
 
 void expect(bool holds) {
   if (!holds) throw std::runtime_error("a result is wrong");

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <random>
 
+#include "tests/icd/conflicts.hpp"
 #include "tests/icd/rig.hpp"
 
 namespace vcl::test {
@@ -34,8 +35,7 @@ class Model {
                                   &Model::copy_rect,     &Model::map,        &Model::move,
                                   &Model::transfer_rect, &Model::copy_within};
     queue_ = queues_[below(queues_.size())];
-    wait_list_.clear();
-    uses_.clear();
+    conflicts_.discard();
     cancelled_ = false;
     (this->*commands[below(commands.size())])();
     if (below(10) == 0) open_gates();
@@ -51,18 +51,11 @@ class Model {
   }
 
  private:
-  struct Use {
-    std::size_t begin;
-    std::size_t end;
-    bool writes;
-    cl_event event;
-  };
-
   struct Array {
     ByteVector bytes;  // what the buffer must hold
     ByteVector host;
     Memory buffer;
-    std::vector<Use> uses;
+    Conflicts::History uses;
   };
 
   /// A rectangle, and its offsets in order.
@@ -99,34 +92,21 @@ class Model {
 
   std::array<std::size_t, 3> region() { return {1 + below(12), 1 + below(90), 1 + below(2)}; }
 
-  /// The command is to wait for exactly those that it conflicts with.
   void use(Array& array, std::size_t offset, std::size_t size, bool writes) {
-    for (const Use& earlier : array.uses) {
-      if ((writes || earlier.writes) && offset < earlier.end && earlier.begin < offset + size) {
-        wait_list_.push_back(earlier.event);
-      }
-    }
-    uses_.emplace_back(&array, Use{offset, offset + size, writes, nullptr});
+    conflicts_.use(array.uses, offset, size, writes);
   }
 
   /// Enqueues it, perhaps behind a user event. Returns false if that event is going to fail.
   bool enqueue(auto call, auto... arguments) {
     if (below(6) == 0) {
       cancelled_ = below(3) == 0;
-      wait_list_.push_back(
+      conflicts_.wait_for(
           gates_.emplace_back(make_user_event(rig_.context), cancelled_ ? -1 : 0).first);
     }
-    ok(call(queue_, arguments..., wait_list_.size(),
-            wait_list_.empty() ? nullptr : wait_list_.data(), events_.emplace_back().out()));
-    if (!cancelled_) record_uses();
+    ok(call(queue_, arguments..., conflicts_.count(), conflicts_.wait_list(),
+            events_.emplace_back().out()));
+    if (!cancelled_) conflicts_.record(events_.back());
     return !cancelled_;
-  }
-
-  void record_uses() {
-    for (auto [array, use] : uses_) {
-      use.event = events_.back();
-      array->uses.push_back(use);
-    }
   }
 
   void open_gates() {
@@ -280,8 +260,8 @@ class Model {
     use(array, offset, size, flags != CL_MAP_READ);
     open_gates();
     auto* mapped = static_cast<std::uint8_t*>(
-        clEnqueueMapBuffer(queue_, array.buffer, CL_TRUE, flags, offset, size, wait_list_.size(),
-                           wait_list_.empty() ? nullptr : wait_list_.data(), nullptr, Checked()));
+        clEnqueueMapBuffer(queue_, array.buffer, CL_TRUE, flags, offset, size, conflicts_.count(),
+                           conflicts_.wait_list(), nullptr, Checked()));
     if (flags == CL_MAP_WRITE_INVALIDATE_REGION) {
       std::memset(mapped, 7, size);
       std::memset(&array.bytes[offset], 7, size);
@@ -290,7 +270,7 @@ class Model {
     if (flags == CL_MAP_WRITE) array.bytes[offset + size / 2] = ++mapped[size / 2];
     ok(clEnqueueUnmapMemObject(queue_, array.buffer, mapped, 0, nullptr,
                                events_.emplace_back().out()));
-    record_uses();
+    conflicts_.record(events_.back());
   }
 
   Rig& rig_;
@@ -313,8 +293,7 @@ class Model {
 
   // Of the command that is being made.
   cl_command_queue queue_ = nullptr;
-  std::vector<cl_event> wait_list_;
-  std::vector<std::pair<Array*, Use>> uses_;
+  Conflicts conflicts_;
   bool cancelled_ = false;
 };
 

@@ -4,6 +4,7 @@
 #include <deque>
 #include <random>
 
+#include "tests/icd/conflicts.hpp"
 #include "tests/icd/pointers.hpp"
 
 namespace vcl::test {
@@ -42,17 +43,11 @@ class PointerModel {
  private:
   using Bytes = std::vector<std::uint8_t>;
 
-  struct Use {
-    std::size_t begin;
-    std::size_t end;
-    bool writes;
-    cl_event event;
-  };
   struct Array {
     PointerKind kind;
     std::uint8_t* memory;
     Bytes bytes;  // what it must hold
-    std::vector<Use> uses;
+    Conflicts::History uses;
   };
   struct Run {
     [[nodiscard]] std::uint8_t* pointer() const { return array.memory + offset; }
@@ -81,25 +76,14 @@ class PointerModel {
     return {to, from};
   }
 
-  /// The next command is to wait for exactly those that it conflicts with.
   void use(const Run& run, bool writes) {
-    const Use next{run.offset, run.offset + run.size, writes, nullptr};
-    for (const Use& earlier : run.array.uses) {
-      if ((writes || earlier.writes) && next.begin < earlier.end && earlier.begin < next.end) {
-        wait_list_.push_back(earlier.event);
-      }
-    }
-    uses_.emplace_back(&run.array, next);
+    conflicts_.use(run.array.uses, run.offset, run.size, writes);
   }
 
   void enqueue(auto call, auto... arguments) {
-    ok(call(queue_, arguments..., wait_list_.size(),
-            wait_list_.empty() ? nullptr : wait_list_.data(), events_.emplace_back().out()));
-    wait_list_.clear();
-    for (auto [array, use] : std::exchange(uses_, {})) {
-      use.event = events_.back();
-      array->uses.push_back(use);
-    }
+    ok(call(queue_, arguments..., conflicts_.count(), conflicts_.wait_list(),
+            events_.emplace_back().out()));
+    conflicts_.record(events_.back());
   }
 
   void allocate(Array& array) {
@@ -219,8 +203,7 @@ class PointerModel {
 
   // Of the command that is being made.
   cl_command_queue queue_ = rig_.queues.front();
-  std::vector<cl_event> wait_list_;
-  std::vector<std::pair<Array*, Use>> uses_;
+  Conflicts conflicts_;
 };
 
 }  // namespace vcl::test

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <numeric>
 #include <sstream>
 
 #include "tests/icd/bench.hpp"
@@ -84,6 +85,12 @@ struct Rig : ExportedCluster, Bench {
 inline Command client(const Cluster& cluster, const std::string& job,
                       const Environment& changes = {}) {
   return {{build_path("tests/bin/icd-client"), job}, cluster.client_environment(changes)};
+}
+
+inline std::vector<cl_uint> counting(std::size_t count, cl_uint from = 0) {
+  std::vector<cl_uint> words(count);
+  std::iota(words.begin(), words.end(), from);
+  return words;
 }
 
 inline std::vector<std::string> lines_of(const std::string& text) {

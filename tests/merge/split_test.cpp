@@ -137,13 +137,12 @@ TEST_F(Splitting, IsRefusedWhereItCouldChangeTheResultAndTheProfileSaysWhy) {
         kernel void mixed(global uint* a, global uint* b) { atomic_add(b, 1); atomic_xor(b, 0); a[I] = I; }
         kernel void prints(global uint* a, global uint* b) { a[I] = I; if (b[1]) printf("!"); }
         kernel void grouped(global uint* a, global uint* b) { a[I] = get_group_id(0) * get_local_size(0) + get_local_id(0); })");
-    Words counting(60);
-    std::iota(counting.begin(), counting.end(), 0);
+    const Words numbers = counting(60);
     for (const std::string name : {"ticket", "chain", "mixed", "prints", "grouped"}) {
       const Memory a = make_buffer(on.context, Words(60));
       const Memory b = make_buffer(on.context, Words(60));
       on.run(name, {60}, name == "grouped" ? Sizes() : Sizes{4}, a, name == "chain" ? a : b);
-      EXPECT_EQ(on.contents(a), counting) << name;
+      EXPECT_EQ(on.contents(a), numbers) << name;
     }
   });
   for (const auto& [name, reason] : std::map<std::string, std::string>{

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <numeric>
-
 #include "tests/icd/rig.hpp"
 
 namespace vcl::test {
@@ -39,12 +37,6 @@ struct ParityRig : Rig {
 
   Program own_program = build_program(context, parity_kernels);
 };
-
-inline Words counting(std::size_t count) {
-  Words words(count);
-  std::iota(words.begin(), words.end(), 0U);
-  return words;
-}
 
 /// A Cluster's own environment sets the order.
 inline const Environment default_order{{"VCL_DEVICE_ORDER", std::nullopt}};

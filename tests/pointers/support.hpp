@@ -94,12 +94,6 @@ class PointerRig : public Rig {
       })");
 };
 
-inline Words counting(std::size_t count, cl_uint from = 0) {
-  Words words(count);
-  std::iota(words.begin(), words.end(), from);
-  return words;
-}
-
 /// The three ways in which a node comes by its addresses.
 struct OnEachKindOfNode : testing::TestWithParam<std::string> {
   static NodeSpec node() {

@@ -57,12 +57,6 @@ inline std::string add_key(Cluster& cluster, const std::string& name) {
   return named_key_file(cluster.key_file(), name);
 }
 
-inline double seconds_for(const std::function<void()>& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
 /// Node 0 of three is struck while all work. It must be lost within `node_timeout`.
 inline void expect_others_to_outlive(Rig& rig, const std::function<void()>& strike) {
   const Memory only_there = rig.counter();

@@ -38,3 +38,8 @@ if(VCL_SANITIZER)
   add_compile_options(-fsanitize=${VCL_SANITIZER} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${VCL_SANITIZER})
 endif()
+# A loaded library's thread-local variables lie on the heap, and glibc frees them once the kernel has
+# said that their thread is gone. The sanitizer cannot see that, and would report a race.
+if(VCL_SANITIZER STREQUAL "thread")
+  add_compile_options(-ftls-model=initial-exec)
+endif()

@@ -83,6 +83,25 @@ TEST_P(Svm, MapsFillsCopiesAndBuffersAllNameTheSameBytes) {
   EXPECT_EQ(read<cl_uint>(queue, over), counting(32, 132));
 }
 
+TEST_P(Svm, AKernelOnOneHalfOfAnAllocationLeavesTheMappedHalfToTheProgram) {
+  PointerRig rig(plain(1, node()));
+  cl_command_queue queue = rig.queues[0];
+  cl_uint* words = rig.upload(counting(64));
+  ok(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_WRITE, words, 128, 0, nullptr, nullptr));
+  rig.run(0, rig.kernel("add"), 32, words + 32, cl_uint{7});
+  ok(clFinish(queue));
+  for (cl_uint& word : std::span(words, 32)) word += 7;
+  // These bring the kernel's bytes to the host, with any others that it was taken to write.
+  for (cl_uint i = 32; i < 36; ++i) EXPECT_EQ(rig.download(0, words + i, 1), Words{i + 7});
+  const void* all = words;
+  ok(clEnqueueSVMMigrateMem(queue, 1, &all, nullptr, CL_MIGRATE_MEM_OBJECT_HOST, 0, nullptr,
+                            nullptr));
+  ok(clFinish(queue));
+  ok(clEnqueueSVMUnmap(queue, words, 0, nullptr, nullptr));
+  rig.run(0, rig.kernel("add"), 64, words, cl_uint{1});
+  EXPECT_EQ(rig.download(0, words, 64), counting(64, 8));
+}
+
 TEST_P(Svm, MemoryThatIsFreedUnderACommandLastsUntilThatEnds) {
   PointerRig rig(plain(1, node()));
   cl_uint* first = rig.upload(counting(1024));

@@ -1,10 +1,9 @@
 #pragma once
 
 #include "vcl-icd/executor/blocks.hpp"
+#include "vcl-icd/executor/store.hpp"
 
 namespace vcl::icd {
-
-class Store;
 
 /// Finds what a program changes through one mapping, by digests of the host's copy at the map and
 /// at the unmap. The devices' copies of all the rest stay valid.
@@ -17,6 +16,8 @@ class MappingEdits {
   /// Call it at the unmap. Returns a step after which to call it again, or null once it has made
   /// the host's copy of the changed bytes the only one.
   StepRef claim(Store& store, const Box& box);
+
+  std::shared_ptr<const Store::Loan> loan;  ///< From when the map is planned until the unmap is.
 
  private:
   Digesting before_;

@@ -84,20 +84,28 @@ void Store::free_host_memory_if_stale() {
   if (!keeps_host_memory_ && directory.host_bytes() == 0) own_memory_ = nullptr;
 }
 
-void Store::lend(Range range, std::weak_ptr<const void> mapping) {
-  if (shared_) return;
-  append_pruning(lent_, std::pair(range, std::move(mapping)),
-                 [](const auto& entry) { return entry.second.expired(); });
+std::shared_ptr<const Store::Loan> Store::lend(Range range) {
+  if (shared_) return nullptr;
+  auto loan = std::make_shared<const Loan>(Loan{range, ++runtime().moment});
+  append_pruning(loans_, std::weak_ptr(loan), [](const auto& each) { return each.expired(); });
+  return loan;
 }
 
-std::vector<Range> Store::unlent(Range range) {
+bool Store::has_loans() {
+  std::erase_if(loans_, [](const auto& each) { return each.expired(); });
+  return !loans_.empty();
+}
+
+std::vector<Range> Store::unlent(Range range, std::uint64_t moment) {
   dataflow::ByteSet readable;
   readable.add(*this, range);
-  for (const auto& [mapped, mapping] : lent_) {
-    if (mapping.expired()) continue;
-    directory.for_each(Box::of(mapped), [&](const Box& cell, const dataflow::Replicas& replicas) {
-      if (replicas.on(nullptr) != nullptr) readable.remove(*this, cell.hull());
-    });
+  for (const auto& each : loans_) {
+    const auto loan = each.lock();
+    if (!loan || (loan->moment < moment && loan->range.contains(range))) continue;
+    directory.for_each(Box::of(loan->range),
+                       [&](const Box& cell, const dataflow::Replicas& replicas) {
+                         if (replicas.on(nullptr) != nullptr) readable.remove(*this, cell.hull());
+                       });
   }
   return readable.within(*this, range);
 }

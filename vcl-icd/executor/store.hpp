@@ -59,10 +59,16 @@ class Store final : public dataflow::Buffer {
   }
   void free_host_memory_if_stale();
 
-  /// The program may write `range` of the host's copy for as long as `mapping` lives.
-  void lend(Range range, std::weak_ptr<const void> mapping);
-  /// The runs of `range` that can be read without meeting such a write.
-  std::vector<Range> unlent(Range range);
+  /// The program may write `range` of the host's copy for as long as this lives.
+  struct Loan {
+    Range range;
+    std::uint64_t moment;
+  };
+  [[nodiscard]] std::shared_ptr<const Loan> lend(Range range);
+  [[nodiscard]] bool has_loans();
+  /// The runs of `range` that can be used without meeting such a write. A loan of all of it from
+  /// before `moment` does not count.
+  std::vector<Range> unlent(Range range, std::uint64_t moment = 0);
 
   /// Frees all its memory on devices. What only they held is lost.
   void release_from_devices();
@@ -117,7 +123,7 @@ class Store final : public dataflow::Buffer {
   std::byte* const user_memory_;
   const std::unique_ptr<SharedMemory> shared_;
   std::vector<std::pair<Range, StepRef>> comparisons_;
-  std::vector<std::pair<Range, std::weak_ptr<const void>>> lent_;
+  std::vector<std::weak_ptr<const Loan>> loans_;
   std::shared_ptr<std::byte> own_memory_;
   std::uint64_t writes_ = 0;
   bool keeps_host_memory_ = false;

@@ -263,7 +263,17 @@ dataflow::Compute Submission::compute_of(const Footprint& footprint) const {
   }
   for (const Footprint::Access& access : footprint.accesses) {
     const dataflow::View view{.shift = 0 - command.uses[access.object].window.begin};
-    command.accesses.push_back({access.object, {access.box, view}, access.reads, access.writes});
+    const auto add = [&](const Box& box) {
+      command.accesses.push_back({access.object, {box, view}, access.reads, access.writes});
+    };
+    // A pointer stands for its whole allocation, of which the program may be writing another part.
+    // Only one that passes what it has mapped whole can mean the kernel to use those bytes.
+    Store& store = footprint.store_of(access);
+    if (store.block() && access.box.contiguous() && store.has_loans()) {
+      for (const Range run : store.unlent(access.box.hull(), position_.enqueued)) add(Box::of(run));
+    } else {
+      add(access.box);
+    }
   }
   return command;
 }

@@ -120,9 +120,6 @@ void Protection::add(Unfinished& entry, Device& device, const Request& request,
         if (each.flags != CL_MAP_WRITE_INVALIDATE_REGION) {
           add_read(entry, device, {each.mapped, nullptr, each.mapped.box}, HostSide::Kind::map);
         }
-        // Only now, since the map waits for the checkpoint that its read may have begun.
-        Store& store = each.mapped.memory->store();
-        store.lend(store.image() ? store.whole().hull() : each.mapped.box.hull(), each.edits);
       },
       [](const MigrateRequest& /*only a hint*/) {},
       [](std::monostate /*nothing*/) {},

@@ -157,11 +157,8 @@ void Command::conclude(const Request& request, Submission&& submission) {
   if (guardian() != nullptr && !cancelled_ && planning_failure_ == CL_SUCCESS) {
     planning_failure_ = attempt([&] { ticket_ = guardian()->take(*this, request, result); }).status;
   }
-  // Only now, since a map waits for the checkpoint that its read may have begun.
-  if (const auto* map = std::get_if<MapRequest>(&request); map != nullptr && map->edits) {
-    Store& store = map->mapped.memory->store();
-    map->edits->loan = store.lend((store.image() ? store.whole() : map->mapped.box).hull());
-  }
+  // A guardian has chosen its own moment for this.
+  if (const auto* map = std::get_if<MapRequest>(&request)) map->lend();
   if (const auto* unmap = std::get_if<UnmapRequest>(&request)) unmap->edits->loan = nullptr;
   tail_ = std::move(result.tail);
   uploads_ = std::move(result.uploads);

@@ -2,6 +2,7 @@
 // can be planned now, later or again, or be recorded. Boxes count from the start of their store.
 #pragma once
 
+#include "vcl-icd/executor/mapping_edits.hpp"
 #include "vcl-icd/objects/memory.hpp"
 #include "vcl-icd/objects/program.hpp"
 
@@ -109,6 +110,13 @@ struct WriteRequest {
 };
 
 struct MapRequest {
+  /// Notes that the program may be writing the bytes from now on, if that is new.
+  void lend() const {
+    if (!edits || edits->loan) return;
+    Store& store = mapped.memory->store();
+    edits->loan = store.lend((store.image() ? store.whole() : mapped.box).hull());
+  }
+
   Portion mapped;
   cl_map_flags flags;
   std::shared_ptr<MappingEdits> edits;  ///< Null unless it is for writing.

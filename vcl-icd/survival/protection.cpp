@@ -120,6 +120,8 @@ void Protection::add(Unfinished& entry, Device& device, const Request& request,
         if (each.flags != CL_MAP_WRITE_INVALIDATE_REGION) {
           add_read(entry, device, {each.mapped, nullptr, each.mapped.box}, HostSide::Kind::map);
         }
+        // Only now, since the map waits for the checkpoint that its read may have begun.
+        each.lend();
       },
       [](const MigrateRequest& /*only a hint*/) {},
       [](std::monostate /*nothing*/) {},

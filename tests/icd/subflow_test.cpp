@@ -1,7 +1,12 @@
+#include <cstring>
 #include <filesystem>
+#include <future>
+#include <set>
 
 #include "tests/icd/rig.hpp"
 #include "tests/support/wait.hpp"
+#include "vcl-wire/auth/handshake.hpp"
+#include "vcl-wire/io/guarded.hpp"
 
 namespace vcl::test {
 namespace {
@@ -73,6 +78,31 @@ TEST_P(Subflows, ThatAreCutLoseNoByteAndRepeatNone) {
     circle();
     EXPECT_EQ(link(0).traffic().cuts + link(1).traffic().cuts, 2 * round);
   }
+}
+
+// The node reports on the first connection that it has had nothing. With a second of that name, the
+// client would send again what has arrived there, or find its own count contradicted.
+TEST_P(Subflows, ThatAreCutInTheirHandshakeAreNotDialledAgainUnderTheSameName) {
+  start(counted(1));
+  Guarded<std::multiset<SubflowId>> dialled;
+  link().reshape({.delay = std::chrono::milliseconds(20)});
+  link().tap([&](Direction direction, std::span<char> bytes) {
+    Proof proof{};
+    if (direction != Direction::up || bytes.size() != sizeof proof) return;
+    std::memcpy(&proof, bytes.data(), sizeof proof);
+    if (proof.preamble.magic != Preamble::ours().magic) return;
+    if (proof.subflow != SubflowId::control) dialled.lock()->insert(proof.subflow);
+  });
+  auto circling = std::async(std::launch::async, [&] { circle(); });
+  EXPECT_TRUE(eventually([&] { return !dialled.lock()->empty(); }));
+  link().cut();
+  link().reshape({});
+  circling.get();
+  link().tap({});
+
+  const auto names = dialled.lock();
+  for (const SubflowId name : *names) EXPECT_EQ(names->count(name), 1U) << raw(name);
+  EXPECT_EQ(rig->faults(), "");
 }
 
 TEST_P(Subflows, ThatCannotBeOpenedLeaveTheBytesToTheControlChannel) {

@@ -35,7 +35,8 @@ class Caller {
     }
     for (int attempt = 1; attempt <= most_attempts; ++attempt) {
       const bool dropped = co_await call_once();
-      if (!dropped) break;
+      // The node may have taken that subflow and reported its end, which would count for the next.
+      if (!dropped || call_.subflow != SubflowId::control) break;
       // The node may have opened that session, whose key this end will never learn.
       if (call_.role == Role::open) result_.session = random_session_id();
     }

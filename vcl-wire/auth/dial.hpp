@@ -55,7 +55,8 @@ struct Dialed {
 SessionId random_session_id();
 
 /// Makes all the calls at once, on this thread, and returns within `deadline`. One whose connection
-/// drops is made again a few times; if it opens a session, then under a fresh id.
+/// drops is made again a few times, unless it is for a subflow; if it opens a session, then under a
+/// fresh id.
 std::vector<Dialed> dial(std::span<const Call> calls, std::chrono::milliseconds deadline);
 
 /// Reconnects a dropped link, retrying until the node answers or `patience` runs out. A closed port

@@ -40,6 +40,10 @@ Discovery load_drivers() {
   return found;
 }
 
+std::chrono::milliseconds shortest_grace() {
+  return std::min(settings().node_timeout, hang_up_grace);
+}
+
 struct Arrival {
   Admission admission;
   Descriptor socket;
@@ -195,8 +199,13 @@ class Session final : Channel::Handler {
     }
     // Shared memory has no network to fail, so a drop means that the client has gone.
     if (leaving_ || local_) end_worker(0);
-    const auto timeout = settings().node_timeout;
-    reconnect_deadline_.start(kind == Drop::hung_up ? std::min(timeout, hang_up_grace) : timeout);
+    reconnect_deadline_.start(kind == Drop::hung_up ? shortest_grace() : settings().node_timeout);
+  }
+
+  /// A deadline is not withdrawn when the client returns, so it may pass just as a later connection
+  /// drops or is replaced.
+  void end_if_abandoned() const {
+    if (client_.control().time_detached() >= shortest_grace()) end_worker(0);
   }
 
   const Key key_;
@@ -219,9 +228,7 @@ class Session final : Channel::Handler {
                     admit(next_arrival());
                     arrivals_.arm();
                   }};
-  Timer reconnect_deadline_{pool_.poller(), [this] {
-                              if (!client_.control().attached()) end_worker(0);
-                            }};
+  Timer reconnect_deadline_{pool_.poller(), [this] { end_if_abandoned(); }};
   Timer probes_{pool_.poller(), [this] {
                   if (peers_.mailboxes().probe()) probes_.start(probe_interval);
                 }};

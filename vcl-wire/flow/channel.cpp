@@ -48,6 +48,7 @@ void Channel::attach(std::unique_ptr<Transport> transport) {
 void Channel::retire_connection(Locked<State>& state) {
   const std::shared_ptr<Connection> old = std::move(state->connection);
   if (!old) return;
+  state->detached_at = std::chrono::steady_clock::now();
   state.unlock();
   old->retire();
   ::shutdown(old->duplicate.get(), SHUT_RDWR);
@@ -55,6 +56,12 @@ void Channel::retire_connection(Locked<State>& state) {
 }
 
 bool Channel::attached() { return state_.lock()->connection != nullptr; }
+
+std::chrono::nanoseconds Channel::time_detached() const {
+  const auto state = state_.lock();
+  if (state->connection) return {};
+  return std::chrono::steady_clock::now() - state->detached_at;
+}
 
 void Channel::detach() {
   auto state = state_.lock();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <deque>
 #include <memory>
 #include <vector>
@@ -48,6 +49,8 @@ class Channel : public std::enable_shared_from_this<Channel> {
   void attach(std::unique_ptr<Transport> transport);
 
   [[nodiscard]] bool attached();
+  /// How long it has been without a connection: zero while it has one.
+  [[nodiscard]] std::chrono::nanoseconds time_detached() const;
 
   /// Ends the connection with no `on_drop`. Frames are kept for the next one.
   void detach();
@@ -93,6 +96,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
     std::shared_ptr<Connection> connection;
     bool closed = false;
     bool was_attached = false;
+    std::chrono::steady_clock::time_point detached_at = std::chrono::steady_clock::now();
     Encoder encoder;
     std::string batch;
     std::deque<Frame> urgent;

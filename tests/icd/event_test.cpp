@@ -120,7 +120,8 @@ struct EarlierEnd : testing::Test {
   }
 
   const NodeSpec slow{.drivers = {PACED_DRIVER},
-                      .environment = {{"PACED_NS_PER_ITEM", "3e8"}, {"PACED_SKIP", "1"}}};
+                      .environment = {{"PACED_NS_PER_ITEM", "3e8"}, {"PACED_SKIP", "1"}},
+                      .arguments = {"--move-grace", "0"}};  // or it would wait for that launch
   Rig rig{plain(2, slow)};
   Memory buffer = rig.counter();
   Event soon;

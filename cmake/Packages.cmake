@@ -25,7 +25,7 @@ set(control ${PROJECT_SOURCE_DIR}/share/debian)
 set(CPACK_DEBIAN_CLIENT_DESCRIPTION
     "The client: the OpenCL driver that shows other machines' devices as local,
 the vcl command, the MGL task library and the programs built on it.")
-set(CPACK_DEBIAN_CLIENT_PACKAGE_SUGGESTS "vcl-analyser, vcl-daemon, clinfo, openssh-client")
+set(CPACK_DEBIAN_CLIENT_PACKAGE_SUGGESTS "vcl-analyser, vcl-daemon, clinfo, openssh-client, avahi-utils")
 set(CPACK_DEBIAN_CLIENT_PACKAGE_CONTROL_EXTRA ${control}/client/conffiles ${control}/client/triggers)
 
 set(CPACK_DEBIAN_ANALYSER_DESCRIPTION
@@ -39,7 +39,7 @@ set(CPACK_DEBIAN_DAEMON_DESCRIPTION
     "The daemon, vcld, which serves this machine's OpenCL devices, and its systemd
 unit. It listens on loopback until /etc/default/vcld says otherwise.")
 set(CPACK_DEBIAN_DAEMON_PACKAGE_DEPENDS "passwd, init-system-helpers")
-set(CPACK_DEBIAN_DAEMON_PACKAGE_SUGGESTS "opencl-icd, vcl-client")
+set(CPACK_DEBIAN_DAEMON_PACKAGE_SUGGESTS "opencl-icd, vcl-client, avahi-utils")
 set(CPACK_DEBIAN_DAEMON_PACKAGE_CONTROL_EXTRA
     ${control}/daemon/conffiles ${control}/daemon/postinst ${control}/daemon/prerm
     ${control}/daemon/postrm)

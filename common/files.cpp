@@ -91,6 +91,17 @@ std::string user_cache_root(const std::string& home) {
   return xdg_folder("XDG_CACHE_HOME", home, "/.cache");
 }
 
+std::string user_state_folder() {
+  const std::string base = xdg_folder("XDG_STATE_HOME", home_folder(), "/.local/state");
+  return base.empty() ? "" : base + "/vcl";
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
 std::string error_text(int error) { return std::generic_category().message(error); }
 
 }  // namespace vcl

@@ -35,6 +35,11 @@ std::string user_config_folder();
 /// $XDG_CACHE_HOME, or else ~/.cache, which drivers use too. Empty if the user has no home.
 std::string user_cache_root(const std::string& home = home_folder());
 
+/// $XDG_STATE_HOME/vcl, or else ~/.local/state/vcl. Empty if the user has no home.
+std::string user_state_folder();
+
+std::string host_name();
+
 /// The system's words for an errno value.
 std::string error_text(int error);
 

@@ -116,6 +116,12 @@ std::string shell_word(std::string_view text) {
   return word + "'";
 }
 
+std::string csv_field(std::string_view text) {
+  std::string field = text.find_first_of("=+-@\t\r") == 0 ? "\"'" : "\"";
+  for (const char letter : text) field.append(letter == '"' ? 2 : 1, letter);
+  return field + '"';
+}
+
 std::optional<std::uint64_t> to_unsigned(std::string_view text) {
   std::uint64_t value = 0;
   const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
@@ -141,8 +147,12 @@ std::optional<std::uint64_t> to_bytes(std::string_view text) {
 }
 
 std::optional<double> to_seconds(std::string_view text) {
-  return to_quantity(text,
-                     {{"ms", 1e-3}, {"- s sec second seconds", 1}, {"m min", 60}, {"h", 3600}});
+  return to_quantity(text, {{"ms", 1e-3},
+                            {"- s sec second seconds", 1},
+                            {"m min minute minutes", 60},
+                            {"h hour hours", 3600},
+                            {"d day days", 24 * 3600},
+                            {"w week weeks", 7 * 24 * 3600}});
 }
 
 std::optional<std::string> nearest(std::string_view typed, std::span<const std::string> names) {

@@ -46,6 +46,9 @@ std::string quote(std::string_view text);
 /// As one word that a POSIX shell takes literally.
 std::string shell_word(std::string_view text);
 
+/// In quotes for a CSV file, and after a ' if a spreadsheet would take it for a formula.
+std::string csv_field(std::string_view text);
+
 /// One line of valid UTF-8 that cannot drive a terminal or reorder what follows it. Control
 /// characters, marks of direction and bytes that are not UTF-8 are spelt out, as \n, \x1b or
 /// \u202e. Those in `kept` stay as they are.

@@ -77,7 +77,7 @@ def node(build: Path, piglit: Path, key: Path) -> Iterator[str]:
     command = ["setpriv", "--pdeathsig", "KILL", f"{build}/bin/vcld", "--key-file", str(key),
                "--listen", "127.0.0.1:0", "--ready-fd", str(ready_for_daemon)]
     with subprocess.Popen(hiding(piglit) + command, cwd=key.parent, pass_fds=[ready_for_daemon],
-                          env=os.environ | {"VCL_LOG": "error"}) as daemon:
+                          env=os.environ | {"VCL_LOG": "error", "VCL_USAGE_SIZE": "0"}) as daemon:
         try:
             os.close(ready_for_daemon)
             with open(ready) as answer:

@@ -11,7 +11,8 @@ target_compile_definitions(vcl-launch PRIVATE VCL_INSTALLED_LIBRARY_FOLDER="${li
 # Looking at running nodes.
 find_package(nlohmann_json REQUIRED)
 add_library(vcl-inspect STATIC
-  move_command.cpp node_commands.cpp screen.cpp status_json.cpp status_tables.cpp survey.cpp table.cpp
+  node_commands.cpp orders.cpp screen.cpp status_json.cpp status_tables.cpp survey.cpp table.cpp
+  usage_command.cpp usage/sums.cpp usage/times.cpp
   doctor/device_check.cpp doctor/doctor.cpp doctor/exercises.cpp doctor/icd_check.cpp
   doctor/probe.cpp)
 target_link_libraries(vcl-inspect

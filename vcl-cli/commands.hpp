@@ -64,8 +64,30 @@ int show_top(const std::vector<std::string>& nodes, double seconds, unsigned cou
 
 int set_drained(const std::vector<std::string>& nodes, bool drained);
 
+/// Drains the nodes, has them refuse new programs, and waits until they have none.
+int empty_nodes(const std::vector<std::string>& nodes, std::optional<double> seconds);
+
+struct ClientChoice {
+  std::string node;
+  std::uint64_t client = 0;  ///< as in `vcl status`
+};
+
 /// Returns when the program has left, or has said why it stays. `to` may be empty.
-int move_program(const std::string& node, std::uint64_t client, const std::string& to);
+int move_program(const ClientChoice& program, const std::string& to);
+
+int kill_program(const ClientChoice& program, const std::string& reason);
+
+/// With client 0, it breaks all that are held on the node.
+int break_leases(const ClientChoice& program, const std::string& reason);
+
+struct UsageRequest {
+  std::string by = "key";
+  std::int64_t since = 0;  ///< a WallTime
+  bool json = false;
+  bool csv = false;
+};
+
+int show_usage(const std::vector<std::string>& nodes, const UsageRequest& request);
 
 int run_doctor(const std::vector<std::string>& nodes, double patience_seconds);
 

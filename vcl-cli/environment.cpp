@@ -49,7 +49,9 @@ Variables daemon_environment(const LoadedSettings& settings) {
     variables.erase(name);
     if (!saved->second.empty()) variables[name] = saved->second;
   }
-  return with_settings(std::move(variables), settings.values);
+  Settings values = settings.values;
+  values.usage_size = 0;
+  return with_settings(std::move(variables), values);
 }
 
 }  // namespace vcl::cli

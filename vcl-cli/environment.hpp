@@ -17,6 +17,7 @@ Variables with_settings(Variables variables, const Settings& settings);
 
 /// Ours, with the loader's variables as they were before any `vcl run`, so that the native drivers
 /// are found, and with the settings spelt out, so that no daemon repeats a warning about them.
+/// Such a daemon keeps its usage record in memory.
 Variables daemon_environment(const LoadedSettings& settings);
 
 }  // namespace vcl::cli

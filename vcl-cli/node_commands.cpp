@@ -10,10 +10,6 @@
 namespace vcl::cli {
 namespace {
 
-int status_for(const std::vector<NodeReport>& reports) {
-  return std::ranges::all_of(reports, &NodeReport::answered) ? 0 : 1;
-}
-
 std::string top_heading(const std::vector<NodeReport>& reports) {
   std::size_t devices = 0;
   float busy = 0;
@@ -53,26 +49,6 @@ int show_top(const std::vector<std::string>& nodes, double seconds, unsigned cou
     screen.show(top_heading(reports), status_tables(reports));
     if (shown == count || !screen.wait_until(next)) return 0;
   }
-}
-
-int set_drained(const std::vector<std::string>& nodes, bool drained) {
-  const std::vector<Endpoint> chosen = chosen_nodes(nodes, settings());
-  const auto reports =
-      call_nodes(chosen, load_key_file(settings().key_file), drained ? Role::drain : Role::undrain,
-                 settings().connect_timeout);
-  for (const NodeReport& report : reports) {
-    const std::uint32_t clients = report.state.clients;
-    if (!report.answered()) {
-      log::line(fmt::format("node {}: {}", report.name(), report.error));
-    } else if (drained) {
-      write_out(fmt::format("{} is drained; {} program{} connected\n", report.name(), clients,
-                            clients == 1 ? " is" : "s are"));
-    } else {
-      write_out(fmt::format("{} is resumed{}\n", report.name(),
-                            report.state.overheated ? ", but is still overheated" : ""));
-    }
-  }
-  return status_for(reports);
 }
 
 }  // namespace vcl::cli

@@ -127,10 +127,9 @@ int run_command(const RunOptions& options, const std::vector<std::string>& comma
   if (options.local_nodes > 0) process::end_like(run_on_local_nodes(run));
   if (!options.variables.empty()) throw std::runtime_error("--env needs --local, --ssh or --slurm");
 
-  if (run.settings.values.nodes.empty()) {
+  if (!run.settings.values.has_nodes()) {
     for (const std::string& problem : run.settings.problems) log::warn("{}", problem);
-    throw std::runtime_error(
-        "no nodes are configured: set VCL_NODES=HOST[:PORT],... or try 'vcl run --local 2'");
+    throw std::runtime_error(no_nodes_configured);
   }
   become(command, run.environment);
 }

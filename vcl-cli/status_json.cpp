@@ -17,7 +17,9 @@ double seconds_in(std::uint64_t nanoseconds) { return static_cast<double>(nanose
 
 Json device_json(const NodeStatus& status, std::size_t index) {
   const DeviceStatus& device = status.devices[index];
-  Json lease{{"holder", nullptr}, {"waiting", Json::array()}};
+  Json lease{{"holder", nullptr},
+             {"waiting", Json::array()},
+             {"held", status.state.standing(static_cast<DeviceId>(index)).leased}};
   for (const ClientStatus* client : lessees_of(status, index, DeviceUse::Leasing::holds)) {
     lease["holder"] = client->number;
   }
@@ -29,7 +31,13 @@ Json device_json(const NodeStatus& status, std::size_t index) {
           {"vendor", device.vendor},
           {"type", device.type},
           {"driver", device.driver},
-          {"memory", {{"total", device.memory_total}, {"used", device.memory_used}}},
+          {"memory",
+           {{"total", device.memory_total},
+            {"used", device.memory_used},
+            {"free", device.memory_free ? Json(*device.memory_free) : Json()}}},
+          {"temperature", rounded(device.temperature)},
+          {"pci_address", device.pci_address.empty() ? Json() : Json(device.pci_address)},
+          {"offered", device.is_offered},
           {"busy", rounded(device.busy)},
           {"busy_seconds", seconds_in(device.busy_time)},
           {"kernels", device.kernels},
@@ -53,7 +61,8 @@ Json client_json(const ClientStatus& client) {
           {"host", client.facts.host},
           {"pid", client.facts.pid},
           {"key", client.key_name},
-          {"weight", client.facts.weight},
+          {"weight", client.weight},
+          {"asked_weight", client.facts.weight},
           {"age_seconds", seconds_in(client.age)},
           {"devices", devices},
           {"survives", client.facts.survives},
@@ -80,6 +89,7 @@ Json node_json(const NodeReport& report) {
           {"conditions", conditions},
           {"error", report.answered() ? Json() : Json(report.error)},
           {"version", known(status.version)},
+          {"features", report.features},
           {"uptime_seconds", known(seconds_in(status.age))},
           {"round_trip_ms", known(static_cast<double>(report.round_trip.count()) / 1e6)},
           {"load", known(rounded(state.cpu_load))},

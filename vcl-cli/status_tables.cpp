@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <array>
-
 #include "common/text.hpp"
 #include "vcl-cli/survey.hpp"
 #include "vcl-cli/table.hpp"
@@ -10,14 +8,6 @@ namespace vcl::cli {
 namespace {
 
 std::string percent(float ratio) { return fmt::format("{:.0f}%", 100 * ratio); }
-
-std::string size_in_words(std::uint64_t bytes) {
-  constexpr std::array units{"B", "K", "M", "G", "T", "P", "E"};
-  auto size = static_cast<double>(bytes);
-  std::size_t unit = 0;
-  for (; size >= 1000; ++unit) size /= 1024;
-  return fmt::format("{:.{}f}{}", size, unit > 0 && size < 10 ? 1 : 0, units.at(unit));
-}
 
 std::string used_of(std::uint64_t used, std::uint64_t total) {
   return total == 0 ? "" : size_in_words(used) + "/" + size_in_words(total);
@@ -50,7 +40,8 @@ std::vector<std::string> device_row(const NodeReport& report, std::size_t index)
   const DeviceStatus& device = report.status.devices[index];
   const auto holders = lessees_of(report.status, index, DeviceUse::Leasing::holds);
   const std::size_t waiting = lessees_of(report.status, index, DeviceUse::Leasing::waits).size();
-  std::string lease;
+  const bool is_leased = report.status.state.standing(static_cast<DeviceId>(index)).leased;
+  std::string lease = is_leased ? "another key" : "";
   if (!holders.empty()) lease = fmt::format("client {}", holders.front()->number);
   if (waiting > 0) lease += fmt::format("{}{} waiting", lease.empty() ? "" : ", ", waiting);
   return {report.name(),
@@ -58,6 +49,8 @@ std::vector<std::string> device_row(const NodeReport& report, std::size_t index)
           device.type,
           percent(device.busy),
           used_of(device.memory_used, device.memory_total),
+          device.memory_free ? size_in_words(*device.memory_free) : "",
+          device.temperature ? fmt::format("{:.0f}C", *device.temperature) : "",
           lease,
           device.name};
 }
@@ -79,7 +72,7 @@ std::vector<std::string> client_row(const NodeReport& report, const ClientStatus
           client.facts.user + "@" + client.facts.host,
           std::to_string(client.facts.pid),
           client.key_name,
-          std::to_string(client.facts.weight),
+          std::to_string(client.weight),
           text::join(uses, ","),
           size_in_words(memory),
           age_in_words(client.age),
@@ -100,7 +93,7 @@ std::vector<std::string> migration_row(const NodeReport& report, const ClientSta
 
 std::string status_tables(const std::vector<NodeReport>& reports) {
   Table nodes{{"NODE", "STATE", "RTT", "LOAD", "MEMORY", "TEMP", "DEVICES", "USERS"}};
-  Table devices{{"NODE", "DEVICE", "TYPE", "BUSY", "MEMORY", "LEASE", "NAME"}};
+  Table devices{{"NODE", "DEVICE", "TYPE", "BUSY", "MEMORY", "FREE", "TEMP", "LEASE", "NAME"}};
   Table clients{
       {"NODE", "CLIENT", "USER", "PID", "KEY", "WEIGHT", "BUSY", "MEMORY", "AGE", "NAME"}};
   Table migrations{{"NODE", "CLIENT", "MOVES", "RECOVERIES", "NOW"}};
@@ -112,6 +105,10 @@ std::string status_tables(const std::vector<NodeReport>& reports) {
       clients.push_back(client_row(report, client));
       if (auto row = migration_row(report, client); !row.empty()) migrations.push_back(row);
     }
+  }
+  const auto is_unmeasured = [](const auto& row) { return row[5].empty() && row[6].empty(); };
+  if (std::all_of(devices.begin() + 1, devices.end(), is_unmeasured)) {
+    for (auto& row : devices) row.erase(row.begin() + 5, row.begin() + 7);
   }
   std::vector<std::string> tables{lay_out(nodes), lay_out(devices), lay_out(clients),
                                   lay_out(migrations)};

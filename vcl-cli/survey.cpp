@@ -11,16 +11,32 @@
 
 namespace vcl::cli {
 
+namespace {
+
+std::vector<Endpoint> with_announced(std::vector<Endpoint> nodes, const Settings& settings) {
+  const Call model = short_call({}, load_key_file(settings.key_file), Role::load);
+  std::vector<NodeReply> replies = dial_nodes(nodes, model, settings.connect_timeout);
+  const std::size_t listed = replies.size();
+  const std::string why_none = dial_announced(replies, model, settings.connect_timeout);
+  for (std::size_t i = listed; i < replies.size(); ++i) nodes.push_back(replies[i].address);
+  if (nodes.empty()) throw std::runtime_error(why_none);
+  return nodes;
+}
+
+}  // namespace
+
 std::vector<Endpoint> chosen_nodes(const std::vector<std::string>& words,
                                    const Settings& settings) {
-  if (words.empty() && settings.nodes.empty()) {
+  if (words.empty() && !settings.has_nodes()) {
     throw std::runtime_error(
         "no nodes are configured: name some, or set VCL_NODES=HOST[:PORT],...");
   }
-  if (words.empty()) return settings.nodes;
+  if (words.empty())
+    return settings.auto_nodes ? with_announced(settings.nodes, settings) : settings.nodes;
 
   std::error_code ignored;
-  const HostList list = read_host_list(words, std::filesystem::current_path(ignored));
+  HostList list = read_host_list(words, std::filesystem::current_path(ignored));
+  const bool has_auto = take_auto(list);
   if (!list.problems.empty()) throw std::runtime_error(list.problems.front());
   std::vector<Endpoint> nodes;
   for (const Host& host : list.hosts) {
@@ -32,19 +48,24 @@ std::vector<Endpoint> chosen_nodes(const std::vector<std::string>& words,
       return std::ranges::count(nodes, node) == 0;
     });
   }
+  if (has_auto) return with_announced(std::move(nodes), settings);
   if (nodes.empty()) throw std::runtime_error("the arguments name no node");
   return nodes;
 }
 
-std::vector<NodeReport> call_nodes(std::span<const Endpoint> nodes, const Key& key, Role role,
+std::vector<NodeReport> call_nodes(std::span<const Endpoint> nodes, const Call& model,
                                    std::chrono::milliseconds deadline) {
-  const Call model{{.transport = TransportChoice::tcp, .key = key}, role};
   std::vector<NodeReport> reports;
   for (auto& [address, dialed] : dial_nodes(nodes, model, deadline)) {
-    NodeReport report{address,       dialed.error,      dialed.stage,
-                      dialed.absent, dialed.round_trip, dialed.welcome.state};
+    NodeReport report{address,
+                      dialed.error,
+                      dialed.stage,
+                      dialed.absent,
+                      dialed.round_trip,
+                      model.order ? dialed.receipt.state : dialed.welcome.state,
+                      dialed.welcome.features};
     try {
-      if (role == Role::status && report.answered()) {
+      if (model.role == Role::status && report.answered()) {
         report.status = decode<NodeStatus>(dialed.welcome.status);
       }
     } catch (const ProtocolError& error) {
@@ -59,15 +80,19 @@ std::vector<NodeReport> call_nodes(std::span<const Endpoint> nodes, const Key& k
   return reports;
 }
 
+int status_for(const std::vector<NodeReport>& reports) {
+  return std::ranges::all_of(reports, &NodeReport::answered) ? 0 : 1;
+}
+
 std::vector<NodeReport> survey(std::span<const Endpoint> nodes, const Key& key,
                                std::chrono::milliseconds deadline) {
-  std::vector<NodeReport> reports = call_nodes(nodes, key, Role::status, deadline);
+  std::vector<NodeReport> reports = call_nodes(nodes, short_call({}, key, Role::status), deadline);
 
   // That call's time includes the node's look at its sensors, which a second one finds fresh.
   const auto enough = std::chrono::steady_clock::now() + std::chrono::milliseconds(250);
   for (NodeReport& report : reports) {
     if (!report.answered() || std::chrono::steady_clock::now() > enough) continue;
-    const Call again{{report.address, {}, TransportChoice::tcp, {}, key}, Role::load};
+    const Call again = short_call(report.address, key, Role::load);
     const Dialed dialed = std::move(dial({&again, 1}, std::chrono::milliseconds(100)).front());
     if (dialed.error.empty()) report.round_trip = std::min(report.round_trip, dialed.round_trip);
   }
@@ -78,6 +103,7 @@ std::vector<std::string> conditions_of(const NodeState& state) {
   std::vector<std::string> conditions;
   if (state.stopping) conditions.emplace_back("stopping");
   if (state.drained) conditions.emplace_back("drained");
+  if (state.closed) conditions.emplace_back("closed");
   if (state.overheated) conditions.emplace_back("overheated");
   if (state.cpu_load > state.load_limit) conditions.emplace_back("overloaded");
   return conditions;

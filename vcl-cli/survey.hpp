@@ -13,6 +13,7 @@ struct NodeReport {
   bool absent = false;
   std::chrono::nanoseconds round_trip{};
   NodeState state;
+  std::vector<std::string> features;
   NodeStatus status;  ///< only from `survey`
 
   [[nodiscard]] std::string name() const { return to_string(address); }
@@ -20,18 +21,22 @@ struct NodeReport {
 };
 
 /// The nodes that `words` name, or with none the configured ones. A host with no port stands for
-/// the configured nodes on it, if there are any. Throws if there is none, or a word is bad.
+/// the configured nodes on it, if there are any, and "auto" for those that announce themselves and
+/// prove the key. Throws if there is none, or a word is bad.
 std::vector<Endpoint> chosen_nodes(const std::vector<std::string>& words, const Settings& settings);
 
-/// Calls all the nodes at once.
-std::vector<NodeReport> call_nodes(std::span<const Endpoint> nodes, const Key& key, Role role,
+/// Makes a call like `model` to all the nodes at once.
+std::vector<NodeReport> call_nodes(std::span<const Endpoint> nodes, const Call& model,
                                    std::chrono::milliseconds deadline);
+
+/// The exit status: 1 unless all have answered.
+int status_for(const std::vector<NodeReport>& reports);
 
 /// Asks all the nodes for their status.
 std::vector<NodeReport> survey(std::span<const Endpoint> nodes, const Key& key,
                                std::chrono::milliseconds deadline);
 
-/// Any of "stopping", "drained", "overheated" and "overloaded".
+/// Any of "stopping", "drained", "closed", "overheated" and "overloaded".
 std::vector<std::string> conditions_of(const NodeState& state);
 
 /// Each once, sorted.

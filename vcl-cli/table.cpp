@@ -1,6 +1,9 @@
 #include "vcl-cli/table.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <array>
 #include <clocale>
 #include <cwchar>
 
@@ -40,6 +43,14 @@ Cell fitted(std::string_view text) {
 }
 
 }  // namespace
+
+std::string size_in_words(std::uint64_t bytes) {
+  constexpr std::array units{"B", "K", "M", "G", "T", "P", "E"};
+  auto size = static_cast<double>(bytes);
+  std::size_t unit = 0;
+  for (; size >= 1000; ++unit) size /= 1024;
+  return fmt::format("{:.{}f}{}", size, unit > 0 && size < 10 ? 1 : 0, units.at(unit));
+}
 
 std::string lay_out(const Table& table) {
   if (table.size() == 1) return "";

@@ -19,8 +19,9 @@ constexpr const char* examples = R"(Examples:
   vcld --listen 0.0.0.0 --key-file ~/vcl.key  serve everybody who has that key
   vcld --listen 0.0.0.0 --user vcl            as root: run programs' kernels under another account
   vcld --max-temperature 85 --metrics 9433    shed work when hot, and serve metrics on loopback
+  vcld --withhold-devices 01:00.0             keep the display's GPU to itself
 
-SIGHUP rereads the keys; see 'vcl keygen --help'.
+SIGHUP rereads the keys and their limits; see 'vcl keygen --help'.
 Whoever has a key can run any code under the workers' account.)";
 
 vcl::Endpoint metrics_address(const std::string& given) {
@@ -61,6 +62,23 @@ void add_node_options(CLI::App& app, vcl::daemon::NodeOptions& node) {
       ->type_name("[HOST:]PORT");
 }
 
+/// The two lists are settings too, and the flags win by setting their variables.
+void add_device_options(CLI::App& app, bool& lists_devices) {
+  const auto add = [&](const std::string& flag, const char* variable, const char* help) {
+    const auto set = [=](const std::vector<std::string>& given) {
+      const std::string list = vcl::text::join(given, ",");
+      if (vcl::text::split(list, ",").empty()) throw vcl::ConfigError(flag + ": the list is empty");
+      ::setenv(variable, list.c_str(), 1);
+    };
+    app.add_option_function<std::vector<std::string>>(flag, set, help)->type_name("DEVICE,...");
+  };
+  add("--serve-devices", "VCL_SERVE_DEVICES",
+      "Serve only these: numbers, types, PCI addresses or parts of names");
+  add("--withhold-devices", "VCL_WITHHOLD_DEVICES", "Do not serve these");
+  app.add_flag("--list-devices", lists_devices,
+               "Show this machine's devices and which are served, then end");
+}
+
 std::chrono::milliseconds duration_of(double seconds, const std::string& flag) {
   if (std::isnan(seconds)) throw vcl::ConfigError(flag + ": that is not a number of seconds");
   return duration_cast<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
@@ -72,6 +90,7 @@ int serve(int argc, const char* const* argv) {
   std::string key_file;
   std::string peer_address;
   std::string max_memory = "0";
+  bool lists_devices = false;
   double grace = 2;
   double move_grace = 80;  // within the 90 s that systemd allows
 
@@ -85,6 +104,12 @@ int serve(int argc, const char* const* argv) {
                  "The main key, with users' keys in FILE.d; by default the key_file setting, made "
                  "if it is missing")
       ->type_name("FILE");
+  app.add_option("--limits", options.limits_file,
+                 "What each key may take; by default FILE.limits beside the key, if it is there")
+      ->type_name("FILE");
+  app.add_flag("--announce", options.announces,
+               "Publish this node through Avahi, for clients with nodes = \"auto\"");
+  add_device_options(app, lists_devices);
   app.add_option("--user", options.account, "The account that workers run under; needs root")
       ->type_name("ACCOUNT");
   app.add_flag("--trust-users", options.trust_users,
@@ -116,7 +141,7 @@ int serve(int argc, const char* const* argv) {
   CLI11_PARSE(app, argc, argv);
 
   // A script's unset variable must not leave workers as root, or the daemon with another key.
-  for (const char* flag : {"--user", "--key-file"}) {
+  for (const char* flag : {"--user", "--key-file", "--limits"}) {
     if (app.count(flag) > 0 && app.get_option(flag)->results().back().empty()) {
       throw vcl::ConfigError(std::string(flag) + ": the name is empty");
     }
@@ -129,6 +154,10 @@ int serve(int argc, const char* const* argv) {
   }
 
   const vcl::Settings& settings = vcl::settings();
+  if (lists_devices) {
+    vcl::daemon::print_devices();
+    return 0;
+  }
   options.address = vcl::parse_endpoint(listen);
   options.key_file = key_file.empty() ? settings.key_file : key_file;
   options.key = key_file.empty() ? vcl::load_or_create_key_file(settings.key_file)
@@ -139,6 +168,7 @@ int serve(int argc, const char* const* argv) {
   } catch (const vcl::ConfigError& error) {
     throw vcl::ConfigError(std::string("--max-memory: ") + error.what());
   }
+  options.limits.memory_rule = "vcld --max-memory";
   if (!peer_address.empty()) options.peer_address = vcl::parse_endpoint(peer_address);
 
   vcl::daemon::run_listener(options);

@@ -1,7 +1,6 @@
 add_subdirectory(config)
 
-find_package(Boost 1.81 REQUIRED COMPONENTS serialization GLOBAL)
-find_library(VCL_STATIC_SERIALIZATION libboost_serialization.a HINTS ${Boost_LIBRARY_DIRS} REQUIRED)
+find_package(Boost 1.81 REQUIRED)
 find_package(OpenSSL 3.0 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET GLOBAL liblz4)
@@ -11,16 +10,15 @@ set(flow_sources
   flow/compressor.cpp flow/inbox.cpp flow/mailbox.cpp flow/mailbox_probes.cpp
   flow/outbox.cpp flow/pacer.cpp flow/region.cpp flow/subflow_search.cpp)
 add_library(vcl-wire STATIC
-  auth/acceptor.cpp auth/dial.cpp auth/dial_nodes.cpp auth/handshake.cpp auth/local_socket.cpp
+  auth/acceptor.cpp auth/dial.cpp auth/dial_nodes.cpp auth/dns_sd.cpp auth/handshake.cpp
+  auth/local_socket.cpp
   ${flow_sources} flow/bond.cpp flow/digests.cpp
   io/page_server.cpp io/poller.cpp io/shm.cpp io/tls.cpp io/transport.cpp
   protocol/codec.cpp protocol/quota.cpp protocol/sequence.cpp
   protocol/pixel_size.cpp)
 target_link_libraries(vcl-wire
   PUBLIC vcl-config Threads::Threads
-  PRIVATE Boost::headers OpenSSL::SSL PkgConfig::LZ4
-  # The static library is for vcld, which must load no C++ runtime. It cannot go into a shared one.
-  INTERFACE $<IF:$<BOOL:$<TARGET_PROPERTY:VCL_STATIC_RUNTIME>>,${VCL_STATIC_SERIALIZATION},Boost::serialization>)
+  PRIVATE Boost::headers OpenSSL::SSL PkgConfig::LZ4)
 
 # Each heavy library is compiled once, apart from the rest. The bond dials, so it stays out of the
 # group that fuzzers link without Asio.

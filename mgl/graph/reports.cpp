@@ -8,17 +8,14 @@
 #include <set>
 #include <string>
 
+#include "common/text.hpp"
+
 namespace MGL::detail {
 namespace {
 
-constexpr int csv_format = 1;
+using vcl::text::csv_field;
 
-std::string csv_field(std::string_view text) {
-  // A spreadsheet would take such a start for a formula.
-  std::string field = text.find_first_of("=+-@\t\r") == 0 ? "\"'" : "\"";
-  for (const char letter : text) field.append(letter == '"' ? 2 : 1, letter);
-  return field + '"';
-}
+constexpr int csv_format = 1;
 
 std::string dot_text(std::string text) {
   boost::replace_all(text, "\\", "\\\\");

@@ -72,19 +72,23 @@ def native(devices: int = 1) -> Iterator[Platform]:
 
 @contextlib.contextmanager
 def vcl(transport: str, nodes: Sequence[Machine], driver: Environment | Sequence[Environment],
-        client: Machine = HERE, grace: float = 0) -> Iterator[Platform]:
-    """VCL, with a daemon on each of the machines, and one driver for all or one for each."""
+        client: Machine = HERE, grace: float = 0, users: Sequence[str] = ()) -> Iterator[Platform]:
+    """VCL, with a daemon on each of the machines, and one driver for all or one for each. The users'
+    keys are beside the main one."""
     drivers = driver if isinstance(driver, Sequence) else [driver] * len(nodes)
     with contextlib.ExitStack() as stack:
         key = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "key"
         HERE.run([BUILD / "bin/vcl", "keygen", key])
+        for user in users:
+            HERE.run([BUILD / "bin/vcl", "keygen", "--add", user, key])
         addresses, daemons = [], []
         for node, own in zip(nodes, drivers, strict=True):
             port = machines.free_port()
             addresses.append(f"{node.address}:{port}")
             daemon = [BUILD / "bin/vcld", "--listen", addresses[-1], "--key-file", key,
                       "--grace", grace]
-            daemons.append(stack.enter_context(node.serve(daemon, port, own)))
+            usage = {"VCL_USAGE_FOLDER": str(key.with_name("usage"))}
+            daemons.append(stack.enter_context(node.serve(daemon, port, {**own, **usage})))
         yield Platform({"OCL_ICD_VENDORS": str(BUILD / "vendors"), "VCL_KEY_FILE": str(key),
                         "VCL_NODES": ",".join(addresses), "VCL_TRANSPORT": transport},
                        client, daemons)

@@ -63,6 +63,7 @@ EXPERIMENTS: dict[str, Callable[[Settings], report.Figures]] = {
     "fft-curve": scaling.fft_curve,
     "stencil-curve": scaling.stencil_curve,
     "shares": shares.weights,
+    "key-shares": shares.keys,
     "unequal": scheduling.unequal,
     "node-count": scheduling.node_count,
     "urgency": scheduling.urgency,

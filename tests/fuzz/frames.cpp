@@ -110,14 +110,8 @@ class Site final : Channel::Handler, FrameSink {
   }
 
   void on_message(Message&& message) override {
-    static Encoder encoder;
-    static Decoder decoder;
-    std::string once;
-    std::string twice;
-    encoder.append(message, once);
-    std::string_view rest = once;
-    encoder.append(decoder.take(rest), twice);
-    expect(rest.empty() && once == twice, "a message is written as it is read");
+    const std::string once = encode(message);
+    expect(encode(decode<Message>(once)) == once, "a message is written as it is read");
     quota_.admit(message);
   }
 
@@ -177,9 +171,7 @@ std::string packed_chunk(std::uint64_t stream, std::uint64_t position, std::size
 }
 
 std::string batch(const Message& message) {
-  std::string bytes;
-  Encoder().append(message, bytes);
-  return frame({.kind = FrameKind::batch}, bytes);
+  return frame({.kind = FrameKind::batch}, encode(message));
 }
 
 template <class Variant, std::size_t... Index>

@@ -8,12 +8,23 @@
 #include "vcl-wire/config/handover.hpp"
 #include "vcl-wire/protocol/codec.hpp"
 #include "vcl-wire/protocol/greeting.hpp"
+#include "vcl-wire/protocol/orders.hpp"
 #include "vcl-wire/protocol/status.hpp"
 
 namespace vcl::fuzz {
 namespace {
 
-enum Part : char { proof, verdict, welcome, admission, handover, key_file, parts };
+enum Part : char {
+  proof,
+  verdict,
+  welcome,
+  admission,
+  an_order,
+  receipt,
+  handover,
+  key_file,
+  parts
+};
 
 const Key key{{1, 2, 3}};
 const Challenge challenge{Preamble::ours(), {4, 5, 6}};
@@ -50,15 +61,22 @@ void read_verdict(std::string_view input) {
   const auto sent = take<Verdict>(input);
   transcript.check(sent);
   const std::string_view body = input.substr(0, sent.size);
-  const std::string plain = transcript.unseal(body);
+  const std::string plain = transcript.unseal(Sealed::welcome, body);
   expect(plain == encode(sample_welcome()) &&
              std::string(bytes_of(sent)).append(body) == transcript.reply(plain),
          "only the listener's own verdict passes");
 }
 
+/// Fields that are unknown or missing make the input differ from what is written again.
+template <class T>
+T read_stably(std::string_view input) {
+  T value = decode<T>(input);
+  expect(encode(decode<T>(encode(value))) == encode(value), "a value is written as it is read");
+  return value;
+}
+
 void read_welcome(std::string_view input) {
-  const auto sent = decode<Welcome>(input);
-  expect(encode(sent) == input, "a welcome is read exactly");
+  const auto sent = read_stably<Welcome>(input);
   for (const DeviceFacts& device : sent.devices) {
     for (const DeviceProperty& property : device.properties) {
       const std::size_t size = device.find(property.name)->size();
@@ -90,6 +108,8 @@ std::vector<std::string> seeds() {
           seed(verdict, transcript.reply(body)),
           seed(welcome, body),
           seed(admission, encode(Admission{{}, key, key, "alice"})),
+          seed(an_order, encode(Order(order::Kill{1, "why"}))),
+          seed(receipt, encode(Receipt{.usage = {.sessions = {{.devices = {{}}}}}})),
           seed(handover, handover_bytes({key, 7433, 30, true, {{"NAME", "value"}}})),
           seed(key_file, "\uFEFF" + key_file_text(key) + "\r\n")};
 }
@@ -103,7 +123,11 @@ void test(std::string_view input) try {
     case welcome:
       return read_welcome(input);
     case admission:
-      return expect(encode(decode<Admission>(input)) == input, "an admission is read exactly");
+      return void(read_stably<Admission>(input));
+    case an_order:
+      return void(read_stably<Order>(input));
+    case receipt:
+      return void(read_stably<Receipt>(input));
     case handover:
       return read_handover(input);
     default:

@@ -85,10 +85,10 @@ class Walk {
 std::string bytes_for(std::vector<Instruction> instructions) {
   const View buffer{StorageId{1}, 0, 64};
   std::string bytes;
-  Encoder().append(Operation{.action = Sequence{{buffer, buffer},
-                                                std::move(instructions),
-                                                Membership{GroupId{1}, 0, {{1, SiteId{2}}}}}},
-                   bytes);
+  append_message(Operation{.action = Sequence{{buffer, buffer},
+                                              std::move(instructions),
+                                              Membership{GroupId{1}, 0, {{1, SiteId{2}}}}}},
+                 bytes);
   return bytes;
 }
 
@@ -110,9 +110,8 @@ std::vector<std::string> seeds() {
 }
 
 void test(std::string_view input) {
-  static Decoder decoder;
   try {
-    const Message message = decoder.take(input);
+    const Message message = take_message(input);
     const auto* operation = std::get_if<Operation>(&message);
     const auto* sequence = operation ? std::get_if<Sequence>(&operation->action) : nullptr;
     if (sequence != nullptr) Walk(*sequence).run();

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <functional>
+#include <numeric>
 #include <random>
 
 #include "vcl-daemon/node/arbiter.hpp"
@@ -19,6 +20,8 @@ struct Habit {
   std::uint64_t kernel = 10 * millisecond;
   std::size_t ahead = 4;    // kernels that it keeps in the driver
   std::uint64_t pause = 0;  // after a kernel, if `ahead` is 1
+  std::string key;
+  std::uint32_t max_weight = ClientFacts::max_weight;
 };
 
 /// One device that runs one kernel at a time, first come first served.
@@ -98,7 +101,9 @@ class World {
     if (std::exchange(client.told, news) == news) return;
     ++messages;
     at(now + delay, [this, id, demand] {
-      arbiter.update(id, demand, clients[id].habit.weight, now);
+      arbiter.update(
+          id, demand,
+          {clients[id].habit.key, clients[id].habit.weight, clients[id].habit.max_weight}, now);
       decide();
     });
   }
@@ -169,6 +174,48 @@ TEST(Turns, FollowTheWeightsWhateverTheKernelsLengthsAndQueuesDepths) {
       EXPECT_NEAR(shares[id], due, due / 10) << "seed " << seed << ", client " << id;
     }
   }
+}
+
+TEST(Turns, GoByKeyFirstHoweverManyClientsEachHas) {
+  for (unsigned seed = 1; seed <= 25; ++seed) {
+    std::mt19937 random(seed);
+    World world;
+    std::map<std::string, double> inner;  // the sum of each key's weights
+    std::map<std::string, double> outer;
+    for (unsigned left = 3 + random() % 9; left > 0; --left) {
+      const unsigned key = random() % 3;
+      const Habit habit{static_cast<std::uint32_t>(1 + random() % 3),
+                        (2 + random() % 20) * millisecond,
+                        1 + random() % 6,
+                        random() % 100 * microsecond,
+                        std::to_string(key),
+                        key + 1};
+      inner[habit.key] += habit.weight;
+      outer[habit.key] =
+          std::max<double>(outer[habit.key], std::min(habit.weight, habit.max_weight));
+      world.add(habit);
+    }
+    double all = 0;
+    for (const auto& [key, weight] : outer) all += weight;
+    world.run_for(10 * second);
+    const std::vector<double> shares = world.shares_of(40 * second);
+    for (std::size_t id = 0; id < shares.size(); ++id) {
+      const Habit& habit = world.clients[id].habit;
+      const double due = outer[habit.key] / all * habit.weight / inner[habit.key];
+      EXPECT_NEAR(shares[id], due, due / 10) << "seed " << seed << ", client " << id;
+    }
+  }
+}
+
+TEST(Turns, GiveAKeyNothingForMoreClientsEvenIfAllWorkIsBrief) {
+  World world;
+  world.add({.kernel = 40 * microsecond, .ahead = 1, .pause = 10 * microsecond, .key = "one"});
+  for (int i = 0; i < 8; ++i) {
+    world.add({.kernel = 40 * microsecond, .ahead = 1, .pause = 10 * microsecond, .key = "eight"});
+  }
+  world.run_for(second);
+  const std::vector<double> shares = world.shares_of(2 * second);
+  EXPECT_NEAR(shares[0] / std::reduce(shares.begin(), shares.end()), 0.5, 0.03);
 }
 
 TEST(Turns, GoOnForAClientThatWaitsForEachKernelAndIsOwedMoreThanOneBudget) {

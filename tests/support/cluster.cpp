@@ -20,8 +20,7 @@
 namespace vcl::test {
 namespace {
 
-Welcome call_daemon(const Endpoint& address, const std::string& key_file, Role role) {
-  const Call call{{address, {}, TransportChoice::tcp, {}, load_key_file(key_file)}, role};
+Welcome call_daemon(const Call& call) {
   Dialed dialed = std::move(vcl::dial({&call, 1}, patience).front());
   if (!dialed.error.empty()) throw std::runtime_error("a node " + dialed.error);
   return std::move(dialed.welcome);
@@ -58,6 +57,7 @@ Environment driver_environment(const std::vector<std::string>& drivers, const Sc
   }
   environment["VCL_COMPRESSION"] = "off";  // so that counts of bytes do not depend on the load
   environment["VCL_CACHE_FOLDER"] = scratch / "builds";
+  environment["VCL_USAGE_FOLDER"] = scratch / "usage";
   return environment;
 }
 
@@ -150,11 +150,12 @@ void Node::stop() {
 void Node::resume() { signal_all(SIGCONT); }
 
 void Node::set_drained(bool drained) const {
-  call_daemon(endpoint_, key_file_, drained ? Role::drain : Role::undrain);
+  call_daemon(order_call(endpoint_, load_key_file(key_file_), order::Drain{drained}));
 }
 
 NodeStatus Node::status() const {
-  return decode<NodeStatus>(call_daemon(endpoint_, key_file_, Role::status).status);
+  return decode<NodeStatus>(
+      call_daemon(short_call(endpoint_, load_key_file(key_file_), Role::status)).status);
 }
 
 void Node::signal_all(int number) {

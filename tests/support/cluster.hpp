@@ -61,9 +61,13 @@ class Node {
   std::vector<pid_t> workers() const { return descendants_of(pid()); }
   std::string log() const { return earlier_log_ + daemon_->err(); }
 
+  std::string usage_folder() const { return folder_ / "usage"; }
+
+  /// SIGTERM to the daemon. Returns when it has ended, and throws unless that went well.
+  void shut_down();
   /// SIGKILL to the daemon. Returns when its workers have died with it.
   void kill();
-  /// Starts a killed daemon again, on the same port.
+  /// Starts a daemon that has ended again, on the same port.
   void restart();
   /// Freezes the daemon and its workers, and thaws them.
   void stop();
@@ -78,7 +82,6 @@ class Node {
   void launch();
   void await_ready();
   void signal_all(int number);
-  void shut_down();
 
   Scratch folder_;
   std::string key_file_;

@@ -25,7 +25,7 @@ TEST_F(Handshake, BothEndsProveTheKeyAndAgreeOnNewOnes) {
   ASSERT_TRUE(listener.caller_is_proven());
   const std::string reply = listener.reply("hello");
   EXPECT_NO_THROW(caller.check(verdict_in(reply)));
-  EXPECT_EQ(caller.unseal(reply.substr(sizeof(Verdict))), "hello");
+  EXPECT_EQ(caller.unseal(Sealed::welcome, reply.substr(sizeof(Verdict))), "hello");
   EXPECT_EQ(reply.find("hello"), std::string::npos);
   EXPECT_EQ(caller.link_key(), listener.link_key());
   EXPECT_NE(caller.link_key(), caller.session_key());
@@ -52,8 +52,10 @@ TEST_F(Handshake, AListenerWithoutTheKeyOrAChangedGreetingIsRefused) {
   for (std::size_t i = 0; i < sealed.size(); ++i) {
     std::string changed = sealed;
     changed[i] ^= 1;
-    EXPECT_THROW(std::ignore = caller.unseal(changed), HandshakeError) << "byte " << i;
-    EXPECT_THROW(std::ignore = caller.unseal(sealed.substr(0, i)), HandshakeError) << i << " bytes";
+    EXPECT_THROW(std::ignore = caller.unseal(Sealed::welcome, changed), HandshakeError)
+        << "byte " << i;
+    EXPECT_THROW(std::ignore = caller.unseal(Sealed::welcome, sealed.substr(0, i)), HandshakeError)
+        << i << " bytes";
   }
 }
 

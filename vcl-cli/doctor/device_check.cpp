@@ -33,15 +33,20 @@ std::string with_log(const std::string& cause, const Probe::Result& result) {
 
 /// Returns whether the node's first device can take part in the paths' probe.
 bool judge_devices(Findings& findings, const NodeReport& node, const Probe::Result& result) {
-  for (std::size_t i = 0; i < node.status.devices.size(); ++i) {
+  for (std::size_t i = 0, shown = 0; i < node.status.devices.size(); ++i) {
     const std::string subject =
         fmt::format("node {}, device {} ({})", node.name(), i, node.status.devices[i].name);
-    const std::string outcome = result.fact(std::to_string(i));
+    if (!node.status.devices[i].is_offered) {
+      Findings::skip(subject, "the limits of this key hide it");
+      continue;
+    }
+    const std::size_t place = shown++;
+    const std::string outcome = result.fact(std::to_string(place));
     if (outcome == "ok") {
       Findings::ok(subject, "a kernel ran, and its results are right");
     } else if (outcome == "leased") {
       Findings::skip(subject, "another program has its lease");
-    } else if (outcome.empty() && i > 0 && result.fact(std::to_string(i - 1)).empty()) {
+    } else if (outcome.empty() && place > 0 && result.fact(std::to_string(place - 1)).empty()) {
       Findings::skip(subject, "the trial of an earlier device did not end");
     } else if (outcome.starts_with("clCreateContext")) {
       findings.fail(subject, with_log("the node gave no session: " + outcome, result),

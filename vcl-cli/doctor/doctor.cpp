@@ -15,13 +15,22 @@ std::vector<Endpoint> check_settings(Findings& findings, const LoadedSettings& l
     findings.fail("settings", problem,
                   "mend or remove it; 'vcl config --describe' lists what each setting takes");
   }
-  if (named.empty() && loaded.values.nodes.empty()) {
+  if (named.empty() && !loaded.values.has_nodes()) {
     findings.fail("settings", "no nodes are configured, so programs see no VCL platform",
                   "set VCL_NODES=HOST[:PORT],... or 'nodes' in ~/.config/vcl/settings.toml; "
                   "'vcl run --local 2 -- COMMAND' needs neither");
     return {};
   }
-  std::vector<Endpoint> nodes = chosen_nodes(named, loaded.values);
+  std::vector<Endpoint> nodes;
+  try {
+    nodes = chosen_nodes(named, loaded.values);
+  } catch (const std::runtime_error& error) {
+    if (!named.empty()) throw;
+    findings.fail("settings", error.what(),
+                  "start vcld with --announce and this key, on a network that passes mDNS; or name "
+                  "the nodes");
+    return {};
+  }
   if (loaded.problems.empty()) {
     Findings::ok("settings", fmt::format("{} node{}", nodes.size(), nodes.size() == 1 ? "" : "s"));
   }
@@ -84,6 +93,13 @@ void check_condition(Findings& findings, const NodeReport& node) {
         fmt::format("it runs vcld {}, and this is vcl " VCL_CLI_VERSION, node.status.version),
         "they speak the same protocol; upgrade the older one when it suits you");
   }
+  std::vector<std::string> lacking = own_features();
+  std::erase_if(lacking,
+                [&](const auto& name) { return std::ranges::count(node.features, name) > 0; });
+  if (!lacking.empty()) {
+    findings.warn(subject, "its vcld lacks these features: " + text::join(lacking, ", "),
+                  "upgrade it, if you need them");
+  }
   if (state.stopping) findings.warn(subject, "it is shutting down", "start vcld again");
   if (state.drained) {
     findings.warn(subject, "it is drained, so work avoids it",
@@ -113,7 +129,7 @@ void check_node(Findings& findings, const NodeReport& node, const std::string& k
   check_condition(findings, node);
   for (const std::string& problem : node.status.driver_problems) {
     findings.fail(subject, problem,
-                  "mend or remove that driver, and see that 'clinfo -l' lists its devices for the "
+                  "mend or remove it, and see that 'vcld --list-devices' lists the devices for the "
                   "workers' account");
   }
   if (node.status.devices.empty() && node.status.driver_problems.empty()) {

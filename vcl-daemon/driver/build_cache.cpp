@@ -12,7 +12,7 @@ namespace {
 
 /// A value is this, the facts and the driver's binary.
 struct EntryHeader {
-  std::uint64_t version = 3;
+  std::uint64_t version = 4;
   std::uint64_t facts_size = 0;
 };
 

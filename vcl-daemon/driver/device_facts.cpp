@@ -10,9 +10,6 @@ namespace vcl::daemon {
 namespace {
 
 // Names that Debian's headers lack.
-constexpr cl_device_info pci_bus_id_nv = 0x4008;
-constexpr cl_device_info pci_slot_id_nv = 0x4009;
-constexpr cl_device_info pci_domain_id_nv = 0x400A;
 constexpr cl_device_info first_attribute_amd = 0x4030;
 constexpr cl_device_info kernel_clock_capabilities = 0x1076;
 constexpr cl_device_info spirv_capabilities = 0x12BB;

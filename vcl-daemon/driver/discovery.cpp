@@ -8,8 +8,10 @@
 #include <cstring>
 #include <deque>
 
+#include "common/text.hpp"
 #include "vcl-daemon/driver/device_facts.hpp"
 #include "vcl-daemon/driver/job_gpus.hpp"
+#include "vcl-daemon/policy/device_choice.hpp"
 #include "vcl-wire/auth/derived_keys.hpp"
 #include "vcl-wire/config/icd_files.hpp"
 
@@ -53,6 +55,7 @@ Discovery::Discovery() {
   load_libraries();
   for (cl_platform_id platform : query_list<cl_platform_id>(clGetPlatformIDs))
     add_platform(platform);
+  choose_devices();
 }
 
 // The ICD loader silently skips a driver that fails to load. Loading it here gives the cause.
@@ -104,8 +107,43 @@ void Discovery::add_platform(cl_platform_id platform) {
     do {
       facts.identity = identify(facts, id, duplicates++);
     } while (!devices_.try_emplace(facts.identity, device).second);
-    report_.devices.push_back(std::move(facts));
+    found_.push_back(std::move(facts));
   }
+}
+
+void Discovery::choose_devices() {
+  const Settings& chosen = settings();
+  for (std::size_t i = 0; i < found_.size(); ++i) {
+    if ((chosen.serve_devices.empty() || any_names_device(chosen.serve_devices, found_[i], i)) &&
+        !any_names_device(chosen.withhold_devices, found_[i], i)) {
+      report_.devices.push_back(found_[i]);
+    } else {
+      devices_.erase(found_[i].identity);
+    }
+  }
+  for (const auto* list : {&chosen.serve_devices, &chosen.withhold_devices}) {
+    for (const std::string& item : *list) {
+      const auto is_named = [&](const DeviceFacts& device) {
+        return names_device(item, device, &device - found_.data());
+      };
+      if (std::ranges::any_of(found_, is_named)) continue;
+      report_.broken.push_back(fmt::format("{} names no device to {}; see vcld --list-devices",
+                                           text::quote(item),
+                                           list == &chosen.serve_devices ? "serve" : "withhold"));
+    }
+  }
+}
+
+std::string Discovery::listing() const {
+  std::string lines;
+  for (std::size_t i = 0; const DeviceFacts& device : found_) {
+    const std::string address = pci_address(device);
+    lines +=
+        fmt::format("{:<2}  {:<8}  {:<11}  {:<12}  {}\n", i++,
+                    devices_.contains(device.identity) ? "served" : "withheld", type_name(device),
+                    address.empty() ? "-" : address, text::printable(device.text(CL_DEVICE_NAME)));
+  }
+  return lines;
 }
 
 DriverReport Discovery::report(std::span<const DeviceIdentity> described) const {

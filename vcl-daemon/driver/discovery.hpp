@@ -8,7 +8,8 @@
 
 namespace vcl::daemon {
 
-/// Loads the drivers, and finds every device of every native platform. One for each process.
+/// Loads the drivers, and finds the devices of every native platform that the settings choose. One
+/// for each process.
 class Discovery {
  public:
   Discovery();
@@ -20,10 +21,16 @@ class Discovery {
   /// For an unknown identity it returns a device on which everything fails.
   std::shared_ptr<Device> take(DeviceIdentity identity);
 
+  /// A line for each device, served or not, with what names it in the settings.
+  [[nodiscard]] std::string listing() const;
+  [[nodiscard]] const std::vector<std::string>& problems() const { return report_.broken; }
+
  private:
   void load_libraries();
   void add_platform(cl_platform_id platform);
+  void choose_devices();
 
+  std::vector<DeviceFacts> found_;
   DriverReport report_;
   std::map<DeviceIdentity, std::shared_ptr<Device>> devices_;
 };

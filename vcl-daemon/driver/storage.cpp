@@ -38,6 +38,7 @@ Storage::Storage(std::shared_ptr<Device> device, std::uint64_t size,
     : device_(std::move(device)), size_(size), placed_(std::move(placed)), lead_(lead) {}
 
 std::shared_ptr<std::byte> Storage::memory() {
+  if (check_) check_();
   if (placed_) return placed_;
   const auto state = state_.lock();
   if (!state->memory) state->memory = node_memory(size_, device_->host_alignment());
@@ -48,6 +49,7 @@ std::shared_ptr<std::byte> Storage::memory() {
 void Storage::subdivide() { subdivided_ = !image_ && !device_->driver().is_pocl(); }
 
 void Storage::touch() {
+  if (check_) check_();
   if (placed_) return;
   if (used_at_ == 0) return void(native());
   used_at_.store(device_->pager().tick(), std::memory_order_relaxed);
@@ -56,6 +58,7 @@ void Storage::touch() {
 // Allocating waits for the device, so it is done with no lock. If two threads race, the second to
 // finish drops its object.
 Native<cl_mem> Storage::native() {
+  if (check_) check_();
   Native<cl_mem> made;
   auto state = state_.lock();
   if (!state->native) {

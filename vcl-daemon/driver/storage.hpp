@@ -23,6 +23,9 @@ class Storage : public std::enable_shared_from_this<Storage> {
   [[nodiscard]] Device& device() const { return *device_; }
   [[nodiscard]] std::uint64_t size() const { return size_; }
 
+  /// `check`, unless it is empty, runs before each use and may throw. Set it before the first.
+  void check_before_use(std::function<void()> check) { check_ = std::move(check); }
+
   /// Where kernels see it, if it lies in an Arena; or null.
   [[nodiscard]] std::byte* address() const { return placed_.get(); }
 
@@ -109,6 +112,7 @@ class Storage : public std::enable_shared_from_this<Storage> {
   const bool cleared_ = false;
   const std::shared_ptr<std::byte> placed_;  // outlives the native objects over it
   const std::uint64_t lead_ = 0;
+  std::function<void()> check_;
   std::atomic<bool> subdivided_ = false;
   std::atomic<std::uint64_t> used_at_ = 0;
   Guarded<State> state_;

@@ -16,7 +16,7 @@ struct Confinement {
   /// Names the folder of the worker's key, and keeps it from those of the others. Empty while the
   /// daemon has one key.
   std::string sandbox;
-  std::vector<std::string> secrets;  ///< the key files, if there is a sandbox
+  std::vector<std::string> secrets;  ///< the key files and the usage record, if there is a sandbox
 };
 
 /// What a confined worker has to work with.

@@ -76,6 +76,7 @@ std::vector<std::string> accept_handover() {
 
   const Handover handover = read_handover();
   for (const auto& [name, value] : handover.variables) ::setenv(name.c_str(), value.c_str(), 1);
+  ::setenv("VCL_USAGE_SIZE", "0", 1);  // it leaves no files
   if (handover.gpus_from_slurm) {
     ::setenv(job_gpus_variable, own_variable("SLURM_STEP_GPUS").c_str(), 1);
   }

@@ -14,7 +14,9 @@ namespace vcl::daemon {
 struct ListenerOptions {
   Endpoint address;
   std::string key_file;
-  Key key;                   ///< what `key_file` holds
+  Key key;                  ///< what `key_file` holds
+  std::string limits_file;  ///< empty: the key file's name and ".limits", if there is one
+  bool announces = false;
   std::string account;       ///< the workers'; empty: this process's
   bool trust_users = false;  ///< they are served even where they cannot be kept apart
   SessionLimits limits;
@@ -27,8 +29,8 @@ struct ListenerOptions {
   int ready_descriptor = -1;
 };
 
-/// Gives each client a worker, until SIGTERM or SIGINT, and rereads its keys on SIGHUP. It loads no
-/// driver itself.
+/// Gives each client a worker, until SIGTERM or SIGINT, and rereads its keys and their limits on
+/// SIGHUP. It loads no driver itself.
 void run_listener(const ListenerOptions& options);
 
 }  // namespace vcl::daemon

@@ -62,27 +62,32 @@ WorkerProcess::WorkerProcess(WorkerSetup setup)
       kernels_(RunningKernels::make_file()) {
   auto [our_control, their_control] = make_socket_pair(SOCK_SEQPACKET);
   auto [our_sharing, their_sharing] = make_socket_pair(SOCK_SEQPACKET);
+  auto [our_reservations, their_reservations] = make_socket_pair(SOCK_SEQPACKET);
   socket_ = std::move(our_control);
-  sharing_socket_ = std::move(our_sharing);
   setup.folder = folder_;
   process::Variables environment = process::our_environment();
   environment["VCL_WORKER"] = "1";  // an ICD that sees it reports no platform
+  // A settings file that is damaged later must not give a withheld device away.
+  environment["VCL_SERVE_DEVICES"] = text::join(settings().serve_devices, ",");
+  environment["VCL_WITHHOLD_DEVICES"] = text::join(settings().withhold_devices, ",");
   process::Command command(setup.to_arguments(), environment);
 
   process::Setup start{{{STDIN_FILENO, process::null_device},
                         {control, their_control.get()},
                         {sharing, their_sharing.get()},
-                        {kernels, kernels_.get()}}};
+                        {kernels, kernels_.get()},
+                        {reservations, their_reservations.get()}}};
   // Ctrl-C and pkill reach workers too, but only the listener acts on them.
   start.blocked = signal_set({SIGTERM, SIGINT, SIGHUP});
   child_.emplace(std::move(start), [&] {
-    ::closefrom(kernels + 1);
+    ::closefrom(reservations + 1);
     command.exec(
         "/proc/self/exe");  // the running version, even if an upgrade has replaced the file
     constexpr std::string_view complaint = "vcld: error: a worker cannot execute /proc/self/exe\n";
     std::ignore = ::write(STDERR_FILENO, complaint.data(), complaint.size());
     return 127;
   });
+  sockets_ = {child_->pid(), std::move(our_sharing), std::move(our_reservations)};
 }
 
 WorkerProcess::~WorkerProcess() {
@@ -111,18 +116,18 @@ void WorkerProcess::pass(const Admission& admission, const Descriptor& socket) {
   log::info("a worker did not take a connection: {}", error_text(errno));
 }
 
-std::optional<WorkerProcess::Ending> WorkerProcess::ending() {
+std::optional<WorkerProcess::Exit> WorkerProcess::ending() {
   if (!child_->status()) return std::nullopt;
   const int status = *child_->status();
   if (WIFSIGNALED(status)) {
     const char* name = ::sigdescr_np(WTERMSIG(status));
-    return Ending{false, fmt::format("was ended by signal {} ({}){}", WTERMSIG(status),
-                                     name != nullptr ? name : "unnamed",
-                                     while_running(RunningKernels::read(kernels_)))};
-  }
-  if (WEXITSTATUS(status) == 0) return Ending{true, "has ended, as the client was gone too long"};
-  return Ending{false, fmt::format("exited with status {}{}", WEXITSTATUS(status),
+    return Exit{false, fmt::format("was ended by signal {} ({}){}", WTERMSIG(status),
+                                   name != nullptr ? name : "unnamed",
                                    while_running(RunningKernels::read(kernels_)))};
+  }
+  if (WEXITSTATUS(status) == 0) return Exit{true, "has ended, as the client was gone too long"};
+  return Exit{false, fmt::format("exited with status {}{}", WEXITSTATUS(status),
+                                 while_running(RunningKernels::read(kernels_)))};
 }
 
 }  // namespace vcl::daemon

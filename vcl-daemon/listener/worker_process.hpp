@@ -9,6 +9,7 @@
 #include "common/descriptor.hpp"
 #include "common/process/child.hpp"
 #include "vcl-daemon/listener/confinement.hpp"
+#include "vcl-daemon/node/client_record.hpp"
 #include "vcl-wire/protocol/greeting.hpp"
 
 namespace vcl::daemon {
@@ -38,6 +39,7 @@ class WorkerProcess {
   static constexpr int control = 3;
   static constexpr int sharing = 4;  ///< a second socket, for Usage and WorkerUpdate
   static constexpr int kernels = 5;  ///< the file of RunningKernels
+  static constexpr int reservations = 6;
 
   /// Gives it a folder. Does not wait for it to run: if it cannot, it has an `ending`.
   explicit WorkerProcess(WorkerSetup setup);
@@ -51,24 +53,26 @@ class WorkerProcess {
   /// Waits until it has loaded its drivers. Throws if it cannot.
   DriverReport receive_report();
 
-  [[nodiscard]] pid_t pid() const { return child_->pid(); }
-  Descriptor take_sharing_socket() { return std::move(sharing_socket_); }
+  WorkerSockets take_sockets() { return std::move(sockets_); }
 
   /// Never waits: a worker that is too stuck to take it just loses the connection.
   void pass(const Admission& admission, const Descriptor& socket);
 
-  struct Ending {
+  /// Does not wait for its end.
+  void kill() const { child_->signal(SIGKILL); }
+
+  struct Exit {
     bool clean;
     std::string text;  ///< completes the sentence "a worker ..."
   };
 
   /// Nothing while it runs.
-  std::optional<Ending> ending();
+  std::optional<Exit> ending();
 
  private:
   std::filesystem::path folder_;
   Descriptor socket_;
-  Descriptor sharing_socket_;
+  WorkerSockets sockets_{};
   Descriptor kernels_;
   std::optional<process::Child> child_;
 };

@@ -16,15 +16,15 @@ bool is_described(const DeviceFacts& device) {
          device.value<cl_bool>(CL_DEVICE_IMAGE_SUPPORT) == CL_FALSE;
 }
 
-/// A client then moves data out of the way at the limit, as it does on a device that is full.
+}  // namespace
+
 void limit_memory(DeviceFacts& device, std::uint64_t limit) {
+  if (limit == 0) return;
   for (auto& [name, bytes] : device.properties) {
     if (name != CL_DEVICE_GLOBAL_MEM_SIZE && name != CL_DEVICE_MAX_MEM_ALLOC_SIZE) continue;
     bytes = bytes_of(std::min<cl_ulong>(device.value<cl_ulong>(name), limit));
   }
 }
-
-}  // namespace
 
 bool Inventory::take(DriverReport report) {
   bool changed = false;
@@ -54,7 +54,7 @@ bool Inventory::take(DriverReport report) {
 
 /// Returns whether the device is new, or back.
 bool Inventory::take(DeviceFacts facts) {
-  if (limits_.device_memory != 0) limit_memory(facts, limits_.device_memory);
+  limit_memory(facts, memory_limit_);
   const auto id = static_cast<std::size_t>(std::ranges::find(identities_, facts.identity) -
                                            identities_.begin());
   if (id == identities_.size()) {

@@ -7,11 +7,15 @@
 
 namespace vcl::daemon {
 
+/// Has the device report no more memory than `limit`, unless that is 0. A client then moves data
+/// out of the way at the limit, as it does on a device that is full.
+void limit_memory(DeviceFacts& device, std::uint64_t limit);
+
 /// The node's devices, as its newest worker found them. A device keeps its DeviceId for as long as
 /// the daemon runs, also while it is gone, and a new device gets the next id.
 class Inventory {
  public:
-  explicit Inventory(SessionLimits limits) : limits_(limits) {}
+  explicit Inventory(std::uint64_t memory_limit) : memory_limit_(memory_limit) {}
 
   /// Logs what has changed, and returns whether a device has come or gone.
   bool take(DriverReport report);
@@ -29,7 +33,7 @@ class Inventory {
  private:
   bool take(DeviceFacts facts);
 
-  const SessionLimits limits_;
+  const std::uint64_t memory_limit_;
   std::vector<DeviceFacts> devices_;
   std::vector<DeviceIdentity> identities_;  // of all that have been here
   std::vector<std::string> problems_;

@@ -75,6 +75,7 @@ void expose_node(Exposition& page, const NodeStatus& status) {
   }
   page.family("node_condition", "1 while the node is in the condition that the label names.");
   page.sample("condition=\"drained\"", state.drained);
+  page.sample("condition=\"closed\"", state.closed);
   page.sample("condition=\"overheated\"", state.overheated);
   page.sample("condition=\"overloaded\"", status.overloaded());
   page.sample("condition=\"stopping\"", state.stopping);
@@ -83,17 +84,24 @@ void expose_node(Exposition& page, const NodeStatus& status) {
 void expose_devices(Exposition& page, const NodeStatus& status) {
   std::vector<Labelled<DeviceStatus>> devices;
   std::vector<Labelled<DeviceStanding>> standings;
+  std::vector<Labelled<float>> temperatures;
+  std::vector<Labelled<std::uint64_t>> free_memory;
   for (std::uint32_t i = 0; const DeviceStatus& device : status.devices) {
     const std::string labels =
         fmt::format("device=\"{}\",{},{}", i, metric_label("name", device.name),
                     metric_label("type", device.type));
     devices.push_back({labels, device});
     standings.push_back({labels, status.state.standing(DeviceId{i++})});
+    if (device.temperature) temperatures.push_back({labels, *device.temperature});
+    if (device.memory_free) free_memory.push_back({labels, *device.memory_free});
   }
   page.each(devices, "device_memory_size_bytes", "The device's memory.",
             &DeviceStatus::memory_total);
   page.each(devices, "device_memory_used_bytes", "What clients' buffers and images take of it.",
             &DeviceStatus::memory_used);
+  page.each(free_memory, "device_memory_free_bytes", "What no process takes of it.",
+            std::identity{});
+  page.each(temperatures, "device_temperature_celsius", "The GPU's own sensor.", std::identity{});
   page.each(devices, "device_busy_seconds_total", "Time that clients have had kernels on it.",
             [](const DeviceStatus& device) { return in_seconds(device.busy_time); });
   page.each(devices, "device_kernels_total", "Kernels that have ended.", &DeviceStatus::kernels);
@@ -109,7 +117,7 @@ void expose_clients(Exposition& page, const NodeStatus& status) {
         "client=\"{}\",{},{},{},{}", client.number, metric_label("name", client.facts.name),
         metric_label("user", client.facts.user), metric_label("host", client.facts.host),
         metric_label("key", client.key_name));
-    weights.push_back({labels, client.facts.weight});
+    weights.push_back({labels, client.weight});
     for (std::size_t i = 0; i < client.devices.size(); ++i) {
       uses.push_back({fmt::format("{},device=\"{}\"", labels, i), client.devices[i]});
     }

@@ -1,46 +1,66 @@
 #include "vcl-daemon/node/node_manager.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <set>
 #include <span>
 
 #include "vcl-daemon/node/metrics.hpp"
 #include "vcl-daemon/node/sensors.hpp"
-#include "vcl-wire/config/keyring.hpp"
+#include "vcl-daemon/policy/device_choice.hpp"
 #include "vcl-wire/protocol/codec.hpp"
 
 namespace vcl::daemon {
 namespace {
 
 constexpr std::chrono::seconds tick_interval{1};
-constexpr Arbiter::Client no_client = 0;
 
 DeviceStatus describe_device(const DeviceFacts& facts) {
-  const auto bits = facts.value<cl_device_type>(CL_DEVICE_TYPE);
-  const char* type = "custom";
-  if ((bits & CL_DEVICE_TYPE_ACCELERATOR) != 0) type = "accelerator";
-  if ((bits & CL_DEVICE_TYPE_GPU) != 0) type = "gpu";
-  if ((bits & CL_DEVICE_TYPE_CPU) != 0) type = "cpu";
-  return {facts.text(CL_DEVICE_NAME), facts.text(CL_DEVICE_VENDOR), facts.text(CL_DRIVER_VERSION),
-          type, facts.value<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE)};
+  return {.name = facts.text(CL_DEVICE_NAME),
+          .vendor = facts.text(CL_DEVICE_VENDOR),
+          .driver = facts.text(CL_DRIVER_VERSION),
+          .type = type_name(facts),
+          .memory_total = facts.value<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE),
+          .pci_address = pci_address(facts)};
 }
 
 }  // namespace
 
-NodeManager::NodeManager(const NodeOptions& options, const Inventory& inventory)
+std::string no_such_client(NodeManager::Client client) {
+  return fmt::format("it has no client {}; see 'vcl status'", client);
+}
+
+std::string by_the_administrator(std::string_view done, const std::string& reason) {
+  return fmt::format("the administrator has {}{}{}", done, reason.empty() ? "" : ": ",
+                     reason.substr(0, ClientFacts::max_text));
+}
+
+NodeManager::NodeManager(const NodeOptions& options, SessionLimits limits,
+                         const Inventory& inventory, const LimitsFile& key_limits,
+                         UsageRecord& usage)
     : options_(options),
+      limits_(std::move(limits)),
       inventory_(inventory),
+      key_limits_(key_limits),
+      usage_(usage),
       machine_(machine_identity(options.sensors)),
       monitor_(options),
-      metrics_(poller_, {"/metrics", metrics_type, [this] { return as_metrics(status()); }}) {}
+      metrics_(poller_,
+               {"/metrics", metrics_type, [this] { return as_metrics(status(main_key_name)); }}) {}
 
 void NodeManager::follow_inventory() {
   for (const DeviceFacts& facts : std::span(inventory_.all()).subspan(devices_.size())) {
     devices_.push_back(describe_device(facts));
-    arbiters_.emplace_back(static_cast<std::uint64_t>(options_.turn_limit * 1e9));
+    arbiters_.emplace_back(static_cast<std::uint64_t>(options_.turn_limit * 1e9),
+                           !options_.no_turns);
   }
   for (auto& [client, record] : records_) record.count_devices(devices_.size());
+}
+
+void NodeManager::follow_limits() {
+  for (auto& [client, record] : records_) {
+    record.limits = key_limits_.of(record.key());
+    update_arbiters(client);
+  }
+  publish(false);
 }
 
 void NodeManager::serve() {
@@ -54,35 +74,51 @@ void NodeManager::serve() {
 
 // ---- Clients ----
 
-std::shared_ptr<const ClientFacts> NodeManager::add_client(Descriptor socket, pid_t worker,
-                                                           const std::string& key_name) {
+const SessionRecord& NodeManager::add_client(WorkerSockets worker, SessionRecord session) {
   if (records_.empty()) ticker_.start(tick_interval);
-  monitor_.refresh(clock_now());
-  const Client client = ++last_client_;
-  ClientRecord& record = records_
-                             .try_emplace(client, poller_, std::move(socket), worker, key_name,
-                                          devices_.size(), [this, client] { receive(client); })
-                             .first->second;
+  const Client client = session.client = ++last_client_;
+  SessionRecord& kept = usage_.begin(std::move(session));
+  ClientRecord::Handlers handlers{
+      [this, client] { receive(client); },
+      [this, client](const Reservation& wanted) { return judge(client, wanted); }};
+  ClientRecord& record =
+      records_.try_emplace(client, poller_, std::move(worker), kept, std::move(handlers))
+          .first->second;
+  record.count_devices(devices_.size());
+  record.limits = key_limits_.of(kept.key);
+  record.must_reserve = session_limits(record.limits).must_reserve;
   record.assume_known(state_for(client, snapshot()));  // as its welcome will say
-  return record.client();
+  return kept;
 }
 
 void NodeManager::receive(Client client) {
-  ClientRecord& record = records_.at(client);
-  if (record.receive()) {
-    const Usage& usage = record.usage();
-    for (std::size_t i = 0; i < arbiters_.size(); ++i) {
-      Demand demand = usage.devices[i].demand;
-      demand.brief = demand.brief || options_.no_turns;
-      arbiters_[i].update(client, demand, usage.client.weight, clock_now());
-    }
-  } else {
-    remove_client(client);
-  }
+  records_.at(client).receive(devices_) == ClientRecord::Heard::end ? forget(client)
+                                                                    : update_arbiters(client);
   publish(false);
 }
 
+void NodeManager::update_arbiters(Client client) {
+  const ClientRecord& record = records_.at(client);
+  const Usage& usage = record.usage();
+  const Arbiter::Claimant claimant{record.key(), usage.client.weight, record.limits.max_weight};
+  for (std::size_t i = 0; i < arbiters_.size(); ++i) {
+    arbiters_[i].update(client, usage.devices[i].demand, claimant, clock_now());
+  }
+  enforce_lease_limits(client);
+}
+
 void NodeManager::remove_client(Client client) {
+  const auto found = records_.find(client);
+  if (found == records_.end()) return;
+  // Bounded, since the worker may live and go on sending.
+  for (int left = 1024; left > 0; --left) {
+    if (found->second.receive(devices_) != ClientRecord::Heard::usage) break;
+  }
+  forget(client);
+  publish(false);
+}
+
+void NodeManager::forget(Client client) {
   const Usage& usage = records_.at(client).usage();
   for (std::size_t i = 0; i < arbiters_.size(); ++i) {
     arbiters_[i].remove(client);
@@ -101,10 +137,12 @@ void NodeManager::tick() {
   const auto frozen = std::max<std::int64_t>(2, settings().node_timeout / tick_interval);
   for (auto& [client, record] : records_) {
     record.tick(now);
+    enforce_lease_limits(client);
     if (record.silent_ticks() <= frozen) continue;
     for (Arbiter& arbiter : arbiters_) arbiter.suspend_lease(client);
   }
   publish(true);
+  usage_.save();
 }
 
 void NodeManager::publish(bool with_readings) {
@@ -122,117 +160,63 @@ void NodeManager::publish(bool with_readings) {
   }
 }
 
-// ---- State and status ----
+// ---- Callers ----
 
-NodeManager::Snapshot NodeManager::snapshot() const {
-  Snapshot snapshot{monitor_.state(), std::vector<unsigned>(devices_.size()), clock_now()};
-  std::set<std::string_view> users;
-  for (const auto& [client, record] : records_) {
-    if (!record.usage().client.user.empty()) users.insert(record.usage().client.user);
-    for (std::size_t i = 0; i < devices_.size(); ++i) {
-      if (record.ran_lately(i, snapshot.time)) ++snapshot.runners[i];
-    }
-  }
-  snapshot.common.clients = static_cast<std::uint32_t>(records_.size());
-  // A client that has yet to say who it is has some user.
-  snapshot.common.users =
-      std::max(static_cast<std::uint32_t>(users.size()), records_.empty() ? 0U : 1U);
-  return snapshot;
-}
-
-NodeState NodeManager::state_for(Client client, const Snapshot& snapshot) const {
-  const auto found = records_.find(client);
-  const ClientRecord* record = found != records_.end() ? &found->second : nullptr;
-  NodeState state = snapshot.common;
-  if (record != nullptr) {
-    state.own_load = record->load();
-    state.move_orders = record->move_orders;
-    state.move_to = record->move_to;
-  }
-  state.devices.resize(arbiters_.size());
-  for (std::size_t i = 0; i < arbiters_.size(); ++i) {
-    const unsigned own = record != nullptr && record->ran_lately(i, snapshot.time) ? 1 : 0;
-    state.devices[i] = arbiters_[i].standing(client);
-    state.devices[i].shared = snapshot.runners[i] > own;
-  }
-  return state;
-}
-
-NodeStatus NodeManager::status() {
-  monitor_.refresh(clock_now());
-  const Snapshot now = snapshot();
-  NodeStatus status{options_.version,         now.time - began_,         last_client_,
-                    options_.max_temperature, state_for(no_client, now), devices_};
-  for (const auto& [client, record] : records_) {
-    ClientStatus entry{client, record.usage().client, record.key_name(), now.time - record.began()};
-    entry.devices.reserve(devices_.size());
-    for (std::size_t i = 0; i < devices_.size(); ++i) {
-      const DeviceUsage& used = record.usage().devices[i];
-      const float busy = record.ran_lately(i, now.time) ? used.busy : 0;
-      auto lease = DeviceUse::Leasing::none;
-      if (arbiters_[i].waits_for_lease(client)) lease = DeviceUse::Leasing::waits;
-      if (arbiters_[i].holds_lease(client)) lease = DeviceUse::Leasing::holds;
-      entry.devices.push_back(
-          {lease, arbiters_[i].waits(client), busy, used.busy_time, used.kernels, used.memory});
-
-      DeviceStatus& device = status.devices[i];
-      device.busy = std::min(1.F, device.busy + busy);
-      device.busy_time += used.busy_time;
-      device.kernels += used.kernels;
-      device.memory_used += used.memory;
-    }
-    status.clients.push_back(std::move(entry));
-  }
-
-  status.driver_problems = inventory_.problems();
-  for (auto i = std::ssize(devices_) - 1; i >= 0; --i) {
-    if (inventory_.all().begin()[i].identity != DeviceIdentity::none) continue;
-    const auto leave_out = [i](auto& list) { list.erase(list.begin() + i); };
-    leave_out(status.devices);
-    leave_out(status.state.devices);
-    for (ClientStatus& client : status.clients) leave_out(client.devices);
-  }
-  return status;
-}
-
-void NodeManager::answer(const Admission& admission, Welcome& welcome) {
+Welcome NodeManager::welcome(const Admission& admission) {
   const Role role = admission.claim.role;
-  if (role == Role::drain || role == Role::undrain) {
-    if (admission.key_name != main_key_name) {
-      welcome.refusal = fmt::format("only its {} key may drain or resume it, and this is key '{}'",
-                                    main_key_name, admission.key_name);
-      return;
-    }
-    monitor_.set_drained(role == Role::drain);
-    publish(false);
-  }
-  // A new session must get exactly the state that its ClientRecord assumes it has.
-  if (role != Role::open) monitor_.refresh(clock_now());
-  if (role == Role::status) welcome.status = encode(status());
-  welcome.machine = machine_;
-  Client concerned = no_client;
-  if (role == Role::move) {
-    const auto order = std::bit_cast<MoveOrder>(admission.claim.session);
-    welcome.refusal = pass_on(order, admission.key_name);
-    if (welcome.refusal.empty()) concerned = order.client;
-  }
-  welcome.state = state_for(concerned, snapshot());
+  monitor_.refresh(clock_now());
+  const KeyLimits limits = key_limits_.of(admission.key_name);
+  Welcome welcome{
+      .state = state_for_newcomer(), .machine = machine_, .limits = session_limits(limits)};
+  offer_devices(limits, role, welcome);
+  if (role == Role::status) welcome.status = encode(status(admission.key_name));
+  return welcome;
 }
 
-std::string NodeManager::pass_on(const MoveOrder& order, const std::string& key_name) {
+Receipt NodeManager::obey(const order::Drain& order) {
+  monitor_.set_drained(order.drained, order.closed);
+  publish(false);
+  return {.state = state_for_newcomer()};
+}
+
+Receipt NodeManager::obey(const order::Move& order, const std::string& key) {
   const auto found = records_.find(order.client);
-  if (found == records_.end()) {
-    return fmt::format("it has no client {}; see 'vcl status'", order.client);
-  }
+  if (found == records_.end()) return {no_such_client(order.client)};
   ClientRecord& record = found->second;
-  if (key_name != main_key_name && key_name != record.key_name()) {
-    return fmt::format("only its {} key or the program's own may move it, and this is key '{}'",
-                       main_key_name, key_name);
+  if (key != main_key_name && key != record.key()) {
+    return {fmt::format("only its {} key or the program's own may move it, and this is key '{}'",
+                        main_key_name, key)};
   }
   ++record.move_orders;
   record.move_to = order.to;
   publish(false);
-  return "";
+  return {.state = state_for(order.client, snapshot())};
+}
+
+Receipt NodeManager::obey(const order::BreakLease& order) {
+  if (order.client != no_client && !records_.contains(order.client)) {
+    return {no_such_client(order.client)};
+  }
+  const std::string why = by_the_administrator("broken the lease", order.reason);
+  Receipt receipt;
+  for (const auto& [client, record] : records_) {
+    bool had_one = false;
+    for (Arbiter& arbiter : arbiters_) {
+      const bool is_meant =
+          order.client == no_client ? arbiter.holds_lease(client) : client == order.client;
+      if (is_meant && arbiter.end_lease(client, why)) had_one = true;
+    }
+    if (!had_one) continue;
+    log::line(fmt::format("client {}: {}", client, why));
+    receipt.clients.push_back(client);
+  }
+  if (receipt.clients.empty()) {
+    receipt.refusal = order.client == no_client
+                          ? "no program has a lease there"
+                          : fmt::format("client {} has no lease", order.client);
+  }
+  publish(false);
+  return receipt;
 }
 
 bool NodeManager::has_departures() const {

@@ -23,6 +23,9 @@ void NodeMonitor::refresh(std::uint64_t now) {
   if (read_at_ != 0 && now - read_at_ < 250 * millisecond) return;
   read_at_ = now;
   read_sensors(options_.sensors, state_);
+  gpus_ = nvml_.readings();
+  for (const GpuReading& gpu : gpus_)
+    state_.temperature = std::max(state_.temperature, gpu.temperature);
   if (!options_.max_temperature || !state_.temperature) return;
 
   const float degrees = *state_.temperature;
@@ -34,15 +37,20 @@ void NodeMonitor::refresh(std::uint64_t now) {
                 : fmt::format("cooled to {:.0f} C", degrees));
 }
 
-void NodeMonitor::set_drained(bool drained) {
-  if (std::exchange(state_.drained, drained) == drained) return;
-  log::line(drained ? "drained: work is asked to leave until 'vcl resume'" : "resumed");
+void NodeMonitor::set_drained(bool drained, bool closed) {
+  closed = drained && (closed || state_.closed);
+  if (state_.drained == drained && state_.closed == closed) return;
+  state_.drained = drained;
+  state_.closed = closed;
+  log::line(drained ? fmt::format("drained: work is asked to leave{} until 'vcl resume'",
+                                  closed ? ", and new programs are refused," : "")
+                    : "resumed");
 }
 
 bool is_worth_sending(const NodeState& sent, const NodeState& now, bool with_readings) {
   const auto flags = [](const NodeState& state) {
-    return std::tuple(state.drained, state.overheated, state.stopping, state.move_orders,
-                      state.cpu_load - state.own_load > state.load_limit);
+    return std::tuple(state.drained, state.overheated, state.stopping, state.closed,
+                      state.move_orders, state.cpu_load - state.own_load > state.load_limit);
   };
   if (flags(sent) != flags(now) || sent.devices != now.devices) return true;
   const auto far = [&](auto a, auto b, double margin) {

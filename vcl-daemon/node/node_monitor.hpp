@@ -1,5 +1,6 @@
 #pragma once
 
+#include "vcl-daemon/node/nvml.hpp"
 #include "vcl-daemon/node/options.hpp"
 #include "vcl-wire/protocol/node_state.hpp"
 
@@ -16,14 +17,18 @@ class NodeMonitor {
   /// Reads the sensors, at most every 250 ms.
   void refresh(std::uint64_t now);
 
-  void set_drained(bool drained);
+  /// Once closed, it stays so for as long as it is drained.
+  void set_drained(bool drained, bool closed);
   void set_stopping() { state_.stopping = true; }
 
   [[nodiscard]] const NodeState& state() const { return state_; }
+  [[nodiscard]] const std::vector<GpuReading>& gpus() const { return gpus_; }
 
  private:
   const NodeOptions& options_;
+  const Nvml nvml_;
   NodeState state_;
+  std::vector<GpuReading> gpus_;
   std::uint64_t read_at_ = 0;
 };
 

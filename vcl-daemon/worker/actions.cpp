@@ -64,6 +64,11 @@ Work Actions::work_for(const Operation& operation, Marker& /*marker*/) {
 }
 
 template <>
+Work Actions::work_for(const Operation& /*operation*/, Unknown& /*action*/) {
+  return Activity([](bool, const Ended& ended) { ended({CL_INVALID_OPERATION, unknown_to_node}); });
+}
+
+template <>
 Work Actions::work_for(const Operation& /*operation*/, Report& report) {
   reporter_.note(report);
   return Activity([this](bool, const Ended& ended) {

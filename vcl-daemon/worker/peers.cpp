@@ -165,6 +165,14 @@ void Peers::send_pings() {
   heartbeat_.start(ping_interval());
 }
 
+std::uint64_t Peers::sum_of(std::uint64_t (Bond::*count)() const) const {
+  std::uint64_t sum = (client_.*count)();
+  for (const Peer* peer = newest_; peer != nullptr; peer = peer->older) {
+    sum += (peer->incoming.*count)() + (peer->outgoing.*count)();
+  }
+  return sum;
+}
+
 void Peers::flush() {
   for (Peer* peer = newest_; peer != nullptr; peer = peer->older) {
     peer->outgoing.control().flush();

@@ -35,6 +35,9 @@ class Peers final : FrameSink {
   /// The client's link too.
   void flush() override;
 
+  /// What `count` gives for all the bonds, the client's too.
+  [[nodiscard]] std::uint64_t sum_of(std::uint64_t (Bond::*count)() const) const;
+
  private:
   struct Peer;
   using Map = std::map<SiteId, std::unique_ptr<Peer>>;

@@ -96,13 +96,23 @@ Questions::Answerer Questions::answerer(Partition& partition) {
   };
 }
 
-void Questions::ask(Question question) {
+template <>
+Questions::Answerer Questions::answerer(Unknown& /*question*/) {
+  return []() -> Content { throw ClError(CL_INVALID_OPERATION, unknown_to_node); };
+}
+
+void Questions::ask(Question question, Job check) {
   Answerer find_content =
       std::visit([this](auto& subject) { return answerer(subject); }, question.subject);
-  jobs_.post([this, id = question.id, find_content = std::move(find_content)] {
-    Outcome outcome = attempt([&] { client_.post(Answer{.id = id, .content = find_content()}); });
-    if (outcome.failed()) client_.post(Answer{id, outcome.status, std::move(outcome.cause), {}});
-  });
+  jobs_.post(
+      [this, id = question.id, find_content = std::move(find_content), check = std::move(check)] {
+        Outcome outcome = attempt([&] {
+          if (check) check();
+          client_.post(Answer{.id = id, .content = find_content()});
+        });
+        if (outcome.failed())
+          client_.post(Answer{id, outcome.status, std::move(outcome.cause), {}});
+      });
 }
 
 }  // namespace vcl::daemon

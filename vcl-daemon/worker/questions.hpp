@@ -20,7 +20,8 @@ class Questions {
         cache_(place.builds, place.builds.empty() ? 0 : settings().cache_size) {}
 
   /// Finds the objects that it names at once, since a Release may follow. Throws ProtocolError.
-  void ask(Question question);
+  /// `check`, unless it is empty, runs first, and may throw the answer's error.
+  void ask(Question question, Job check);
 
  private:
   using Content = decltype(Answer::content);

@@ -10,6 +10,7 @@
 #include "vcl-daemon/driver/node_memory.hpp"
 #include "vcl-daemon/listener/worker_process.hpp"
 #include "vcl-daemon/worker/actions.hpp"
+#include "vcl-daemon/worker/allowance.hpp"
 #include "vcl-daemon/worker/main.hpp"
 #include "vcl-daemon/worker/peers.hpp"
 #include "vcl-daemon/worker/questions.hpp"
@@ -64,7 +65,9 @@ class Session final : Channel::Handler {
         clears_storage_(place.has_other_users),
         quota_(opening.limits),
         sharing_(pool_.poller(), Descriptor(WorkerProcess::sharing), client_.control(),
-                 own_devices_),
+                 own_devices_, [this] { return traffic(); }),
+        allowance_(Descriptor(opening.limits.must_reserve ? WorkerProcess::reservations : -1),
+                   sharing_),
         reporter_(pool_.poller(), client_.control(), std::move(captured_stdout)),
         peers_(opening.claim.to, pool_.poller(), client_),
         questions_(objects_, client_.control(), place) {
@@ -96,6 +99,10 @@ class Session final : Channel::Handler {
     if (outcome.failed()) log::info("a connection failed as it began: {}", outcome.cause);
   }
 
+  [[nodiscard]] Sharing::Traffic traffic() const {
+    return {peers_.sum_of(&Bond::bytes_received), peers_.sum_of(&Bond::bytes_sent)};
+  }
+
   void send_pending() {
     reporter_.report_if_due();
     peers_.flush();
@@ -111,9 +118,10 @@ class Session final : Channel::Handler {
                                                                  quota_.root_of(queue.device),
                                                                  queue.profiling, sharing_));
                    },
-                   [this](CreateStorage& storage) {
-                     objects_.storages.add(storage.id, make_storage(storage));
-                     sharing_.note_memory(quota_);
+                   [this](CreateStorage& order) {
+                     const std::shared_ptr<Storage> storage = make_storage(order);
+                     storage->check_before_use(allowance_.add(order.id, quota_.held_by(order.id)));
+                     objects_.storages.add(order.id, storage);
                    },
                    [this](Release& released) { release(released); },
                    [this](MeetPeer& peer) {
@@ -124,11 +132,16 @@ class Session final : Channel::Handler {
                    [this](CancelGroup& order) { peers_.mailboxes().cancel(order.group); },
                    [this](ClientFacts& facts) { sharing_.introduce(std::move(facts)); },
                    [this](Lease& lease) { sharing_.lease(lease); },
-                   [this](Farewell&) { leaving_ = true; },
+                   [this](Farewell&) {
+                     leaving_ = true;
+                     sharing_.note_leaving();
+                   },
                    [this](Question& question) {
-                     if (std::holds_alternative<ReserveArena>(question.subject))
-                       sharing_.note_memory(quota_);
-                     questions_.ask(std::move(question));
+                     const auto* arena = std::get_if<ReserveArena>(&question.subject);
+                     Job check = arena != nullptr
+                                     ? allowance_.add(arena->id, quota_.held_by(arena->id))
+                                     : Job();
+                     questions_.ask(std::move(question), std::move(check));
                    },
                    [](auto&) { throw ProtocolError("the client sent a worker's message"); },
                },
@@ -166,11 +179,11 @@ class Session final : Channel::Handler {
                    [this](QueueId id) { objects_.queues.remove(id); },
                    [this](StorageId id) {
                      objects_.storages.remove(id);
-                     sharing_.note_memory(quota_);
+                     allowance_.remove(id);
                    },
                    [this](ArenaId id) {
                      objects_.arenas.remove(id);
-                     sharing_.note_memory(quota_);
+                     allowance_.remove(id);
                    },
                    [this](DeviceId id) {
                      if (raw(id) >= own_devices_) return objects_.devices.remove(id);
@@ -215,6 +228,7 @@ class Session final : Channel::Handler {
   ThreadPool pool_{[this] { send_pending(); }};
   Bond client_{pool_.poller(), *this};
   Sharing sharing_;
+  Allowance allowance_;
   Objects objects_;
   Reporter reporter_;
   Peers peers_;
@@ -233,6 +247,7 @@ class Session final : Channel::Handler {
                   if (peers_.mailboxes().probe()) probes_.start(probe_interval);
                 }};
   Timer trim_{pool_.poller(), [this] {
+                sharing_.report();  // a session that only moves bytes has no other cause
                 trim_node_memory();
                 ::malloc_trim(0);
                 trim_.start(trim_interval);
@@ -243,6 +258,13 @@ class Session final : Channel::Handler {
 
 }  // namespace
 
+void print_devices() {
+  ::setenv("VCL_WORKER", "1", 1);
+  const Discovery found;
+  for (const std::string& problem : found.problems()) log::warn("{}", problem);
+  fmt::print("{}", found.listing());
+}
+
 void run_primer() {
   load_drivers();
   WorkerProcess::send_report({});
@@ -252,8 +274,10 @@ void run_primer() {
 void run_worker(const WorkerFolders& place, std::span<const DeviceIdentity> described) {
   ::prctl(PR_SET_NAME, "vcld");
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  ::fcntl(WorkerProcess::control, F_SETFD, FD_CLOEXEC);
-  ::fcntl(WorkerProcess::sharing, F_SETFD, FD_CLOEXEC);
+  for (const int socket :
+       {WorkerProcess::control, WorkerProcess::sharing, WorkerProcess::reservations}) {
+    ::fcntl(socket, F_SETFD, FD_CLOEXEC);
+  }
   RunningKernels::attach(Descriptor(WorkerProcess::kernels));
   // Chunks come and go at the network's pace, and must not cost page faults each time.
   ::mallopt(M_MMAP_THRESHOLD, 4 << 20);

@@ -22,9 +22,11 @@ bool is_urgent(const Demand& sent, const Demand& now, bool shared) {
 
 }  // namespace
 
-Sharing::Sharing(Poller& poller, Descriptor listener, Channel& client, std::size_t devices)
+Sharing::Sharing(Poller& poller, Descriptor listener, Channel& client, std::size_t devices,
+                 std::function<Traffic()> traffic)
     : listener_(std::move(listener)),
       client_(client),
+      traffic_(std::move(traffic)),
       updates_(poller, listener_.get(), [this] { receive(); }),
       report_timer_(poller, [this] { report(); }),
       review_timer_(poller, [this] { review(state_.lock(), clock_now()); }) {
@@ -47,11 +49,18 @@ void Sharing::lease(const Lease& lease) {
   report_soon(state);
 }
 
-void Sharing::note_memory(const Quota& quota) {
+void Sharing::note_memory(DeviceId root, std::uint64_t bytes) {
   const Lock state = state_.lock();
-  for (std::uint32_t i = 0; Share & share : state->shares)
-    share.sent.memory = quota.bytes_on(DeviceId{i++});
+  if (raw(root) >= state->shares.size()) throw ProtocolError("a storage has no device");
+  DeviceUsage& usage = state->shares[raw(root)].sent;
+  usage.memory = bytes;
+  usage.peak_memory = std::max(usage.peak_memory, bytes);
   report_soon(state);
+}
+
+void Sharing::note_leaving() {
+  state_.lock()->has_left = true;
+  report();
 }
 
 void Sharing::receive() {
@@ -93,7 +102,7 @@ void Sharing::review(const Lock& state, std::uint64_t now) {
 }
 
 void Sharing::send(const Lock& state, std::uint64_t now) {
-  Usage usage{state->facts};
+  Usage usage{state->facts, {}, state->traffic.received, state->traffic.sent, state->has_left};
   usage.devices.reserve(state->shares.size());
   for (Share& share : state->shares) {
     const Lease lease = share.sent.demand.lease;
@@ -114,7 +123,9 @@ void Sharing::report_soon(const Lock& state) {
 }
 
 void Sharing::report() {
+  const Traffic traffic = traffic_();
   const Lock state = state_.lock();
+  state->traffic = traffic;
   const std::uint64_t now = clock_now();
   const auto interval = static_cast<float>(now - std::exchange(state->reported_at, 0));
   for (Share& share : state->shares) {

@@ -2,7 +2,6 @@
 
 #include "vcl-daemon/worker/turn.hpp"
 #include "vcl-wire/flow/channel.hpp"
-#include "vcl-wire/protocol/quota.hpp"
 #include "vcl-wire/protocol/status.hpp"
 
 namespace vcl::daemon {
@@ -14,15 +13,23 @@ class Throttle;
 /// need no message. Thread-safe.
 class Sharing {
  public:
-  Sharing(Poller& poller, Descriptor listener, Channel& client, std::size_t devices);
+  struct Traffic {
+    std::uint64_t received = 0;
+    std::uint64_t sent = 0;
+  };
+
+  /// `traffic` gives the session's bytes so far.
+  Sharing(Poller& poller, Descriptor listener, Channel& client, std::size_t devices,
+          std::function<Traffic()> traffic);
 
   void introduce(ClientFacts facts);
 
   /// Throws ProtocolError.
   void lease(const Lease& lease);
 
-  /// For when storage has been made or released.
-  void note_memory(const Quota& quota);
+  void note_memory(DeviceId root, std::uint64_t bytes);
+  /// For the client's Farewell.
+  void note_leaving();
 
   /// Sends the usage. It runs on a timer, and a worker that may end calls it for the final counts.
   void report();
@@ -42,6 +49,8 @@ class Sharing {
   struct State {
     std::vector<Share> shares;
     ClientFacts facts;
+    Traffic traffic;
+    bool has_left = false;
     std::uint32_t revision = 0;
     std::uint64_t reported_at = 0;  // 0 while no report is due
   };
@@ -54,6 +63,7 @@ class Sharing {
 
   const Descriptor listener_;
   Channel& client_;
+  const std::function<Traffic()> traffic_;
   Watch updates_;
   Timer report_timer_;
   Timer review_timer_;

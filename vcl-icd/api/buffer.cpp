@@ -17,10 +17,10 @@ cl_mem create_buffer_with_properties(cl_context handle, const cl_mem_properties*
   Context& context = Context::from(handle);
   auto given = read_memory_properties(properties);
   flags = checked_flags(flags, host_pointer, nullptr);
-  require(size > 0 && context.any_device([&](const Device& device) {
+  const auto can_hold = [&](const Device& device) {
     return size <= device.fact<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE);
-  }),
-          CL_INVALID_BUFFER_SIZE);
+  };
+  if (size == 0 || !context.any_device(can_hold)) context.refuse_size(size);
   Memory::Description description{flags, std::move(given), size};
   const auto* allocation = context.pointers.find(host_pointer);
   if (allocation == nullptr || (flags & CL_MEM_USE_HOST_PTR) == 0) {

@@ -60,6 +60,8 @@ Info get_device_info(cl_device_id handle, cl_device_info name) {
   switch (name) {
     case CL_DEVICE_PLATFORM:
       return Platform::of(device).handle();
+    case CL_DEVICE_NAME:
+      return device.shown_name();
     case CL_DEVICE_PARENT_DEVICE:
       return parent != nullptr ? parent->handle() : nullptr;
     case CL_DEVICE_REFERENCE_COUNT:

@@ -39,7 +39,13 @@ void set_share_weight(cl_platform_id platform, cl_uint weight) {
 void acquire_device_leases(cl_uint count, const cl_device_id* handles, cl_uint timeout) {
   static_assert(CL_WAIT_FOR_EVER_VCL == Lease::for_ever);
   const DeviceList devices = real_devices(distinct_devices(required_list(count, handles)));
-  const auto leases = acquire_leases(devices, timeout);
+  std::vector<std::shared_ptr<DeviceLease>> leases;
+  try {
+    leases = acquire_leases(devices, timeout);
+  } catch (const LeaseRefused& refusal) {
+    log::error("{}", refusal.what());
+    throw;
+  }
   for (std::size_t i = 0; i < devices.size(); ++i) devices[i]->acquired.push_back(leases[i]);
 }
 

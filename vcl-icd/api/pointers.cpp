@@ -46,7 +46,7 @@ void* allocate(Context& context, VirtualMemory::Allocation wanted, std::size_t s
   };
   require(context.any_device(is_user), CL_INVALID_OPERATION);
   require(std::popcount(alignment) <= 1 && alignment <= greatest_alignment, CL_INVALID_VALUE);
-  require(size > 0 && !context.any_device(is_too_small), CL_INVALID_BUFFER_SIZE);
+  if (size == 0 || context.any_device(is_too_small)) context.refuse_size(size);
   return context.pointers.allocate(std::move(wanted), size, alignment);
 }
 

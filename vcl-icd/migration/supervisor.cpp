@@ -31,6 +31,9 @@ bool should_leave(const Link& link) {
          std::ranges::any_of(link.observers(), &FaultObserver::can_move);
 }
 
+/// A node that is being emptied also waits for sessions whose contexts have all been released.
+bool should_close(const Link& link) { return link.node().state.closed && link.observers().empty(); }
+
 void tell(Link& link, const Departure& departure) {
   if (std::exchange(link.departure, departure) != departure) link.tell_facts();
 }
@@ -47,6 +50,13 @@ std::string_view condition_of(const NodeState& state) {
   if (state.stopping) return "is stopping";
   if (state.drained) return "is drained";
   return state.overheated ? "is overheated" : "has asked the program to move";
+}
+
+bool is_dismissed(const Context& context) {
+  return std::ranges::any_of(context.bindings(), [](const auto& binding) {
+    return std::ranges::any_of(
+        binding->members, [](const Member& member) { return member.link().node().has_dismissed; });
+  });
 }
 
 void count(std::uint32_t ClientFacts::* counter) {
@@ -82,7 +92,7 @@ class Supervisor final : public NodeObserver, public std::enable_shared_from_thi
     bool has_work = !asked_.empty();
     bool is_urgent = false;
     for (Link* link : open_links()) {
-      if (!has_order(*link) && !should_leave(*link)) continue;
+      if (!has_order(*link) && !should_leave(*link) && !should_close(*link)) continue;
       has_work = true;
       // A daemon that is stopping must hear at once, though the thread may be busy.
       if (!asked_.insert(link).second && (!has_order(*link) || link->departure.is_under_way))
@@ -158,7 +168,8 @@ class Supervisor final : public NodeObserver, public std::enable_shared_from_thi
     const NodeState state = link.node().state;
     const bool is_ordered = has_order(link);
     if (link.lost() || (!is_ordered && !should_leave(link))) {
-      if (link.departure.is_under_way && !close_if_unused(link)) return look_again_in(100ms);
+      const bool is_done = link.departure.is_under_way || should_close(link);
+      if (is_done && !close_if_unused(link)) return look_again_in(100ms);
       asked_.erase(&link);
       return tell(link, {.move_order = link.departure.move_order});
     }
@@ -220,6 +231,7 @@ class Supervisor final : public NodeObserver, public std::enable_shared_from_thi
   void recover(Charge& charge, Context& context) {
     const auto protection = Protection::of(context);
     while (protection->is_interrupted()) {
+      if (is_dismissed(context)) return protection->give_up("it was ended on purpose");
       if (const std::string reason = charge.placement.replace_lost(); !reason.empty()) {
         return wait_for_node(charge, *protection, reason);
       }

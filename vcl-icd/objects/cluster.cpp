@@ -50,7 +50,7 @@ std::vector<Node*> nodes_of(const DeviceList& devices) {
 /// Why new work should stay away from a device: the greater, the more so.
 int aversion(const Device& device) {
   const cl_node_flags_vcl flags = device.flags();
-  if (device.node().silent) return 4;
+  if (device.node().silent || device.node().has_dismissed || device.node().state.closed) return 4;
   if ((flags & leaving) != 0) return 3;
   if ((flags & CL_NODE_DEVICE_LEASED_VCL) != 0) return 2;
   return (flags & CL_NODE_OVERLOADED_VCL) != 0 ? 1 : 0;
@@ -103,6 +103,11 @@ void Cluster::discover() {
   }
   if (counted_devices_ > 0 && devices_.empty()) {
     log::warn("the device_* settings hide all of the cluster's {} devices", counted_devices_);
+  }
+  for (const auto& node : nodes_) {
+    if (counted_devices_ > 0 || node->welcome.withheld.empty()) continue;
+    log::error("node {}: none of its devices is for this key ({})", node->name,
+               node->welcome.withheld);
   }
   if (settings().device_order == DeviceOrder::spread) spread(devices_);
   if (settings().device_order == DeviceOrder::stable) {
@@ -172,7 +177,8 @@ void Cluster::take_up(std::unique_ptr<Node> node) {
 void Cluster::survey(const std::function<bool(const Node&)>& is_wanted) {
   std::vector<Node*> wanted;
   for (const auto& node : nodes_) {
-    if (!node->replaced && !node->connected() && is_wanted(*node)) wanted.push_back(node.get());
+    if (!node->replaced && !node->has_dismissed && !node->connected() && is_wanted(*node))
+      wanted.push_back(node.get());
   }
   probe(wanted);
 }

@@ -231,6 +231,12 @@ Context::~Context() {
   for (; !destructors_.empty(); destructors_.pop_back()) {
     runtime().call_back(std::move(destructors_.back()));
   }
+  // A node that is being emptied waits for a session to end, which it now may.
+  const auto is_on_closed_node = [](const auto& binding) {
+    return std::ranges::any_of(
+        binding->members, [](const Member& member) { return member.device->node().state.closed; });
+  };
+  if (std::ranges::any_of(bindings_, is_on_closed_node)) tell_node_observers();
 }
 
 Device& Context::device(cl_device_id handle) const {
@@ -253,6 +259,17 @@ void Context::on_fault(const std::string& text) {
   };
   if (notify_) call_back_with(share(), tell);
   on_node_news();
+}
+
+void Context::refuse_size(std::uint64_t size) const {
+  for (const auto& device : real_devices(devices_)) {
+    const SessionLimits& limits = device->node().welcome.limits;
+    if (limits.device_memory == 0 || size <= limits.device_memory) continue;
+    log::error("node {}: {} bytes pass the {} that a program may hold on a device ({})",
+               device->node().name, size, limits.device_memory, limits.memory_rule);
+    break;
+  }
+  throw ClError(CL_INVALID_BUFFER_SIZE);
 }
 
 bool Context::on_loss(const std::string& text) {

@@ -61,6 +61,9 @@ class Context final : public ApiObject<Context, cl_context, CL_INVALID_CONTEXT>,
     return std::ranges::any_of(devices_, [&](const auto& device) { return test(*device); });
   }
 
+  /// Throws CL_INVALID_BUFFER_SIZE. If a node's limit is the cause, it says which.
+  [[noreturn]] void refuse_size(std::uint64_t size) const;
+
   void on_destruction(Job callback) { destructors_.push_back(std::move(callback)); }
   void on_fault(const std::string& text) override;
   bool on_loss(const std::string& text) override;

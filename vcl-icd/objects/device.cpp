@@ -96,6 +96,13 @@ std::string Device::model() const {
                      facts_.text(CL_DRIVER_VERSION), fact<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS));
 }
 
+std::string Device::shown_name() const {
+  if (parent_) return parent_->shown_name();
+  std::string name = facts_.text(CL_DEVICE_NAME);
+  if (!settings().node_in_names || is_merged()) return name;
+  return fmt::format("{} [{} #{}]", name, node_.name, raw(id()));
+}
+
 void Device::attach(Link& link) {
   const std::string label = fmt::format("device {}: {}", raw(id()), facts_.text(CL_DEVICE_NAME));
   physical_ = std::make_shared<PhysicalDevice>(link, id(), facts_, label);
@@ -143,8 +150,9 @@ std::span<const ImageFormat> Device::image_formats(cl_mem_flags access,
 
 std::shared_ptr<PhysicalDevice> Device::physical() {
   if (is_gone()) {
-    const std::string text =
-        fmt::format("node {} no longer has its {}", node_.name, facts_.text(CL_DEVICE_NAME));
+    const std::string text = fmt::format(
+        "node {} no longer has its {}{}", node_.name, facts_.text(CL_DEVICE_NAME),
+        node_.welcome.withheld.empty() ? "" : ", or withholds it by " + node_.welcome.withheld);
     log::error("{}", text);
     throw ClError(CL_DEVICE_NOT_AVAILABLE, text);
   }

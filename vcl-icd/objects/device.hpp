@@ -40,6 +40,8 @@ class Device final : public ApiObject<Device, cl_device_id, CL_INVALID_DEVICE> {
   [[nodiscard]] bool has_context() const;
   /// Its name and its node, for messages.
   [[nodiscard]] std::string describe() const;
+  /// CL_DEVICE_NAME, as the program is told it.
+  [[nodiscard]] std::string shown_name() const;
   [[nodiscard]] Device* parent() const { return parent_.get(); }
   [[nodiscard]] Device& root() { return parent_ ? parent_->root() : *this; }
   [[nodiscard]] const DeviceFacts& facts() const { return facts_; }

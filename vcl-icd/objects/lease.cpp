@@ -17,14 +17,17 @@ std::shared_ptr<DeviceLease> acquire_lease(Device& root, std::uint32_t patience)
     root.lease = lease = std::make_shared<DeviceLease>(root, patience);
   }
   runtime().wait_until([&] { return lease->answered(); });
-  if (lease->is_void()) {
-    throw ClError(
-        CL_DEVICE_NOT_AVAILABLE,
-        fmt::format("node {}: {}", root.node().name,
-                    root.node().connected() ? "another program still has the device's lease"
-                                            : "it was lost before it gave a lease"));
+  if (!lease->is_void()) return lease;
+
+  const Node& node = root.node();
+  const std::string ending = node.state.standing(root.id()).lease_ending;
+  if (node.connected() && !ending.empty()) {
+    throw LeaseRefused(fmt::format("node {} gives no lease: {}", node.name, ending));
   }
-  return lease;
+  throw ClError(CL_DEVICE_NOT_AVAILABLE,
+                fmt::format("node {}: {}", node.name,
+                            node.connected() ? "another program still has the device's lease"
+                                             : "it was lost before it gave a lease"));
 }
 
 }  // namespace
@@ -67,14 +70,18 @@ std::vector<std::shared_ptr<DeviceLease>> acquire_leases(const DeviceList& devic
     order.emplace(std::pair(nodes[i]->welcome.local_socket, devices[i]->root().id()), i);
   }
   const std::uint64_t start = clock_now();
-  std::vector<std::shared_ptr<DeviceLease>> leases(devices.size());
-  for (const auto& [place, i] : order) {
-    const std::uint64_t spent = patience == Lease::for_ever ? 0 : (clock_now() - start) / 1'000'000;
-    const auto left =
-        static_cast<std::uint32_t>(patience - std::min<std::uint64_t>(patience, spent));
-    leases[i] = acquire_lease(devices[i]->root(), left);
+  while (true) {
+    std::vector<std::shared_ptr<DeviceLease>> leases(devices.size());
+    for (const auto& [place, i] : order) {
+      const std::uint64_t spent =
+          patience == Lease::for_ever ? 0 : (clock_now() - start) / 1'000'000;
+      const auto left =
+          static_cast<std::uint32_t>(patience - std::min<std::uint64_t>(patience, spent));
+      leases[i] = acquire_lease(devices[i]->root(), left);
+    }
+    // A node may have ended one as idle, while a later one was awaited.
+    if (std::ranges::none_of(leases, &DeviceLease::is_void)) return leases;
   }
-  return leases;
 }
 
 }  // namespace vcl::icd

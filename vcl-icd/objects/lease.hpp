@@ -1,6 +1,7 @@
 #pragma once
 
 #include "vcl-icd/objects/device.hpp"
+#include "vcl-wire/protocol/status.hpp"
 
 namespace vcl::icd {
 
@@ -13,7 +14,7 @@ class DeviceLease {
   DeviceLease(const DeviceLease&) = delete;
   DeviceLease& operator=(const DeviceLease&) = delete;
 
-  /// Whether it has been refused, or was lost with its session.
+  /// Whether it has been refused or taken away, or was lost with its session.
   [[nodiscard]] bool is_void() const;
   [[nodiscard]] bool answered() const;
 
@@ -21,6 +22,11 @@ class DeviceLease {
   const Device& root_;
   Link& link_;
   const Lease request_;
+};
+
+/// By a limit or by the administrator, so waiting longer would not help.
+struct LeaseRefused : ClError {
+  explicit LeaseRefused(const std::string& cause) : ClError(CL_DEVICE_NOT_AVAILABLE, cause) {}
 };
 
 /// Waits, with the lock released, for the leases of `devices` (for a sub-device, its root's), and

@@ -4,7 +4,9 @@
 #include <cstdlib>
 #include <set>
 
+#include "common/files.hpp"
 #include "common/text.hpp"
+#include "vcl-wire/config/icd_files.hpp"
 
 namespace vcl::icd {
 namespace {
@@ -15,11 +17,25 @@ std::string with_native_names(const std::string& own, std::string PlatformFacts:
   return names.empty() ? own : own + " (" + text::join(names, ", ") + ")";
 }
 
+/// Beside another driver, a program may well not want VCL at all.
+bool is_only_driver() {
+  std::vector<Registration> drivers = registered_drivers(process::our_environment());
+  const std::string libraries = own_variable("OCL_ICD_FILENAMES");  // the Khronos loader's
+  for (const std::string_view library : text::split(libraries, ":")) {
+    drivers.push_back({.library = std::string(library)});
+  }
+  return std::ranges::all_of(drivers, &Registration::is_vcl);
+}
+
 }  // namespace
 
 bool Platform::is_offered() {
-  // NOLINTNEXTLINE(concurrency-mt-unsafe)
-  return std::getenv("VCL_WORKER") == nullptr && !settings().nodes.empty();
+  if (std::getenv("VCL_WORKER") != nullptr) return false;  // NOLINT(concurrency-mt-unsafe)
+  static std::atomic<bool> has_looked = false;
+  if (!settings().has_nodes() && !has_looked.exchange(true) && is_only_driver()) {
+    log::error("{}", no_nodes_configured);
+  }
+  return settings().has_nodes();
 }
 
 Platform& Platform::showing(const std::optional<PlatformFacts>& native) {

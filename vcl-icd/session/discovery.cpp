@@ -14,9 +14,7 @@
 namespace vcl::icd {
 namespace {
 
-Call facts_call(const Key& key) {
-  return {{.transport = TransportChoice::tcp, .key = key}, Role::facts};
-}
+Call facts_call(const Key& key) { return short_call({}, key, Role::facts); }
 
 /// The nodes for which a start has lately waited in vain. A record lapses, so that a node which has
 /// come back slow is not passed over for good.
@@ -45,6 +43,24 @@ class SilentNodes {
   std::set<std::string> recalled_;
 };
 
+std::chrono::steady_clock::time_point listened_at;
+
+/// The announced nodes that prove the key, without their facts. It releases the lock. Listening
+/// takes a second or more, and some callers search all the time, so mostly it returns none.
+std::vector<NodeReply> listen_again() {
+  const auto now = std::chrono::steady_clock::now();
+  if (!settings().auto_nodes || now < listened_at + std::chrono::seconds(10)) return {};
+  listened_at = now;
+  std::vector<NodeReply> heard;
+  runtime().unlocked([&] {
+    std::ignore = attempt([&] {
+      const Call call = short_call({}, load_key_file(settings().key_file), Role::load);
+      dial_announced(heard, call, settings().connect_timeout);
+    });
+  });
+  return heard;
+}
+
 }  // namespace
 
 bool is_chosen(const Endpoint& address) {
@@ -70,11 +86,18 @@ std::vector<std::unique_ptr<Node>> discover_nodes() {
   const auto is_needed = [](const Endpoint& address) {
     return is_chosen(address) || !settings().device_index.empty();
   };
-  std::vector<NodeReply> replies = dial_nodes(
-      settings().nodes, facts_call(key), settings().connect_timeout, [&](const Endpoint& address) {
-        if (!is_needed(address)) return Patience::none;
-        return silent.recall(address) ? Patience::brief : Patience::full;
-      });
+  const auto patience_for = [&](const Endpoint& address) {
+    if (!is_needed(address)) return Patience::none;
+    return silent.recall(address) ? Patience::brief : Patience::full;
+  };
+  std::vector<NodeReply> replies =
+      dial_nodes(settings().nodes, facts_call(key), settings().connect_timeout, patience_for);
+  if (settings().auto_nodes) {
+    listened_at = std::chrono::steady_clock::now();
+    const std::string why_none =
+        dial_announced(replies, facts_call(key), settings().connect_timeout);
+    if (!why_none.empty()) replies.empty() ? log::error("{}", why_none) : log::info("{}", why_none);
+  }
   if (!replies.empty() && std::ranges::none_of(replies, is_needed, &NodeReply::address)) {
     log::warn("the device_nodes setting names none of the {} nodes", replies.size());
   }
@@ -96,8 +119,9 @@ std::vector<std::unique_ptr<Node>> discover_nodes() {
 std::vector<std::unique_ptr<Node>> find_nodes(const std::vector<std::unique_ptr<Node>>& known,
                                               bool finds_lost) {
   const auto works = [&](const auto& same) {
-    return std::ranges::any_of(
-        known, [&](const auto& node) { return !(finds_lost && node->lost()) && same(*node); });
+    return std::ranges::any_of(known, [&](const auto& node) {
+      return !(finds_lost && node->lost() && !node->has_dismissed) && same(*node);
+    });
   };
   std::vector<Endpoint> listed;
   runtime().unlocked([&] { listed = reread_nodes(); });
@@ -105,6 +129,11 @@ std::vector<std::unique_ptr<Node>> find_nodes(const std::vector<std::unique_ptr<
   std::erase_if(missing, [&](const Endpoint& address) {
     return works([&](const Node& node) { return node.address == address; });
   });
+  for (const NodeReply& heard : listen_again()) {
+    const DaemonId daemon = heard.dialed.welcome.daemon();
+    if (works([&](const Node& node) { return node.welcome.daemon() == daemon; })) continue;
+    missing.push_back(heard.address);
+  }
   if (missing.empty()) return {};
 
   Key key;
@@ -126,7 +155,10 @@ std::vector<std::unique_ptr<Node>> find_nodes(const std::vector<std::unique_ptr<
       return node.address == reply.address ||
              node.welcome.local_socket == reply.dialed.welcome.local_socket;
     };
-    if (!reply.dialed.error.empty() || reply.dialed.welcome.state.stopping || works(same)) continue;
+    if (!reply.dialed.error.empty() || reply.dialed.welcome.state.stopping || works(same) ||
+        std::ranges::any_of(found, [&](const auto& node) { return same(*node); })) {
+      continue;
+    }
 
     // It keeps its old index, or takes its place in the list unless another node has that.
     auto index =

@@ -49,6 +49,7 @@ Link::Link(Runtime& runtime, Node& node, const Call& opening, const Dialed& dial
       bond_(runtime.poller(), *this,
             [&runtime]() -> Poller& { return runtime.bulk_threads().enlist(); }),
       quota_(dialed.welcome.limits),
+      max_weight_(dialed.welcome.limits.max_weight),
       devices_(static_cast<std::uint32_t>(dialed.welcome.numbering.size())) {}
 
 // ---- To the node ----
@@ -149,6 +150,10 @@ bool Link::is_observed_by(const FaultObserver& observer) const {
 void Link::tell_facts() {
   ClientFacts facts = own_facts();
   facts.departure = departure;
+  if (facts.weight > max_weight_ && !std::exchange(node_.told_of_weight, true)) {
+    log::warn("node {}: a weight of {} counts as {} against other keys (the limit max_weight)",
+              node_.name, facts.weight, max_weight_);
+  }
   post(facts);
   runtime_.flush_soon();
 }
@@ -275,6 +280,17 @@ void Link::take(Answer& answer) {
   question.mapped()(std::move(answer));
 }
 
+void Link::take(NodeState& state) {
+  for (std::uint32_t id = 0; const DeviceStanding& now : state.devices) {
+    const DeviceStanding before = node_.state.standing(DeviceId{id++});
+    if (now.refused_lease && !before.refused_lease && now.answered_lease == before.answered_lease) {
+      log::warn("node {}: the lease of device {} has ended, and the program shares it again: {}",
+                node_.name, id - 1, now.lease_ending);
+    }
+  }
+  node_.take(std::move(state));
+}
+
 void Link::take(Stalled& stalled) {
   const StepRef step = pending(stalled.op).step;
   step->on_stall();
@@ -345,6 +361,7 @@ void Link::resume() {
       const Runtime::Lock lock;
       resuming_ = false;
       lost_only_worker_ = dialed.refused;
+      node_.has_dismissed |= dialed.welcome.is_dismissal;
       if (!dialed.error.empty()) return lose(dialed.error);
       if (outcome.failed()) return resume();
       node_.note(dialed);
@@ -361,7 +378,7 @@ void Link::lose(const std::string& cause) {
   bool is_hidden = true;
   for (const auto& observer : observers()) is_hidden &= observer->on_loss(text);
   observers_.clear();
-  is_hidden ? log::info("{}", text) : log::error("{}", text);
+  is_hidden && !node_.has_dismissed ? log::info("{}", text) : log::error("{}", text);
   fail_all(text);
   tell_node_observers();
 }

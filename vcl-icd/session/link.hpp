@@ -124,7 +124,7 @@ class Link final : Channel::Handler {
   void take(Answer& answer);
   void take(Relaying& relaying);
   void take(Stalled& stalled);
-  void take(NodeState& state) { node_.take(std::move(state)); }
+  void take(NodeState& state);
   [[noreturn]] void refuse(const ClError& error) const;
   Pending& pending(OpId id);
   void end(OpId id, cl_int status);
@@ -140,6 +140,7 @@ class Link final : Channel::Handler {
   const Call resumption_;
   Bond bond_;
   Quota quota_;
+  const std::uint32_t max_weight_;
   bool lost_ = false;
   bool lost_only_worker_ = false;
   bool resuming_ = false;

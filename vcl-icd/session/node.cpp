@@ -30,6 +30,8 @@ bool take_answer(Node& node, const Dialed& dialed, log::Level of_failure = log::
   if (dialed.error.empty()) {
     node.note(dialed);
   } else {
+    if (dialed.welcome.state.closed)
+      node.take(dialed.welcome.state);  // so that work goes elsewhere
     log::write(of_failure, "node {}: {}", fmt::make_format_args(node.name, dialed.error));
   }
   return dialed.error.empty();
@@ -160,12 +162,10 @@ void watch_nodes(std::weak_ptr<NodeObserver> observer) {
 
 ClientFacts& own_facts() {
   static ClientFacts* const facts = [] {
-    std::array<char, ClientFacts::max_text> host{};
-    ::gethostname(host.data(), host.size() - 1);
     const std::string& name = settings().client_name;
     return new ClientFacts{name.empty() ? program_invocation_short_name : name,
                            user_name(),
-                           host.data(),
+                           host_name(),
                            0,
                            settings().share_weight,
                            settings().survive};
@@ -205,7 +205,9 @@ void open_sessions(std::span<Node* const> nodes, log::Level of_failures) {
   std::vector<Node*> called;
   std::vector<Call> calls;
   for (Node* node : nodes) {
-    if (node->connected() || node->replaced || std::ranges::count(called, node) > 0) continue;
+    if (node->connected() || node->replaced || node->has_dismissed ||
+        std::ranges::count(called, node) > 0)
+      continue;
     Call call{node->ticket(settings().transport), Role::open, SiteId::client, run.new_site()};
     call.ticket.session = random_session_id();
     called.push_back(node);
@@ -220,6 +222,7 @@ void open_sessions(std::span<Node* const> nodes, log::Level of_failures) {
     if (!take_answer(node, answers[i], of_failures)) continue;
     const Outcome outcome = attempt([&] {
       node.welcome.numbering = answers[i].welcome.numbering;
+      node.welcome.withheld = answers[i].welcome.withheld;
       Link& link = run.add_link(node, calls[i], answers[i]);
       node.counted = node.traffic();
       node.link = &link;

@@ -34,13 +34,15 @@ struct Node {
   std::string name;
   std::uint32_t index = 0;  ///< in the node list
   Key key;
-  Welcome welcome;  ///< the first, but for its local socket and its numbering
+  Welcome welcome;  ///< the first, but for its local socket, `numbering` and `withheld`
   Machine* machine = nullptr;
-  NodeState state;          ///< the latest
-  std::uint64_t heard = 0;  ///< when a call was last answered
-  bool silent = false;      ///< the latest call was not
-  bool replaced = false;    ///< it came back as another Node, so this one stays lost
+  NodeState state;             ///< the latest
+  std::uint64_t heard = 0;     ///< when a call was last answered
+  bool silent = false;         ///< the latest call was not
+  bool replaced = false;       ///< it came back as another Node, so this one stays lost
+  bool has_dismissed = false;  ///< its administrator has ended this program, which stays away
   bool told_of_lease = false;
+  bool told_of_weight = false;
   Link* link = nullptr;  ///< the latest session's
   Traffic counted;       ///< all but the bytes of that link
   Least round_trip;

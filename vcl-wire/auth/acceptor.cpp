@@ -168,6 +168,13 @@ class Acceptor::State {
     co_await asio::async_write(socket, asio::buffer(reply),
                                asio::redirect_error(asio::use_awaitable, gone));
     if (!welcome.refusal.empty()) co_return;
+    if (proof.role == Role::order) {
+      const std::string sealed = co_await read_sized(socket, max_order_size);
+      const Receipt receipt =
+          handler_.obey(admission, decode<Order>(transcript.unseal(Sealed::order, sealed)));
+      co_await write_sized(socket, transcript.seal(Sealed::receipt, encode(receipt)));
+      co_return;
+    }
     // It may have been rejected since the write ended, but its worker must still be told.
     handler_.admit(admission, Descriptor(gone || !socket.is_open() ? -1 : socket.release()));
   }

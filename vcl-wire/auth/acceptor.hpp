@@ -9,6 +9,7 @@
 #include "common/descriptor.hpp"
 #include "vcl-wire/config/keyring.hpp"
 #include "vcl-wire/protocol/greeting.hpp"
+#include "vcl-wire/protocol/orders.hpp"
 
 namespace vcl {
 
@@ -26,7 +27,11 @@ class Acceptor {
     /// What a proven caller is told.
     virtual Welcome welcome(const Admission& admission) = 0;
 
-    /// Follows a Welcome that was no refusal. `socket` is empty if the caller has already gone.
+    /// Follows the Welcome of Role::order.
+    virtual Receipt obey(const Admission& admission, const Order& order) = 0;
+
+    /// Follows any other Welcome that was no refusal. `socket` is empty if the caller has already
+    /// gone.
     virtual void admit(const Admission& admission, Descriptor socket) = 0;
   };
 

@@ -19,6 +19,8 @@
 #include <boost/asio/write.hpp>
 // clang-format on
 
+#include "common/descriptor.hpp"
+#include "vcl-wire/auth/handshake.hpp"
 #include "vcl-wire/config/endpoint.hpp"
 
 namespace vcl {
@@ -56,6 +58,21 @@ inline std::vector<AnyAddress> resolve(const Endpoint& endpoint) {
 template <class T>
 auto read_into(AnySocket& socket, T& value, std::size_t skip = 0) {
   return asio::async_read(socket, asio::buffer(&value, sizeof value) + skip, asio::use_awaitable);
+}
+
+/// These two carry a sealed order or receipt, after its size.
+inline asio::awaitable<void> write_sized(AnySocket& socket, std::string bytes) {
+  bytes.insert(0, bytes_of(static_cast<std::uint32_t>(bytes.size())));
+  co_await asio::async_write(socket, asio::buffer(bytes), asio::use_awaitable);
+}
+
+inline asio::awaitable<std::string> read_sized(AnySocket& socket, std::size_t most) {
+  std::uint32_t size = 0;
+  co_await read_into(socket, size);
+  if (size > most) throw HandshakeError("its message is too long");
+  std::string bytes(size, '\0');
+  co_await asio::async_read(socket, asio::buffer(bytes), asio::use_awaitable);
+  co_return bytes;
 }
 
 }  // namespace vcl

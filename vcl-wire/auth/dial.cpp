@@ -36,7 +36,7 @@ class Caller {
     for (int attempt = 1; attempt <= most_attempts; ++attempt) {
       const bool dropped = co_await call_once();
       // The node may have taken that subflow and reported its end, which would count for the next.
-      if (!dropped || call_.subflow != SubflowId::control) break;
+      if (!dropped || call_.subflow != SubflowId::control || has_ordered_) break;
       // The node may have opened that session, whose key this end will never learn.
       if (call_.role == Role::open) result_.session = random_session_id();
     }
@@ -182,14 +182,31 @@ class Caller {
 
     std::string welcome(verdict.size, '\0');
     co_await asio::async_read(socket_, asio::buffer(welcome), asio::use_awaitable);
-    result_.welcome = decode<Welcome>(transcript.unseal(welcome));
-    result_.refused = !result_.welcome.refusal.empty();
-    if (result_.refused) throw HandshakeError(result_.welcome.refusal);
+    result_.welcome = decode<Welcome>(transcript.unseal(Sealed::welcome, welcome));
+    heed(result_.welcome.refusal);
+    if (call_.order) co_await give_order(transcript, *call_.order);
 
     result_.link_key = transcript.link_key();
     result_.session_key = transcript.session_key();
     result_.bytes_sent = sizeof(Proof);
     result_.bytes_received = sizeof challenge + sizeof verdict + welcome.size();
+  }
+
+  asio::awaitable<void> give_order(const Transcript& transcript, const Order& order) {
+    if (!result_.welcome.has(feature_of(order))) {
+      heed(fmt::format("its vcld lacks the feature '{}'; upgrade it", feature_of(order)));
+    }
+    stage_ = "it did not answer the order";
+    has_ordered_ = true;
+    co_await write_sized(socket_, transcript.seal(Sealed::order, encode(order)));
+    const std::string sealed = co_await read_sized(socket_, Verdict::max_size);
+    result_.receipt = decode<Receipt>(transcript.unseal(Sealed::receipt, sealed));
+    heed(result_.receipt.refusal);
+  }
+
+  void heed(const std::string& refusal) {
+    result_.refused = !refusal.empty();
+    if (result_.refused) throw HandshakeError(refusal);
   }
 
   const Call& call_;
@@ -199,6 +216,7 @@ class Caller {
   bool resolving_ = false;
   bool greeted_ = false;
   bool crowded_ = false;
+  bool has_ordered_ = false;
 };
 
 }  // namespace

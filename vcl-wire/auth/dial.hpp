@@ -9,6 +9,7 @@
 #include "vcl-wire/auth/derived_keys.hpp"
 #include "vcl-wire/io/transport.hpp"
 #include "vcl-wire/protocol/greeting.hpp"
+#include "vcl-wire/protocol/orders.hpp"
 
 namespace vcl {
 
@@ -25,7 +26,19 @@ struct Call {
   SiteId to{};
   SubflowId subflow{};
   Patience patience = Patience::full;
+  std::optional<Order> order;  ///< for Role::order
 };
+
+/// One that opens no session, and so needs no transport.
+inline Call short_call(const Endpoint& address, const Key& key, Role role) {
+  return {{address, {}, TransportChoice::tcp, {}, key}, role};
+}
+
+inline Call order_call(const Endpoint& address, const Key& key, Order order) {
+  Call call = short_call(address, key, Role::order);
+  call.order = std::move(order);
+  return call;
+}
 
 /// A call that fails at `version` met a vcld that does not suit it, and at `proving` another key.
 enum class CallStage : std::uint8_t { resolving, connecting, greeting, version, proving, proven };
@@ -44,6 +57,7 @@ struct Dialed {
   Key link_key;
   Key session_key;
   Welcome welcome;
+  Receipt receipt;
   std::uint64_t bytes_sent = 0;
   std::uint64_t bytes_received = 0;
   std::chrono::nanoseconds round_trip{};  ///< from the proof to the verdict
@@ -55,8 +69,8 @@ struct Dialed {
 SessionId random_session_id();
 
 /// Makes all the calls at once, on this thread, and returns within `deadline`. One whose connection
-/// drops is made again a few times, unless it is for a subflow; if it opens a session, then under a
-/// fresh id.
+/// drops is made again a few times, unless it is for a subflow or has given its order; if it opens
+/// a session, then under a fresh id.
 std::vector<Dialed> dial(std::span<const Call> calls, std::chrono::milliseconds deadline);
 
 /// Reconnects a dropped link, retrying until the node answers or `patience` runs out. A closed port

@@ -5,6 +5,7 @@
 #include <future>
 #include <set>
 
+#include "vcl-wire/auth/dns_sd.hpp"
 #include "vcl-wire/config/addresses.hpp"
 #include "vcl-wire/io/thread.hpp"
 
@@ -88,6 +89,33 @@ std::vector<NodeReply> dial_nodes(std::span<const Endpoint> nodes, const Call& m
     if (!alias) answers.push_back(std::move(answer));
   }
   return answers;
+}
+
+std::string dial_announced(std::vector<NodeReply>& replies, const Call& model,
+                           std::chrono::milliseconds deadline) {
+  std::vector<Endpoint> addresses;
+  try {
+    addresses = announced_addresses(deadline);
+  } catch (const std::runtime_error& error) {
+    return error.what();
+  }
+  std::set<std::string> daemons;
+  for (const NodeReply& reply : replies) daemons.insert(reply.dialed.welcome.local_socket);
+
+  std::string why_none = "no node announces itself; see vcld --announce";
+  bool has_found = false;
+  for (NodeReply& reply : dial_nodes(addresses, model, deadline)) {
+    const Dialed& dialed = reply.dialed;
+    if (dialed.error.empty()) {
+      has_found = true;
+      if (daemons.insert(dialed.welcome.local_socket).second) replies.push_back(std::move(reply));
+      continue;
+    }
+    const std::string cause = fmt::format("{}: {}", to_string(reply.address), dialed.error);
+    log::info("left out the announced node {}", cause);
+    why_none = "no announced node can be used; the last is " + cause;
+  }
+  return has_found ? "" : why_none;
 }
 
 }  // namespace vcl

@@ -26,4 +26,10 @@ std::vector<NodeReply> dial_nodes(
     std::span<const Endpoint> nodes, const Call& model, std::chrono::milliseconds deadline,
     const std::function<Patience(const Endpoint&)>& patience_for = {});
 
+/// Adds an answer for each node that announces itself, proves the model's key, and is not among
+/// `replies` yet. Listening and calling each take `deadline` at most. Returns why it has found
+/// none, or an empty string.
+std::string dial_announced(std::vector<NodeReply>& replies, const Call& model,
+                           std::chrono::milliseconds deadline);
+
 }  // namespace vcl

@@ -40,6 +40,11 @@ bool same_digest(const Digest& a, const Digest& b) {
 
 constexpr std::size_t seal_tag_size = 16;
 
+/// Its key is derived from this, so it is part of the protocol.
+const char* name_of(Sealed part) {
+  return std::array{"greeting", "order", "receipt"}.at(raw(part));
+}
+
 /// AES-256-GCM in place, under a key that is used once. `tag` is written when encrypting and read
 /// otherwise. Returns whether all went well.
 bool apply_cipher(const Digest& key, bool encrypt, std::span<char> text, char* tag) {
@@ -79,8 +84,10 @@ void Preamble::check() const {
   const Preamble own = ours();
   if (magic != own.magic) throw HandshakeError("it is not a vcld: it speaks another protocol");
   if (version != own.version) {
-    throw HandshakeError(fmt::format("it speaks protocol version {}, and this end version {}",
-                                     version[0] << 8 | version[1], protocol_version));
+    const int theirs = version[0] << 8 | version[1];
+    throw HandshakeError(
+        fmt::format("it speaks protocol version {}, and this end version {}: upgrade {}", theirs,
+                    protocol_version, theirs < protocol_version ? "it" : "this end"));
   }
   if (little_endian != own.little_endian || word_size != own.word_size) {
     throw HandshakeError("its byte order or word size differs from this machine's");
@@ -101,12 +108,17 @@ Transcript::Transcript(const Key& key, const Challenge& challenge, const Proof& 
 
 bool Transcript::caller_is_proven() const { return same_digest(proof_.mac, sign("caller")); }
 
-std::string Transcript::reply(std::string_view welcome) const {
-  std::string sealed = std::string(welcome) + std::string(seal_tag_size, '\0');
-  if (!apply_cipher(sign("welcome"), true, {sealed.data(), welcome.size()},
-                    &sealed[welcome.size()])) {
-    throw HandshakeError("OpenSSL could not encrypt the greeting");
+std::string Transcript::seal(Sealed part, std::string_view text) const {
+  std::string sealed = std::string(text) + std::string(seal_tag_size, '\0');
+  if (!apply_cipher(sign(name_of(part)), true, {sealed.data(), text.size()},
+                    &sealed[text.size()])) {
+    throw HandshakeError(fmt::format("OpenSSL could not encrypt the {}", name_of(part)));
   }
+  return sealed;
+}
+
+std::string Transcript::reply(std::string_view welcome) const {
+  const std::string sealed = seal(Sealed::welcome, welcome);
   const auto size = static_cast<std::uint32_t>(sealed.size());
   const Verdict verdict{Verdict::Kind::proven, size, sign("listener", bytes_of(size))};
   return std::string(bytes_of(verdict)) + sealed;
@@ -132,12 +144,12 @@ void Transcript::check(const Verdict& verdict) const {
   if (verdict.size > Verdict::max_size) throw HandshakeError("its greeting is too long");
 }
 
-std::string Transcript::unseal(std::string_view sealed) const {
+std::string Transcript::unseal(Sealed part, std::string_view sealed) const {
   std::string text(sealed);
   const std::size_t size = text.size() - seal_tag_size;
   if (text.size() < seal_tag_size ||
-      !apply_cipher(sign("welcome"), false, {text.data(), size}, &text[size])) {
-    throw HandshakeError("its greeting was changed on the way");
+      !apply_cipher(sign(name_of(part)), false, {text.data(), size}, &text[size])) {
+    throw HandshakeError(fmt::format("its {} was changed on the way", name_of(part)));
   }
   text.resize(size);
   return text;

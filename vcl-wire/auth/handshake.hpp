@@ -78,6 +78,9 @@ struct Verdict {
   }
 };
 
+/// What follows the Verdict. The last two, each after its size, come only for Role::order.
+enum class Sealed : std::uint8_t { welcome, order, receipt };
+
 /// One handshake as one end sees it, under one key.
 class Transcript {
  public:
@@ -90,13 +93,14 @@ class Transcript {
   [[nodiscard]] const Proof& proof() const { return proof_; }
   [[nodiscard]] bool caller_is_proven() const;
 
-  /// The Verdict and the Welcome, which is encrypted and signed. It is for one call only, since its
-  /// key is used with one nonce.
+  /// The Verdict and the sealed Welcome.
   [[nodiscard]] std::string reply(std::string_view welcome) const;
+  /// Encrypts and signs. It is for one call for each part, whose key is used with one nonce.
+  [[nodiscard]] std::string seal(Sealed part, std::string_view text) const;
 
   /// These throw HandshakeError.
   void check(const Verdict& verdict) const;
-  [[nodiscard]] std::string unseal(std::string_view sealed) const;
+  [[nodiscard]] std::string unseal(Sealed part, std::string_view sealed) const;
 
   /// Keys this connection's TLS.
   [[nodiscard]] Key link_key() const;

@@ -27,6 +27,12 @@ std::uint32_t Count::read(std::string_view text) {
   return static_cast<std::uint32_t>(*number);
 }
 
+std::uint32_t Weight::read(std::string_view text) {
+  const auto weight = text::to_unsigned(text).value_or(0);
+  if (weight < 1 || weight > 1000) refuse(text, "a whole " + syntax());
+  return static_cast<std::uint32_t>(weight);
+}
+
 std::uint64_t Bytes::read(std::string_view text) {
   if (const auto bytes = text::to_bytes(text)) return *bytes;
   refuse(text, "a size, such as 4096, 512M or 1.5G");

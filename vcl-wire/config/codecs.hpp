@@ -27,6 +27,11 @@ struct Count {
   static std::string syntax() { return "number"; }
 };
 
+struct Weight : Count {
+  static std::uint32_t read(std::string_view text);
+  static std::string syntax() { return "number from 1 to 1000"; }
+};
+
 struct Bytes {
   static std::uint64_t read(std::string_view text);
   static std::string show(std::uint64_t value);

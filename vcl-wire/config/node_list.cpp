@@ -236,6 +236,12 @@ HostList parse_host_file(std::string_view text, const std::string& path) {
   return std::move(collector).finish();
 }
 
+bool take_auto(HostList& list) {
+  return std::erase_if(list.hosts, [](const Host& host) {
+           return text::lower(host.name) == "auto" && host.port == 0;
+         }) > 0;
+}
+
 std::vector<Endpoint> endpoints_of(const HostList& list) {
   std::vector<Endpoint> endpoints(list.hosts.size());
   std::ranges::transform(list.hosts, endpoints.begin(), endpoint_of);

@@ -35,6 +35,9 @@ HostList read_host_list(std::span<const std::string> lists, const std::string& f
 /// Reads the text of a host file, which `path` only names in problems. It opens no file.
 HostList parse_host_file(std::string_view text, const std::string& path);
 
+/// Removes the word "auto", and returns whether it was there. A host of that name needs its port.
+bool take_auto(HostList& list);
+
 /// Where the hosts' daemons listen, with names in lower case.
 std::vector<Endpoint> endpoints_of(const HostList& list);
 

@@ -46,8 +46,10 @@ class SettingsLoader {
   void apply_file(const std::filesystem::path& path, bool must_exist) {
     SettingsFile file = read_settings_file(path, must_exist);
     for (std::string& problem : file.problems) result_.problems.push_back(std::move(problem));
-    for (const auto& [name, items, place] : file.entries) {
-      if (assign(name, {items, path.parent_path()}, place, place + ": " + name)) continue;
+    for (const SettingsFile::Entry& entry : file.entries) {
+      const std::string& name = entry.name;
+      const std::string& place = entry.place;
+      if (assign(name, {entry.items, path.parent_path()}, place, place + ": " + name)) continue;
       const bool as_variable = text::upper(name).starts_with(variable_prefix);
       const auto meant =
           text::nearest(as_variable ? name.substr(variable_prefix.size()) : name, names_);

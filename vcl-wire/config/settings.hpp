@@ -25,6 +25,7 @@ enum class DeviceType : std::uint8_t { cpu = 2, gpu = 4, accelerator = 8, custom
 
 struct Settings {
   std::vector<Endpoint> nodes;  ///< no node twice
+  bool auto_nodes = false;      ///< those that announce themselves follow
   std::string key_file;         ///< once loaded, an absolute path
   TransportChoice transport = TransportChoice::automatic;
   Compression compression = Compression::automatic;
@@ -47,6 +48,7 @@ struct Settings {
   std::vector<std::string> device_name;
   std::vector<std::uint32_t> device_index;
   std::uint32_t max_devices = 0;  ///< 0: no limit
+  bool node_in_names = false;
 
   std::string client_name;  ///< empty: the program's
   std::uint32_t share_weight = 1;
@@ -63,9 +65,20 @@ struct Settings {
   bool share_host_memory = true;
   std::uint64_t device_memory_limit = 0;  ///< bytes; 0: the device's own
   bool direct_memory = true;
+  std::vector<std::string> serve_devices;  ///< empty: all
+  std::vector<std::string> withhold_devices;
+  std::string usage_folder;  ///< empty: in the user's state folder
+  std::uint64_t usage_size = std::uint64_t{64} << 20;
   std::string cache_folder;  ///< empty: in the user's cache folder
   std::uint64_t cache_size = std::uint64_t{256} << 20;
+
+  [[nodiscard]] bool has_nodes() const { return !nodes.empty() || auto_nodes; }
 };
+
+/// What is said to somebody who has none.
+inline constexpr const char* no_nodes_configured =
+    "no nodes are configured: set VCL_NODES=HOST[:PORT],... or VCL_NODES=auto, or try 'vcl run "
+    "--local 2 -- COMMAND'";
 
 /// This process's settings. The first call loads them, sets the log's level and logs each problem.
 /// They are never destroyed, so static destructors may use them.

@@ -65,27 +65,21 @@ Setting setting(const char* name, std::vector<T> Settings::* member, const Codec
 
 Setting node_setting() {
   const auto assign = [](Settings& to, const SettingInput& input, const Setting::Report& report) {
-    const HostList list = read_host_list(input.items, input.folder);
+    HostList list = read_host_list(input.items, input.folder);
     std::ranges::for_each(list.problems, report);
+    to.auto_nodes = take_auto(list);
     to.nodes = endpoints_of(list);
     return true;
   };
-  return {"nodes", "list of host[:port] or @file",
+  return {"nodes", "list of host[:port], @file or auto",
           "The daemons to use. The port is 7433 unless given. Ranges such as `gpu[01-16]`, MPI "
-          "host files and names with several addresses are taken too.",
-          assign, [](const Settings& from) { return to_string(from.nodes); }};
+          "host files and names with several addresses are taken too. `auto` adds those that "
+          "announce themselves and prove the key.",
+          assign, [](const Settings& from) {
+            const std::string listed = to_string(from.nodes);
+            return from.auto_nodes ? listed + (listed.empty() ? "auto" : ",auto") : listed;
+          }};
 }
-
-struct ShareWeight : codec::Count {
-  static std::string syntax() { return "number from 1 to 1000"; }
-  static std::uint32_t read(std::string_view typed) {
-    const auto weight = text::to_unsigned(typed).value_or(0);
-    if (weight < 1 || weight > 1000) {
-      throw ConfigError(text::quote(typed) + " is not a whole " + syntax());
-    }
-    return static_cast<std::uint32_t>(weight);
-  }
-};
 
 std::vector<Setting> make_setting_list() {
   using namespace codec;
@@ -156,9 +150,12 @@ std::vector<Setting> make_setting_list() {
               "Show only these devices, counted from 0 over all nodes in the configured order."),
       setting("max_devices", &S::max_devices, Count{},
               "Show at most this many devices; 0 is no limit."),
+      setting("node_in_names", &S::node_in_names, Flag{},
+              "Add the node and the device's number there to each device's name, so that twins "
+              "can be told apart."),
       setting("client_name", &S::client_name, Text{},
               "What `vcl status` and the metrics call the program; its own name unless set."),
-      setting("share_weight", &S::share_weight, ShareWeight{},
+      setting("share_weight", &S::share_weight, Weight{},
               "The program's part of a device's time, against others that want it too."),
       setting("lease", &S::lease, Flag{},
               "Have a context's devices alone while it lives. Making it waits for them."),
@@ -185,6 +182,16 @@ std::vector<Setting> make_setting_list() {
       setting("direct_memory", &S::direct_memory, Flag{},
               "For `vcld`: let the network use a CPU device's buffers in place. When off, bytes "
               "pass through the driver, as they do for GPUs."),
+      setting("serve_devices", &S::serve_devices, Text{},
+              "For `vcld`: serve only these devices, each given by number, type, PCI address or a "
+              "part of its name."),
+      setting("withhold_devices", &S::withhold_devices, Text{},
+              "For `vcld`: do not serve these devices, which are given in the same way."),
+      setting("usage_folder", &S::usage_folder, Path{},
+              "For `vcld`: the folder for its record of sessions; "
+              "`~/.local/state/vcl/usage/HOST-PORT` unless set."),
+      setting("usage_size", &S::usage_size, Bytes{},
+              "For `vcld`: the most that it keeps there; with 0 the record is only in memory."),
       setting("cache_folder", &S::cache_folder, Path{},
               "For `vcld`: the folder for built programs; `~/.cache/vcl/builds` unless set."),
       setting(

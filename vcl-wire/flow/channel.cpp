@@ -22,7 +22,7 @@ void Channel::attach(std::unique_ptr<Transport> transport) {
     };
   };
   // A watch may fire for a hang-up before it is armed, so readers wait until all is in place.
-  const auto no_reader = decoder_.lock();
+  const auto no_reader = reading_.lock();
   const auto on_readable = [](Channel& self, const auto& ready) {
     self.on_readable(ready);
     if (self.duty_ == Duty::bulk) self.flush();

@@ -90,6 +90,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
 
  private:
   struct Connection;
+  struct Reading {};  // its lock guards the connections' input
 
   /// Its lock is never held while bytes move.
   struct State {
@@ -97,7 +98,6 @@ class Channel : public std::enable_shared_from_this<Channel> {
     bool closed = false;
     bool was_attached = false;
     std::chrono::steady_clock::time_point detached_at = std::chrono::steady_clock::now();
-    Encoder encoder;
     std::string batch;
     std::deque<Frame> urgent;
     std::deque<Frame> chunks;
@@ -113,8 +113,8 @@ class Channel : public std::enable_shared_from_this<Channel> {
   };
 
   void on_readable(const std::shared_ptr<Connection>& connection);
-  bool read_some(Connection& connection, const Locked<Decoder>& decoder);
-  bool deliver_next(Connection& connection, const Locked<Decoder>& decoder);
+  bool read_some(Connection& connection, const Locked<Reading>& reading);
+  bool deliver_next(Connection& connection, const Locked<Reading>& reading);
   bool accept_frame(Connection& connection, const FrameHeader& header);
   void acknowledge(const Locked<State>& state, std::uint64_t received);
   void drop(const std::shared_ptr<Connection>& connection, Handler::Drop kind,
@@ -128,7 +128,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
   Handler& handler_;
   const Duty duty_;
 
-  Guarded<Decoder> decoder_;  // locked while reading and calling the handler, before any other lock
+  Guarded<Reading> reading_;  // locked while reading and calling the handler, before any other lock
   Guarded<State> state_;
 
   std::atomic<bool> dirty_ = false;

@@ -47,13 +47,13 @@ void check_header(const FrameHeader& header) {
 }  // namespace
 
 void Channel::on_readable(const std::shared_ptr<Connection>& connection) {
-  const auto decoder = decoder_.lock();
+  const auto reading = reading_.lock();
   try {
     const std::uint64_t stop = bytes_received_ + read_budget;
     bool drained = false;
     while (!drained && bytes_received_ < stop) {
-      drained = read_some(*connection, decoder);
-      while (deliver_next(*connection, decoder)) {
+      drained = read_some(*connection, reading);
+      while (deliver_next(*connection, reading)) {
       }
     }
     ++state_.lock()->reads;
@@ -67,8 +67,8 @@ void Channel::on_readable(const std::shared_ptr<Connection>& connection) {
 }
 
 /// Returns whether the transport is drained.
-bool Channel::read_some(Connection& connection, const Locked<Decoder>& decoder) {
-  Connection::Input& input = connection.input.with(decoder);
+bool Channel::read_some(Connection& connection, const Locked<Reading>& reading) {
+  Connection::Input& input = connection.input.with(reading);
   const std::span<std::byte> buffer = input.buffer.bytes;
   const std::size_t kept = input.unread.size();
   if (kept > 0) std::memmove(buffer.data(), input.unread.data(), kept);
@@ -95,8 +95,8 @@ bool Channel::read_some(Connection& connection, const Locked<Decoder>& decoder) 
 }
 
 /// Returns false when it needs more bytes.
-bool Channel::deliver_next(Connection& connection, const Locked<Decoder>& decoder) {
-  Connection::Input& input = connection.input.with(decoder);
+bool Channel::deliver_next(Connection& connection, const Locked<Reading>& reading) {
+  Connection::Input& input = connection.input.with(reading);
   std::span<std::byte>& unread = input.unread;
   if (!input.arriving) {
     FrameHeader header;
@@ -127,7 +127,10 @@ bool Channel::deliver_next(Connection& connection, const Locked<Decoder>& decode
     handler_.on_stream_frame(std::move(frame));
   } else {
     std::string_view batch(reinterpret_cast<char*>(frame.payload.bytes.data()), frame.header.size);
-    while (!batch.empty()) handler_.on_message(decoder->take(batch));
+    while (!batch.empty()) {
+      Message message = take_message(batch);
+      if (!std::holds_alternative<Unknown>(message)) handler_.on_message(std::move(message));
+    }
   }
   return true;
 }

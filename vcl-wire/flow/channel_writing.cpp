@@ -17,7 +17,7 @@ std::size_t Channel::post(const Message& message) {
   const auto state = state_.lock();
   if (state->closed) return 0;
   const std::size_t before = state->batch.size();
-  state->encoder.append(message, state->batch);
+  append_message(message, state->batch);
   if (state->batch.size() > max_batch_size) {
     std::string alone =
         state->batch.size() - before <= max_batch_size ? state->batch.substr(before) : "";

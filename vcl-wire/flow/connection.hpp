@@ -42,7 +42,7 @@ struct Channel::Connection {
     std::optional<Frame> arriving;
     std::size_t arrived = 0;  // of its payload
   };
-  GuardedBy<Input, Decoder> input;
+  GuardedBy<Input, Reading> input;
 
   struct Output {
     bool resuming = false;   // nothing is sent until the other end has said what it lacks

@@ -14,6 +14,7 @@
 #include "vcl-wire/config/compression.hpp"
 #include "vcl-wire/protocol/facts.hpp"
 #include "vcl-wire/protocol/ids.hpp"
+#include "vcl-wire/protocol/unknown.hpp"
 
 namespace vcl {
 
@@ -179,6 +180,6 @@ struct Sequence;
 
 /// An action's place in this list is its number on the wire.
 using Action = std::variant<Marker, Report, Launch, Fill, FillImage, Copy, Send, Receive, Sequence,
-                            Refetch, Subdivide, CopyVariable>;
+                            Refetch, Subdivide, CopyVariable, Unknown>;
 
 }  // namespace vcl

@@ -1,8 +1,11 @@
-// Messages to bytes and back, through Boost.Serialization's binary archives. A type takes part by
-// having `serialize(archive)`, which calls the archive with its fields.
+// Values to bytes and back. A type takes part by having `serialize(archive)`, which calls the
+// archive with its fields.
+//
+// Every struct and every alternative of a variant comes after its length. A reader therefore skips
+// the fields that it does not know, and leaves those that the writer did not know at their
+// defaults. docs/protocol.md has the rules for additions.
 #pragma once
 
-#include <memory>
 #include <string>
 #include <string_view>
 
@@ -10,37 +13,17 @@
 
 namespace vcl {
 
-/// Keeps one archive for its whole life, since making one costs more than ten messages do.
-class Encoder {
- public:
-  Encoder();
-  ~Encoder();
+void append_message(const Message& message, std::string& batch);
 
-  void append(const Message& message, std::string& batch);
-
- private:
-  struct State;
-  std::unique_ptr<State> state_;
-};
-
-class Decoder {
- public:
-  Decoder();
-  ~Decoder();
-
-  /// Takes the first message off `batch`. Throws ProtocolError. No count is believed beyond the
-  /// bytes that are left, so memory grows only with the input.
-  Message take(std::string_view& batch);
-
- private:
-  struct State;
-  std::unique_ptr<State> state_;
-};
+/// Takes the first message off `batch`. Throws ProtocolError. No count is believed beyond the bytes
+/// that are left, so memory grows only with the input.
+Message take_message(std::string_view& batch);
 
 /// For the values that travel alone. codec.cpp lists the types.
 template <class T>
 std::string encode(const T& value);
 
+/// Throws ProtocolError.
 template <class T>
 T decode(std::string_view bytes);
 

@@ -66,6 +66,11 @@ enum class Addressing : std::uint8_t {
 inline constexpr cl_device_info spirv_instruction_sets = 0x12B9;
 inline constexpr cl_device_info spirv_extensions = 0x12BA;
 
+// Names that Debian's headers lack.
+inline constexpr cl_device_info pci_bus_id_nv = 0x4008;
+inline constexpr cl_device_info pci_slot_id_nv = 0x4009;
+inline constexpr cl_device_info pci_domain_id_nv = 0x400A;
+
 struct DeviceFacts {
   std::vector<DeviceProperty> properties;  ///< only those that the driver answered
   std::vector<ImageFormats> image_formats;
@@ -120,6 +125,8 @@ struct DeviceFacts {
 enum class ParameterKind : std::uint8_t { unknown, value, buffer, image, sampler, local };
 
 struct ParameterFacts {
+  static constexpr bool is_frozen = true;
+
   ParameterKind kind = ParameterKind::unknown;  ///< unknown: the driver described nothing
   std::uint64_t size = 0;                       ///< of a value; 0 if it could not be found
   cl_kernel_arg_address_qualifier address = 0;
@@ -132,6 +139,8 @@ struct ParameterFacts {
 
 /// One kernel, as built for one device.
 struct KernelFacts {
+  static constexpr bool is_frozen = true;
+
   std::string name;
   std::string attributes;
   std::vector<ParameterFacts> parameters;

@@ -1,6 +1,8 @@
 // What a listener says to a proven caller, and what it exchanges with its own workers.
 #pragma once
 
+#include <algorithm>
+
 #include "common/hash.hpp"
 #include "vcl-wire/protocol/facts.hpp"
 #include "vcl-wire/protocol/node_state.hpp"
@@ -12,7 +14,13 @@ namespace vcl {
 struct SessionLimits {
   std::uint32_t objects = 1 << 20;
   std::uint64_t device_memory = 0;  ///< bytes on each device; 0: as many as it has
-  void serialize(auto& archive) { archive(objects, device_memory); }
+  std::string memory_rule;          ///< names what has set that
+  std::uint32_t max_weight = ClientFacts::max_weight;  ///< against other keys
+  bool must_reserve = false;  ///< its key's programs share a limit, which the listener keeps
+
+  void serialize(auto& archive) {
+    archive(objects, device_memory, memory_rule, max_weight, must_reserve);
+  }
 };
 
 struct Welcome {
@@ -26,19 +34,27 @@ struct Welcome {
   std::string local_socket;              ///< an abstract socket, for callers on the same host
   std::optional<Endpoint> peer_address;  ///< where other nodes are to dial this one
   SessionLimits limits;
+  std::vector<std::string> features;  ///< what the node can do
+  std::string withheld;               ///< why `devices` lacks some of the node's
+  bool is_dismissal =
+      false;  ///< the refusal is the administrator's, and the program must not return
 
   [[nodiscard]] DaemonId daemon() const { return DaemonId{fnv1a(local_socket)}; }
+  [[nodiscard]] bool has(std::string_view feature) const {
+    return std::ranges::count(features, feature) > 0;
+  }
 
   void serialize(auto& archive) {
     archive(refusal, devices, numbering, status, state, machine, rotation, local_socket,
-            peer_address, limits);
+            peer_address, limits, features, withheld, is_dismissal);
   }
 };
 
 /// What a new worker has found.
 struct DriverReport {
   std::vector<DeviceFacts> devices;
-  std::vector<std::string> broken;  ///< a line for each driver that cannot be loaded
+  std::vector<std::string> broken;  ///< a line for each driver that cannot be loaded, and for each
+                                    ///< choice of devices that names none
   std::vector<std::string> idle;    ///< the .icd files of drivers that offer no device
 
   void serialize(auto& archive) { archive(devices, broken, idle); }

@@ -195,7 +195,7 @@ struct GetDeviceInfo {
 struct Question {
   RequestId id{};
   std::variant<Build, GetBinary, GetSubGroupInfo, Partition, OpenDevice, GetDeviceInfo,
-               GetWorkGroupInfo, SuggestLocalSize, ReserveArena>
+               GetWorkGroupInfo, SuggestLocalSize, ReserveArena, Unknown>
       subject;
   void serialize(auto& archive) { archive(id, subject); }
 };
@@ -280,6 +280,6 @@ struct SubflowSignal {
 /// A message's place in this list is its number on the wire.
 using Message = std::variant<Operation, CreateQueue, CreateStorage, Release, MeetPeer, LosePeer,
                              Farewell, Question, Answer, Progress, Output, Relaying, ClientFacts,
-                             Lease, NodeState, Stalled, SubflowSignal, CancelGroup>;
+                             Lease, NodeState, Stalled, SubflowSignal, CancelGroup, Unknown>;
 
 }  // namespace vcl

@@ -16,10 +16,13 @@ struct DeviceStanding {
   bool shared = false;   ///< another client has run kernels lately
   bool held_up = false;  ///< this client's kernels, or its Lease, wait for another's lease to end
   std::uint32_t answered_lease = 0;  ///< the last Lease's ticket, once it is granted or refused
-  bool refused_lease = false;
+  bool refused_lease = false;        ///< or taken away since
+  std::string lease_ending;          ///< why, unless its patience ran out
 
   friend bool operator==(const DeviceStanding&, const DeviceStanding&) = default;
-  void serialize(auto& archive) { archive(leased, shared, held_up, answered_lease, refused_lease); }
+  void serialize(auto& archive) {
+    archive(leased, shared, held_up, answered_lease, refused_lease, lease_ending);
+  }
 };
 
 /// Comes in every Welcome, and from a worker whenever it has changed enough to matter.
@@ -38,6 +41,7 @@ struct NodeState {
   std::vector<DeviceStanding> devices;
   std::uint32_t move_orders = 0;  ///< how often `vcl move` has named this client
   DaemonId move_to{};             ///< in the latest of those
+  bool closed = false;            ///< it is drained, and takes no new program
 
   [[nodiscard]] bool asks_to_leave() const { return drained || overheated || stopping; }
 
@@ -47,7 +51,7 @@ struct NodeState {
 
   void serialize(auto& archive) {
     archive(drained, overheated, stopping, cpu_load, own_load, load_limit, temperature,
-            memory_total, memory_available, clients, users, devices, move_orders, move_to);
+            memory_total, memory_available, clients, users, devices, move_orders, move_to, closed);
   }
 };
 

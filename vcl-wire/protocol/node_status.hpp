@@ -24,7 +24,8 @@ struct ClientStatus {
   std::string key_name;
   std::uint64_t age = 0;  ///< nanoseconds
   std::vector<DeviceUse> devices;
-  void serialize(auto& archive) { archive(number, facts, key_name, age, devices); }
+  std::uint32_t weight = 1;  ///< against other keys: that in `facts`, up to its key's limit
+  void serialize(auto& archive) { archive(number, facts, key_name, age, devices, weight); }
 };
 
 struct DeviceStatus {
@@ -37,9 +38,15 @@ struct DeviceStatus {
   float busy = 0;
   std::uint64_t busy_time = 0;  ///< these two count clients that have gone, too
   std::uint64_t kernels = 0;
+  std::string pci_address;  ///< empty if the driver does not tell
+  // These two are known only from NVML.
+  std::optional<float> temperature;
+  std::optional<std::uint64_t> memory_free;  ///< whoever uses the rest
+  bool is_offered = true;                    ///< to a program of the key that asks
 
   void serialize(auto& archive) {
-    archive(name, vendor, driver, type, memory_total, memory_used, busy, busy_time, kernels);
+    archive(name, vendor, driver, type, memory_total, memory_used, busy, busy_time, kernels,
+            pci_address, temperature, memory_free, is_offered);
   }
 };
 
@@ -50,7 +57,7 @@ struct NodeStatus {
   std::optional<float> temperature_limit;
   NodeState state;
   std::vector<DeviceStatus> devices;
-  std::vector<ClientStatus> clients;
+  std::vector<ClientStatus> clients;         ///< for a user's key, only its own
   std::vector<std::string> driver_problems;  ///< a line for each
 
   [[nodiscard]] bool overloaded() const { return state.cpu_load > state.load_limit; }

@@ -55,8 +55,8 @@ void Quota::hold(std::unordered_map<Id, Held>& all, Id id, DeviceId device, std:
   if (limit != 0 && size > limit - held) {
     throw ClError(CL_MEM_OBJECT_ALLOCATION_FAILURE,
                   fmt::format("{} more bytes, beside the {} that this program holds on the device, "
-                              "pass its limit of {} (vcld --max-memory)",
-                              size, held, limit));
+                              "pass its limit of {} ({})",
+                              size, held, limit, limits_.memory_rule));
   }
   if (all.try_emplace(id, Held{root, size}).second) held += size;
 }

@@ -19,7 +19,7 @@ class Quota {
   static constexpr std::size_t max_build_files = 65536;
   static constexpr std::size_t max_build_file_bytes = std::size_t{128} << 20;
 
-  explicit Quota(SessionLimits limits) : limits_(limits) {}
+  explicit Quota(SessionLimits limits) : limits_(std::move(limits)) {}
 
   /// Counts what the message makes or releases. If that is too much, it counts nothing and throws
   /// ClError, whose text completes the sentence "node NAME: ...".
@@ -30,18 +30,15 @@ class Quota {
   /// The node's own device that `device` is, or is part of.
   [[nodiscard]] DeviceId root_of(DeviceId device) const;
 
-  [[nodiscard]] std::uint64_t bytes_on(DeviceId root) const {
-    const auto found = bytes_.find(root);
-    return found != bytes_.end() ? found->second : 0;
-  }
-
- private:
   /// The memory that a storage or an arena takes.
   struct Held {
     DeviceId root;
     std::uint64_t size;
   };
+  [[nodiscard]] Held held_by(StorageId id) const { return storages_.at(id); }
+  [[nodiscard]] Held held_by(ArenaId id) const { return arenas_.at(id); }
 
+ private:
   void count(const Message& message);
   void count(const CreateStorage& storage);
   void count(const Question& question);

@@ -13,26 +13,19 @@ namespace vcl {
 
 /// Why a caller connects, and so which key it must prove.
 enum class Role : std::uint8_t {
-  facts,    ///< the daemon's key: to get the devices and the load, then hang up
-  load,     ///< the same, without the devices
-  status,   ///< the same, with its clients too
-  drain,    ///< the daemon's main key: to ask work to leave the node
-  undrain,  ///< the same, to take that back
-  move,     ///< that, or the program's own key: to ask one to leave, with a MoveOrder as `session`
-  open,     ///< the daemon's key: to start a session
-  resume,   ///< the session's key: to reconnect the client's link
-  peer,     ///< the session's peer key: to connect from another worker
+  facts,   ///< the daemon's key: to get the devices and the load, then hang up
+  load,    ///< the same, without the devices
+  status,  ///< the same, with its clients too
+  order,   ///< the same, to give an Order
+  open,    ///< the daemon's key: to start a session
+  resume,  ///< the session's key: to reconnect the client's link
+  peer,    ///< the session's peer key: to connect from another worker
 };
 
 using SessionId = std::array<std::uint8_t, 16>;
 
 /// Names a running daemon alike for all callers, as its address need not.
 enum class DaemonId : std::uint64_t { any = 0 };
-
-struct MoveOrder {
-  std::uint64_t client;  ///< its number in the node's status
-  DaemonId to;
-};
 
 /// What a caller asks for. Both proofs cover all of it.
 struct Claim {

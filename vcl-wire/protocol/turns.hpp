@@ -46,7 +46,11 @@ struct DeviceUsage {
   std::uint64_t busy_time = 0;
   std::uint64_t kernels = 0;
   std::uint64_t memory = 0;
-  void serialize(auto& archive) { archive(demand, running, busy, busy_time, kernels, memory); }
+  std::uint64_t peak_memory = 0;
+
+  void serialize(auto& archive) {
+    archive(demand, running, busy, busy_time, kernels, memory, peak_memory);
+  }
 };
 
 /// From a worker: on a change of demand, and every `interval` while it runs kernels or has a Lease.
@@ -55,7 +59,19 @@ struct Usage {
 
   ClientFacts client;
   std::vector<DeviceUsage> devices;
-  void serialize(auto& archive) { archive(client, devices); }
+  std::uint64_t bytes_received = 0;  ///< from the client and from other nodes
+  std::uint64_t bytes_sent = 0;
+  bool has_left = false;  ///< the client has said Farewell
+  void serialize(auto& archive) { archive(client, devices, bytes_received, bytes_sent, has_left); }
+};
+
+/// From a worker that must reserve, on a socket of its own: how much it is to hold on a device from
+/// now on. The listener sends it back.
+struct Reservation {
+  DeviceId device{};
+  std::uint64_t bytes = 0;
+  std::string refusal;  ///< in the answer; empty if it is granted
+  void serialize(auto& archive) { archive(device, bytes, refusal); }
 };
 
 /// To a worker, which passes `state` on to its client if `revision` is new.

@@ -137,10 +137,11 @@ typedef cl_int(CL_API_CALL* clSetShareWeightVCL_fn)(cl_platform_id platform, cl_
  * which they asked, and two calls never wait for each other. `timeout_ms` bounds the wait behind
  * other leases, and may be 0. A sub-device stands for its whole device. No context is needed.
  *
- * Leases are counted, like references. All end with the process, however it ends.
+ * Leases are counted, like references. All end with the process, however it ends. A node may end
+ * one sooner, by the limits of the program's key or its administrator's order; stderr then says so.
  *
  * Errors: CL_INVALID_VALUE (no devices), CL_INVALID_DEVICE, CL_DEVICE_NOT_AVAILABLE (the time ran
- * out, or a node is lost). */
+ * out, a node is lost, or the key may not lease). */
 typedef cl_int(CL_API_CALL* clAcquireLeasesVCL_fn)(cl_uint num_devices, const cl_device_id* devices,
                                                    cl_uint timeout_ms);
 

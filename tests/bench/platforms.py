@@ -87,6 +87,8 @@ def vcl(transport: str, nodes: Sequence[Machine], driver: Environment | Sequence
             addresses.append(f"{node.address}:{port}")
             daemon = [BUILD / "bin/vcld", "--listen", addresses[-1], "--key-file", key,
                       "--grace", grace]
+            if users:  # as root it would need an account for them, which a user namespace lacks
+                daemon = ["unshare", "--map-user=1000", "--map-group=1000", *daemon]
             usage = {"VCL_USAGE_FOLDER": str(key.with_name("usage"))}
             daemons.append(stack.enter_context(node.serve(daemon, port, {**own, **usage})))
         yield Platform({"OCL_ICD_VENDORS": str(BUILD / "vendors"), "VCL_KEY_FILE": str(key),

@@ -19,6 +19,7 @@ for n in 1 2; do
 done
 ip -n node1 link add across type veth peer name across netns node2
 
+export VCL_USAGE_SIZE=0 # or the daemons log each session
 daemons=
 trap 'kill $daemons; wait' EXIT
 for n in 1 2; do

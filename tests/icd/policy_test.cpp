@@ -44,11 +44,11 @@ TEST(Policy, EightCopiesThatTakeTheFirstDeviceSpreadOverEightNodesIfAskedTo) {
   EXPECT_EQ(taken.size(), 8U);
 }
 
-TEST(Policy, WithNoNodeConfiguredThereIsNoPlatformAndNoWord) {
+TEST(Policy, WithNoNodeConfiguredThereIsNoPlatform) {
   const Cluster cluster(0);
   const Outcome outcome = run(client(cluster, "list"));
   EXPECT_EQ(outcome.status, 1);
-  EXPECT_EQ(outcome.err, "");
+  EXPECT_THAT(outcome.err, HasSubstr("no nodes are configured"));
 }
 
 TEST(Policy, ADeviceTellsItsNodeAndThatNodesLoad) {

@@ -58,7 +58,7 @@ void UsageRecord::end(std::uint64_t client, const char* ending, std::string deta
     session.detail = std::move(detail);
   }
   // A daemon with no files is one run's own, and shares that program's stderr.
-  files_ ? log::line(summary_of(session)) : log::info("{}", summary_of(session));
+  if (log::enabled(files_ ? log::Level::warn : log::Level::info)) log::line(summary_of(session));
   save();
   if (ended_.size() <= most_sessions_in_memory) return;
   ended_.pop_front();

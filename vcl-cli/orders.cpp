@@ -53,7 +53,11 @@ std::optional<Departure> departure_of(std::uint64_t client, const Endpoint& node
 
 std::string why_still_there(const ClientStatus& client) {
   const ClientFacts& facts = client.facts;
-  std::string now = facts.departure.is_under_way ? "is leaving" : "is still running";
+  const auto is_used = [](const DeviceUse& use) { return use.memory > 0 || use.busy > 0; };
+  std::string now = std::ranges::any_of(client.devices, is_used)
+                        ? "is still running"
+                        : "is connected, but has no data and no kernels there";
+  if (facts.departure.is_under_way) now = "is leaving";
   if (!facts.departure.obstacle.empty()) now = "stays, as " + facts.departure.obstacle;
   return fmt::format("client {} ({} of {}@{}) {}", client.number, facts.name, facts.user,
                      facts.host, now);

@@ -79,6 +79,11 @@ TEST(LimitsFile, WhatIsWrongOrAmbiguousIsNamedWithItsLine) {
   ::chmod(scratch.write("open", "").c_str(), 0666);
   EXPECT_THAT([&] { LimitsFile(scratch / "open", false).reread(); },
               ThrowsMessage<ConfigError>(HasSubstr("chmod o-w")));
+  LimitsFile emptied(scratch.write("limits", "programs = 1"), false);
+  emptied.reread();
+  scratch.write("limits", "");
+  EXPECT_THAT([&] { emptied.reread(); }, ThrowsMessage<ConfigError>(HasSubstr("is empty")));
+  EXPECT_EQ(emptied.of("any").programs, 1U);
   EXPECT_THROW(LimitsFile(scratch / "missing", true).reread(), ConfigError);
   EXPECT_NO_THROW(LimitsFile(scratch / "missing", false).reread());
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 
 #include "vcl-wire/config/codecs.hpp"
@@ -95,6 +96,12 @@ std::string KeyLimits::rule(std::string_view name) const {
 }
 
 void LimitsFile::reread() {
+  // That is what a full disk or a failed copy leaves.
+  std::error_code missing;
+  if ((of_users_ != KeyLimits() || !sections_.empty()) &&
+      std::filesystem::file_size(path_, missing) == 0) {
+    throw ConfigError(path_ + " is empty; to lift all limits, leave a comment in it");
+  }
   KeyLimits of_users;
   std::map<std::string, Section> sections;
   std::set<std::pair<std::string, std::string>> seen;

@@ -20,7 +20,7 @@ std::string summary_of(const SessionRecord& session) {
     busy_time += device.busy_time;
   }
   return fmt::format(
-      "client {} has ended ({}) after {:.1f} s, with {} kernels in {:.1f} "
+      "client {} has ended ({}) after {:.1f} s, with {} kernels in {:.2f} "
       "device-seconds: key {}, program {} of {} on {}",
       session.client, session.ending, static_cast<double>(session.end - session.start) / 1e3,
       kernels, static_cast<double>(busy_time) / 1e9, session.key, session.program, session.user,

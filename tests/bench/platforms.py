@@ -73,8 +73,8 @@ def native(devices: int = 1) -> Iterator[Platform]:
 @contextlib.contextmanager
 def vcl(transport: str, nodes: Sequence[Machine], driver: Environment | Sequence[Environment],
         client: Machine = HERE, grace: float = 0, users: Sequence[str] = ()) -> Iterator[Platform]:
-    """VCL, with a daemon on each of the machines, and one driver for all or one for each. The users'
-    keys are beside the main one."""
+    """VCL, with a daemon on each of the machines, and one driver for all or one for each. The
+    users' keys are beside the main one."""
     drivers = driver if isinstance(driver, Sequence) else [driver] * len(nodes)
     with contextlib.ExitStack() as stack:
         key = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "key"

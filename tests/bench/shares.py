@@ -91,6 +91,6 @@ def keys(settings: Settings) -> Figures:
         parts = [100 * times[0] / sum(times) for times in rounds]
         rows.append([*habits,
                      f"{statistics.median(parts):.1f}% ({min(parts):.1f} to {max(parts):.1f})",
-                     f"{statistics.median(map(sum, rounds)):.1%}"])
+                     f"{statistics.median(sum(times) for times in rounds):.1%}"])
     heads = ["each of the eight", "the one", "the one's part (simulated)", "device busy"]
     return [table(heads, rows)]

@@ -42,7 +42,8 @@ def announcements():
 
 
 def client(*command, **variables):
-    return run(*command, **{"VCL_NODES": "auto", "VCL_KEY_FILE": str(KEY), **bus(None), **variables})
+    usual = {"VCL_NODES": "auto", "VCL_KEY_FILE": str(KEY), **bus(None)}
+    return run(*command, **(usual | variables))
 
 
 class Discovery(unittest.TestCase):

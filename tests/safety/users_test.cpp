@@ -70,6 +70,18 @@ TEST_F(TwoUsers, CannotReadEachOthersCachesOrTemporaryFiles) {
               testing::Not(HasSubstr("Permission denied")));
 }
 
+TEST_F(TwoUsers, CannotReadTheUsageRecordFromAWorker) {
+  start({.environment = {{"VCL_USAGE_FOLDER", home_ / "usage"}}});
+  const std::string page = home_.write("usage/00000001.jsonl", "others' sessions");
+  const std::string beside = home_.write("beside.h", "harmless");
+  std::filesystem::permissions(home_ / "usage", std::filesystem::perms::all);
+  reread_keys(cluster_->node(0));
+  RawSession bob(cluster_->node(0), bob_);
+  EXPECT_THAT(log_of(bob, {.content = "#include \"" + page + "\""}),
+              HasSubstr("Permission denied"));
+  EXPECT_THAT(log_of(bob, {.content = "#include \"" + beside + "\""}), HasSubstr("harmless"));
+}
+
 TEST_F(TwoUsers, DoNotGetEachOthersBuilds) {
   start({.drivers = {oclgrind()}, .environment = {{"VCL_LOG", "info"}}});
   const Build request{.stage = Build::Stage::build, .content = "kernel void k(void) {}"};

@@ -14,8 +14,8 @@ namespace {
 std::optional<std::string> typed_pci_address(std::string_view item) {
   std::vector<unsigned> numbers;
   for (const std::string_view part : text::split(item, ":.")) {
-    const char* end = part.data() + part.size();
-    if (std::from_chars(part.data(), end, numbers.emplace_back(), 16).ptr != end) return {};
+    const auto [end, error] = std::from_chars(part.begin(), part.end(), numbers.emplace_back(), 16);
+    if (error != std::errc() || end != part.end()) return {};
   }
   if (numbers.size() == 3) numbers.insert(numbers.begin(), 0);
   if (numbers.size() != 4 || item.find(':') == std::string_view::npos) return {};

@@ -75,6 +75,8 @@ UsageFiles::UsageFiles(const fs::path& folder, std::uint64_t size)
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
     const auto number = text::to_unsigned(entry.path().stem().native());
     if (number > 0U && entry.path() == page_path(*number)) pages_[*number] = entry.file_size();
+    const bool is_draft = entry.path().stem() == running_file;  // that a crash has left
+    if (is_draft) fs::remove(entry.path());
   }
 }
 
@@ -86,10 +88,11 @@ fs::path UsageFiles::page_path(std::uint64_t number) const {
 
 void UsageFiles::append(const SessionRecord& session) {
   std::string line = to_json_line(session);
-  auto [number, length] = pages_.empty()
-                              ? std::pair(1UL, 0UL)
-                              : std::pair(pages_.rbegin()->first, pages_.rbegin()->second);
-  if (length > 0 && length + line.size() > std::min(longest_page, size_ / 8)) ++number;
+  std::uint64_t number = 1;
+  if (!pages_.empty()) {
+    const auto [newest, length] = *pages_.rbegin();
+    number = length + line.size() > std::min(longest_page, size_ / 8) ? newest + 1 : newest;
+  }
 
   const Descriptor page(checked(
       ::open(page_path(number).c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR),

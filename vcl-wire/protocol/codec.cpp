@@ -120,7 +120,7 @@ class Reader {
  private:
   std::string_view take(std::size_t size) {
     if (size > input_.size()) throw ProtocolError("a message is cut short");
-    const std::string_view taken(input_.data(), size);  // NOLINT(*-stringview-data-usage)
+    const std::string_view taken = input_.substr(0, size);
     input_.remove_prefix(size);
     return taken;
   }
@@ -150,8 +150,12 @@ class Reader {
     return byte == 1;
   }
 
+  void get_bytes(auto& value) {
+    take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
+  }
+
   void get(bool& value) { value = take_flag(); }
-  void get(Scalar auto& value) { std::memcpy(&value, take(sizeof value).data(), sizeof value); }
+  void get(Scalar auto& value) { get_bytes(value); }
   void get(Frozen auto& value) { value.serialize(*this); }
 
   template <Extensible T>
@@ -168,7 +172,7 @@ class Reader {
 
   template <Scalar T, std::size_t Size>
   void get(std::array<T, Size>& values) {
-    std::memcpy(values.data(), take(sizeof values).data(), sizeof values);
+    get_bytes(values);
   }
 
   void get(std::string& text) { text = take(take_count()); }

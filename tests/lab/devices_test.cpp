@@ -91,7 +91,9 @@ TEST(DeviceNames, TellTwinsApartUnderTheSetting) {
 TEST(NoNodes, IsSaidOnceWhereVclIsTheOnlyPlatformAndOtherwiseNever) {
   const Scratch scratch;
   const auto complaints = [&](const std::vector<std::string>& drivers) {
-    return lines_of(run({{"clinfo", "-l"}, driver_environment(drivers, scratch)}).err);
+    return lines_of(
+        run({{build_path("tests/bin/icd-client"), "names"}, driver_environment(drivers, scratch)})
+            .err);
   };
   EXPECT_THAT(complaints({build_path("lib/libvcl.so")}),
               testing::ElementsAre(HasSubstr("no nodes are configured: set VCL_NODES=")));

@@ -67,7 +67,10 @@ TEST(Usage, AgreesWithTheMetricsAlsoAfterTheDaemonIsKilled) {
 }
 
 TEST(Usage, TellsHowEachSessionEndedAndWhatItTook) {
-  Cluster cluster(2);
+  // A sanitizer would take the crash for a fault of the daemon's.
+  const std::string ordinary = "handle_segv=0";
+  Cluster cluster(
+      plain(2, {.environment = {{"ASAN_OPTIONS", ordinary}, {"TSAN_OPTIONS", ordinary}}}));
   cluster.allow_in_log("signal 11");
   Node& node = cluster.node(0);
   const auto stay = [&](const std::function<void(Process&)>& end) {

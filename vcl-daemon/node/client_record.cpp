@@ -93,8 +93,8 @@ void ClientRecord::answer_reservation() {
     } catch (const ProtocolError&) {
       return;
     }
-    if (raw(wanted.device) >= reserved_.size()) return;
-    wanted.refusal = handlers_.judge(wanted);
+    const bool is_known = raw(wanted.device) < reserved_.size();
+    wanted.refusal = is_known ? handlers_.judge(wanted) : "it has no such device";
     if (wanted.refusal.empty()) reserved_[raw(wanted.device)] = wanted.bytes;
     send_packet(worker_.reservations.get(), encode(wanted));
   }

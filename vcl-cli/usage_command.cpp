@@ -31,16 +31,17 @@ Gathered gather_usage(const std::vector<Endpoint>& nodes, WallTime since, UsageS
   std::vector<NodeReply> replies =
       dial_nodes(nodes, order_call({}, key, order::ReadUsage{since}), settings().connect_timeout);
   // A daemon that is listed under two names counts once.
-  std::erase_if(replies, [daemons = std::set<DaemonId>()](const NodeReply& reply) mutable {
+  std::set<DaemonId> daemons;
+  std::erase_if(replies, [&](const NodeReply& reply) {
     return reply.dialed.error.empty() && !daemons.insert(reply.dialed.welcome.daemon()).second;
   });
 
   Gathered gathered;
   while (!replies.empty()) {
     std::vector<Call> calls;
-    for (const auto& [address, dialed] : replies) {
+    for (auto& [address, dialed] : replies) {
       const std::string node = to_string(address);
-      UsagePage page = dialed.receipt.usage;
+      UsagePage& page = dialed.receipt.usage;
       if (!dialed.error.empty()) page = {.problems = {dialed.error}};
       gathered.is_complete = gathered.is_complete && dialed.error.empty();
       for (const std::string& problem : page.problems) {

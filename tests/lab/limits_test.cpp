@@ -9,7 +9,7 @@ namespace {
 TEST(KeyLimits, ByDefaultAnIdleLeaseAndAGreatWeightDoNotKeepTheAdministratorOut) {
   const Lab lab;
   Process idler(client(lab.cluster, "stay",
-                       lab.as("alice", merged(with_lease, {{"VCL_SHARE_WEIGHT", "1000"}}))));
+                       lab.as("alice", merged(leasing, {{"VCL_SHARE_WEIGHT", "1000"}}))));
   idler.wait_for_output("holding");
   const json before = node_status(lab.cluster);
   EXPECT_EQ(before["devices"][0]["lease"]["holder"], 1);
@@ -25,14 +25,14 @@ TEST(KeyLimits, ByDefaultAnIdleLeaseAndAGreatWeightDoNotKeepTheAdministratorOut)
 TEST(KeyLimits, ALeaseLastsWhileItIsUsedOrNobodyWaits) {
   const Lab lab("idle_lease = '100ms'");
   {
-    Process idler(client(lab.cluster, "stay", lab.as("alice", with_lease)));
+    Process idler(client(lab.cluster, "stay", lab.as("alice", leasing)));
     idler.wait_for_output("holding");
     ASSERT_TRUE(
         eventually([&] { return node_status(lab.cluster)["clients"][0]["age_seconds"] > 2.5; }));
     EXPECT_EQ(node_status(lab.cluster)["devices"][0]["lease"]["holder"], 1);
   }
   // One kernel that outlasts the limit many times is no idleness.
-  Process busy(kernels(lab.cluster, 1, 3500, 1, lab.as("alice", with_lease)));
+  Process busy(kernels(lab.cluster, 1, 3500, 1, lab.as("alice", leasing)));
   ASSERT_TRUE(eventually([&] { return node_status(lab.cluster)["devices"][0]["busy"] > 0; }));
   EXPECT_EQ(run(kernels(lab.cluster, 1, 1, 1, lab.as("bob"))).out, ".");
   const Outcome outcome = busy.wait();
@@ -41,13 +41,13 @@ TEST(KeyLimits, ALeaseLastsWhileItIsUsedOrNobodyWaits) {
 
 TEST(KeyLimits, AKeyMayLeaseOnlyAsLongAsItsLimitSays) {
   const Lab lab("lease = false\n[bob]\nlease = '200ms'");
-  const Outcome refused = run(client(lab.cluster, "visit", lab.as("alice", with_lease)));
+  const Outcome refused = run(client(lab.cluster, "visit", lab.as("alice", leasing)));
   EXPECT_THAT(refused.out, HasSubstr("CL_DEVICE_NOT_AVAILABLE"));
   EXPECT_THAT(refused.err, HasSubstr("may not lease (the limit lease of key 'alice')"));
 
-  const Process busy(kernels(lab.cluster, 4, 10, 100'000, lab.as("bob", with_lease)));
+  const Process busy(kernels(lab.cluster, 4, 10, 100'000, lab.as("bob", leasing)));
   EXPECT_TRUE(comes_to_say(busy, "it has lasted 0.2 s (the limit lease of key 'bob')"));
-  EXPECT_EQ(run(client(lab.cluster, "visit", with_lease)).out, "0\n");
+  EXPECT_EQ(run(client(lab.cluster, "visit", leasing)).out, "0\n");
 }
 
 /// Bob's part of 150 kernels, while Alice has eight programs.

@@ -33,7 +33,7 @@ TEST(Orders, AProgramThatIsKilledIsToldWhyAndDoesNotComeBack) {
 TEST(Orders, ABrokenLeaseLetsOthersRunAndItsHolderGoOn) {
   const Lab lab;
   EXPECT_THAT(lab.vcl({"break-lease", lab.node}).err, HasSubstr("no program has a lease there"));
-  Process holder(kernels(lab.cluster, 2, 5, 100'000, lab.as("alice", with_lease)));
+  Process holder(kernels(lab.cluster, 2, 5, 100'000, lab.as("alice", leasing)));
   holder.wait_for_output(".");
   Process waiter(kernels(lab.cluster, 1, 1, 3, lab.as("bob")));
   ASSERT_TRUE(comes_to_say(waiter, "has leased"));
@@ -53,7 +53,7 @@ TEST(Orders, AUsersKeySeesOnlyItsOwnProgramsInTheStatus) {
   const Lab lab;
   Process secret(client(
       lab.cluster, "stay",
-      lab.as("alice", merged(with_lease, {{"VCL_CLIENT_NAME", "secret"}, {"USER", "secret"}}))));
+      lab.as("alice", merged(leasing, {{"VCL_CLIENT_NAME", "secret"}, {"USER", "secret"}}))));
   secret.wait_for_output("holding");
   Process own(client(lab.cluster, "stay", lab.as("bob")));
   own.wait_for_output("holding");

@@ -34,8 +34,6 @@ struct Lab {
   const std::string node = name_of(cluster, 0);
 };
 
-inline const Environment with_lease{{"VCL_LEASE", "true"}};
-
 [[nodiscard]] inline bool comes_to_say(const Process& program, const std::string& text) {
   return eventually([&] { return program.err().find(text) != std::string::npos; });
 }

@@ -98,7 +98,7 @@ std::string with_fields(const Message& message, const std::function<void(std::st
 void expect_right_results_through(const Translator::Rewrite& rewrite) {
   Cluster cluster(1);
   const Translator translator(cluster.node(0).endpoint(), rewrite);
-  Working program(cluster, "churn", merged(translator.for_client(), with_lease));
+  Working program(cluster, "churn", merged(translator.for_client(), leasing));
   EXPECT_TRUE(
       eventually([&] { return translator.rewritten[0] > 30 && translator.rewritten[1] > 30; }));
   EXPECT_EQ(node_status(cluster)["clients"][0]["name"], "safety-client");

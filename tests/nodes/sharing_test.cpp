@@ -7,8 +7,6 @@
 namespace vcl::test {
 namespace {
 
-const Environment leasing{{"VCL_LEASE", "true"}};
-
 /// Each work-item of a kernel takes a millisecond.
 ClusterSpec paced_node(const Scratch& scratch, std::vector<std::string> arguments = {}) {
   return {.nodes = {{.drivers = {PACED_DRIVER},

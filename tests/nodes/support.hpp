@@ -14,6 +14,8 @@ using testing::Not;
 inline const std::string hostile_name =
     "a\"b'c\\d\ne\x1b[31mf\x07g\xc2\x9bh\xe2\x80\xaei\xffj{}$(k)\xe6\x97\xa5";
 
+inline const Environment leasing{{"VCL_LEASE", "true"}};
+
 inline Command vcl_command(const Cluster& cluster, std::vector<std::string> arguments,
                            const Environment& changes = {}) {
   arguments.insert(arguments.begin(), build_path("bin/vcl"));

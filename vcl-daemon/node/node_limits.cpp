@@ -116,10 +116,11 @@ std::string NodeManager::judge_lease(Client client, std::size_t device) const {
     return fmt::format("the key may not use that device ({})", limits.rule("devices"));
   }
   if (!arbiter.holds_lease(client)) {
+    if (!limits.max_devices) return "";
     std::vector<Holding> holdings = holdings_of(record.key());
     holdings[device].is_used = true;
     const auto used = std::ranges::count_if(holdings, &Holding::is_used);
-    return limits.max_devices && used > *limits.max_devices ? too_many_devices(limits) : "";
+    return used > *limits.max_devices ? too_many_devices(limits) : "";
   }
 
   const auto seconds_since = [](std::uint64_t time) {

@@ -338,7 +338,7 @@ void Link::beat() {
 
 /// The listener speaks for a worker that has yet to say anything.
 void Link::excuse_if_node_answers(unsigned pings) {
-  const Call call{node_.ticket(TransportChoice::tcp), Role::load};
+  const Call call = short_call(node_.address, node_.key, Role::load);
   start_thread("vcl-probe", [this, call, pings] {
     const Outcome outcome = attempt([&] {
       require(dial({&call, 1}, settings().node_timeout).front().error.empty(), site_lost);

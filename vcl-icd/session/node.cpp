@@ -37,6 +37,12 @@ bool take_answer(Node& node, const Dialed& dialed, log::Level of_failure = log::
   return dialed.error.empty();
 }
 
+std::vector<Call> load_calls(std::span<Node* const> nodes) {
+  std::vector<Call> calls;
+  for (const Node* node : nodes) calls.push_back(short_call(node->address, node->key, Role::load));
+  return calls;
+}
+
 std::vector<Dialed> dial_unlocked(std::span<const Call> calls) {
   const trace::Wait traced;
   std::vector<Dialed> answers;
@@ -54,7 +60,7 @@ void follow_local_sockets(std::span<Node* const> nodes, std::span<Call> calls,
         answers[i].stage != CallStage::connecting) {
       continue;
     }
-    const Call inquiry{nodes[i]->ticket(TransportChoice::tcp), Role::load};
+    const Call inquiry = short_call(nodes[i]->address, nodes[i]->key, Role::load);
     Dialed told = std::move(dial_unlocked({&inquiry, 1}).front());
     if (!told.error.empty()) {
       answers[i] = std::move(told);
@@ -179,16 +185,14 @@ std::chrono::milliseconds probe_timeout() {
 }
 
 void refresh_load(std::span<Node* const> nodes) {
-  std::vector<Call> calls;
-  for (const Node* node : nodes) calls.push_back({node->ticket(TransportChoice::tcp), Role::load});
+  const std::vector<Call> calls = load_calls(nodes);
   const std::vector<Dialed> answers = dial_unlocked(calls);
   for (std::size_t i = 0; i < nodes.size(); ++i) take_answer(*nodes[i], answers[i]);
 }
 
 void probe(std::span<Node* const> nodes) {
   if (nodes.empty()) return;
-  std::vector<Call> calls;
-  for (const Node* node : nodes) calls.push_back({node->ticket(TransportChoice::tcp), Role::load});
+  const std::vector<Call> calls = load_calls(nodes);
   std::vector<Dialed> answers;
   runtime().unlocked([&] { answers = dial(calls, probe_timeout()); });
   for (std::size_t i = 0; i < nodes.size(); ++i) {

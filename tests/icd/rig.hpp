@@ -81,6 +81,12 @@ struct Rig : ExportedCluster, Bench {
   }
 };
 
+inline Context make_pinned_context(const std::vector<cl_device_id>& members) {
+  const std::array<cl_context_properties, 3> pinned{CL_CONTEXT_PINNED_VCL, CL_TRUE, 0};
+  return own(clCreateContext(pinned.data(), static_cast<cl_uint>(members.size()), members.data(),
+                             nullptr, nullptr, Checked()));
+}
+
 /// client.cpp lists the jobs.
 inline Command client(const Cluster& cluster, const std::string& job,
                       const Environment& changes = {}) {

@@ -433,9 +433,7 @@ TEST_F(SequenceGroups, MistakesGiveTheirCodesAndEnqueueNothing) {
   rig.emplace(plain(2));
   EXPECT_CL(Group(rig->queues).enqueue(), CL_INVALID_OPERATION);
 
-  const std::array<cl_context_properties, 3> pinned{CL_CONTEXT_PINNED_VCL, CL_TRUE, 0};
-  const Context context =
-      own(clCreateContext(pinned.data(), 2, rig->all.data(), nullptr, nullptr, Checked()));
+  const Context context = make_pinned_context({rig->all[0], rig->all[1]});
   const auto queues_on = [&](std::size_t a, std::size_t b, cl_context second) {
     std::vector<Queue> queues;
     queues.push_back(make_queue(context, rig->all[a]));

@@ -23,7 +23,7 @@ TEST(KeyLimits, ByDefaultAnIdleLeaseAndAGreatWeightDoNotKeepTheAdministratorOut)
 }
 
 TEST(KeyLimits, ALeaseLastsWhileItIsUsedOrNobodyWaits) {
-  const Lab lab("idle_lease = '100ms'");
+  Lab lab("idle_lease = '100ms'");
   {
     Process idler(client(lab.cluster, "stay", lab.as("alice", leasing)));
     idler.wait_for_output("holding");
@@ -31,6 +31,7 @@ TEST(KeyLimits, ALeaseLastsWhileItIsUsedOrNobodyWaits) {
         eventually([&] { return node_status(lab.cluster)["clients"][0]["age_seconds"] > 2.5; }));
     EXPECT_EQ(node_status(lab.cluster)["devices"][0]["lease"]["holder"], 1);
   }
+  ASSERT_TRUE(lab.cluster.node(0).becomes_empty());
   // One kernel that outlasts the limit many times is no idleness.
   Process busy(kernels(lab.cluster, 1, 3500, 1, lab.as("alice", leasing)));
   ASSERT_TRUE(eventually([&] { return node_status(lab.cluster)["devices"][0]["busy"] > 0; }));

@@ -31,10 +31,6 @@ double metric(Node& node, const std::string& name) {
   return std::stod(page.substr(page.find("} ", page.find('\n' + name)) + 2));
 }
 
-[[nodiscard]] bool becomes_empty(Node& node) {
-  return eventually([&] { return node.status().clients.empty(); });
-}
-
 TEST(Usage, AgreesWithTheMetricsAlsoAfterTheDaemonIsKilled) {
   Lab lab;
   Node& node = lab.cluster.node(0);
@@ -52,7 +48,7 @@ TEST(Usage, AgreesWithTheMetricsAlsoAfterTheDaemonIsKilled) {
   node.kill();
   node.restart();
   EXPECT_EQ(run(kernels(lab.cluster, 4, 10, 30, lab.as("alice"))).status, 0);
-  ASSERT_TRUE(becomes_empty(node));
+  ASSERT_TRUE(node.becomes_empty());
   const double all = before + metric(node, "vcl_device_busy_seconds_total");
   for (const char* by : {"key", "user", "device", "session"}) {
     const json rows = usage_rows(lab.cluster, {"--by", by});

@@ -15,10 +15,6 @@ std::string name_of(Rig& rig, std::size_t node) {
   return to_string(rig.cluster.node(node).client_endpoint());
 }
 
-bool is_empty(Node& node) {
-  return eventually([&] { return node.status().clients.empty(); });
-}
-
 TEST(Move, LeavesADrainedNodeEmptyAndTheProgramUnaware) {
   const Captured errors(STDERR_FILENO);
   Rig rig(plain(2), one_device, CL_QUEUE_PROFILING_ENABLE);
@@ -39,7 +35,7 @@ TEST(Move, LeavesADrainedNodeEmptyAndTheProgramUnaware) {
 
   rig.cluster.node(0).set_drained(true);
   ASSERT_TRUE(loop.step_until([&] { return rig.node_of(0) == 1; }));
-  ASSERT_TRUE(is_empty(rig.cluster.node(0)));
+  ASSERT_TRUE(rig.cluster.node(0).becomes_empty());
   rig.cluster.node(0).kill();
 
   ok(clSetUserEventStatus(gate, CL_COMPLETE));
@@ -72,7 +68,7 @@ TEST_P(CopyAhead, SendsAgainOnlyWhatHasChangedSince) {
   const Rig::Bytes moved = rig.bytes_moved([&] {
     rig.cluster.node(0).set_drained(true);
     ASSERT_TRUE(loop.step_until([&] { return rig.node_of(0) == 1; }));
-    ASSERT_TRUE(is_empty(rig.cluster.node(0)));
+    ASSERT_TRUE(rig.cluster.node(0).becomes_empty());
   });
   EXPECT_GT(moved.peers, 64 * mebibyte);
   EXPECT_LT(moved.peers, 66 * mebibyte);
@@ -133,7 +129,7 @@ TEST(Move, StaysIfTheOtherDeviceCannotBuildItsPrograms) {
   rig.cluster.node(0).set_drained(true);
   ASSERT_TRUE(loop.step_until([&] { return !errors.text().empty(); }));
   EXPECT_THAT(errors.text(), HasSubstr("cannot build one of its programs"));
-  EXPECT_TRUE(is_empty(rig.cluster.node(1)));
+  EXPECT_TRUE(rig.cluster.node(1).becomes_empty());
   EXPECT_TRUE(loop.is_exact());
 }
 
@@ -170,7 +166,7 @@ TEST(Move, TakesAlongLinkedProgramsBinariesImagesAndWritesToReadOnlyBuffers) {
   set_args(paint, input, image);
   launch(rig.queues[0], paint, {1});
   rig.cluster.node(0).set_drained(true);
-  ASSERT_TRUE(is_empty(rig.cluster.node(0)));
+  ASSERT_TRUE(rig.cluster.node(0).becomes_empty());
 
   cl_uint4 pixel{};
   const std::array<std::size_t, 3> origin{1, 1, 0};
@@ -195,9 +191,7 @@ TEST(Move, StartsANewProgramElsewhereUnlessItIsPinned) {
   EXPECT_EQ(node_of(bench.queues[0]), to_string(exported.cluster.node(1).endpoint()));
   EXPECT_EQ(exported.cluster.node(0).status().sessions, 0U);
 
-  const std::array<cl_context_properties, 3> pin{CL_CONTEXT_PINNED_VCL, CL_TRUE, 0};
-  const Context pinned =
-      own(clCreateContext(pin.data(), 1, bench.all.data(), nullptr, nullptr, Checked()));
+  const Context pinned = make_pinned_context({bench.all[0]});
   EXPECT_EQ(node_of(make_queue(pinned, bench.all[0])),
             to_string(exported.cluster.node(0).endpoint()));
 }

@@ -57,6 +57,7 @@ TEST(Survive, IsAFlagOfVclRunAndShowsBesideMovesInTheTraceAndTheProfile) {
   };
   cluster.node(0).set_drained(true);
   ASSERT_TRUE(has_come_to(1, &ClientFacts::moves));
+  ASSERT_TRUE(cluster.node(0).becomes_empty());
   cluster.node(1).kill();
   ASSERT_TRUE(has_come_to(2, &ClientFacts::recoveries));
   EXPECT_THAT(run({{build_path("bin/vcl"), "status"}, cluster.client_environment()}).out,

@@ -158,6 +158,10 @@ NodeStatus Node::status() const {
       call_daemon(short_call(endpoint_, load_key_file(key_file_), Role::status)).status);
 }
 
+bool Node::becomes_empty() const {
+  return eventually([&] { return status().clients.empty(); });
+}
+
 void Node::signal_all(int number) {
   if (!daemon_->running()) return;
   daemon_->signal(number);

@@ -76,6 +76,8 @@ class Node {
   /// As `vcl drain`, `vcl resume` and `vcl status` do.
   void set_drained(bool drained) const;
   NodeStatus status() const;
+  /// A session, with its leases, outlasts its program for as long as its worker takes to end.
+  [[nodiscard]] bool becomes_empty() const;
 
  private:
   friend class Cluster;

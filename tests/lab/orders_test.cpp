@@ -100,6 +100,8 @@ TEST(Orders, AProgramThatHasReleasedItsContextsDoesNotKeepANodeFromEmptying) {
   ASSERT_TRUE(comes_to_say(waiting, "client 2 "));
   pinned = {};
   EXPECT_EQ(waiting.wait().status, 0);
+  EXPECT_THAT(run(vcl_command(cluster, {"usage", "--by", "session"})).out,
+              testing::ContainsRegex(" finished .* finished "));
 }
 
 }  // namespace

@@ -97,7 +97,7 @@ class Supervisor final : public NodeObserver, public std::enable_shared_from_thi
       // A daemon that is stopping must hear at once, though the thread may be busy.
       if (!asked_.insert(link).second && (!has_order(*link) || link->departure.is_under_way))
         continue;
-      tell(*link, {true, link->departure.move_order});
+      if (has_order(*link) || should_leave(*link)) tell(*link, {true, link->departure.move_order});
       is_urgent = true;
     }
     for (const auto& charge : charges_) {

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import socket
+import sys
 import time
 import unittest
 
@@ -13,6 +14,23 @@ KEY = WORK / "key"
 OTHER_KEY = WORK / "other-key"
 OPEN_BUS = """<busconfig><listen>unix:path={}</listen><policy context="default"><allow user="*"/>
 <allow own="*"/><allow send_destination="*"/><allow receive_sender="*"/></policy></busconfig>"""
+# Writes down the number of devices, at the start and when it has grown.
+SEARCHER = """
+import ctypes as c, sys, time
+cl, platform, count = c.CDLL("libOpenCL.so.1"), c.c_void_p(), c.c_uint()
+cl.clGetPlatformIDs(1, c.byref(platform), None)
+cl.clGetExtensionFunctionAddressForPlatform.restype = c.CFUNCTYPE(c.c_int, c.c_void_p, c.c_void_p)
+find = cl.clGetExtensionFunctionAddressForPlatform(platform, b"clFindNodesVCL")
+def count_devices():
+    cl.clGetDeviceIDs(platform, c.c_uint64(0xffffffff), 0, None, c.byref(count))
+    return count.value
+with open(sys.argv[1], "w", buffering=1) as seen:
+    print(first := count_devices(), file=seen)
+    while count_devices() == first:
+        time.sleep(0.2)
+        find(platform, None)
+    print(count_devices(), file=seen)
+"""
 
 
 def bus(host):
@@ -110,6 +128,17 @@ class Discovery(unittest.TestCase):
         daemon.kill()
         daemon.wait()
         eventually(lambda: ";7700;" not in announcements(), "it was withdrawn")
+
+    def test_a_running_program_finds_a_node_that_is_announced_later(self):
+        seen = WORK / "seen"
+        serve(None, VCL, "run", sys.executable, "-c", SEARCHER, seen,
+              VCL_NODES="auto", VCL_KEY_FILE=str(KEY), **bus(None))
+        eventually(lambda: seen.exists() and seen.read_text() == "2\n", "it listed the devices")
+        daemon = start_daemon("gpu02", 7800, KEY, "--announce")
+        eventually(lambda: seen.read_text() == "2\n3\n", "it found the new node")
+        daemon.kill()
+        daemon.wait()
+        eventually(lambda: ";7800;" not in announcements(), "it was withdrawn")
 
     def test_a_program_that_finds_none_is_told_why(self):
         run(VCL, "keygen", WORK / "third-key", check=True)

@@ -36,9 +36,16 @@ void ChangingCluster::list(std::size_t count) {
   std::filesystem::rename(scratch_.write("nodes.new", text), scratch_ / "nodes");
 }
 
-void ChangingCluster::run_vcl(const std::string& command, std::size_t node) {
-  const auto outcome =
-      vcl::test::run({.argv = {vcl::test::build_path("bin/vcl"), command, name_of(node)}});
+vcl::test::Command ChangingCluster::vcl_command(const std::string& command, std::size_t node,
+                                                const std::vector<std::string>& more) {
+  std::vector<std::string> words{vcl::test::build_path("bin/vcl"), command, name_of(node)};
+  words.insert(words.end(), more.begin(), more.end());
+  return {words};
+}
+
+void ChangingCluster::run_vcl(const std::string& command, std::size_t node,
+                              const std::vector<std::string>& more) {
+  const auto outcome = vcl::test::run(vcl_command(command, node, more));
   ASSERT_EQ(outcome.status, 0) << outcome;
 }
 

@@ -28,8 +28,11 @@ class ChangingCluster : public testing::Test {
   [[nodiscard]] std::string name_of(std::size_t node);
   /// Makes the node list the first `count` nodes.
   void list(std::size_t count);
-  /// Runs `vcl COMMAND NODE`.
-  void run_vcl(const std::string& command, std::size_t node);
+  /// `vcl COMMAND NODE MORE...`
+  [[nodiscard]] vcl::test::Command vcl_command(const std::string& command, std::size_t node,
+                                               const std::vector<std::string>& more);
+  void run_vcl(const std::string& command, std::size_t node,
+               const std::vector<std::string>& more = {});
   [[nodiscard]] static bool comes_to_be(std::size_t device, DeviceState state);
   /// Kills a node, and waits until MGL has dealt with that.
   void kill_and_recover(std::size_t node);

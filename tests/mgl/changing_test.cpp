@@ -164,6 +164,69 @@ TEST_F(Changing, AJobSpreadsOntoANodeThatIsAddedOrComesBack) {
   job.expect_the_serial_result();
 }
 
+TEST_F(Changing, NodesAreEmptiedAndRestartedOneByOneUnderAJob) {
+  start_paced(3, 3, {.recovery = false});  // so any loss would show in the result
+  RunningJob job;
+  for (std::size_t node = 0; node < 3; ++node) {
+    ASSERT_TRUE(job.runs_until_on({0, 1, 2}));
+    vcl::test::Process emptying(vcl_command("drain", node, {"--wait"}));
+    ASSERT_TRUE(eventually([&] {
+      job.run_steps(8).Finish();
+      return !emptying.running();
+    }));
+    ASSERT_EQ(emptying.wait().status, 0);
+    job.run_steps(20);
+    if (node != 1) {
+      cluster_->node(node).shut_down();
+      cluster_->node(node).restart();
+    }
+    run_vcl("resume", node);
+  }
+  ASSERT_TRUE(job.runs_until_on({0, 1, 2}));
+  job.expect_the_serial_result();
+  EXPECT_EQ(Context::GetDevices().size(), 3U);
+  EXPECT_EQ(Context::GetStatistics().recoveries, 0U);
+}
+
+TEST_F(Changing, AJobStartsBesideAnEmptiedNodeAndTakesItUpWhenItIsResumed) {
+  start_nodes(2, 2, ns_per_item);
+  run_vcl("drain", 0, {"--wait"});
+  Context::CreateContext();
+  RunningJob job;
+  ASSERT_TRUE(job.runs_until_on({0}));
+  EXPECT_EQ(Context::GetDevices().at(0).node, name_of(1));
+  run_vcl("resume", 0);
+  ASSERT_TRUE(job.runs_until_on({0, 1}));
+  job.expect_the_serial_result();
+}
+
+TEST_F(Changing, AJobStaysOnANodeThatIsBeingEmptiedIfItsTasksCanRunNowhereElse) {
+  start(3);
+  const Array<unsigned> x(1);
+  const auto add_there = [&] {
+    MGL::Run({.require = {.device = 1}}, kernel("add"), 1, inout(x), 1).Finish();
+  };
+  add_there();
+  const vcl::test::Process emptying(vcl_command("drain", 1, {"--wait"}));
+  ASSERT_TRUE(eventually([&] { return emptying.err().find("has no data") != std::string::npos; }));
+  run_vcl("drain", 2, {"--wait"});  // so the job has had its chance to leave both
+  add_there();
+  EXPECT_EQ(x.Read(0), 2U);
+}
+
+TEST_F(Changing, AJobThatIsKilledOnOneNodeGoesOnWithTheOthersAndDoesNotComeBack) {
+  start_paced(3, 2);
+  RunningJob job;
+  ASSERT_TRUE(job.runs_until_on({0, 1}));
+  job.run_steps(20);
+  run_vcl("kill", 1, {"1"});
+  ASSERT_TRUE(job.runs_until_on({0}));
+  list(3);  // the search that finds this one would find the other too
+  ASSERT_TRUE(job.runs_until_on({0, 2}));
+  EXPECT_EQ(cluster_->node(1).status().sessions, 1U);
+  job.expect_the_serial_result();
+}
+
 class Elastic : public Changing {
  protected:
   /// The second node is listed by the start command. The stop command writes down its argument.

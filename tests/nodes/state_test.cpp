@@ -94,6 +94,38 @@ TEST(NodeState, ARestartedNodeIsFoundAndJoinsAContextWithItsBuffers) {
             CL_DEVICE_NOT_AVAILABLE);
 }
 
+TEST(NodeState, APinnedContextLeavesAClosedNodeAndFindsItWhenItIsOpen) {
+  ExportedCluster exported(plain(2), {});
+  Cluster& cluster = exported.cluster;
+  const std::vector<cl_device_id> all = devices();
+  const auto leave = extension<clLeaveNodeVCL_fn>("clLeaveNodeVCL");
+  EXPECT_CL(leave(make_context({all[0]}), all[0]), CL_INVALID_OPERATION);
+  const Context context = make_pinned_context(all);
+  const Memory buffer = make_buffer(context, std::vector<int>{41});
+
+  Process emptying(vcl_command(cluster, {"drain", "--wait", name_of(cluster, 1)}));
+  constexpr cl_node_flags_vcl closed = CL_NODE_DRAINED_VCL | CL_NODE_CLOSED_VCL;
+  ASSERT_TRUE(comes_to(all[1], closed));
+  {
+    const Context other = make_pinned_context({all[1]});
+    EXPECT_CL(leave(other, all[0]), CL_INVALID_DEVICE);
+    EXPECT_CL(leave(context, all[1]), CL_INVALID_OPERATION);
+  }
+  ok(leave(context, all[1]));
+  EXPECT_EQ(emptying.wait().status, 0);
+  EXPECT_EQ(state_of(all[1]).flags, CL_NODE_LOST_VCL | closed);
+  EXPECT_THAT(run(vcl_command(cluster, {"usage", "--by", "session"})).out, HasSubstr(" moved "));
+
+  ASSERT_EQ(find_nodes(), 1U);
+  cl_device_id returned = devices().back();
+  EXPECT_EQ(state_of(returned).flags, closed);
+  cluster.node(1).set_drained(false);
+  find_nodes();
+  EXPECT_EQ(state_of(returned).flags, 0U);
+  ok(extension<clAddContextDevicesVCL_fn>("clAddContextDevicesVCL")(context, 1, &returned));
+  EXPECT_EQ(read<int>(make_queue(context, returned), buffer).front(), 41);
+}
+
 TEST(NodeState, ANodeThatIsAddedToTheListIsFound) {
   const Scratch scratch;
   Cluster cluster(3);

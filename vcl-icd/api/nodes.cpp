@@ -27,6 +27,11 @@ void add_context_devices(cl_context handle, cl_uint count, const cl_device_id* d
   context->add(distinct_devices(required_list(count, devices)));
 }
 
+void leave_node(cl_context handle, cl_device_id device) {
+  const std::shared_ptr<Context> context = Context::from(handle).share();
+  context->leave_node_of(context->device(device));
+}
+
 void set_share_weight(cl_platform_id platform, cl_uint weight) {
   Platform::from(platform);
   require(weight >= 1 && weight <= ClientFacts::max_weight, CL_INVALID_VALUE);
@@ -61,6 +66,7 @@ void add_node_calls(Extensions& calls) {
   calls.add<clSetNodeCallbackVCL_fn>("clSetNodeCallbackVCL", entry<set_node_callback>);
   calls.add<clFindNodesVCL_fn>("clFindNodesVCL", entry<find_more_nodes>);
   calls.add<clAddContextDevicesVCL_fn>("clAddContextDevicesVCL", entry<add_context_devices>);
+  calls.add<clLeaveNodeVCL_fn>("clLeaveNodeVCL", entry<leave_node>);
   calls.add<clSetShareWeightVCL_fn>("clSetShareWeightVCL", entry<set_share_weight>);
   calls.add<clAcquireLeasesVCL_fn>("clAcquireLeasesVCL", entry<acquire_device_leases>);
   calls.add<clReleaseLeasesVCL_fn>("clReleaseLeasesVCL", entry<release_device_leases>);

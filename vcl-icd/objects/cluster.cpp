@@ -145,6 +145,7 @@ void Cluster::merge_devices() {
 std::size_t Cluster::find_more() {
   discover();
   if (!devices_.empty() && devices_.front()->is_merged()) return 0;  // its limits must not change
+  survey([](const Node& node) { return node.state.closed && !node.lost(); });
   for (std::unique_ptr<Node>& node : find_nodes(nodes_, true)) {
     for (const auto& old : nodes_) {
       if (old->address != node->address) continue;

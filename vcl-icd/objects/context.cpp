@@ -186,6 +186,16 @@ void Context::add(const DeviceList& shown) {
   on_node_news();
 }
 
+void Context::leave_node_of(const Device& device) {
+  require(is_pinned_ && !device.is_merged(), CL_INVALID_OPERATION);
+  Link& link = binding(device)->members.front().link();
+  if (link.lost()) return;
+  require(opening == 0 && link.observers().size() == 1, CL_INVALID_OPERATION);
+  link.announce_departure();
+  link.hang_up();
+  tell_node_observers();
+}
+
 void Context::rebind(Binding& changed, std::vector<Member> members) {
   for (const Member& member : members) member.link().add_observer(share());
   changed.rebind(std::move(members));

@@ -26,6 +26,9 @@ class Context final : public ApiObject<Context, cl_context, CL_INVALID_CONTEXT>,
                             Notify notify);
   void add(const DeviceList& shown);
 
+  /// For clLeaveNodeVCL. Releases the lock.
+  void leave_node_of(const Device& device);
+
   Context(std::vector<cl_context_properties> properties, Notify notify);
   ~Context() override;
 

@@ -132,7 +132,7 @@ cl_node_flags_vcl Device::flags() const {
   const NodeState& state = node_.state;
   const DeviceStanding standing = state.standing(id());
   return (node_.lost() || is_gone() ? CL_NODE_LOST_VCL : 0) |
-         (state.drained ? CL_NODE_DRAINED_VCL : 0) |
+         (state.drained ? CL_NODE_DRAINED_VCL : 0) | (state.closed ? CL_NODE_CLOSED_VCL : 0) |
          (state.overheated ? CL_NODE_OVERHEATED_VCL : 0) |
          (state.stopping ? CL_NODE_STOPPING_VCL : 0) |
          (node_.machine->overloaded() ? CL_NODE_OVERLOADED_VCL : 0) |

@@ -413,17 +413,23 @@ std::vector<StepRef> Link::unfinished() const {
   return steps;
 }
 
-void Link::close() {
+void Link::hang_up() {
   post(Farewell{});
   if (std::exchange(lost_, true)) return;
-  node_.counted = node_.traffic();
-  node_.link = nullptr;
-  node_.machine->own_load -= std::exchange(node_.state.own_load, 0);
+  observers_.clear();
   fail_all("the session with node " + node_.name + " has ended");
   runtime_.unlocked([this] {
     bond_.control().flush();
     bond_.close();
   });
+}
+
+void Link::close() {
+  if (lost_) return;
+  node_.counted = node_.traffic();
+  node_.link = nullptr;
+  node_.machine->own_load -= std::exchange(node_.state.own_load, 0);
+  hang_up();
 }
 
 void Link::disown() {

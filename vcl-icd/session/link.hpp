@@ -96,7 +96,9 @@ class Link final : Channel::Handler {
   void note_receiver(const StepRef& step);
   /// What must end before the session can: its operations, and those that receive from it.
   [[nodiscard]] std::vector<StepRef> unfinished() const;
-  /// Ends the session, and leaves the node as one that never had any. Releases the lock.
+  /// Ends the session, after which the node is lost. Releases the lock.
+  void hang_up();
+  /// The same, but it leaves the node as one that never had a session.
   void close();
   /// Whether it is lost though its daemon answers, as when a kernel has crashed the worker.
   [[nodiscard]] bool lost_only_worker() const { return lost_only_worker_; }

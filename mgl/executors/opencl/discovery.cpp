@@ -23,6 +23,7 @@ Discovery::Discovery(ExecutorHub& hub, DeviceRegistry& registry, Programs& progr
   if (!registry.platform().has_states) return;
   registry.platform().find("clFindNodesVCL", find_nodes_);
   registry.platform().find("clAddContextDevicesVCL", add_devices_);
+  registry.platform().find("clLeaveNodeVCL", leave_node_);
   thread_ = std::thread([this] { run(); });
 }
 
@@ -36,6 +37,7 @@ void Discovery::run() {
   for (EventCount::Ticket ticket = 0; wakeup_.sleep(ticket, scan_interval), !stopping_;) {
     ticket = wakeup_.ticket();
     if (stopping_) break;
+    leave_closed_nodes();
     scan();
     update_commands();
   }
@@ -95,6 +97,29 @@ std::vector<Member> Discovery::choose(const std::vector<cl_device_id>& handles) 
   return members;
 }
 
+bool Discovery::is_empty(DeviceIndex device) const {
+  return !planner_.holds_any(device) && !lanes_.may_use(device);
+}
+
+// The mutex is kept, so that no task goes to a node between its check and its end.
+void Discovery::leave_closed_nodes() {
+  const std::scoped_lock lock(hub_.mutex);
+  std::map<std::string, DeviceList> nodes;
+  registry_.refresh();
+  for (const DeviceIndex device : registry_.at_least(DEVICE_DRAINED)) {
+    nodes[registry_.devices()[device].node].push_back(device);
+  }
+  const auto can_go = [this](DeviceIndex device) {
+    return registry_.should_leave(device) && is_empty(device);
+  };
+  for (const auto& [name, devices] : nodes) {
+    if (!std::ranges::all_of(devices, can_go)) continue;
+    // It fails while another context is there, and the next round tries again.
+    leave_node_(registry_.context(), registry_.handle(devices.front()));
+    registry_.refresh();
+  }
+}
+
 void Discovery::update_commands() {
   if (options_.start_command.empty()) return;
   Lock lock(hub_.mutex);
@@ -105,8 +130,7 @@ void Discovery::update_commands() {
     NodeCommands::Node& node = nodes[info.node];
     node.usable |= info.state <= DEVICE_BUSY;
     node.active |= lanes_.take_activity(device);
-    node.empty &=
-        info.state == DEVICE_LOST || (!planner_.holds_any(device) && !lanes_.may_use(device));
+    node.empty &= info.state == DEVICE_LOST || is_empty(device);
     node.stranded = !has_destination;
   }
   const double backlog = hub_.backlog_seconds();

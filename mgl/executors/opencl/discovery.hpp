@@ -14,8 +14,9 @@
 
 namespace MGL::detail {
 
-/// A thread that adds the devices of new and returning nodes, and runs the user's start and stop
-/// commands. It connects and builds programs without the hub's mutex, so tasks keep running.
+/// A thread that adds the devices of new and returning nodes, leaves nodes that are closed, and
+/// runs the user's start and stop commands. It connects and builds programs without the hub's
+/// mutex, so tasks keep running.
 class Discovery {
  public:
   /// Does nothing on a platform whose devices never change.
@@ -33,6 +34,8 @@ class Discovery {
   void run();
   void scan();
   [[nodiscard]] std::vector<Member> choose(const std::vector<cl_device_id>& handles) const;
+  [[nodiscard]] bool is_empty(DeviceIndex device) const;
+  void leave_closed_nodes();
   void update_commands();
 
   ExecutorHub& hub_;
@@ -44,6 +47,7 @@ class Discovery {
   NodeCommands commands_;
   clFindNodesVCL_fn find_nodes_ = nullptr;
   clAddContextDevicesVCL_fn add_devices_ = nullptr;
+  clLeaveNodeVCL_fn leave_node_ = nullptr;
   std::map<cl_device_id, Clock::time_point> refusals_;
   EventCount wakeup_;
   std::atomic<bool> stopping_ = false;

@@ -105,6 +105,7 @@ void OpenClExecutor::admit(Work& work) {
   work.registry_version = snapshot->version;
   build_stages(work, programs_, snapshot->members);
   find_eligible(work, snapshot->devices);
+  if (work.eligible.size() < snapshot->devices.size()) registry_.note_restriction(work.eligible);
 }
 
 void OpenClExecutor::filter_eligible(Work& work) {

@@ -60,6 +60,8 @@ typedef cl_bitfield cl_node_flags_vcl;
 #define CL_NODE_DEVICE_LEASED_VCL (1 << 5)
 /* Another program has run kernels on this device lately, so its time is shared. */
 #define CL_NODE_DEVICE_SHARED_VCL (1 << 6)
+/* By `vcl drain --wait`: it is drained, refuses new programs, and waits for the others to leave. */
+#define CL_NODE_CLOSED_VCL (1 << 7)
 
 typedef struct cl_node_state_vcl {
   cl_node_flags_vcl flags;
@@ -100,7 +102,7 @@ typedef cl_int(CL_API_CALL* clSetNodeCallbackVCL_fn)(cl_context context,
  *
  * A node that comes back gets new device handles, since a restarted daemon may have other devices.
  * Its old handles are no longer listed, and stay valid and lost. A node that has left the list
- * stays until it is lost.
+ * stays until it is lost. It also calls closed nodes, so that their flags tell when they are open.
  *
  * It blocks for up to the connect_timeout setting, while other threads' calls go on. It is silent
  * about nodes that do not answer, and uses no network if there is none to call, so a thread may
@@ -118,6 +120,14 @@ typedef cl_int(CL_API_CALL* clFindNodesVCL_fn)(cl_platform_id platform, cl_uint*
  * CL_DEVICE_NOT_AVAILABLE (a node does not answer, or refuses). */
 typedef cl_int(CL_API_CALL* clAddContextDevicesVCL_fn)(cl_context context, cl_uint num_devices,
                                                        const cl_device_id* devices);
+
+/* Ends the program's session with the node of `device`, as a pinned context should once it has
+ * taken its work off a closed node. The node is then lost, though no error is logged: commands that
+ * have not ended there fail, and data that only it held is gone. clFindNodesVCL finds it again.
+ *
+ * Errors: CL_INVALID_CONTEXT, CL_INVALID_DEVICE, CL_INVALID_OPERATION (`context` is not pinned,
+ * `device` is the merged device, or another of the program's contexts uses the node). */
+typedef cl_int(CL_API_CALL* clLeaveNodeVCL_fn)(cl_context context, cl_device_id device);
 
 /* ---- cl_vcl_sharing: devices that other programs use too ------------------------------------ */
 

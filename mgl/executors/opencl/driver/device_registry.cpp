@@ -77,6 +77,20 @@ std::string_view DeviceRegistry::why_drained(DeviceIndex device) const {
   return (flags & CL_NODE_OVERHEATED_VCL) != 0 ? "is too hot" : "is about to stop";
 }
 
+bool DeviceRegistry::should_leave(DeviceIndex device) const {
+  const DeviceInfo& info = devices_[device];
+  if (info.state != DEVICE_DRAINED || (slots_[device].flags & CL_NODE_CLOSED_VCL) == 0)
+    return false;
+  const DeviceList others = at_least(DEVICE_BUSY);
+  const auto is_alike = [&](DeviceIndex other) { return devices_[other].type == info.type; };
+  const auto can_spare_it = [&](const DeviceList& eligible) {
+    return std::ranges::count(eligible, device) == 0 ||
+           std::ranges::find_first_of(eligible, others) != eligible.end();
+  };
+  return std::ranges::any_of(others, is_alike) &&
+         std::ranges::all_of(restrictions_.get(), can_spare_it);
+}
+
 void DeviceRegistry::refresh() {
   const Clock::time_point now = Clock::now();
   for (DeviceIndex device = 0; device < slots_.size(); ++device) {

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,8 @@ class DeviceRegistry {
   [[nodiscard]] const Platform& platform() const { return platform_; }
   [[nodiscard]] cl_context context() const { return context_.get(); }
   [[nodiscard]] std::shared_ptr<const Snapshot> snapshot() const { return snapshot_.get(); }
+  /// Some task can run only on these devices.
+  void note_restriction(const DeviceList& eligible) { restrictions_->insert(eligible); }
 
   [[nodiscard]] const std::vector<DeviceInfo>& devices() const { return devices_; }
   [[nodiscard]] cl_device_id handle(DeviceIndex device) const { return slots_[device].handle; }
@@ -41,6 +44,9 @@ class DeviceRegistry {
   [[nodiscard]] DeviceList at_least(DeviceState state) const;
   /// Why a device is DEVICE_DRAINED, such as "is too hot". Empty if it is only retired.
   [[nodiscard]] std::string_view why_drained(DeviceIndex device) const;
+  /// Whether its node waits for programs to leave, and the job can spare it: other nodes have a
+  /// device of its type, and one for each task so far.
+  [[nodiscard]] bool should_leave(DeviceIndex device) const;
 
   /// Asks the platform for the states. That costs no round trip.
   void refresh();
@@ -84,6 +90,7 @@ class DeviceRegistry {
   std::size_t members_ = 0;
 
   boost::synchronized_value<std::shared_ptr<const Snapshot>, std::mutex> snapshot_;
+  boost::synchronized_value<std::set<DeviceList>, std::mutex> restrictions_;
 };
 
 }  // namespace MGL::detail

@@ -82,6 +82,11 @@ std::vector<cl_device_id> Platform::usable_devices() const {
     return (flags_of(device) & CL_NODE_LOST_VCL) != 0 ||
            vcl::query<cl_bool>(clGetDeviceInfo, device, CL_DEVICE_COMPILER_AVAILABLE) == CL_FALSE;
   });
+  // If all are closed they stay, so that the refusal of a context tells the user why.
+  const auto is_closed = [this](cl_device_id device) {
+    return (flags_of(device) & CL_NODE_CLOSED_VCL) != 0;
+  };
+  if (!std::ranges::all_of(found, is_closed)) std::erase_if(found, is_closed);
   return found;
 }
 

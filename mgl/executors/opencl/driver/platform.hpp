@@ -31,7 +31,7 @@ struct Platform {
         reinterpret_cast<Function>(clGetExtensionFunctionAddressForPlatform(id, function_name));
   }
 
-  /// The devices that can run kernels now.
+  /// The devices that can run kernels now, and take a new context.
   [[nodiscard]] std::vector<cl_device_id> usable_devices() const;
   [[nodiscard]] DeviceInfo info_of(cl_device_id device, const Options& options) const;
   [[nodiscard]] cl_node_flags_vcl flags_of(cl_device_id device) const;

@@ -9,7 +9,7 @@
 
 #include "common/opencl.hpp"
 #include "vcl-daemon/node/running_kernels.hpp"
-#include "vcl-daemon/threads/thread_pool.hpp"
+#include "vcl-daemon/threads/job_queue.hpp"
 #include "vcl-wire/protocol/facts.hpp"
 #include "vcl-wire/protocol/status.hpp"
 
@@ -60,10 +60,7 @@ class Driver {
   Native<Handle> own(Handle handle) {
     if (handle == nullptr) return nullptr;
     return {handle, [this](Handle unused) {
-              ThreadPool::outside_handler([this, unused] {
-                const auto lock = guard();
-                release(unused);
-              });
+              ThreadPool::outside_handler([this, unused] { release_soon(unused); });
             }};
   }
 
@@ -130,6 +127,18 @@ class Driver {
   }
 
  private:
+  /// A driver that is not thread-safe may be held for a whole kernel. Releases wait for it in a
+  /// queue, since each would otherwise keep a thread that no limit counts.
+  template <class Handle>
+  void release_soon(Handle unused) {
+    if (thread_safe_) return release(unused);
+    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) return release(unused);
+    releases_.post([this, unused] {
+      const auto lock = guard();
+      release(unused);
+    });
+  }
+
   static void release(cl_device_id handle) { clReleaseDevice(handle); }
   static void release(cl_context handle) { clReleaseContext(handle); }
   static void release(cl_command_queue handle) { clReleaseCommandQueue(handle); }
@@ -141,6 +150,7 @@ class Driver {
 
   const bool thread_safe_;
   std::recursive_mutex mutex_;
+  JobQueue releases_{1};
 };
 
 }  // namespace vcl::daemon

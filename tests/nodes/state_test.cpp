@@ -179,6 +179,7 @@ TEST_F(Avoidance, NewProgramsAvoidANodeAboveNinetyPercentWhereThereIsAChoice) {
 
   set_load(1, 5);
   EXPECT_EQ(nodes("from-type", whole_cluster), "01\n");
+  ASSERT_TRUE(cluster.node(0).becomes_empty());
   EXPECT_EQ(nodes("visit"), "0\n");
 }
 

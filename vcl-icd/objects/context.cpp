@@ -186,7 +186,7 @@ void Context::add(const DeviceList& shown) {
   on_node_news();
 }
 
-void Context::leave_node_of(const Device& device) {
+void Context::leave_node_of(const Device& device) const {
   require(is_pinned_ && !device.is_merged(), CL_INVALID_OPERATION);
   Link& link = binding(device)->members.front().link();
   if (link.lost()) return;

@@ -27,7 +27,7 @@ class Context final : public ApiObject<Context, cl_context, CL_INVALID_CONTEXT>,
   void add(const DeviceList& shown);
 
   /// For clLeaveNodeVCL. Releases the lock.
-  void leave_node_of(const Device& device);
+  void leave_node_of(const Device& device) const;
 
   Context(std::vector<cl_context_properties> properties, Notify notify);
   ~Context() override;

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <sstream>
 
+#include "common/opencl.hpp"
 #include "tests/icd/bench.hpp"
 #include "tests/support/cluster.hpp"
 
@@ -82,9 +83,7 @@ struct Rig : ExportedCluster, Bench {
 };
 
 inline Context make_pinned_context(const std::vector<cl_device_id>& members) {
-  const std::array<cl_context_properties, 3> pinned{CL_CONTEXT_PINNED_VCL, CL_TRUE, 0};
-  return own(clCreateContext(pinned.data(), static_cast<cl_uint>(members.size()), members.data(),
-                             nullptr, nullptr, Checked()));
+  return own(create_context(members, Checked(), CL_CONTEXT_PINNED_VCL));
 }
 
 /// client.cpp lists the jobs.

@@ -59,9 +59,11 @@ def announcements():
     return run("avahi-browse", "-prtk", "_vcl._tcp", **bus(None)).stdout
 
 
+DISCOVERING = {"VCL_NODES": "auto", "VCL_KEY_FILE": str(KEY), **bus(None)}
+
+
 def client(*command, **variables):
-    usual = {"VCL_NODES": "auto", "VCL_KEY_FILE": str(KEY), **bus(None)}
-    return run(*command, **(usual | variables))
+    return run(*command, **(DISCOVERING | variables))
 
 
 class Discovery(unittest.TestCase):
@@ -131,8 +133,7 @@ class Discovery(unittest.TestCase):
 
     def test_a_running_program_finds_a_node_that_is_announced_later(self):
         seen = WORK / "seen"
-        serve(None, VCL, "run", sys.executable, "-c", SEARCHER, seen,
-              VCL_NODES="auto", VCL_KEY_FILE=str(KEY), **bus(None))
+        serve(None, VCL, "run", sys.executable, "-c", SEARCHER, seen, **DISCOVERING)
         eventually(lambda: seen.exists() and seen.read_text() == "2\n", "it listed the devices")
         daemon = start_daemon("gpu02", 7800, KEY, "--announce")
         eventually(lambda: seen.read_text() == "2\n3\n", "it found the new node")

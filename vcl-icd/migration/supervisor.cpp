@@ -92,12 +92,13 @@ class Supervisor final : public NodeObserver, public std::enable_shared_from_thi
     bool has_work = !asked_.empty();
     bool is_urgent = false;
     for (Link* link : open_links()) {
-      if (!has_order(*link) && !should_leave(*link) && !should_close(*link)) continue;
+      const bool must_move = has_order(*link) || should_leave(*link);
+      if (!must_move && !should_close(*link)) continue;
       has_work = true;
       // A daemon that is stopping must hear at once, though the thread may be busy.
       if (!asked_.insert(link).second && (!has_order(*link) || link->departure.is_under_way))
         continue;
-      if (has_order(*link) || should_leave(*link)) tell(*link, {true, link->departure.move_order});
+      if (must_move) tell(*link, {true, link->departure.move_order});
       is_urgent = true;
     }
     for (const auto& charge : charges_) {

@@ -97,20 +97,15 @@ std::vector<Member> Discovery::choose(const std::vector<cl_device_id>& handles) 
   return members;
 }
 
-bool Discovery::is_empty(DeviceIndex device) const {
-  return !planner_.holds_any(device) && !lanes_.may_use(device);
-}
-
 // The mutex is kept, so that no task goes to a node between its check and its end.
 void Discovery::leave_closed_nodes() {
   const std::scoped_lock lock(hub_.mutex);
   std::map<std::string, DeviceList> nodes;
-  registry_.refresh();
   for (const DeviceIndex device : registry_.at_least(DEVICE_DRAINED)) {
     nodes[registry_.devices()[device].node].push_back(device);
   }
   const auto can_go = [this](DeviceIndex device) {
-    return registry_.should_leave(device) && is_empty(device);
+    return registry_.should_leave(device) && lanes_.is_vacant(device);
   };
   for (const auto& [name, devices] : nodes) {
     if (!std::ranges::all_of(devices, can_go)) continue;
@@ -130,7 +125,7 @@ void Discovery::update_commands() {
     NodeCommands::Node& node = nodes[info.node];
     node.usable |= info.state <= DEVICE_BUSY;
     node.active |= lanes_.take_activity(device);
-    node.empty &= info.state == DEVICE_LOST || is_empty(device);
+    node.empty &= info.state == DEVICE_LOST || lanes_.is_vacant(device);
     node.stranded = !has_destination;
   }
   const double backlog = hub_.backlog_seconds();

@@ -34,7 +34,6 @@ class Discovery {
   void run();
   void scan();
   [[nodiscard]] std::vector<Member> choose(const std::vector<cl_device_id>& handles) const;
-  [[nodiscard]] bool is_empty(DeviceIndex device) const;
   void leave_closed_nodes();
   void update_commands();
 

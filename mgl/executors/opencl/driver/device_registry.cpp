@@ -78,9 +78,8 @@ std::string_view DeviceRegistry::why_drained(DeviceIndex device) const {
 }
 
 bool DeviceRegistry::should_leave(DeviceIndex device) const {
+  if ((slots_[device].flags & CL_NODE_CLOSED_VCL) == 0) return false;
   const DeviceInfo& info = devices_[device];
-  if (info.state != DEVICE_DRAINED || (slots_[device].flags & CL_NODE_CLOSED_VCL) == 0)
-    return false;
   const DeviceList others = at_least(DEVICE_BUSY);
   const auto is_alike = [&](DeviceIndex other) { return devices_[other].type == info.type; };
   const auto can_spare_it = [&](const DeviceList& eligible) {

@@ -324,16 +324,16 @@ void Lanes::add_events(const OperationList& operations, Events& events) {
   }
 }
 
-bool Lanes::may_use(DeviceIndex device) const {
+bool Lanes::is_vacant(DeviceIndex device) const {
   for (const LaneState& lane : lanes_) {
     for (const Pending& pending : lane.pending) {
       const auto* transfer =
           pending.to_undo ? std::get_if<Transfer>(&pending.to_undo->action) : nullptr;
-      if (device_of(pending.id.lane) == device) return true;
-      if (transfer != nullptr && index_of(transfer->from.device) == device) return true;
+      if (device_of(pending.id.lane) == device) return false;
+      if (transfer != nullptr && index_of(transfer->from.device) == device) return false;
     }
   }
-  return !deferred_.empty();
+  return deferred_.empty() && !planner_.holds_any(device);
 }
 
 bool Lanes::take_activity(DeviceIndex device) {

@@ -65,8 +65,8 @@ class Lanes {
   void watch();
 
   [[nodiscard]] bool is_idle() const { return pending_ == 0 && deferred_.empty(); }
-  /// Whether some operation may still use a device's queues or memory.
-  [[nodiscard]] bool may_use(DeviceIndex device) const;
+  /// Whether a device holds no data, and no operation may still use its queues or memory.
+  [[nodiscard]] bool is_vacant(DeviceIndex device) const;
   /// Whether a device has had a kernel since this was last asked of it.
   bool take_activity(DeviceIndex device);
   /// The positions of the jobs that wait for an operation.

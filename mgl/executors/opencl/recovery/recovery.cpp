@@ -98,9 +98,8 @@ void Recovery::run() {
 // Whether the lost devices had no data and no work, so that the others need not pause.
 bool Recovery::is_harmless() const {
   return !lanes_.has_aborted() && !registry_.at_least(DEVICE_DRAINED).empty() &&
-         std::ranges::none_of(registry_.new_losses(), [&](DeviceIndex device) {
-           return lanes_.may_use(device) || planner_.holds_any(device);
-         });
+         std::ranges::all_of(registry_.new_losses(),
+                             [&](DeviceIndex device) { return lanes_.is_vacant(device); });
 }
 
 template <class Condition>
